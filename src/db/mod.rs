@@ -1,0 +1,4 @@
+//! Reaching Postgres.
+
+pub mod embedded;
+pub mod target;
