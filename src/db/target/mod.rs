@@ -1,1 +1,137 @@
-pub struct Target;
+//! Where a Postgres server is, and how to reach it.
+
+mod parameters;
+mod syntax;
+mod tls;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, anyhow};
+use tokio_postgres::{Client, Config};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::embedded::find_psql;
+use parameters::Parameters;
+
+/// A checked connection string. `Debug` and `Display` leave out the password.
+#[derive(Clone)]
+pub struct Target {
+    parameters: Parameters,
+    config: Config,
+    tls: MakeRustlsConnect,
+    bin_dir: Option<PathBuf>,
+}
+
+impl Target {
+    /// Reads a URL or a `key=value` string, and the certificate files that it names.
+    pub fn parse(text: &str) -> Result<Target> {
+        syntax::read(text)
+            .and_then(Target::from_pairs)
+            .context("the database URL cannot be used")
+    }
+
+    /// The embedded server, whose own `psql` lies in `bin_dir`.
+    pub(super) fn local(pairs: &[(&str, &str)], bin_dir: &Path) -> Result<Target> {
+        let pairs = pairs.iter().map(|&(key, value)| (key.into(), value.into()));
+        Ok(Target {
+            bin_dir: Some(bin_dir.to_owned()),
+            ..Target::from_pairs(pairs.collect())?
+        })
+    }
+
+    fn from_pairs(pairs: syntax::Pairs) -> Result<Target> {
+        let parameters = Parameters::new(pairs)?;
+        Ok(Target {
+            config: parameters.config()?,
+            tls: tls::connector(&parameters)?,
+            parameters,
+            bin_dir: None,
+        })
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    pub fn tls(&self) -> MakeRustlsConnect {
+        self.tls.clone()
+    }
+
+    /// Opens one connection, which a spawned task drives until the client is dropped.
+    pub async fn connect(&self) -> Result<Client> {
+        let connecting = self.config.connect(self.tls());
+        // The driver's timeout covers only the TCP handshake, not a server that then says nothing.
+        let outcome = match self.config.get_connect_timeout() {
+            Some(per_host) => {
+                let limit = *per_host * self.config.get_hosts().len() as u32;
+                match tokio::time::timeout(limit, connecting).await {
+                    Ok(outcome) => outcome.map_err(anyhow::Error::from),
+                    Err(_) => Err(anyhow!("no answer within {} s", limit.as_secs())),
+                }
+            }
+            None => connecting.await.map_err(anyhow::Error::from),
+        };
+        let (client, connection) =
+            outcome.with_context(|| format!("cannot connect to Postgres at {self}"))?;
+        tokio::spawn(async move {
+            if let Err(error) = connection.await {
+                tracing::debug!(%error, "a Postgres connection ended");
+            }
+        });
+        Ok(client)
+    }
+
+    /// The same server and credentials, with another database.
+    pub fn with_database(&self, name: &str) -> Target {
+        let mut target = self.clone();
+        target.parameters.set("dbname", name);
+        target.config.dbname(name);
+        target
+    }
+
+    /// A URL that both `parse` and libpq accept. It holds the password: never log it.
+    pub fn url(&self) -> String {
+        self.for_libpq().url()
+    }
+
+    /// A `psql` for this database, to which the caller may add arguments.
+    pub fn psql(&self) -> Result<Command> {
+        let mut command = Command::new(find_psql(self.bin_dir.as_deref())?);
+        let mut parameters = self.for_libpq();
+        // Every user of the machine can read a process's arguments.
+        if let Some(password) = parameters.remove("password") {
+            command.env("PGPASSWORD", password);
+        }
+        command.arg("--dbname").arg(parameters.url());
+        Ok(command)
+    }
+
+    fn for_libpq(&self) -> Parameters {
+        let mut parameters = self.parameters.clone();
+        if let Some(file) = tls::roots_file_for_libpq(&parameters) {
+            parameters.set("sslrootcert", file);
+        }
+        parameters
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(user) = self.parameters.get("user") {
+            write!(f, "{}@", user.escape_debug())?;
+        }
+        write!(f, "{}", self.parameters.addresses(str::to_owned))?;
+        if let Some(database) = self.parameters.get("dbname") {
+            write!(f, "/{}", database.escape_debug())?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Target({self})")
+    }
+}
