@@ -101,6 +101,7 @@ fn settle(path: &Path) -> Result<()> {
 
 async fn save_verified(url: &str, path: &Path) -> Result<()> {
     // This fails only where a provider is installed already.
+    #[allow(deprecated, reason = "ring is the only provider built in")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let client = reqwest::Client::builder()
         .connect_timeout(MAX_SILENCE)

@@ -23,6 +23,7 @@ const SYSTEM_BUNDLES: &[&str] = &[
 ];
 
 pub fn connector(parameters: &Parameters) -> Result<MakeRustlsConnect> {
+    #[allow(deprecated, reason = "ring is the only provider built in")]
     let provider = Arc::new(crypto::ring::default_provider());
     let verifier = Verifier {
         trust: trust(parameters)?,
