@@ -184,6 +184,7 @@ fn write_certificates(dir: &TempDir, owner: u32) {
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         let ca = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
         write(&format!("{name}.crt"), ca.pem());
+        write(&format!("{name}.key"), ca.key().serialize_pem());
         ca
     });
     for name in ["localhost", "earmark"] {
@@ -280,6 +281,7 @@ async fn each_sslmode_means_what_it_does_in_libpq() {
             "psql with {parameters}"
         );
     }
+
     let psql = server.target().psql().unwrap();
     assert!(
         psql.get_args()
@@ -289,4 +291,16 @@ async fn each_sslmode_means_what_it_does_in_libpq() {
         psql.get_envs()
             .any(|(_, value)| value == Some(password.as_ref()))
     );
+    server.stop().await;
+
+    // A self-signed server is trusted by naming its own certificate.
+    let (certificate, key) = (format!("{dir}/other.crt"), format!("{dir}/other.key"));
+    let own = [("ssl_cert_file", &*certificate), ("ssl_key_file", &*key)];
+    let settings = [&settings[..], &own].concat();
+    let _server = Embedded::start_with(data.path(), &settings).await.unwrap();
+    let url = format!("postgres://earmark:{password}@localhost:{port}/earmark?sslmode=verify-ca");
+    for (root, trusted) in [("other", true), ("ca", false)] {
+        let target = parse(&format!("{url}&sslrootcert={dir}/{root}.crt"));
+        assert_eq!(target.connect().await.is_ok(), trusted, "{root}");
+    }
 }

@@ -205,6 +205,29 @@ async fn survives_kill_9_of_either_or_both() {
     assert_note_kept(&target).await;
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_query_that_outlives_the_server_does_not_block_its_restart() {
+    let dir = private_dir();
+    let server = Embedded::start(dir.path()).await.unwrap();
+    let (id, target) = (server.pid().unwrap(), server.target());
+    let client = target.connect().await.unwrap();
+    let spin = "SET statement_timeout = '20s'; DO $$ BEGIN LOOP END LOOP; END $$";
+    let query = tokio::spawn(async move { client.batch_execute(spin).await });
+    let running = "SELECT count(*)::text FROM pg_stat_activity WHERE query LIKE 'SET%'";
+    eventually("the query began", async || {
+        ask(&target, running).await == "1"
+    })
+    .await;
+    kill(pid(id), Signal::SIGKILL).unwrap();
+    let error = query.await.unwrap().unwrap_err();
+    assert!(error.is_closed(), "the query ran on: {error:?}");
+    eventually("the server came back", async || {
+        target.connect().await.is_ok()
+    })
+    .await;
+}
+
 #[tokio::test]
 async fn survives_an_interrupted_initdb() {
     Peer::act_if_peer().await;

@@ -131,7 +131,25 @@ fn wait_until(folder: &Folder, goal: &str, mut done: impl FnMut() -> Result<bool
             PATIENCE.as_secs(),
             log::tail(folder)
         );
+        end_orphans(folder);
         thread::sleep(POLL_INTERVAL);
     }
     Ok(())
+}
+
+/// A backend busy with a query does not notice that its server was killed, and no new server can
+/// start while it lives. Only Linux says where each process works; elsewhere the query runs out.
+fn end_orphans(folder: &Folder) {
+    if recorded_status(folder).is_none_or(|status| kill(status.pid, None).is_ok()) {
+        return;
+    }
+    let cluster = folder.cluster();
+    for process in fs::read_dir("/proc").into_iter().flatten().flatten() {
+        let path = process.path();
+        let is_backend = fs::read_link(path.join("cwd")).is_ok_and(|dir| dir == cluster)
+            && fs::read(path.join("cmdline")).is_ok_and(|title| title.starts_with(b"postgres: "));
+        if is_backend && let Ok(id) = process.file_name().to_string_lossy().parse() {
+            let _ = kill(Pid::from_raw(id), Signal::SIGKILL);
+        }
+    }
 }

@@ -80,7 +80,7 @@ fn expand_home(file: &str) -> PathBuf {
 fn trust(parameters: &Parameters) -> Result<Option<Trust>> {
     match parameters.get("sslmode") {
         Some("verify-ca" | "verify-full") => {}
-        Some("require") if parameters.get("sslrootcert").is_some() => {}
+        Some("require") if roots_file(parameters).is_some() => {}
         _ => return Ok(None),
     }
     let mut roots = RootCertStore::empty();
@@ -92,8 +92,7 @@ fn trust(parameters: &Parameters) -> Result<Option<Trust>> {
             usable > 0,
             "`sslrootcert` {file:?} holds no usable certificate"
         );
-    }
-    if matches!(parameters.get("sslrootcert"), None | Some("system")) {
+    } else {
         roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned());
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     }
