@@ -1,0 +1,79 @@
+//! Names the files that people send by mistake.
+
+use super::ReadError;
+
+const SIGNATURES: &[(&[u8], &str)] = &[
+    (
+        b"\xD0\xCF\x11\xE0",
+        "an old Excel workbook (.xls), or an Office file with a password",
+    ),
+    (b"%PDF-", "a PDF document"),
+    (b"\x1F\x8B", "a gzip archive"),
+    (b"7z\xBC\xAF", "a 7z archive"),
+    (b"Rar!\x1A", "a RAR archive"),
+    (b"\x89PNG", "a PNG image"),
+    (b"\xFF\xD8\xFF", "a JPEG image"),
+    (b"SQLite format 3\0", "an SQLite database"),
+    (b"PAR1\x15", "a Parquet file"),
+    (b"\xFF\xFE\0\0", "UTF-32 text"),
+    (b"\0\0\xFE\xFF", "UTF-32 text"),
+];
+
+pub(super) fn refuse(kind: &str) -> ReadError {
+    let detail = format!("this is {kind}; send the stock as CSV or TSV in UTF-8, or as xlsx");
+    ReadError::at(1, detail)
+}
+
+pub(super) fn binary_kind(bytes: &[u8]) -> Option<&'static str> {
+    let mut signatures = SIGNATURES.iter();
+    let (_, kind) = signatures.find(|(signature, _)| bytes.starts_with(signature))?;
+    Some(kind)
+}
+
+pub(super) fn text_kind(text: &str) -> Option<&'static str> {
+    let text = text.trim_start();
+    let second = text.get(1..).unwrap_or_default().trim_start();
+    if text.starts_with("{\\rtf") {
+        Some("an RTF document")
+    } else if text.starts_with(['{', '[']) && second.starts_with(['{', '[', '"', ']', '}']) {
+        Some("JSON")
+    } else if text.starts_with("<?xml") {
+        Some("XML")
+    } else if ["<!doctype", "<html", "<table", "<meta", "<head"]
+        .iter()
+        .any(|tag| starts_with_any_case(text, tag))
+    {
+        Some("an HTML page (some systems save one under the name .xls)")
+    } else if text.starts_with("--") && text.lines().nth(1).is_some_and(is_form_part) {
+        Some("a multipart form, not the file's own bytes (with curl, use --data-binary @FILE)")
+    } else {
+        None
+    }
+}
+
+fn is_form_part(line: &str) -> bool {
+    starts_with_any_case(line, "content-disposition:")
+}
+
+fn starts_with_any_case(text: &str, prefix: &str) -> bool {
+    let start = text.get(..prefix.len());
+    start.is_some_and(|start| start.eq_ignore_ascii_case(prefix))
+}
+
+/// What a zip archive is, if it holds no xlsx workbook.
+pub(super) fn archive_kind(part_names: &[String]) -> Option<&'static str> {
+    let has = |suffix| part_names.iter().any(|name| name.ends_with(suffix));
+    if has("workbook.bin") {
+        Some("a binary Excel workbook (.xlsb)")
+    } else if has("word/document.xml") {
+        Some("a Word document")
+    } else if has("_rels/.rels") {
+        None
+    } else if has("content.xml") {
+        Some("an OpenDocument file (.ods)")
+    } else if has(".iwa") {
+        Some("an Apple Numbers document")
+    } else {
+        Some("a zip archive, not a workbook")
+    }
+}
