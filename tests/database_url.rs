@@ -44,14 +44,8 @@ fn hosts_take_every_form() {
         ("host=a,b port=7", "a:7,b:7"),
         ("postgres:///d?host=/run/pg", "/run/pg:5432/d"),
         ("postgres://%2Frun%2Fpg/d", "/run/pg:5432/d"),
-        (
-            "postgres://u:p@/d?host=/cloudsql/a:b:c",
-            "u@/cloudsql/a:b:c:5432/d",
-        ),
-        (
-            "postgres://me@srv:p@srv.example/d",
-            "me@srv@srv.example:5432/d",
-        ),
+        ("postgres://u:p@/d?host=/cloudsql/a:b:c", "u@/cloudsql/a:b:c:5432/d"),
+        ("postgres://me@srv:p@srv.example/d", "me@srv@srv.example:5432/d"),
         ("postgres://h:1/d?user=me@srv", "me@srv@h:1/d"),
         ("hostaddr=127.0.0.1", "127.0.0.1:5432"),
     ] {
@@ -64,27 +58,19 @@ fn hosts_take_every_form() {
 fn defaults_apply_unless_overridden() {
     let several = parse("postgres://a,b/d");
     let config = several.config();
-    assert_eq!(
-        config.get_target_session_attrs(),
-        TargetSessionAttrs::ReadWrite
-    );
+    assert_eq!(config.get_target_session_attrs(), TargetSessionAttrs::ReadWrite);
     assert_eq!(config.get_application_name(), Some("earmark"));
     assert_eq!(config.get_connect_timeout().unwrap().as_secs(), 10);
     assert_eq!(config.get_keepalives_idle().as_secs(), 30);
     let own = parse("postgres://a,b/d?target_session_attrs=any&sslmode=require&ssl=false");
-    assert_eq!(
-        own.config().get_target_session_attrs(),
-        TargetSessionAttrs::Any
-    );
+    assert_eq!(own.config().get_target_session_attrs(), TargetSessionAttrs::Any);
     assert_eq!(own.config().get_ssl_mode(), SslMode::Require);
     assert_eq!(own.with_database("e f").to_string(), "a:5432,b:5432/e f");
 }
 
 #[test]
 fn unescaped_passwords_are_read() {
-    for password in [
-        "p@ss", "a/b", "a?b", "a#b", "100%", "a:b", "p@s/s?#", "12/3", "[x] &=+",
-    ] {
+    for password in ["p@ss", "a/b", "a?b", "a#b", "100%", "a:b", "p@s/s?#", "12/3", "[x] &=+"] {
         let target = parse(&format!("postgres://u:{password}@h:1/d?sslmode=require"));
         assert_eq!(target.config().get_password(), Some(password.as_bytes()));
         assert_eq!(format!("{target:?}"), "Target(u@h:1/d)");
@@ -101,22 +87,10 @@ fn refusals_name_the_cause_and_hide_the_password() {
         ("postgres://u:hunter2/d", "malformed"),
         ("postgres://u:1?hunter2=x@h/d", "ambiguous"),
         ("postgres://u:hunter2%00@h/d", "NUL"),
-        (
-            "postgres://u:hunter2@h/d?sslmode=verify",
-            "`sslmode` must be",
-        ),
-        (
-            "postgres://u:hunter2@h/d?connect_timeout=soon",
-            "connect_timeout",
-        ),
-        (
-            "password=hunter2 sslmode=require sslrootcert=system",
-            "verify-full",
-        ),
-        (
-            "password=hunter2 sslmode=verify-ca sslrootcert=/no/ca",
-            "/no/ca",
-        ),
+        ("postgres://u:hunter2@h/d?sslmode=verify", "`sslmode` must be"),
+        ("postgres://u:hunter2@h/d?connect_timeout=soon", "connect_timeout"),
+        ("password=hunter2 sslmode=require sslrootcert=system", "verify-full"),
+        ("password=hunter2 sslmode=verify-ca sslrootcert=/no/ca", "/no/ca"),
         ("password=hunter2 sslcert=/no/cert", "sslkey"),
         ("password=hunter2 gssencmode=require", "gssencmode"),
         ("password='hunter2", "closing quote"),
@@ -124,10 +98,7 @@ fn refusals_name_the_cause_and_hide_the_password() {
         (&"hunter2".repeat(3000), "bytes long"),
     ] {
         let error = format!("{:#}", Target::parse(text).unwrap_err());
-        assert!(
-            error.contains(cause) && !error.contains("hunter2"),
-            "{error}"
-        );
+        assert!(error.contains(cause) && !error.contains("hunter2"), "{error}");
     }
 }
 
@@ -153,14 +124,9 @@ proptest! {
 async fn a_silent_server_times_out_by_name() {
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = silent.local_addr().unwrap();
-    let target = parse(&format!(
-        "postgres://u:hunter2@{address}/d?connect_timeout=1"
-    ));
+    let target = parse(&format!("postgres://u:hunter2@{address}/d?connect_timeout=1"));
     let error = format!("{:#}", target.connect().await.unwrap_err());
-    assert_eq!(
-        error,
-        format!("cannot connect to Postgres at u@{address}/d: no answer within 1 s")
-    );
+    assert_eq!(error, format!("cannot connect to Postgres at u@{address}/d: no answer within 1 s"));
 }
 
 /// Writes two authorities, and the first one's certificates for `localhost` and for the user.
@@ -189,10 +155,7 @@ fn write_certificates(dir: &TempDir, owner: u32) {
     });
     for name in ["localhost", "earmark"] {
         let key = KeyPair::generate().unwrap();
-        write(
-            &format!("{name}.crt"),
-            named(name).signed_by(&key, &ca).unwrap().pem(),
-        );
+        write(&format!("{name}.crt"), named(name).signed_by(&key, &ca).unwrap().pem());
         write(&format!("{name}.key"), key.serialize_pem());
     }
 }
@@ -202,10 +165,7 @@ async fn each_sslmode_means_what_it_does_in_libpq() {
     let (data, files) = (TempDir::new().unwrap(), TempDir::new_in("/tmp").unwrap());
     fs::set_permissions(&files, Permissions::from_mode(0o755)).unwrap();
     Embedded::start(data.path()).await.unwrap().stop().await;
-    write_certificates(
-        &files,
-        data.path().join("postgres/data").metadata().unwrap().uid(),
-    );
+    write_certificates(&files, data.path().join("postgres/data").metadata().unwrap().uid());
     let dir = files.path().display();
     let free = TcpListener::bind("127.0.0.1:0").unwrap().local_addr();
     let port = free.unwrap().port().to_string();
@@ -228,39 +188,19 @@ async fn each_sslmode_means_what_it_does_in_libpq() {
         ("", Ok("tls")),
         ("ssl=true", Ok("tls")),
         ("sslmode=require&channel_binding=require", Ok("tls")),
-        (
-            "sslmode=disable&channel_binding=require",
-            Err("channel binding"),
-        ),
-        (
-            "sslmode=require&sslrootcert=DIR/other.crt",
-            Err("UnknownIssuer"),
-        ),
-        (
-            "sslmode=verify-ca&sslrootcert=DIR/ca.crt&host=127.0.0.1",
-            Ok("tls"),
-        ),
-        (
-            "sslmode=verify-ca&sslrootcert=DIR/other.crt",
-            Err("UnknownIssuer"),
-        ),
+        ("sslmode=disable&channel_binding=require", Err("channel binding")),
+        ("sslmode=require&sslrootcert=DIR/other.crt", Err("UnknownIssuer")),
+        ("sslmode=verify-ca&sslrootcert=DIR/ca.crt&host=127.0.0.1", Ok("tls")),
+        ("sslmode=verify-ca&sslrootcert=DIR/other.crt", Err("UnknownIssuer")),
         ("sslmode=verify-full&sslrootcert=DIR/ca.crt", Ok("tls")),
-        (
-            "sslmode=verify-full&sslrootcert=DIR/ca.crt&host=127.0.0.1",
-            Err("not valid for name"),
-        ),
+        ("sslmode=verify-full&sslrootcert=DIR/ca.crt&host=127.0.0.1", Err("not valid for name")),
         ("sslmode=verify-full", Err("UnknownIssuer")),
         ("sslrootcert=system", Err("UnknownIssuer")),
-        (
-            "sslcert=DIR/earmark.crt&sslkey=DIR/earmark.key",
-            Ok("/CN=earmark"),
-        ),
+        ("sslcert=DIR/earmark.crt&sslkey=DIR/earmark.key", Ok("/CN=earmark")),
         ("password=wrong", Err("password authentication failed")),
     ] {
         let query = parameters.replace("DIR", &dir.to_string());
-        let target = parse(&format!(
-            "postgres://earmark:{password}@localhost:{port}/earmark?{query}"
-        ));
+        let target = parse(&format!("postgres://earmark:{password}@localhost:{port}/earmark?{query}"));
         match (target.connect().await, expected) {
             (Ok(client), Ok(seen)) => {
                 let row = client.query_one(SEEN, &[]).await.unwrap();
@@ -270,27 +210,14 @@ async fn each_sslmode_means_what_it_does_in_libpq() {
             (outcome, _) => panic!("{parameters}: {:?}", outcome.map(drop)),
         }
         let mut psql = server.target().psql().unwrap();
-        let by_url = psql
-            .args(["-XAtc", SEEN, "--dbname", &target.url()])
-            .output()
-            .unwrap();
+        let by_url = psql.args(["-XAtc", SEEN, "--dbname", &target.url()]).output().unwrap();
         let printed = String::from_utf8(by_url.stdout).unwrap();
-        assert_eq!(
-            printed.trim(),
-            expected.unwrap_or(""),
-            "psql with {parameters}"
-        );
+        assert_eq!(printed.trim(), expected.unwrap_or(""), "psql with {parameters}");
     }
 
     let psql = server.target().psql().unwrap();
-    assert!(
-        psql.get_args()
-            .all(|arg| !arg.to_string_lossy().contains(&password))
-    );
-    assert!(
-        psql.get_envs()
-            .any(|(_, value)| value == Some(password.as_ref()))
-    );
+    assert!(psql.get_args().all(|arg| !arg.to_string_lossy().contains(&password)));
+    assert!(psql.get_envs().any(|(_, value)| value == Some(password.as_ref())));
     server.stop().await;
 
     // A self-signed server is trusted by naming its own certificate.

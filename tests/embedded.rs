@@ -31,10 +31,7 @@ async fn ask(target: &Target, query: &str) -> String {
 
 async fn write_note(target: &Target) {
     let client = target.connect().await.unwrap();
-    client
-        .batch_execute("CREATE TABLE note AS SELECT 'kept' AS text")
-        .await
-        .unwrap();
+    client.batch_execute("CREATE TABLE note AS SELECT 'kept' AS text").await.unwrap();
 }
 
 async fn assert_note_kept(target: &Target) {
@@ -80,18 +77,9 @@ impl Peer {
 
     fn spawn(dir: &Path, variables: &[(&str, &str)]) -> Peer {
         let mut command = Command::new(std::env::current_exe().unwrap());
-        command.args([
-            std::thread::current().name().unwrap(),
-            "--exact",
-            "--nocapture",
-        ]);
-        command
-            .env("EARMARK_TEST_PEER", dir)
-            .envs(variables.iter().copied());
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped());
+        command.args([std::thread::current().name().unwrap(), "--exact", "--nocapture"]);
+        command.env("EARMARK_TEST_PEER", dir).envs(variables.iter().copied());
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
         Peer(command.process_group(0).spawn().unwrap())
     }
 
@@ -101,10 +89,7 @@ impl Peer {
         let line = tokio::task::spawn_blocking(move || lines.next().unwrap().unwrap());
         let line = line.await.unwrap();
         let (id, url) = line.split_once(' ').unwrap();
-        Ok((
-            id.parse().map_err(|_| line.clone())?,
-            Target::parse(url).unwrap(),
-        ))
+        Ok((id.parse().map_err(|_| line.clone())?, Target::parse(url).unwrap()))
     }
 }
 
@@ -187,11 +172,7 @@ async fn survives_kill_9_of_either_or_both() {
     processes.unlock().unwrap();
     let mut stranger = Peer(Command::new("sleep").arg("120").uid(owner).spawn().unwrap());
     let stale = fs::read_to_string(&pid_file).unwrap();
-    fs::write(
-        &pid_file,
-        stale.replacen(&id.to_string(), &stranger.0.id().to_string(), 1),
-    )
-    .unwrap();
+    fs::write(&pid_file, stale.replacen(&id.to_string(), &stranger.0.id().to_string(), 1)).unwrap();
     let server = Embedded::start(dir.path()).await.unwrap();
     assert_note_kept(&target).await;
     assert_eq!(stranger.0.try_wait().unwrap(), None);
@@ -215,17 +196,11 @@ async fn a_query_that_outlives_the_server_does_not_block_its_restart() {
     let spin = "SET statement_timeout = '20s'; DO $$ BEGIN LOOP END LOOP; END $$";
     let query = tokio::spawn(async move { client.batch_execute(spin).await });
     let running = "SELECT count(*)::text FROM pg_stat_activity WHERE query LIKE 'SET%'";
-    eventually("the query began", async || {
-        ask(&target, running).await == "1"
-    })
-    .await;
+    eventually("the query began", async || ask(&target, running).await == "1").await;
     kill(pid(id), Signal::SIGKILL).unwrap();
     let error = query.await.unwrap().unwrap_err();
     assert!(error.is_closed(), "the query ran on: {error:?}");
-    eventually("the server came back", async || {
-        target.connect().await.is_ok()
-    })
-    .await;
+    eventually("the server came back", async || target.connect().await.is_ok()).await;
 }
 
 #[tokio::test]
@@ -238,10 +213,7 @@ async fn survives_an_interrupted_initdb() {
     drop(peer);
     assert!(!dir.path().join("postgres/data").exists());
     let server = Embedded::start(dir.path()).await.unwrap();
-    assert_eq!(
-        ask(&server.target(), "SELECT current_user::text").await,
-        "earmark"
-    );
+    assert_eq!(ask(&server.target(), "SELECT current_user::text").await, "earmark");
 }
 
 #[tokio::test]
@@ -256,12 +228,7 @@ async fn failures_say_why_and_the_log_is_bounded() {
     let client = server.target().connect().await.unwrap();
     let flood = "DO $$ BEGIN RAISE LOG '%', repeat('x', 9000000); END $$";
     client.batch_execute(flood).await.unwrap();
-    let size = |name| {
-        dir.path()
-            .join(name)
-            .metadata()
-            .map_or(0, |file| file.len())
-    };
+    let size = |name| dir.path().join(name).metadata().map_or(0, |file| file.len());
     eventually("the log was rotated", async || {
         size("postgres/postgres.log") < 8 << 20 && size("postgres/postgres.log.1") == 8 << 20
     })
@@ -269,14 +236,8 @@ async fn failures_say_why_and_the_log_is_bounded() {
     server.stop().await;
 
     let variables = [("EARMARK_POSTGRES_BIN", "/no/such")];
-    let error = Peer::spawn(dir.path(), &variables)
-        .outcome()
-        .await
-        .unwrap_err();
-    assert!(
-        error.contains("EARMARK_POSTGRES_BIN names /no/such"),
-        "{error}"
-    );
+    let error = Peer::spawn(dir.path(), &variables).outcome().await.unwrap_err();
+    assert!(error.contains("EARMARK_POSTGRES_BIN names /no/such"), "{error}");
     fs::write(dir.path().join("postgres/data/PG_VERSION"), "99\n").unwrap();
     let error = format!("{:#}", Embedded::start(dir.path()).await.err().unwrap());
     assert!(error.contains("needs Postgres 99"), "{error}");
@@ -291,9 +252,7 @@ fn pack_release(bin_dir: &Path, [share, lib]: &[PathBuf; 2], name: &str) -> Vec<
     let libraries = lib.read_dir().unwrap().map(|entry| entry.unwrap().path());
     let needed = libraries.filter(|path| {
         let name = path.file_name().unwrap().to_string_lossy();
-        ["plpgsql.", "dict_snowball.", "libpq."]
-            .iter()
-            .any(|start| name.starts_with(start))
+        ["plpgsql.", "dict_snowball.", "libpq."].iter().any(|start| name.starts_with(start))
     });
     for file in needed.chain(programs) {
         tar.append_path_with_name(&file, inside(&file)).unwrap();
@@ -303,8 +262,7 @@ fn pack_release(bin_dir: &Path, [share, lib]: &[PathBuf; 2], name: &str) -> Vec<
     link.set_entry_type(tar::EntryType::Symlink);
     link.set_size(0);
     let real = bin_dir.strip_prefix("/").unwrap();
-    tar.append_link(&mut link, format!("{name}/bin"), real)
-        .unwrap();
+    tar.append_link(&mut link, format!("{name}/bin"), real).unwrap();
     tar.into_inner().unwrap().finish().unwrap()
 }
 
@@ -355,16 +313,9 @@ async fn downloads_once_and_only_what_matches_its_checksum() {
         ];
         Peer::spawn(dir.path(), &variables)
     };
-    for (kind, cause) in [
-        ("gone", "404"),
-        ("corrupt", "SHA-256"),
-        ("endless", "bytes long"),
-    ] {
+    for (kind, cause) in [("gone", "404"), ("corrupt", "SHA-256"), ("endless", "bytes long")] {
         let error = download(kind).outcome().await.unwrap_err();
-        assert!(
-            error.contains(cause) && error.contains("apt install"),
-            "{error}"
-        );
+        assert!(error.contains(cause) && error.contains("apt install"), "{error}");
         assert!(!dir.path().join("postgres/programs").exists());
     }
     let mut first = download("good");

@@ -42,9 +42,10 @@ pub(super) fn check(bytes: &[u8], max_unpacked_bytes: u64) -> Result<(), ReadErr
         } else {
             io::copy(&mut part, &mut io::sink()).map_err(damaged)?;
         }
-        room = part.limit().checked_sub(1).ok_or_else(|| {
-            too_large(&format!("unpacks to over {} MiB", max_unpacked_bytes >> 20))
-        })?;
+        room = part
+            .limit()
+            .checked_sub(1)
+            .ok_or_else(|| too_large(&format!("unpacks to over {} MiB", max_unpacked_bytes >> 20)))?;
         names.push(name.replace('\\', "/"));
     }
     foreign::archive_kind(&names).map_or(Ok(()), |kind| Err(foreign::refuse(kind)))
@@ -70,10 +71,7 @@ fn check_styles(part: &mut impl Read) -> Result<(), ReadError> {
     part.read_to_end(&mut xml).map_err(damaged)?;
     let is_format = |bytes: &&[u8]| matches!(bytes, [b'<' | b':', b'x', b'f']);
     let formats = xml.windows(3).filter(is_format).count();
-    let longest_value = [b'"', b'\'']
-        .into_iter()
-        .flat_map(|quote| quoted_values(&xml, quote))
-        .max();
+    let longest_value = [b'"', b'\''].into_iter().flat_map(|quote| quoted_values(&xml, quote)).max();
     let loaded_bytes = formats.saturating_mul(LOADED_FORMAT_BYTES + 2 * longest_value.unwrap_or(0));
     if part.limit() == 0 || loaded_bytes > MAX_LOADED_STYLES_BYTES {
         return Err(too_large("has too many cell formats"));

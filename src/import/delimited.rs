@@ -40,10 +40,7 @@ fn too_wide(line: u32) -> ReadError {
 }
 
 /// The separator is the one under which a header appears. Returns the records that follow it.
-fn find_header<'a>(
-    text: &'a str,
-    options: &Options,
-) -> Result<(Candidate, Records<'a>), ReadError> {
+fn find_header<'a>(text: &'a str, options: &Options) -> Result<(Candidate, Records<'a>), ReadError> {
     let declared = declared_separator(text);
     let mut best: Option<(Candidate, Records)> = None;
     let mut first_fault = None;
@@ -103,11 +100,7 @@ struct Records<'a> {
 
 impl<'a> Records<'a> {
     fn new(text: &'a str, separator: char) -> Self {
-        Self {
-            rest: text,
-            line: 1,
-            separator,
-        }
+        Self { rest: text, line: 1, separator }
     }
 
     /// Reads the next record that has a filled cell. After a fault, reading resumes on the next line.

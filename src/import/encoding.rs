@@ -35,15 +35,13 @@ pub(super) fn decode<'a>(bytes: &'a [u8], label: Option<&str>) -> Result<Cow<'a,
         (None, Some(label)) => (by_label(label).map_err(|e| ReadError::at(1, e))?, bytes),
         (None, None) => (detect(bytes)?, bytes),
     };
-    encoding
-        .decode_without_bom_handling_and_without_replacement(bytes)
-        .ok_or_else(|| {
-            let detail = format!(
-                "this line is not valid {}; save the whole file as UTF-8, or set the `encoding` option",
-                encoding.name()
-            );
-            ReadError::at(first_malformed_line(bytes, encoding), detail)
-        })
+    encoding.decode_without_bom_handling_and_without_replacement(bytes).ok_or_else(|| {
+        let detail = format!(
+            "this line is not valid {}; save the whole file as UTF-8, or set the `encoding` option",
+            encoding.name()
+        );
+        ReadError::at(first_malformed_line(bytes, encoding), detail)
+    })
 }
 
 fn first_malformed_line(mut bytes: &[u8], encoding: &'static Encoding) -> u32 {
@@ -150,8 +148,7 @@ fn high_byte_runs(sample: &[u8]) -> Vec<&[u8]> {
 fn has_shape_of_chinese(runs: &[&[u8]]) -> bool {
     let pairs = || runs.iter().flat_map(|run| run.chunks(2));
     let everyday = pairs().filter(|pair| matches!(pair[0], 0xA1..=0xA3 | 0xB0..=0xD7));
-    pairs().all(|pair| matches!(pair, [0xA1..=0xF7, 0xA1..=0xFE]))
-        && everyday.count() * 4 >= pairs().count() * 3
+    pairs().all(|pair| matches!(pair, [0xA1..=0xF7, 0xA1..=0xFE])) && everyday.count() * 4 >= pairs().count() * 3
 }
 
 fn could_be_hangul(run: &[u8]) -> bool {
@@ -161,7 +158,5 @@ fn could_be_hangul(run: &[u8]) -> bool {
 /// Such as £, € or a non-breaking space, away from any word.
 fn has_only_lone_symbols(sample: &[u8]) -> bool {
     let is_letter = |byte: &u8| byte.is_ascii_alphabetic() || !byte.is_ascii();
-    sample
-        .split(|byte| !is_letter(byte))
-        .all(|word| word.is_ascii() || matches!(word, [0x80..=0xBF]))
+    sample.split(|byte| !is_letter(byte)).all(|word| word.is_ascii() || matches!(word, [0x80..=0xBF]))
 }

@@ -54,10 +54,7 @@ impl FromStr for Format {
             "csv" => Ok(Self::Csv),
             "tsv" => Ok(Self::Tsv),
             "xlsx" => Ok(Self::Xlsx),
-            _ => Err(format!(
-                "{} is not a format; use csv, tsv or xlsx",
-                text::quoted(name)
-            )),
+            _ => Err(format!("{} is not a format; use csv, tsv or xlsx", text::quoted(name))),
         }
     }
 }
@@ -106,10 +103,8 @@ pub fn write(rows: &[ExportRow], format: Format) -> anyhow::Result<Vec<u8>> {
 fn write_separated(rows: &[ExportRow], separator: u8) -> anyhow::Result<Vec<u8>> {
     // Without the byte-order mark, Excel reads the file in the machine's legacy encoding.
     let start = Vec::from("\u{FEFF}");
-    let mut writer = csv::WriterBuilder::new()
-        .delimiter(separator)
-        .terminator(csv::Terminator::CRLF)
-        .from_writer(start);
+    let mut writer =
+        csv::WriterBuilder::new().delimiter(separator).terminator(csv::Terminator::CRLF).from_writer(start);
     writer.write_record(HEADERS)?;
     for row in rows {
         for text in row.texts() {

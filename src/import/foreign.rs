@@ -3,10 +3,7 @@
 use super::ReadError;
 
 const SIGNATURES: &[(&[u8], &str)] = &[
-    (
-        b"\xD0\xCF\x11\xE0",
-        "an old Excel workbook (.xls), or an Office file with a password",
-    ),
+    (b"\xD0\xCF\x11\xE0", "an old Excel workbook (.xls), or an Office file with a password"),
     (b"%PDF-", "a PDF document"),
     (b"\x1F\x8B", "a gzip archive"),
     (b"7z\xBC\xAF", "a 7z archive"),
@@ -39,10 +36,7 @@ pub(super) fn text_kind(text: &str) -> Option<&'static str> {
         Some("JSON")
     } else if text.starts_with("<?xml") {
         Some("XML")
-    } else if ["<!doctype", "<html", "<table", "<meta", "<head"]
-        .iter()
-        .any(|tag| starts_with_any_case(text, tag))
-    {
+    } else if ["<!doctype", "<html", "<table", "<meta", "<head"].iter().any(|tag| starts_with_any_case(text, tag)) {
         Some("an HTML page (some systems save one under the name .xls)")
     } else if text.starts_with("--") && text.lines().nth(1).is_some_and(is_form_part) {
         Some("a multipart form, not the file's own bytes (with curl, use --data-binary @FILE)")

@@ -32,15 +32,13 @@ fn known_headers(field: Field) -> &'static [&'static str] {
              stocklocation sourcecode lagerort standort 仓库 仓库名称 倉庫",
             "仓库编码 门店 门店名称 地点",
         ],
-        Field::Quantity => &[
-            "quantity qty stock onhand onhandcurrent quantityonhand qtyonhand onhandquantity \
+        Field::Quantity => &["quantity qty stock onhand onhandcurrent quantityonhand qtyonhand onhandquantity \
              onhandqty stockonhand stockquantity stockqty stocklevel stockcount currentstock \
              quantityinstock qtyinstock unitsinstock inventory inventoryquantity inventoryqty \
              variantinventoryqty count counted countedquantity countedqty \
              bestand lagerbestand menge anzahl quantité quantite cantidad inventario voorraad \
              库存 数量 库存数量 库存量 库存数 商品库存 现有库存 现有数量 现存量 当前库存 实际库存 \
-             在库数量 结存数量 盘点数量 实盘数量 庫存 數量 庫存數量 庫存量",
-        ],
+             在库数量 结存数量 盘点数量 实盘数量 庫存 數量 庫存數量 庫存量"],
         Field::LowStockThreshold => &[
             "lowstockthreshold lowstockamount notifyonstockbelow",
             "reorderpoint reorderlevel 库存预警 预警库存 库存预警值",
@@ -55,10 +53,7 @@ const PLATFORM_HEADERS: &str = "instock? backordersallowed? lowstockamount sourc
 /// A header without its case, width, spaces and punctuation. `?` stays: it marks a yes or no.
 fn key(header: &str) -> String {
     let chars = header.chars().take(text::MAX_CHARS).map(text::narrow);
-    chars
-        .filter(|&c| c.is_alphanumeric() || c == '?')
-        .flat_map(char::to_lowercase)
-        .collect()
+    chars.filter(|&c| c.is_alphanumeric() || c == '?').flat_map(char::to_lowercase).collect()
 }
 
 fn is_listed(list: &str, key: &str) -> bool {
@@ -154,13 +149,7 @@ impl Candidate {
                 quantity.extend(new_quantity);
             }
         }
-        Self {
-            line: record.line,
-            width: record.width,
-            labels,
-            columns,
-            new_quantity,
-        }
+        Self { line: record.line, width: record.width, labels, columns, new_quantity }
     }
 
     fn has(&self, field: Field) -> bool {
@@ -175,10 +164,7 @@ impl Candidate {
     pub fn merit(&self) -> impl Ord + use<> {
         let likeness = match self.is_header() {
             true => (usize::MAX, 0),
-            false => (
-                Field::ALL.iter().filter(|&&field| self.has(field)).count(),
-                self.labels.len().min(3),
-            ),
+            false => (Field::ALL.iter().filter(|&&field| self.has(field)).count(), self.labels.len().min(3)),
         };
         (likeness, std::cmp::Reverse(self.line))
     }
@@ -190,9 +176,7 @@ impl Candidate {
             .map(|detail| LineError { line, detail })
             .collect();
         let column = |field: Field| self.columns[field as usize].first().copied();
-        let (Some(sku), Some(quantity), []) =
-            (column(Field::Sku), column(Field::Quantity), &errors[..])
-        else {
+        let (Some(sku), Some(quantity), []) = (column(Field::Sku), column(Field::Quantity), &errors[..]) else {
             return Err(ReadError::Invalid(errors));
         };
         let mut keys = self.labels.iter().map(|label| &label.key);
@@ -242,19 +226,14 @@ fn columns_headed(labels: &[Label], header: &str) -> Vec<usize> {
         fitting.map(|label| label.column).collect()
     };
     let (exact, key) = (columns_where(&|label| label.text == header), key(header));
-    if exact.is_empty() && !key.is_empty() {
-        columns_where(&|label| label.key == key)
-    } else {
-        exact
-    }
+    if exact.is_empty() && !key.is_empty() { columns_where(&|label| label.key == key) } else { exact }
 }
 
 fn known_columns(labels: &[Label], field: Field, taken: &[usize]) -> Vec<usize> {
     let columns_of_rank = |rank: &&str| -> Vec<usize> {
         let is_known = |key: &str| {
             let mut without_unit = UNITS.iter().filter_map(|unit| key.strip_suffix(unit));
-            is_listed(rank, key)
-                || (field == Field::Quantity && without_unit.any(|key| is_listed(rank, key)))
+            is_listed(rank, key) || (field == Field::Quantity && without_unit.any(|key| is_listed(rank, key)))
         };
         let known = labels.iter().filter(|label| is_known(&label.key));
         let columns = known.map(|label| label.column);

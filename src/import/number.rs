@@ -7,9 +7,8 @@ use super::text::{self, is_digits, quoted};
 const MAX_QUANTITY: i64 = 1_000_000_000;
 
 /// Words for "pieces". Any other unit, such as boxes or kg, would change the number's meaning.
-pub(super) const UNITS: &[&str] = &[
-    "pcs", "pc", "pieces", "units", "unit", "each", "ea", "stück", "stk", "件", "个", "個",
-];
+pub(super) const UNITS: &[&str] =
+    &["pcs", "pc", "pieces", "units", "unit", "each", "ea", "stück", "stk", "件", "个", "個"];
 
 /// The texts complete a sentence about the cell.
 #[derive(Debug, PartialEq)]
@@ -122,9 +121,7 @@ fn judge(value: Value, shown: impl Fn() -> String) -> Quantity {
     match value {
         Value::Whole(..0) => Quantity::Negative,
         Value::Whole(whole @ 0..=MAX_QUANTITY) => Quantity::Whole(whole),
-        Value::Whole(_) => {
-            Quantity::Invalid(format!("{} is over the limit of {MAX_QUANTITY}", shown()))
-        }
+        Value::Whole(_) => Quantity::Invalid(format!("{} is over the limit of {MAX_QUANTITY}", shown())),
         Value::Fraction => Quantity::Invalid(format!("{} is not a whole number", shown())),
     }
 }
@@ -187,9 +184,7 @@ fn parse(plain: &str, decimal: Decimal) -> Option<Value> {
         return Some(Value::Fraction);
     }
     let digits = whole.bytes().filter(u8::is_ascii_digit);
-    let magnitude = digits.fold(0_i64, |sum, digit| {
-        sum.saturating_mul(10).saturating_add((digit - b'0').into())
-    });
+    let magnitude = digits.fold(0_i64, |sum, digit| sum.saturating_mul(10).saturating_add((digit - b'0').into()));
     Some(Value::Whole(sign * magnitude))
 }
 
@@ -200,8 +195,5 @@ fn is_grouped_by(whole: &str, mark: char) -> bool {
         return false;
     };
     let fits = |size| first.len() <= size && middle.iter().all(|group| group.len() == size);
-    groups.iter().all(|group| is_digits(group))
-        && !first.starts_with('0')
-        && last.len() == 3
-        && (fits(3) || fits(2))
+    groups.iter().all(|group| is_digits(group)) && !first.starts_with('0') && last.len() == 3 && (fits(3) || fits(2))
 }

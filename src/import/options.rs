@@ -26,8 +26,7 @@ impl Options {
         if let Some(label) = &self.encoding {
             encoding::by_label(label)?;
         }
-        text::check_identifier(self.default_location())
-            .map_err(|fault| format!("the `location` option {fault}"))
+        text::check_identifier(self.default_location()).map_err(|fault| format!("the `location` option {fault}"))
     }
 
     pub(super) fn default_location(&self) -> &str {
@@ -45,13 +44,7 @@ pub(super) enum Field {
 }
 
 impl Field {
-    pub const ALL: [Self; 5] = [
-        Self::Sku,
-        Self::Name,
-        Self::Location,
-        Self::Quantity,
-        Self::LowStockThreshold,
-    ];
+    pub const ALL: [Self; 5] = [Self::Sku, Self::Name, Self::Location, Self::Quantity, Self::LowStockThreshold];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -83,8 +76,7 @@ impl FromStr for ColumnMapping {
             return Err("write a column as FIELD=HEADER, such as sku=Artikelnummer".into());
         };
         let mut fields = Field::ALL.into_iter();
-        let Some(field) = fields.find(|field| field.name().eq_ignore_ascii_case(name.trim()))
-        else {
+        let Some(field) = fields.find(|field| field.name().eq_ignore_ascii_case(name.trim())) else {
             let known = Field::ALL.map(Field::name).join(", ");
             let name = text::quoted(name);
             return Err(format!("{name} is not a field; the fields are {known}"));
@@ -111,10 +103,7 @@ impl FromStr for Decimal {
         match mark.to_ascii_lowercase().as_str() {
             "point" => Ok(Self::Point),
             "comma" => Ok(Self::Comma),
-            _ => Err(format!(
-                "{} is not a decimal mark; use point or comma",
-                text::quoted(mark)
-            )),
+            _ => Err(format!("{} is not a decimal mark; use point or comma", text::quoted(mark))),
         }
     }
 }

@@ -91,26 +91,19 @@ impl<'a> Table<'a> {
         let next = header.quantity + 1;
         if separator == ','
             && (record.width > header.width || !header.has_label(next))
-            && matches!(
-                (digits(header.quantity), digits(next)),
-                (Some(..=3), Some(3))
-            )
+            && matches!((digits(header.quantity), digits(next)), (Some(..=3), Some(3)))
         {
             return Some(
                 "the quantity seems split at a thousands comma; remove the comma, or put the number in quotes",
             );
         }
         let (last_filled, _) = record.cells.last()?;
-        (*last_filled >= header.width).then_some(
-            "the row has more cells than the header; put quotes around a value that contains the separator",
-        )
+        (*last_filled >= header.width)
+            .then_some("the row has more cells than the header; put quotes around a value that contains the separator")
     }
 
     /// The error is the reason to skip the record.
-    fn sku_and_quantity<'r>(
-        &self,
-        record: &'r Record,
-    ) -> Result<(&'r Cell<'r>, &'r Cell<'r>), &'static str> {
+    fn sku_and_quantity<'r>(&self, record: &'r Record) -> Result<(&'r Cell<'r>, &'r Cell<'r>), &'static str> {
         let header = &self.header;
         let filled = |column: Option<usize>| record.cell(column?);
         let sku = record.cell(header.sku).ok_or("no SKU")?;
@@ -121,9 +114,7 @@ impl<'a> Table<'a> {
         if header.is_repeated_by(record) {
             return Err("repeats the header");
         }
-        let quantity = filled(header.new_quantity)
-            .or(record.cell(header.quantity))
-            .ok_or("no quantity")?;
+        let quantity = filled(header.new_quantity).or(record.cell(header.quantity)).ok_or("no quantity")?;
         let says = |word: &str| (quantity.text()).is_some_and(|t| t.eq_ignore_ascii_case(word));
         if says("parent") {
             Err("its stock is kept on the parent product")
@@ -147,8 +138,7 @@ impl<'a> Table<'a> {
         let location = match filled(self.header.location) {
             Some(cell) => identifier(cell),
             None => {
-                self.blank_location_lines
-                    .extend(self.header.location.map(|_| line));
+                self.blank_location_lines.extend(self.header.location.map(|_| line));
                 Ok(self.default_location.to_owned())
             }
         };
@@ -212,10 +202,7 @@ impl<'a> Table<'a> {
         }
         reconcile(&mut self.rows, &mut self.errors);
         self.errors.into_result()?;
-        Ok(StockFile {
-            rows: self.rows,
-            skipped: self.skipped,
-        })
+        Ok(StockFile { rows: self.rows, skipped: self.skipped })
     }
 }
 
@@ -234,8 +221,7 @@ fn reconcile(rows: &mut [Row], errors: &mut Errors) {
             Entry::Vacant(entry) => _ = entry.insert(row.line),
             Entry::Occupied(first) => {
                 let (sku, location, first) = (quoted(&row.sku), quoted(&row.location), first.get());
-                let detail =
-                    format!("{sku} at {location} is counted on line {first} too; keep one row");
+                let detail = format!("{sku} at {location} is counted on line {first} too; keep one row");
                 errors.push(row.line, detail);
             }
         }

@@ -4,23 +4,9 @@ use std::borrow::Cow;
 
 pub(super) const MAX_CHARS: usize = 255;
 
-const TOTAL_LABELS: &[&str] = &[
-    "total",
-    "totals",
-    "subtotal",
-    "grand total",
-    "sum",
-    "summe",
-    "gesamt",
-    "合计",
-    "总计",
-    "小计",
-    "合計",
-    "總計",
-];
-const FORMULA_ERRORS: &[&str] = &[
-    "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!",
-];
+const TOTAL_LABELS: &[&str] =
+    &["total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt", "合计", "总计", "小计", "合計", "總計"];
+const FORMULA_ERRORS: &[&str] = &["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"];
 const MONTHS: &[&str] = &[
     "january",
     "february",
@@ -91,11 +77,8 @@ pub(super) fn mend_name(name: Cow<str>) -> Option<String> {
         return Some(name.into_owned());
     }
     let words = name.split(|c: char| c == ' ' || c.is_control());
-    let one_line: String = words
-        .filter(|word| !word.is_empty())
-        .flat_map(|word| word.chars().chain([' ']))
-        .take(MAX_CHARS)
-        .collect();
+    let one_line: String =
+        words.filter(|word| !word.is_empty()).flat_map(|word| word.chars().chain([' '])).take(MAX_CHARS).collect();
     Some(trim(&one_line).to_owned()).filter(|name| !name.is_empty())
 }
 
@@ -118,10 +101,7 @@ pub(super) fn is_scientific(text: &str) -> bool {
         return false;
     };
     let (whole, fraction) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, "0"));
-    whole.len() == 1
-        && is_digits(whole)
-        && is_digits(fraction)
-        && exponent.strip_prefix('+').is_some_and(is_digits)
+    whole.len() == 1 && is_digits(whole) && is_digits(fraction) && exponent.strip_prefix('+').is_some_and(is_digits)
 }
 
 fn is_formula(text: &str) -> bool {
@@ -145,8 +125,7 @@ fn would_be_rewritten(text: &str) -> bool {
         letters.len() >= 3 && start.is_some_and(|start| start.eq_ignore_ascii_case(letters))
     };
     let is_exponent = letters.eq_ignore_ascii_case("e") && !text.starts_with(letters);
-    text.contains(|c| narrow(c).is_ascii_digit())
-        && (letters.is_empty() || is_exponent || MONTHS.iter().any(is_month))
+    text.contains(|c| narrow(c).is_ascii_digit()) && (letters.is_empty() || is_exponent || MONTHS.iter().any(is_month))
 }
 
 /// Where text is stored, which decides what has to be guarded.
@@ -166,10 +145,7 @@ fn needs_guard(text: &str, storage: Storage) -> bool {
     // Other programs also guard these, so an apostrophe before them has to be told from a guard.
     let looks_guarded = || bare != text && (is_digits(bare) || is_total_label(bare));
     storage == Storage::Plain
-        && (is_formula(bare)
-            || is_formula_error(bare)
-            || would_be_rewritten(bare)
-            || looks_guarded())
+        && (is_formula(bare) || is_formula_error(bare) || would_be_rewritten(bare) || looks_guarded())
 }
 
 /// Puts an apostrophe before text that would not survive a spreadsheet and an import.
@@ -194,9 +170,7 @@ pub(super) fn unguard(cell: &str, storage: Storage) -> Cow<'_, str> {
     } else if is_guarded(trimmed) {
         trim(&trimmed[1..])
     } else {
-        text_formula(trimmed)
-            .filter(|_| storage == Storage::Plain)
-            .unwrap_or(trimmed)
+        text_formula(trimmed).filter(|_| storage == Storage::Plain).unwrap_or(trimmed)
     };
     if storage == Storage::Verbatim {
         return text.into();

@@ -40,10 +40,7 @@ pub(super) fn read(bytes: &[u8], options: &Options) -> Result<StockFile, ReadErr
     table.finish()
 }
 
-fn find_stock_sheet(
-    workbook: &mut Workbook,
-    options: &Options,
-) -> Result<(String, Candidate), ReadError> {
+fn find_stock_sheet(workbook: &mut Workbook, options: &Options) -> Result<(String, Candidate), ReadError> {
     let mut candidates = Vec::new();
     for sheet in sheets_to_search(workbook, options.sheet.as_deref())? {
         if let Some(candidate) = find_header(workbook, &sheet, options)? {
@@ -55,9 +52,7 @@ fn find_stock_sheet(
         candidates.truncate(headers.max(1));
         if headers > 1 {
             let sheets = list(candidates.iter().map(|(sheet, _)| sheet));
-            let detail = format!(
-                "more than one sheet holds stock ({sheets}); choose one with the `sheet` option"
-            );
+            let detail = format!("more than one sheet holds stock ({sheets}); choose one with the `sheet` option");
             return Err(ReadError::at(1, detail));
         }
     }
@@ -79,10 +74,7 @@ fn sheets_to_search(workbook: &Workbook, wanted: Option<&str>) -> Result<Vec<Str
     let fold = |name: &str| name.trim().to_lowercase();
     match worksheets.find(|sheet| fold(&sheet.name) == fold(wanted)) {
         Some(sheet) => Ok(vec![sheet.name.clone()]),
-        None => Err(ReadError::at(
-            1,
-            format!("no sheet is named {}; there are {names}", quoted(wanted)),
-        )),
+        None => Err(ReadError::at(1, format!("no sheet is named {}; there are {names}", quoted(wanted)))),
     }
 }
 
@@ -91,11 +83,7 @@ fn list<'a>(sheets: impl Iterator<Item = &'a String>) -> String {
     names.join(", ")
 }
 
-fn find_header(
-    workbook: &mut Workbook,
-    sheet: &str,
-    options: &Options,
-) -> Result<Option<Candidate>, ReadError> {
+fn find_header(workbook: &mut Workbook, sheet: &str, options: &Options) -> Result<Option<Candidate>, ReadError> {
     let mut best: Option<Candidate> = None;
     let mut searched = 0;
     for_each_record(workbook, sheet, |record| {
@@ -133,10 +121,7 @@ fn for_each_record(
             }
             record.start(line);
         }
-        record.push(
-            column,
-            convert(cell.get_value(), cells.styles().get(style_id)),
-        );
+        record.push(column, convert(cell.get_value(), cells.styles().get(style_id)));
     }
     if !record.cells.is_empty() {
         let _last = visit(&record)?;
@@ -162,9 +147,7 @@ fn convert<'a>(value: &DataRef<'a>, style: Option<&Style>) -> Cell<'a> {
         DataRef::DateTime(_) | DataRef::DateTimeIso(_) | DataRef::DurationIso(_) => {
             Cell::Other("a date or time".into())
         }
-        DataRef::Error(error) => {
-            Cell::Other(format!("the formula error {}", quoted(&error.to_string())).into())
-        }
+        DataRef::Error(error) => Cell::Other(format!("the formula error {}", quoted(&error.to_string())).into()),
     }
 }
 

@@ -19,10 +19,7 @@ impl Account {
     /// The current user; for root, the owner of `cluster` or else an unprivileged user.
     pub fn choose(cluster: &Path) -> Result<Account> {
         if !geteuid().is_root() {
-            return Ok(Account {
-                uid: geteuid().as_raw(),
-                gid: getegid().as_raw(),
-            });
+            return Ok(Account { uid: geteuid().as_raw(), gid: getegid().as_raw() });
         }
         let owner = cluster.metadata().map(|found| found.uid()).ok();
         let user = owner
@@ -33,10 +30,7 @@ impl Account {
                 names.find_map(|name| User::from_name(name).ok()?)
             })
             .context("Postgres cannot run as root; create a user named `earmark` for it")?;
-        Ok(Account {
-            uid: user.uid.as_raw(),
-            gid: user.gid.as_raw(),
-        })
+        Ok(Account { uid: user.uid.as_raw(), gid: user.gid.as_raw() })
     }
 
     /// A command that runs as this user, in a process group that Ctrl-C does not reach.
@@ -47,10 +41,7 @@ impl Account {
         for name in ["PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"] {
             command.envs(std::env::var_os(name).map(|value| (name, value)));
         }
-        command
-            .current_dir("/")
-            .stdin(Stdio::null())
-            .process_group(0);
+        command.current_dir("/").stdin(Stdio::null()).process_group(0);
         if geteuid().is_root() {
             command.uid(self.uid).gid(self.gid);
         }

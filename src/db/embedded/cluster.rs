@@ -19,12 +19,7 @@ pub fn major_version(folder: &Folder) -> Result<Option<u32>> {
     let damaged = || format!("{} is damaged; restore it from a backup", cluster.display());
     match fs::read_to_string(cluster.join("PG_VERSION")) {
         Err(error) if error.kind() == ErrorKind::NotFound && !cluster.exists() => Ok(None),
-        text => Ok(Some(
-            text.with_context(damaged)?
-                .trim()
-                .parse()
-                .with_context(damaged)?,
-        )),
+        text => Ok(Some(text.with_context(damaged)?.trim().parse().with_context(damaged)?)),
     }
 }
 
@@ -49,19 +44,11 @@ pub fn create(folder: &Folder, bin_dir: &Path) -> Result<()> {
     folder.replace_file("password", password.as_bytes())?;
     let (mut single, base) = folder.command(&bin_dir.join("postgres"))?;
     single.args(["--single", "-D"]).arg(base.join(STAGING));
-    single.args([
-        "-c",
-        "exit_on_error=on",
-        "-c",
-        "log_min_error_statement=panic",
-        "postgres",
-    ]);
+    single.args(["-c", "exit_on_error=on", "-c", "log_min_error_statement=panic", "postgres"]);
     let script = format!("CREATE DATABASE {NAME}\nALTER ROLE {NAME} PASSWORD '{password}'\n");
     run(folder, "postgres", single, &script)?;
 
-    let mut conf = File::options()
-        .append(true)
-        .open(staging.join("postgresql.conf"))?;
+    let mut conf = File::options().append(true).open(staging.join("postgresql.conf"))?;
     conf.write_all(b"include '../earmark.conf'\n")?;
     conf.sync_all()?;
     fs::rename(staging, folder.cluster())?;
@@ -77,10 +64,6 @@ fn run(folder: &Folder, name: &str, mut command: Command, input: &str) -> Result
         let _ = stdin.write_all(input.as_bytes());
     }
     let status = child.wait()?;
-    ensure!(
-        status.success(),
-        "{name} failed ({status}){}",
-        log::tail(folder)
-    );
+    ensure!(status.success(), "{name} failed ({status}){}", log::tail(folder));
     Ok(())
 }

@@ -33,20 +33,12 @@ pub fn fetch(folder: &Folder) -> Result<PathBuf> {
     if release.exists() {
         return Ok(release);
     }
-    let mirror = env::var("EARMARK_POSTGRES_MIRROR")
-        .ok()
-        .filter(|url| !url.is_empty());
-    let base = mirror
-        .as_deref()
-        .unwrap_or(RELEASES_URL)
-        .trim_end_matches('/');
+    let mirror = env::var("EARMARK_POSTGRES_MIRROR").ok().filter(|url| !url.is_empty());
+    let base = mirror.as_deref().unwrap_or(RELEASES_URL).trim_end_matches('/');
     let url = format!("{base}/{MAJOR}.{MINOR}/{name}.tar.gz");
     // Only the host is shown, because a mirror's URL may hold credentials.
     let parsed = url::Url::parse(&url).context("EARMARK_POSTGRES_MIRROR is not a URL")?;
-    let source = format!(
-        "{name}.tar.gz from {}",
-        parsed.host_str().unwrap_or_default()
-    );
+    let source = format!("{name}.tar.gz from {}", parsed.host_str().unwrap_or_default());
     tracing::info!("downloading {source}");
 
     let staging = folder.path.join("programs.new");
@@ -62,18 +54,13 @@ pub fn fetch(folder: &Folder) -> Result<PathBuf> {
 
 fn install(url: &str, staging: &Path, name: &str, release: &Path) -> Result<()> {
     let archive = staging.join("archive.tar.gz");
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(save_verified(url, &archive))?;
     let contents = GzDecoder::new(File::open(archive)?).take(MAX_UNPACKED_BYTES);
     let unpacked = tar::Archive::new(contents).unpack(staging);
     unpacked.context("the archive is damaged, or unpacks to over 1 GiB")?;
     let tree = staging.join(name);
-    ensure!(
-        tree.join("bin/postgres").is_file(),
-        "the archive has no {name}/bin/postgres"
-    );
+    ensure!(tree.join("bin/postgres").is_file(), "the archive has no {name}/bin/postgres");
     settle(&tree)?;
     let parent = release.parent().context("a release has a parent folder")?;
     fs::create_dir_all(parent)?;
@@ -92,10 +79,7 @@ fn settle(path: &Path) -> Result<()> {
         }
     }
     let runs = path.metadata()?.permissions().mode() & 0o100 != 0;
-    fs::set_permissions(
-        path,
-        Permissions::from_mode(if runs { 0o755 } else { 0o644 }),
-    )?;
+    fs::set_permissions(path, Permissions::from_mode(if runs { 0o755 } else { 0o644 }))?;
     Ok(File::open(path)?.sync_all()?)
 }
 
@@ -115,31 +99,18 @@ async fn save_verified(url: &str, path: &Path) -> Result<()> {
     let actual = get(&client, url, MAX_ARCHIVE_BYTES, &mut File::create(path)?).await?;
     let listing = String::from_utf8_lossy(&listing);
     ensure!(
-        listing
-            .split_whitespace()
-            .any(|word| word.eq_ignore_ascii_case(&actual)),
+        listing.split_whitespace().any(|word| word.eq_ignore_ascii_case(&actual)),
         "its SHA-256 checksum is not the published one"
     );
     Ok(())
 }
 
 /// Writes the response to `sink`, and returns its SHA-256 in hex.
-async fn get(
-    client: &reqwest::Client,
-    url: &str,
-    max_bytes: usize,
-    sink: &mut impl Write,
-) -> Result<String> {
+async fn get(client: &reqwest::Client, url: &str, max_bytes: usize, sink: &mut impl Write) -> Result<String> {
     let sent = client.get(url).send().await;
-    let mut response = sent
-        .and_then(reqwest::Response::error_for_status)
-        .map_err(reqwest::Error::without_url)?;
+    let mut response = sent.and_then(reqwest::Response::error_for_status).map_err(reqwest::Error::without_url)?;
     let (mut hash, mut received) = (Sha256::new(), 0);
-    while let Some(chunk) = response
-        .chunk()
-        .await
-        .map_err(reqwest::Error::without_url)?
-    {
+    while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
         received += chunk.len();
         ensure!(received <= max_bytes, "it is over {max_bytes} bytes long");
         hash.update(&chunk);

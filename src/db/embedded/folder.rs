@@ -59,11 +59,7 @@ impl Folder {
              outside private folders, or run Earmark as a user other than root",
             account.uid
         );
-        Ok(Folder {
-            path,
-            account,
-            reachable,
-        })
+        Ok(Folder { path, account, reachable })
     }
 
     pub fn cluster(&self) -> PathBuf {

@@ -43,9 +43,7 @@ pub fn tail(folder: &Folder) -> String {
 
 fn last_bytes(folder: &Folder, count: u64) -> Result<Vec<u8>> {
     let mut file = open(folder)?;
-    file.seek(SeekFrom::Start(
-        file.metadata()?.len().saturating_sub(count),
-    ))?;
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(count)))?;
     let mut bytes = Vec::new();
     file.take(count).read_to_end(&mut bytes)?;
     Ok(bytes)

@@ -39,15 +39,8 @@ impl Member {
             prepare(&folder, settings)?
         };
         server::ensure_running(&folder, &bin_dir)?;
-        let presence = Presence {
-            _share: folder.take_share()?,
-            _lifeline: lifeline,
-        };
-        Ok(Member {
-            folder,
-            bin_dir,
-            presence: Mutex::new(Some(presence)),
-        })
+        let presence = Presence { _share: folder.take_share()?, _lifeline: lifeline };
+        Ok(Member { folder, bin_dir, presence: Mutex::new(Some(presence)) })
     }
 
     pub fn target(&self) -> Result<Target> {
@@ -85,11 +78,7 @@ impl Member {
     }
 
     pub fn leave(&self) -> Result<()> {
-        let presence = self
-            .presence
-            .lock()
-            .unwrap_or_else(|e| e.into_inner())
-            .take();
+        let presence = self.presence.lock().unwrap_or_else(|e| e.into_inner()).take();
         let _turn = self.folder.take_turn()?;
         drop(presence);
         if !self.folder.has_members()? {
@@ -106,10 +95,7 @@ fn prepare(folder: &Folder, settings: &str) -> Result<PathBuf> {
     server::stop(folder)?;
     let major = cluster::major_version(folder)?;
     let bin_dir = programs::choose(folder, major)?;
-    fs::write(
-        folder.bin_dir_record(),
-        bin_dir.as_os_str().as_encoded_bytes(),
-    )?;
+    fs::write(folder.bin_dir_record(), bin_dir.as_os_str().as_encoded_bytes())?;
     if major.is_none() {
         cluster::create(folder, &bin_dir)?;
     }

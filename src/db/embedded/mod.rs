@@ -44,17 +44,10 @@ impl Embedded {
 
     /// Like `start`, with more `postgresql.conf` settings. A running server keeps those it has.
     pub async fn start_with(data_dir: &Path, settings: &[(&str, &str)]) -> Result<Embedded> {
-        let context = || {
-            format!(
-                "cannot start the embedded Postgres in {}",
-                data_dir.display()
-            )
-        };
+        let context = || format!("cannot start the embedded Postgres in {}", data_dir.display());
         let settings = settings::render(settings).with_context(context)?;
         let path = data_dir.to_owned();
-        let embedded = on_own_thread(move || Embedded::join(&path, &settings))
-            .await?
-            .with_context(context)?;
+        let embedded = on_own_thread(move || Embedded::join(&path, &settings)).await?.with_context(context)?;
         embedded.accepting().await.with_context(context)?;
         Ok(embedded)
     }
@@ -62,15 +55,9 @@ impl Embedded {
     fn join(data_dir: &Path, settings: &str) -> Result<Embedded> {
         let member = Arc::new(Member::join(data_dir, settings)?);
         let (watching, ended) = mpsc::channel();
-        let embedded = Embedded {
-            target: member.target()?,
-            member: member.clone(),
-            _watching: watching,
-        };
+        let embedded = Embedded { target: member.target()?, member: member.clone(), _watching: watching };
         // A thread rather than a task: the server may outlive the runtime that started it.
-        thread::Builder::new()
-            .name("postgres-watch".into())
-            .spawn(move || watch(&member, &ended))?;
+        thread::Builder::new().name("postgres-watch".into()).spawn(move || watch(&member, &ended))?;
         Ok(embedded)
     }
 

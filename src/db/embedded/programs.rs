@@ -36,8 +36,7 @@ pub fn choose(folder: &Folder, needed: Option<u32>) -> Result<PathBuf> {
         Some(value) if value == "download" => {}
         Some(value) => {
             let dir = std::path::absolute(value)?;
-            check(folder, &dir, needed)
-                .with_context(|| format!("{BIN_VARIABLE} names {}", dir.display()))?;
+            check(folder, &dir, needed).with_context(|| format!("{BIN_VARIABLE} names {}", dir.display()))?;
             return Ok(dir);
         }
         None => {
@@ -75,9 +74,7 @@ pub fn find_psql(preferred: Option<&Path>) -> Result<PathBuf> {
 /// Bin folders that may hold a Postgres, best first.
 fn installed() -> impl Iterator<Item = PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
-    let on_path: Vec<_> = env::split_paths(&path)
-        .filter(|dir| dir.is_absolute())
-        .collect();
+    let on_path: Vec<_> = env::split_paths(&path).filter(|dir| dir.is_absolute()).collect();
     let from_pg_config = std::iter::once_with(|| {
         let output = Command::new("pg_config").arg("--bindir").output().ok()?;
         let dir = String::from_utf8(output.stdout).ok()?;
@@ -88,15 +85,7 @@ fn installed() -> impl Iterator<Item = PathBuf> {
         .flat_map(|(parent, prefix)| subfolders(Path::new(parent), prefix))
         .map(|dir| dir.join("bin"));
     // A link on PATH leads to the folder where the other programs are too.
-    let behind_link = |dir: &PathBuf| {
-        Some(
-            dir.join("postgres")
-                .canonicalize()
-                .ok()?
-                .parent()?
-                .to_owned(),
-        )
-    };
+    let behind_link = |dir: &PathBuf| Some(dir.join("postgres").canonicalize().ok()?.parent()?.to_owned());
     (on_path.into_iter())
         .flat_map(move |dir| [behind_link(&dir), Some(dir)])
         .chain(from_pg_config)
@@ -127,15 +116,9 @@ fn check(folder: &Folder, dir: &Path, needed: Option<u32>) -> Result<()> {
         .split(|c: char| !c.is_ascii_digit())
         .find_map(|digits| digits.parse().ok())
         .with_context(|| format!("its `postgres` does not run: {}", complaint.trim()))?;
-    ensure!(
-        major >= OLDEST_MAJOR,
-        "it is Postgres {major}; Earmark needs {OLDEST_MAJOR} or later"
-    );
+    ensure!(major >= OLDEST_MAJOR, "it is Postgres {major}; Earmark needs {OLDEST_MAJOR} or later");
     if let Some(needed) = needed {
-        ensure!(
-            major == needed,
-            "it is Postgres {major}, but the data needs Postgres {needed}"
-        );
+        ensure!(major == needed, "it is Postgres {major}, but the data needs Postgres {needed}");
     }
     Ok(())
 }

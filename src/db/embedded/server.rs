@@ -54,19 +54,14 @@ fn recorded_status(folder: &Folder) -> Option<Status> {
 
 /// The status of a living server. The lock rules out a stale file whose process id was reused.
 pub fn status(folder: &Folder) -> Option<Status> {
-    recorded_status(folder)
-        .filter(|status| folder.has_processes().unwrap_or(false) && kill(status.pid, None).is_ok())
+    recorded_status(folder).filter(|status| folder.has_processes().unwrap_or(false) && kill(status.pid, None).is_ok())
 }
 
 pub fn ensure_running(folder: &Folder, bin_dir: &Path) -> Result<()> {
     let mut launched = false;
     wait_until(folder, "become ready", || {
         if !folder.has_processes()? {
-            ensure!(
-                !launched,
-                "Postgres exited at start-up{}",
-                log::tail(folder)
-            );
+            ensure!(!launched, "Postgres exited at start-up{}", log::tail(folder));
             launch(folder, bin_dir)?;
             launched = true;
         }
@@ -95,11 +90,7 @@ fn launch(folder: &Folder, bin_dir: &Path) -> Result<()> {
     let (mut guard, base) = folder.command(Path::new("/bin/sh"))?;
     guard.args(["-c", GUARD]).arg(&socket_dir);
     guard.arg(bin_dir.join("postgres"));
-    guard
-        .arg("-D")
-        .arg(base.join("data"))
-        .arg("-k")
-        .arg(&socket_dir);
+    guard.arg("-D").arg(base.join("data")).arg("-k").arg(&socket_dir);
     guard.stdin(File::open(folder.lifeline())?);
     guard.stdout(log::open(folder)?).stderr(log::open(folder)?);
     let mut child = guard.spawn().context("cannot run /bin/sh")?;

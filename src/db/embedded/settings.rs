@@ -45,8 +45,7 @@ pub fn render(extra: &[(&str, &str)]) -> Result<String> {
 /// The machine's memory, or the container's limit where that is lower.
 fn memory_bytes() -> u64 {
     // SAFETY: sysconf only reads system constants.
-    let [pages, page_bytes] =
-        [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });
+    let [pages, page_bytes] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });
     let machine = pages.max(0) as u64 * page_bytes.max(0) as u64;
     ["memory.max", "memory/memory.limit_in_bytes"]
         .iter()

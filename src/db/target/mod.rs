@@ -27,28 +27,18 @@ pub struct Target {
 impl Target {
     /// Reads a URL or a `key=value` string, and the certificate files that it names.
     pub fn parse(text: &str) -> Result<Target> {
-        syntax::read(text)
-            .and_then(Target::from_pairs)
-            .context("the database URL cannot be used")
+        syntax::read(text).and_then(Target::from_pairs).context("the database URL cannot be used")
     }
 
     /// The embedded server, whose own `psql` lies in `bin_dir`.
     pub(super) fn local(pairs: &[(&str, &str)], bin_dir: &Path) -> Result<Target> {
         let pairs = pairs.iter().map(|&(key, value)| (key.into(), value.into()));
-        Ok(Target {
-            bin_dir: Some(bin_dir.to_owned()),
-            ..Target::from_pairs(pairs.collect())?
-        })
+        Ok(Target { bin_dir: Some(bin_dir.to_owned()), ..Target::from_pairs(pairs.collect())? })
     }
 
     fn from_pairs(pairs: syntax::Pairs) -> Result<Target> {
         let parameters = Parameters::new(pairs)?;
-        Ok(Target {
-            config: parameters.config()?,
-            tls: tls::connector(&parameters)?,
-            parameters,
-            bin_dir: None,
-        })
+        Ok(Target { config: parameters.config()?, tls: tls::connector(&parameters)?, parameters, bin_dir: None })
     }
 
     pub fn config(&self) -> &Config {
@@ -73,8 +63,7 @@ impl Target {
             }
             None => connecting.await.map_err(anyhow::Error::from),
         };
-        let (client, connection) =
-            outcome.with_context(|| format!("cannot connect to Postgres at {self}"))?;
+        let (client, connection) = outcome.with_context(|| format!("cannot connect to Postgres at {self}"))?;
         tokio::spawn(async move {
             if let Err(error) = connection.await {
                 tracing::debug!(%error, "a Postgres connection ended");

@@ -71,10 +71,7 @@ impl Parameters {
         for (key, value) in pairs {
             ensure!(is_known(&key), "unknown parameter `{key}`");
             ensure!(!value.contains('\0'), "`{key}` holds a NUL byte");
-            ensure!(
-                key != "gssencmode" || value != "require",
-                "`gssencmode=require` is not supported; use `sslmode`"
-            );
+            ensure!(key != "gssencmode" || value != "require", "`gssencmode=require` is not supported; use `sslmode`");
             // `ssl=true` says less than an `sslmode` beside it, and must not weaken it.
             let yields = key.eq_ignore_ascii_case("ssl") && parameters.get("sslmode").is_some();
             if let Some(name) = honoured_name(&key).filter(|_| !value.is_empty() && !yields) {
@@ -105,10 +102,7 @@ impl Parameters {
     fn check(&self) -> Result<()> {
         let (hosts, ports) = (self.list("host"), self.list("port"));
         ensure!(!hosts.contains(&""), "`host` has an empty entry");
-        ensure!(
-            ports.len() == 1 || ports.len() == hosts.len(),
-            "`port` needs one entry, or one for each host"
-        );
+        ensure!(ports.len() == 1 || ports.len() == hosts.len(), "`port` needs one entry, or one for each host");
         ensure!(
             self.get("sslrootcert") != Some("system") || self.get("sslmode") == Some("verify-full"),
             "`sslrootcert=system` needs `sslmode=verify-full`: anyone can get a public certificate"
@@ -155,18 +149,14 @@ impl Parameters {
     /// `host:port,host:port`, with each name or socket folder passed through `escape`.
     pub fn addresses(&self, escape: fn(&str) -> String) -> String {
         let ports = self.list("port").into_iter().cycle();
-        let addresses = self
-            .list("host")
-            .into_iter()
-            .zip(ports)
-            .map(|(host, port)| {
-                let port = if port.is_empty() { "5432" } else { port };
-                if host.contains(':') && !host.starts_with('/') {
-                    format!("[{}]:{port}", host.replace('%', "%25"))
-                } else {
-                    format!("{}:{port}", escape(host))
-                }
-            });
+        let addresses = self.list("host").into_iter().zip(ports).map(|(host, port)| {
+            let port = if port.is_empty() { "5432" } else { port };
+            if host.contains(':') && !host.starts_with('/') {
+                format!("[{}]:{port}", host.replace('%', "%25"))
+            } else {
+                format!("{}:{port}", escape(host))
+            }
+        });
         addresses.collect::<Vec<_>>().join(",")
     }
 
@@ -182,10 +172,7 @@ impl Parameters {
             .map(|(name, value)| format!("{name}={}", encode(value)))
             .collect();
         let (addresses, database) = (self.addresses(encode), part("dbname"));
-        format!(
-            "postgresql://{credentials}{addresses}/{database}?{}",
-            query.join("&")
-        )
+        format!("postgresql://{credentials}{addresses}/{database}?{}", query.join("&"))
     }
 }
 

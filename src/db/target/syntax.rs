@@ -38,19 +38,14 @@ pub fn read(text: &str) -> Result<Pairs> {
 
 fn unquote(text: &str) -> &str {
     let text = text.trim();
-    ['"', '\'']
-        .iter()
-        .find_map(|&quote| text.strip_prefix(quote)?.strip_suffix(quote))
-        .map_or(text, str::trim)
+    ['"', '\''].iter().find_map(|&quote| text.strip_prefix(quote)?.strip_suffix(quote)).map_or(text, str::trim)
 }
 
 /// An unescaped password may hold `@`, `/` and `?`, so every `@` is tried as the end of the
 /// credentials. The earliest that leaves a well-formed rest wins: that is the standard reading
 /// whenever there is one.
 fn read_url(text: &str) -> Result<Pairs> {
-    let splits = text
-        .match_indices('@')
-        .map(|(at, _)| (&text[..at], &text[at + 1..]));
+    let splits = text.match_indices('@').map(|(at, _)| (&text[..at], &text[at + 1..]));
     for (credentials, rest) in [("", text)].into_iter().chain(splits) {
         let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
         let Some(location) = read_location(rest).filter(|_| !user.contains(['/', '?'])) else {
@@ -60,10 +55,7 @@ fn read_url(text: &str) -> Result<Pairs> {
             !rest.contains('@') || location.iter().all(|(key, _)| is_known(key)),
             "it has an unknown parameter or an ambiguous password; {ENCODE}"
         );
-        let mut pairs = vec![
-            ("user".into(), decode(user)),
-            ("password".into(), decode(password)),
-        ];
+        let mut pairs = vec![("user".into(), decode(user)), ("password".into(), decode(password))];
         pairs.extend(location);
         return Ok(pairs);
     }
@@ -79,11 +71,8 @@ fn read_location(text: &str) -> Option<Pairs> {
     }
     let addresses: Option<Vec<_>> = addresses.split(',').map(read_address).collect();
     let (hosts, ports): (Vec<_>, Vec<_>) = addresses?.into_iter().unzip();
-    let mut pairs = vec![
-        ("host".into(), hosts.join(",")),
-        ("port".into(), ports.join(",")),
-        ("dbname".into(), decode(database)),
-    ];
+    let mut pairs =
+        vec![("host".into(), hosts.join(",")), ("port".into(), ports.join(",")), ("dbname".into(), decode(database))];
     for pair in query.split('&').filter(|pair| !pair.is_empty()) {
         let (key, value) = pair.split_once('=').filter(|(key, _)| is_name(key))?;
         pairs.push((key.into(), decode(value)));
@@ -117,8 +106,7 @@ fn is_name(text: &str) -> bool {
 
 /// Text that is not valid percent-encoding was never encoded, and is taken as it stands.
 fn decode(text: &str) -> String {
-    let starts_with_hex =
-        |part: &str| part.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
+    let starts_with_hex = |part: &str| part.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
     match percent_decode_str(text).decode_utf8() {
         Ok(decoded) if text.split('%').skip(1).all(starts_with_hex) => decoded.into_owned(),
         _ => text.to_owned(),
@@ -128,10 +116,7 @@ fn decode(text: &str) -> String {
 fn read_keywords(mut text: &str) -> Result<Pairs> {
     let mut pairs = Pairs::new();
     while !text.is_empty() {
-        let (key, rest) = text
-            .split_once('=')
-            .filter(|(key, _)| is_name(key.trim_end()))
-            .context(EXPECTED)?;
+        let (key, rest) = text.split_once('=').filter(|(key, _)| is_name(key.trim_end())).context(EXPECTED)?;
         let (value, rest) = read_value(rest.trim_start())?;
         pairs.push((key.trim_end().into(), value));
         text = rest.trim_start();

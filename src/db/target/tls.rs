@@ -40,9 +40,7 @@ pub fn connector(parameters: &Parameters) -> Result<MakeRustlsConnect> {
             let chain = certificates("sslcert", &expand_home(certificate))?;
             let key = PrivateKeyDer::from_pem_file(expand_home(key))
                 .context("`sslkey` must name an unencrypted PEM key file")?;
-            builder
-                .with_client_auth_cert(chain, key)
-                .context("`sslcert` and `sslkey` cannot be used together")?
+            builder.with_client_auth_cert(chain, key).context("`sslcert` and `sslkey` cannot be used together")?
         }
         _ => bail!("`sslcert` and `sslkey` go together; for the server's CA use `sslrootcert`"),
     };
@@ -88,10 +86,7 @@ fn trust(parameters: &Parameters) -> Result<Option<Trust>> {
     if let Some(file) = roots_file(parameters) {
         listed = certificates("sslrootcert", &file)?;
         let (usable, _) = roots.add_parsable_certificates(listed.iter().cloned());
-        ensure!(
-            usable > 0,
-            "`sslrootcert` {file:?} holds no usable certificate"
-        );
+        ensure!(usable > 0, "`sslrootcert` {file:?} holds no usable certificate");
     } else {
         roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned());
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
@@ -103,10 +98,7 @@ fn certificates(parameter: &str, file: &Path) -> Result<Vec<CertificateDer<'stat
     let found: Vec<_> = CertificateDer::pem_file_iter(file)
         .and_then(Iterator::collect)
         .with_context(|| format!("cannot read `{parameter}` {file:?}"))?;
-    ensure!(
-        !found.is_empty(),
-        "`{parameter}` {file:?} holds no PEM certificate"
-    );
+    ensure!(!found.is_empty(), "`{parameter}` {file:?} holds no PEM certificate");
     Ok(found)
 }
 

@@ -3,10 +3,7 @@ use encoding_rs::{BIG5, EUC_KR, GBK, SHIFT_JIS, WINDOWS_1250, WINDOWS_1251, WIND
 use super::*;
 
 fn file_in(encoding: &'static encoding_rs::Encoding, sku: &str) -> Vec<u8> {
-    encoding
-        .encode(&format!("sku;qty\n{sku};1\n"))
-        .0
-        .into_owned()
+    encoding.encode(&format!("sku;qty\n{sku};1\n")).0.into_owned()
 }
 
 #[test]
@@ -49,8 +46,7 @@ fn one_word_is_enough_to_tell_windows_1252_from_gbk() {
         "男装",
         "牛奶",
     ];
-    let cases =
-        (western.map(|sku| (WINDOWS_1252, sku)).into_iter()).chain(chinese.map(|sku| (GBK, sku)));
+    let cases = (western.map(|sku| (WINDOWS_1252, sku)).into_iter()).chain(chinese.map(|sku| (GBK, sku)));
     let misread: Vec<_> = cases
         .map(|(encoding, sku)| (sku, read(&file_in(encoding, sku), &Options::default())))
         .filter(|(sku, file)| !file.as_ref().is_ok_and(|file| file.rows[0].sku == *sku))
@@ -69,10 +65,7 @@ fn other_legacy_encodings_must_be_named() {
     ] {
         let bytes = file_in(encoding, sku);
         assert_refused(&bytes, &[(1, encoding.name())]);
-        let options = Options {
-            encoding: Some(encoding.name().into()),
-            ..Options::default()
-        };
+        let options = Options { encoding: Some(encoding.name().into()), ..Options::default() };
         assert_eq!(counts(&accepted_with(&bytes, &options)), [(sku, 1)]);
     }
 }
@@ -91,10 +84,7 @@ fn utf16_cut_short_is_refused() {
 
 #[test]
 fn an_unknown_encoding_is_refused() {
-    let options = Options {
-        encoding: Some("ansi".into()),
-        ..Options::default()
-    };
+    let options = Options { encoding: Some("ansi".into()), ..Options::default() };
     assert_refused_with("sku,qty", &options, &[(1, "\"ansi\" is unknown")]);
 }
 

@@ -18,18 +18,9 @@ fn common_headers_are_known() {
 
 #[test]
 fn a_missing_or_doubtful_column_is_refused_at_the_header() {
-    assert_refused(
-        "Report\n\nsku,In stock?,Available\nA,1,5",
-        &[(3, "quantity=HEADER")],
-    );
-    assert_refused(
-        "sku,Quantity,Stock\nA,1,5",
-        &[(1, "(\"Quantity\", \"Stock\") could each")],
-    );
-    assert_refused(
-        "A,5\nB,6",
-        &[(1, "no sku column"), (1, "no quantity column")],
-    );
+    assert_refused("Report\n\nsku,In stock?,Available\nA,1,5", &[(3, "quantity=HEADER")]);
+    assert_refused("sku,Quantity,Stock\nA,1,5", &[(1, "(\"Quantity\", \"Stock\") could each")]);
+    assert_refused("A,5\nB,6", &[(1, "no sku column"), (1, "no quantity column")]);
 }
 
 #[test]
@@ -49,10 +40,7 @@ fn the_column_option_picks_and_ignores_columns() {
 
 #[test]
 fn the_location_option_serves_rows_that_name_none() {
-    let options = |name: &str| Options {
-        location: Some(name.into()),
-        ..Options::default()
-    };
+    let options = |name: &str| Options { location: Some(name.into()), ..Options::default() };
     let text = "sku,warehouse,qty\nA,east,1\nA,,2";
     let file = accepted_with(text, &options("west"));
     let locations: Vec<_> = file.rows.iter().map(|row| &row.location).collect();
@@ -83,12 +71,7 @@ fn quotes_inside_a_cell_are_text() {
 fn an_unclosed_quote_or_extra_cell_hides_no_rows() {
     assert_refused(
         "sku,qty,name\nA,1,\"Mug\nB,x,Cup\nC,3,\"Jug\"\nD,4,Tee, small\nE,5,\"Cap",
-        &[
-            (2, "quote"),
-            (3, "not a number"),
-            (5, "more cells"),
-            (6, "quote"),
-        ],
+        &[(2, "quote"), (3, "not a number"), (5, "more cells"), (6, "quote")],
     );
 }
 
@@ -100,10 +83,7 @@ fn other_kinds_of_file_are_named() {
         (b"[\n {\"sku\": \"A\", \"qty\": 1}]", "JSON"),
         (b"<!DOCTYPE html><table>", "HTML"),
         (b"\x1F\x8B\x08", "gzip"),
-        (
-            b"--x\r\nContent-Disposition: form-data\r\n\r\nsku,qty\r\nA,1",
-            "multipart",
-        ),
+        (b"--x\r\nContent-Disposition: form-data\r\n\r\nsku,qty\r\nA,1", "multipart"),
         (b"\x01\x02\x03\x04\x05\x06\x07\x08", "binary"),
         (b"PK\x03\x04cut short", "damaged"),
         (b"\xEF\xBB\xBF \n", "empty"),
@@ -124,12 +104,6 @@ fn errors_past_the_limit_are_counted() {
 #[test]
 fn sizes_are_limited() {
     assert_too_large(vec![0; MAX_FILE_BYTES + 1], "128 MiB");
-    assert_too_large(
-        format!("sku,qty\nA,1{}", ",".repeat(MAX_COLUMNS)),
-        "16384 columns",
-    );
-    assert_too_large(
-        format!("sku,qty\n{}", ",1\n".repeat(MAX_ROWS + 1)),
-        "1000000 rows",
-    );
+    assert_too_large(format!("sku,qty\nA,1{}", ",".repeat(MAX_COLUMNS)), "16384 columns");
+    assert_too_large(format!("sku,qty\n{}", ",1\n".repeat(MAX_ROWS + 1)), "1000000 rows");
 }

@@ -32,9 +32,7 @@ fn assert_refused_with(file: impl AsRef<[u8]>, options: &Options, expected: &[(u
     let Err(ReadError::Invalid(errors)) = &outcome else {
         panic!("expected {expected:?}, got {outcome:?}");
     };
-    let fits = |(error, (line, words)): (&LineError, &(u32, &str))| {
-        error.line == *line && error.detail.contains(words)
-    };
+    let fits = |(error, (line, words)): (&LineError, &(u32, &str))| error.line == *line && error.detail.contains(words);
     assert!(
         errors.len() == expected.len() && errors.iter().zip(expected).all(fits),
         "expected {expected:?}, got {errors:?}"
@@ -55,10 +53,7 @@ fn assert_too_large(file: impl AsRef<[u8]>, words: &str) {
 }
 
 fn mapping(columns: &[&str]) -> Options {
-    Options {
-        columns: columns.iter().map(|c| c.parse().unwrap()).collect(),
-        ..Options::default()
-    }
+    Options { columns: columns.iter().map(|c| c.parse().unwrap()).collect(), ..Options::default() }
 }
 
 fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {

@@ -8,18 +8,12 @@ use super::workbooks::{SHEET_PART, edit_part};
 use super::*;
 
 fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(17),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    }
+    ProptestConfig { cases, rng_seed: RngSeed::Fixed(17), failure_persistence: None, ..ProptestConfig::default() }
 }
 
 const AWKWARD: &[&str] = &[
-    "'", "\"", "=", "+", "-", "@", "＝", ";", ",", "|", " ", "\u{A0}", "\u{FEFF}", "\u{200B}",
-    "\u{FFFF}", "0", "17", "1.23E+12", "Total", "sku", "#N/A", "=\"1\"", "_x0041_", "_x005F",
-    "&amp;", "<", "MAR", "true", "库存", "😀", "a",
+    "'", "\"", "=", "+", "-", "@", "＝", ";", ",", "|", " ", "\u{A0}", "\u{FEFF}", "\u{200B}", "\u{FFFF}", "0", "17",
+    "1.23E+12", "Total", "sku", "#N/A", "=\"1\"", "_x0041_", "_x005F", "&amp;", "<", "MAR", "true", "库存", "😀", "a",
 ];
 
 /// Any legal SKU, name or location, mostly made of the pieces that cause trouble.
@@ -93,11 +87,7 @@ impl Dialect {
             };
             format!("{0}{cell}{0}", self.padding)
         };
-        cells
-            .map(write)
-            .join(self.separator)
-            .replace('\n', self.line_end)
-            + self.line_end
+        cells.map(write).join(self.separator).replace('\n', self.line_end) + self.line_end
     }
 
     fn number(&self, number: i64) -> String {

@@ -74,21 +74,14 @@ fn commas_group_thousands_in_a_comma_separated_file() {
 
 #[test]
 fn an_unquoted_thousands_comma_is_refused() {
-    for file in [
-        "sku,qty\nA,1,800",
-        "sku,qty,note\nA,1,800,",
-        "sku,qty,\nA,1,800",
-    ] {
+    for file in ["sku,qty\nA,1,800", "sku,qty,note\nA,1,800,", "sku,qty,\nA,1,800"] {
         assert_refused(file, &[(2, "thousands comma")]);
     }
 }
 
 #[test]
 fn the_decimal_option_is_binding() {
-    let options = |mark: &str| Options {
-        decimal: mark.parse().ok(),
-        ..Options::default()
-    };
+    let options = |mark: &str| Options { decimal: mark.parse().ok(), ..Options::default() };
     let on_hand = |mark| accepted_with("sku;qty\nA;5.000", &options(mark)).rows[0].on_hand;
     assert_eq!((on_hand("point"), on_hand("comma")), (5, 5000));
     assert_refused_with("sku;qty\nA;8,00", &options("point"), &[(2, "`decimal`")]);
@@ -114,21 +107,14 @@ fn damaged_skus_are_refused() {
     let long = "x".repeat(256);
     assert_refused(
         format!("sku;qty\n1,23E+12;1\n#REF!;1\n{long};1\n\"A\nB\";1"),
-        &[
-            (2, "rounded"),
-            (3, "formula error"),
-            (4, "over 255"),
-            (5, "line break"),
-        ],
+        &[(2, "rounded"), (3, "formula error"), (4, "over 255"), (5, "line break")],
     );
 }
 
 #[test]
 fn names_are_mended() {
     let long = "é".repeat(254);
-    let file = accepted(format!(
-        "sku,name,qty\nA,\"Big\r\n mug\",1\nB,{long} tail,1\nC,\x07,1"
-    ));
+    let file = accepted(format!("sku,name,qty\nA,\"Big\r\n mug\",1\nB,{long} tail,1\nC,\x07,1"));
     let names: Vec<_> = file.rows.iter().map(|row| row.name.as_deref()).collect();
     assert_eq!(names, [Some("Big mug"), Some(&long), None]);
 }
@@ -162,16 +148,9 @@ fn an_export_guards_what_a_spreadsheet_would_run_or_rewrite() {
         ("MAR-1", "'MAR-1"),
         ("true", "'true"),
     ] {
-        let row = ExportRow {
-            sku: sku.into(),
-            location: "main".into(),
-            ..ExportRow::default()
-        };
+        let row = ExportRow { sku: sku.into(), location: "main".into(), ..ExportRow::default() };
         let text = String::from_utf8(write(&[row], Format::Csv).unwrap()).unwrap();
         assert!(text.starts_with("\u{FEFF}sku,name,location,on_hand,"));
-        assert_eq!(
-            text.lines().nth(1).unwrap(),
-            format!("{written},,main,0,0,0,0,0,0,")
-        );
+        assert_eq!(text.lines().nth(1).unwrap(), format!("{written},,main,0,0,0,0,0,0,"));
     }
 }

@@ -43,9 +43,7 @@ pub(super) fn edit_part(xlsx: &[u8], name: &str, edit: impl Fn(String) -> String
         }
         let mut xml = String::new();
         part.read_to_string(&mut xml).unwrap();
-        target
-            .start_file(name, SimpleFileOptions::default())
-            .unwrap();
+        target.start_file(name, SimpleFileOptions::default()).unwrap();
         target.write_all(edit(xml).as_bytes()).unwrap();
     }
     target.finish().unwrap().into_inner()
@@ -55,26 +53,15 @@ pub(super) fn edit_part(xlsx: &[u8], name: &str, edit: impl Fn(String) -> String
 fn numeric_skus_read_as_the_sheet_shows_them() {
     let skus = [(17.0, "General"), (17.0, "0000"), (4006381333931.0, "0")];
     let file = accepted(numeric_skus(&skus));
-    assert_eq!(
-        counts(&file),
-        [("17", 1), ("0017", 1), ("4006381333931", 1)]
-    );
+    assert_eq!(counts(&file), [("17", 1), ("0017", 1), ("4006381333931", 1)]);
     assert_eq!(file.rows[0].line, 4);
 }
 
 #[test]
 fn skus_that_a_spreadsheet_changed_are_refused() {
-    let skus = [
-        (1.23e12, "0.00E+00"),
-        (1.2e17, "0"),
-        (1.1, "General"),
-        (45e3, "d-mmm"),
-    ];
+    let skus = [(1.23e12, "0.00E+00"), (1.2e17, "0"), (1.1, "General"), (45e3, "d-mmm")];
     let lost = "lost digits";
-    assert_refused(
-        numeric_skus(&skus),
-        &[(4, lost), (5, lost), (6, lost), (7, "a date")],
-    );
+    assert_refused(numeric_skus(&skus), &[(4, lost), (5, lost), (6, lost), (7, "a date")]);
 }
 
 #[test]
@@ -82,15 +69,10 @@ fn a_formula_counts_by_its_saved_result() {
     let with_result = |result: &str| {
         workbook(|sheet| {
             sheet.write(3, 0, "A").unwrap();
-            sheet
-                .write(3, 1, Formula::new("=D1").set_result(result))
-                .unwrap();
+            sheet.write(3, 1, Formula::new("=D1").set_result(result)).unwrap();
         })
     };
-    assert_eq!(
-        counts(&accepted(with_result("11.999999999999998"))),
-        [("A", 12)]
-    );
+    assert_eq!(counts(&accepted(with_result("11.999999999999998"))), [("A", 12)]);
     assert_refused(with_result("6.88"), &[(4, "not a whole number")]);
     assert_refused(with_result("#N/A"), &[(4, "#N/A")]);
     assert_refused(with_result("TRUE"), &[(4, "TRUE or FALSE")]);
@@ -101,9 +83,7 @@ fn a_merged_location_is_not_taken_for_a_blank() {
     let bytes = workbook(|sheet| {
         sheet.write_column(3, 0, ["A", "B", "C"]).unwrap();
         sheet.write_column(3, 1, [1, 2, 3]).unwrap();
-        sheet
-            .merge_range(3, 2, 4, 2, "east", &CellFormat::new())
-            .unwrap();
+        sheet.merge_range(3, 2, 4, 2, "east", &CellFormat::new()).unwrap();
     });
     assert_refused(bytes, &[(5, "merged")]);
 }
@@ -115,23 +95,15 @@ fn the_one_visible_sheet_with_stock_is_read_unless_another_is_named() {
         workbook.add_worksheet().write(0, 0, "Notes").unwrap();
         for name in ["East", "West"] {
             let sheet = workbook.add_worksheet().set_name(name).unwrap();
-            sheet
-                .write_row_matrix(0, 0, [["sku", "qty"], [name, "1"]])
-                .unwrap();
+            sheet.write_row_matrix(0, 0, [["sku", "qty"], [name, "1"]]).unwrap();
             sheet.set_hidden(hide_west && name == "West");
         }
         workbook.save_to_buffer().unwrap()
     };
-    let sheet = |name: &str| Options {
-        sheet: Some(name.into()),
-        ..Options::default()
-    };
+    let sheet = |name: &str| Options { sheet: Some(name.into()), ..Options::default() };
     assert_eq!(counts(&accepted(build(true))), [("East", 1)]);
     assert_refused(build(false), &[(1, "(\"East\", \"West\")")]);
-    assert_eq!(
-        counts(&accepted_with(build(false), &sheet("west"))),
-        [("West", 1)]
-    );
+    assert_eq!(counts(&accepted_with(build(false), &sheet("west"))), [("West", 1)]);
     assert_refused_with(build(false), &sheet("North"), &[(1, "no sheet is named")]);
 }
 
@@ -141,9 +113,7 @@ fn dimensions_and_far_cells_do_not_matter() {
         sheet.write_row(3, 0, ["A", "1"]).unwrap();
         sheet.write(1_048_575, 16_383, "note").unwrap();
     });
-    let understated = edit_part(&far_cell, SHEET_PART, |xml| {
-        xml.replace("A1:XFD1048576", "A1")
-    });
+    let understated = edit_part(&far_cell, SHEET_PART, |xml| xml.replace("A1:XFD1048576", "A1"));
     for bytes in [far_cell, understated] {
         let file = accepted(bytes);
         assert_eq!(counts(&file), [("A", 1)]);
@@ -171,8 +141,7 @@ fn the_unpacked_size_is_measured() {
 fn styles_that_would_fill_memory_are_refused() {
     let bytes = edit_part(&one_row(), "xl/styles.xml", |xml| {
         let formats = "<xf/>".repeat(2_000) + "</cellXfs>";
-        xml.replace("Calibri", &"x".repeat(100_000))
-            .replace("</cellXfs>", &formats)
+        xml.replace("Calibri", &"x".repeat(100_000)).replace("</cellXfs>", &formats)
     });
     assert_too_large(bytes, "cell formats");
 }
