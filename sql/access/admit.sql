@@ -1,0 +1,67 @@
+-- Inside a SECURITY DEFINER function, current_user is the owner and not the caller.
+create or replace function caller() returns name language sql stable
+return coalesce(nullif(current_setting('role'), 'none')::name, session_user);
+
+create or replace function is_owner(p_user name) returns boolean language sql stable
+return has_schema_privilege(p_user, 'earmark_core', 'create');
+
+-- Shipping, refunds and returns ('orders') are the business of both checkout and stock.
+create or replace function allows(p_role text, p_needed text) returns boolean language sql immutable
+return p_role in ('admin', p_needed) or p_needed = 'read' or (p_needed = 'orders' and p_role <> 'read');
+
+create or replace function is_member(p_user name, p_grantee text) returns boolean language sql stable
+return pg_has_role(p_user, to_regrole(quote_ident(p_grantee)), 'usage');
+
+-- A null shop asks about the installation as a whole.
+create or replace function may(p_shop text, p_needed text) returns boolean language plpgsql stable as $$
+begin
+    if is_owner(caller()) then
+        return true;
+    end if;
+    return exists (select from grants g
+                   where g.shop in ('', p_shop) and allows(g.role, p_needed) and is_member(caller(), g.grantee));
+end
+$$;
+
+-- Every public function starts here.
+create or replace function admit(p_shop text, p_needed text) returns void language plpgsql as $$
+begin
+    if not may(check_name('shop', p_shop), p_needed) then
+        perform refuse('forbidden', format('%s has no %s access to the shop %s', quoted(caller()), p_needed, quoted(p_shop)));
+    elsif not exists (select from shops s where s.shop = p_shop) then
+        perform refuse('not_found', format('there is no shop %s', quoted(p_shop)));
+    end if;
+end
+$$;
+
+create or replace function check_shop(p_shop text) returns void language plpgsql set search_path = earmark_core, pg_temp as $$
+begin
+    perform admit(p_shop, 'read');
+end
+$$;
+
+create or replace function admit_to_installation() returns void language plpgsql as $$
+begin
+    if not may(null, 'admin') then
+        perform refuse('forbidden', format('%s does not administer every shop', quoted(caller())));
+    end if;
+end
+$$;
+
+-- The API passes its shop argument through this, to name its key in the ledger and to bound its
+-- wait for locks. Both last for the transaction only, which suits a pooler.
+create or replace function enter(p_shop text, p_actor text, p_wait_ms integer) returns text language plpgsql as $$
+begin
+    perform set_config('earmark.actor', p_actor, true), set_config('lock_timeout', p_wait_ms::text, true);
+    return p_shop;
+end
+$$;
+
+-- Who acts, for the ledger. Only the owner may speak for someone else.
+create or replace function actor() returns text language sql stable
+return coalesce(case when is_owner(caller()) then nullif(current_setting('earmark.actor', true), '') end, 'role:' || caller());
+
+create or replace view visible_shops as
+select s.shop from shops s
+where is_owner(current_user) or pg_has_role(current_user, 'pg_read_all_data', 'usage')
+   or exists (select from grants g where g.shop in ('', s.shop) and is_member(current_user, g.grantee));

@@ -1,0 +1,56 @@
+-- A grantee may call every public function and read every view. admit() and visible_shops then
+-- hold it to its role and its shops. No table is ever granted.
+create or replace function apply_privileges(p_grantee text) returns void language plpgsql as $$
+declare
+    v_granted boolean := exists (select from grants g where g.grantee = p_grantee);
+    v_privilege text;
+begin
+    if to_regrole(quote_ident(p_grantee)) is null or is_owner(p_grantee::name) then
+        return;
+    end if;
+    foreach v_privilege in array array[
+        'usage on schema earmark, earmark_core', 'select on all tables in schema earmark', 'execute on all routines in schema earmark',
+        'execute on function earmark_core.due_shops, earmark_core.work, earmark_core.health_rows, earmark_core.item_locks'
+    ] loop
+        execute format(case when v_granted then 'grant %s to %I' else 'revoke %s from %I' end, v_privilege, p_grantee);
+    end loop;
+end
+$$;
+
+create or replace function earmark.grant_access(grantee text, role text, shop text default null)
+returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+#variable_conflict use_variable
+begin
+    perform admit_to_installation();
+    perform check_role(role);
+    if shop is not null then
+        perform admit(shop, 'admin');
+    end if;
+    if to_regrole(quote_ident(check_name('grantee', grantee))) is null then
+        perform refuse('not_found', format('there is no Postgres role %s: create it first', quoted(grantee)));
+    end if;
+    delete from grants g where g.grantee = grantee and g.shop = coalesce(shop, '');
+    insert into grants (grantee, shop, role) values (grantee, coalesce(shop, ''), role);
+    perform apply_privileges(grantee);
+    return row('ok'::text, null::text, jsonb_build_object('grantee', grantee, 'role', role, 'shop', shop));
+exception when sqlstate 'EM000' then
+    return refused(null::earmark.result, sqlerrm);
+end
+$$;
+comment on function earmark.grant_access is
+    'Lets a Postgres role, and its members, act as admin, checkout, stock or read: in one shop, or without shop in all of them.';
+
+create or replace function earmark.revoke_access(grantee text, shop text default null)
+returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+#variable_conflict use_variable
+begin
+    perform admit_to_installation();
+    perform check_name('grantee', grantee);
+    delete from grants g where g.grantee = grantee and g.shop = coalesce(shop, g.shop);
+    perform apply_privileges(grantee);
+    return row('ok'::text, null::text, jsonb_build_object('grantee', grantee, 'shop', shop));
+exception when sqlstate 'EM000' then
+    return refused(null::earmark.result, sqlerrm);
+end
+$$;
+comment on function earmark.revoke_access is 'Takes back a Postgres role''s grant for one shop, or without shop all of its grants.';

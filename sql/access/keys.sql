@@ -1,0 +1,76 @@
+create or replace function key_hash(p_key text) returns bytea language sql immutable
+return sha256(convert_to(p_key, 'UTF8'));
+
+create or replace function earmark.create_key(role text, name text default null, shop text default 'default')
+returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+#variable_conflict use_variable
+declare
+    v_key text := 'em_' || left(encode(key_hash(gen_random_uuid()::text || gen_random_uuid()::text), 'hex'), 48);
+    v_id text := left(md5(gen_random_uuid()::text), 12);
+    v_now timestamptz := clock_timestamp();
+begin
+    perform admit(shop, 'admin');
+    perform check_role(role);
+    name := check_name('name', coalesce(name, role));
+    insert into api_keys (hash, id, shop, name, role, created_at) values (key_hash(v_key), v_id, shop, name, role, v_now);
+    return row('ok'::text, null::text, jsonb_build_object('id', v_id, 'key', v_key, 'shop', shop, 'name', name, 'role', role));
+exception when sqlstate 'EM000' then
+    return refused(null::earmark.result, sqlerrm);
+end
+$$;
+comment on function earmark.create_key is
+    'Makes an API key with the role admin, checkout, stock or read. Only its hash is kept, so this is the one time that it is shown.';
+
+create or replace function earmark.revoke_key(id text, shop text default 'default')
+returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+#variable_conflict use_variable
+declare
+    v_now timestamptz := clock_timestamp();
+begin
+    perform admit(shop, 'admin');
+    perform check_name('id', id);
+    update api_keys k set revoked_at = coalesce(k.revoked_at, v_now) where k.shop = shop and k.id = id;
+    if not found then
+        perform refuse('not_found', format('the shop %s has no key with the id %s', quoted(shop), quoted(id)));
+    end if;
+    return row('ok'::text, null::text, jsonb_build_object('id', id));
+exception when sqlstate 'EM000' then
+    return refused(null::earmark.result, sqlerrm);
+end
+$$;
+comment on function earmark.revoke_key is 'Revokes an API key, by its id in earmark.api_keys. Every process refuses it within half a second.';
+
+create or replace function check_role(p_role text) returns void language plpgsql as $$
+begin
+    if p_role is null or p_role not in ('admin', 'checkout', 'stock', 'read') then
+        perform refuse('invalid_request', 'role must be admin, checkout, stock or read');
+    end if;
+end
+$$;
+
+-- Takes the hash of EARMARK_ADMIN_KEY, which replaces that variable's former value but never
+-- revives a revoked key. Answers whether the key works.
+create or replace function adopt_admin_key(p_hash bytea) returns boolean
+language plpgsql set search_path = earmark_core, pg_temp as $$
+declare
+    v_id text := left(md5(gen_random_uuid()::text), 12);
+    v_now timestamptz := clock_timestamp();
+begin
+    delete from api_keys k where k.shop = 'default' and k.name = 'EARMARK_ADMIN_KEY' and k.hash <> p_hash and k.revoked_at is null;
+    insert into api_keys (hash, id, shop, name, role, created_at) values (p_hash, v_id, 'default', 'EARMARK_ADMIN_KEY', 'admin', v_now)
+    on conflict do nothing;
+    return exists (select from api_keys k where k.hash = p_hash and k.revoked_at is null and k.shop = 'default' and k.role = 'admin');
+end
+$$;
+
+-- Makes an admin key where there has never been a key. Of several processes, one gets it.
+create or replace function first_admin_key() returns text
+language plpgsql set search_path = earmark_core, pg_temp as $$
+begin
+    perform from shops s where s.shop = 'default' for no key update;
+    if exists (select from api_keys k where k.shop = 'default') then
+        return null;
+    end if;
+    return (earmark.create_key('admin', 'first key')).data ->> 'key';
+end
+$$;

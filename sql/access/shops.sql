@@ -1,0 +1,57 @@
+create or replace function add_shop(p_shop text) returns boolean language plpgsql as $$
+declare
+    v_now timestamptz := clock_timestamp();
+    v_uid text := left(md5(gen_random_uuid()::text), 16);
+    v_source text := '/earmark/shops/' || (
+        select string_agg(case when c ~ '[A-Za-z0-9._~-]' then c
+                               else regexp_replace(upper(encode(convert_to(c, 'UTF8'), 'hex')), '(..)', '%\1', 'g') end, '' order by n)
+        from regexp_split_to_table(p_shop collate "C", '') with ordinality t (c, n));
+begin
+    insert into shops (shop, created_at, audit_due) values (p_shop, v_now, v_now + audit_interval()) on conflict do nothing;
+    if not found then
+        return false;
+    end if;
+    insert into locations (shop, location) values (p_shop, 'main');
+    insert into feeds (shop, uid, source) values (p_shop, v_uid, v_source);
+    return true;
+end
+$$;
+
+create or replace function earmark.create_shop(shop text) returns earmark.result
+language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+begin
+    perform admit_to_installation();
+    return row(case when add_shop(check_name('shop', shop)) then 'ok' else 'replayed' end, null::text, jsonb_build_object('shop', shop));
+exception when sqlstate 'EM000' then
+    return refused(null::earmark.result, sqlerrm);
+end
+$$;
+comment on function earmark.create_shop is 'Creates a shop, with its location main.';
+
+-- For throwaway shops. It is the one way in which ledger rows go.
+create or replace function drop_shop(p_shop text) returns void
+language plpgsql set search_path = earmark_core, pg_temp as $$
+declare
+    v_table regclass;
+begin
+    perform set_config('earmark.dropping_shop', p_shop, true);
+    delete from api_keys k where k.shop = p_shop;
+    delete from grants g where g.shop = p_shop;
+    -- Workers lock these first, and so keep out from here on.
+    delete from feeds f where f.shop = p_shop;
+    delete from deadlines d where d.shop = p_shop;
+    for v_table in select shop_tables() loop
+        execute format('delete from %s where shop = $1', v_table) using p_shop;
+    end loop;
+end
+$$;
+
+-- The tables whose key begins with the shop, oldest first.
+create or replace function shop_tables() returns setof regclass language sql stable as $$
+    select i.indrelid::regclass
+    from pg_index i
+    join pg_class c on c.oid = i.indrelid
+    join pg_attribute a on a.attrelid = i.indrelid and a.attnum = i.indkey[0]
+    where i.indisprimary and a.attname = 'shop' and c.relnamespace = 'earmark_core'::regnamespace and c.relname !~ '_[0-9]+$'
+    order by c.relname in ('outbox', 'events'), i.indrelid
+$$;

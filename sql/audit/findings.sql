@@ -1,0 +1,100 @@
+-- What the ledger and the reservations each say that the figures should be.
+create or replace view ledger_sums as
+select e.shop, e.sku, e.location, e.sale, -sum(flow('outside', e.source, e.target, e.quantity)) as on_hand,
+       sum(flow('available', e.source, e.target, e.quantity)) as available, sum(flow('in_sales', e.source, e.target, e.quantity)) as in_sales,
+       sum(flow('held', e.source, e.target, e.quantity)) as held, sum(flow('committed', e.source, e.target, e.quantity)) as committed,
+       -sum(flow('shortfall', e.source, e.target, e.quantity)) as shortfall
+from ledger e group by e.shop, e.sku, e.location, e.sale;
+
+create or replace view reservation_sums as
+select l.shop, l.sku, l.location, l.sale, coalesce(sum(l.quantity) filter (where l.state = 'held'), 0) as held,
+       coalesce(sum(l.quantity - coalesce(l.fulfilled, 0) - coalesce(l.refunded, 0)) filter (where l.state = 'confirmed'), 0) as committed,
+       coalesce(sum(l.quantity - coalesce(l.refunded, 0)) filter (where l.state = 'confirmed'), 0) as sold
+from (select r.shop, r.state, case when r.outside_sale is null then r.sale end as sale, unnest(r.skus) as sku, unnest(r.locations) as location,
+             unnest(r.quantities) as quantity, unnest(r.fulfilled) as fulfilled, unnest(r.refunded) as refunded
+      from reservations r where r.state in ('held', 'confirmed')) l
+group by l.shop, l.sku, l.location, l.sale;
+
+create or replace view buyer_sums as
+select r.shop, r.sale, r.buyer, min(r.id) as first_id,
+       sum(case when r.state not in ('held', 'confirmed') then 0
+                when cardinality(r.quantities) = 1 then r.quantities[1] - coalesce(r.restored[1], 0)
+                else (select sum(l.quantity - coalesce(l.restored, 0)) from unnest(r.quantities, r.restored) l (quantity, restored)) end) as used
+from reservations r where r.sale is not null group by r.shop, r.sale, r.buyer;
+
+-- Holds that no deadline would ever expire.
+create or replace view stranded_holds as
+select h.shop, h.id
+from (select r.shop, r.id, r.expires_at, true as is_hold from reservations r where r.state = 'held'
+      union all
+      select d.shop, unnest(d.ids), d.due_at, false from deadlines d) h
+group by h.shop, h.id, h.expires_at having bool_and(h.is_hold);
+
+-- Each check is one statement, so it sees one moment, takes no lock and raises no false alarm.
+create or replace function findings(p_shop text)
+returns table (kind text, subject text, expected bigint, found bigint, detail text)
+language plpgsql stable set search_path = earmark_core, pg_temp set work_mem = '64MB' set jit = off
+set enable_seqscan = on set enable_hashjoin = on set enable_mergejoin = on set plan_cache_mode = force_custom_plan as $$
+begin
+    -- Every source states its view of a figure; an account is a stock row, or a sale's item.
+    return query
+    with reserved as materialized (select * from reservation_sums r where r.shop = p_shop),
+    booked as materialized (select * from ledger_sums e where e.shop = p_shop),
+    claims as (
+        select s.sku, s.location, null::text collate "C" as sale, f.*
+        from stock s, lateral (values
+            ('ledger', 'on_hand', 0::numeric, s.on_hand::numeric), ('ledger', 'available', 0, s.available), ('ledger', 'in_sales', 0, s.in_sales),
+            ('ledger', 'held', 0, s.held), ('ledger', 'committed', 0, s.committed), ('ledger', 'shortfall', 0, s.shortfall),
+            ('reservations', 'held', 0, s.held), ('reservations', 'committed', 0, s.committed), ('sales', 'in_sales', 0, s.in_sales)
+        ) f (witness, figure, said, stored) where s.shop = p_shop
+        union all
+        select i.sku, i.location, f.* from sale_items i, lateral (values
+            (null, 'sales', 'in_sales', i.available, 0), (i.sale, 'ledger', 'available', 0, i.available), (i.sale, 'ledger', 'held', 0, i.held),
+            (i.sale, 'ledger', 'sold', 0, i.sold), (i.sale, 'reservations', 'held', 0, i.held), (i.sale, 'reservations', 'sold', 0, i.sold)
+        ) f where i.shop = p_shop
+        union all
+        select e.sku, e.location, f.* from booked e, lateral (values
+            (null, 'ledger', 'on_hand', e.on_hand, 0), (null, 'ledger', 'available', e.available, 0), (null, 'ledger', 'in_sales', e.in_sales, 0),
+            (null, 'ledger', 'held', e.held, 0), (null, 'ledger', 'committed', e.committed, 0), (null, 'ledger', 'shortfall', e.shortfall, 0)) f
+        union all
+        select e.sku, e.location, e.sale, f.* from booked e, lateral (values
+            ('ledger', 'available', e.in_sales, 0), ('ledger', 'held', e.held, 0), ('ledger', 'sold', e.committed, 0)) f where e.sale is not null
+        union all
+        select r.sku, r.location, null, f.* from reserved r, lateral (values
+            ('reservations', 'held', r.held, 0), ('reservations', 'committed', r.committed, 0)) f
+        union all
+        select r.sku, r.location, r.sale, f.* from reserved r, lateral (values
+            ('reservations', 'held', r.held, 0), ('reservations', 'sold', r.sold, 0)) f where r.sale is not null)
+    select case when c.sale is null then 'stock_vs_' else 'sale_vs_' end || c.witness, c.sku collate "default", sum(c.said)::bigint, sum(c.stored)::bigint,
+           format('%s of %s at %s%s is %s; by the %s it should be %s', c.figure, quoted(c.sku), quoted(c.location),
+                  ' in the sale ' || quoted(c.sale), sum(c.stored), c.witness, sum(c.said)) collate "default"
+    from claims c group by c.sku, c.location, c.sale, c.witness, c.figure having sum(c.said) <> sum(c.stored)
+    order by c.sku, c.location, c.sale nulls first, c.witness, c.figure limit 10000;
+
+    return query
+    select case when c.said = c.stored then 'over_limit' else 'buyer_vs_reservations' end, c.buyer collate "default",
+           (case when c.said = c.stored then c.cap else c.said end)::bigint, c.stored::bigint,
+           format('the buyer %s has used %s in the sale %s; the reservations add up to %s, and the limit was %s',
+                  quoted(c.buyer), c.stored, quoted(c.sale), c.said, coalesce(nullif(c.cap, 9223372036854775807)::text, 'none')) collate "default"
+    from (select u.sale, u.buyer, sum(u.said) as said, sum(u.stored) as stored, min(u.cap) as cap
+          from (select b.sale, b.buyer, 0 as said, b.used as stored, b.cap from buyers b where b.shop = p_shop
+                union all
+                select s.sale, s.buyer, s.used, 0, null from buyer_sums s where s.shop = p_shop) u
+          group by u.sale, u.buyer) c
+    where c.said <> c.stored or c.stored > c.cap limit 10000;
+
+    return query
+    select 'stranded_hold', h.id collate "default", 1::bigint, 0::bigint,
+           format('the hold %s has no deadline on file, and would never expire', quoted(h.id)) collate "default"
+    from stranded_holds h where h.shop = p_shop limit 10000;
+
+    return query
+    select 'event_gap', g.position::text, g.position, g.next,
+           format('the events after position %s do not follow on: the next is %s', g.position, g.next + 1)
+    from (select p.last_position as position, lead(p.before) over (order by p.last_position, p.is_end) as next
+          from (select e.last_position, e.last_position - e.size as before, false as is_end from events e where e.shop = p_shop
+                union all
+                select f.last_position, f.last_position, true from feeds f where f.shop = p_shop) p) g
+    where g.position <> g.next limit 10000;
+end
+$$;

@@ -1,0 +1,59 @@
+-- Items that an open transaction has locked. A lock taken inside a savepoint bears an id that
+-- Postgres does not trace to its session, so `pids` then lists every session that could be it.
+create or replace function item_locks(p_shop text) returns table (sku text, pids integer[])
+language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+declare
+    v_next bigint := pg_snapshot_xmax(pg_current_snapshot())::text::bigint;
+    v_pids integer[];
+    v_ages integer[];
+    v_item record;
+begin
+    if not may(p_shop, 'read') then
+        return;
+    end if;
+    select array_agg(l.pid), array_agg(age(l.transactionid)) into v_pids, v_ages
+    from pg_locks l
+    where l.locktype = 'transactionid' and l.granted and l.pid in (
+        select r.pid from pg_locks r
+        where r.relation = 'items'::regclass and r.database = (select d.oid from pg_database d where d.datname = current_database()));
+    if v_pids is null then
+        return;
+    end if;
+
+    for v_item in
+        select i.sku, i.xmax, age(i.xmax) as age from items i
+        where i.shop = p_shop and age(i.xmax) <= (select max(a) from unnest(v_ages) a) order by i.sku
+    loop
+        -- The full id is the one nearest to the snapshot's that ends in these 32 bits.
+        continue when v_item.age < -1000000 or pg_xact_status(
+            (v_next + (v_item.xmax::text::bigint - v_next % 4294967296 + 6442450944) % 4294967296 - 2147483648)::text::xid8) <> 'in progress';
+        sku := v_item.sku;
+        pids := array(select distinct h.pid from unnest(v_pids, v_ages) h (pid, age)
+                      where h.age = v_item.age or (h.age > v_item.age and v_item.age <> all (v_ages)));
+        return next;
+    end loop;
+end
+$$;
+
+create or replace function health_rows() returns table (
+    shop text, overdue_holds bigint, expiry_lag interval, unsequenced_events bigint, event_lag interval, locked_items text,
+    short_items bigint, unmatched_payments bigint, audited_at timestamptz, audit_findings integer
+) language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+#variable_conflict use_variable
+declare
+    v_now timestamptz := clock_timestamp();
+begin
+    for shop, audited_at, audit_findings in select s.shop, s.audited_at, s.findings from shops s order by s.shop loop
+        continue when not may(shop, 'read');
+        select count(h.expires_at), coalesce(v_now - min(h.expires_at), '0') into overdue_holds, expiry_lag
+        from (select (select r.expires_at from reservations r where r.shop = shop and r.id = k.id and r.state = 'held' and r.expires_at <= v_now)
+              from (select distinct unnest(d.ids) as id from deadlines d where d.shop = shop and d.due_at <= v_now) k offset 0) h (expires_at);
+        select coalesce(sum(o.size), 0), greatest(v_now - min(o.at), '0') into unsequenced_events, event_lag from outbox o where o.shop = shop;
+        select string_agg(format('%s by pid %s', l.sku, array_to_string(l.pids, ' or ')), ', ') into locked_items
+        from (select * from item_locks(shop) limit 20) l;
+        select count(distinct s.sku) into short_items from stock s where s.shop = shop and s.shortfall > 0;
+        select count(*) into unmatched_payments from earmark_core.unmatched_payments u where u.shop = shop and u.settled_at is null;
+        return next;
+    end loop;
+end
+$$;

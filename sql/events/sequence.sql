@@ -1,0 +1,30 @@
+-- One step of the job `events`: gives committed outbox rows the next positions. Ids are drawn before
+-- the commit, so a reader that followed them would skip a late one; positions are drawn after it.
+create or replace function sequence_events(p_shop text) returns jsonb language plpgsql as $$
+declare
+    v_last bigint;
+    v_tids tid[];
+    v_events bigint;
+begin
+    if not exists (select from outbox o where o.shop = p_shop) then
+        return null;
+    end if;
+    select f.last_position into v_last from feeds f where f.shop = p_shop for no key update skip locked;
+    if not found then
+        return null;
+    end if;
+
+    select array_agg(o.tid), sum(o.size) into v_tids, v_events
+    from (select o.ctid as tid, o.size from outbox o where o.shop = p_shop order by o.id limit 500) o;
+    if v_tids is null then
+        return null;
+    end if;
+
+    insert into events (shop, last_position, at, size, type, reservations, subjects, data)
+    select o.shop, v_last + sum(o.size) over (partition by o.shop order by o.id), o.at, o.size, o.type, o.reservations, o.subjects, o.data
+    from outbox o where o.ctid = any (v_tids) and o.shop = p_shop collate "POSIX";
+    delete from outbox o where o.ctid = any (v_tids) and o.shop = p_shop collate "POSIX";
+    update feeds f set last_position = v_last + v_events where f.shop = p_shop;
+    return case when cardinality(v_tids) = 500 then '{}'::jsonb end;
+end
+$$;

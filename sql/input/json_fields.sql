@@ -1,0 +1,74 @@
+create or replace function check_list(p_field text, p_list jsonb, p_known text[]) returns void language plpgsql as $$
+declare
+    v_entry jsonb;
+begin
+    if jsonb_typeof(p_list) is distinct from 'array' then
+        perform refuse('invalid_request', p_field || ' must be a list');
+    elsif jsonb_array_length(p_list) not between 1 and max_lines() then
+        perform refuse('invalid_request', format('%s must have 1 to %s entries', p_field, max_lines()));
+    end if;
+    for n in 0 .. jsonb_array_length(p_list) - 1 loop
+        v_entry := p_list -> n;
+        if jsonb_typeof(v_entry) <> 'object' then
+            perform refuse('invalid_request', format('%s[%s] must be an object', p_field, n));
+        elsif v_entry - p_known <> '{}' then
+            perform refuse('invalid_request', format('%s[%s]: unknown field %s', p_field, n,
+                quoted((select min(k) from jsonb_object_keys(v_entry - p_known) k))));
+        end if;
+    end loop;
+end
+$$;
+
+-- A JSON integer in place of a name means its digits.
+create or replace function name_field(p_list text, p_entry jsonb, p_field text, p_required boolean default true)
+returns text language plpgsql as $$
+declare
+    v_type text := jsonb_typeof(p_entry -> p_field);
+begin
+    if v_type not in ('string', 'null') and not (v_type = 'number' and p_entry ->> p_field ~ '^-?[0-9]+$') then
+        perform refuse('invalid_request', format('%s: %s must be text', p_list, p_field));
+    end if;
+    return check_name(p_list || ': ' || p_field, p_entry ->> p_field, p_required);
+end
+$$;
+
+create or replace function number_field(
+    p_list text, p_entry jsonb, p_field text, p_least bigint, p_most bigint, p_required boolean default true
+) returns bigint language plpgsql as $$
+begin
+    if jsonb_typeof(p_entry -> p_field) not in ('number', 'null') then
+        perform refuse('invalid_request', format('%s: %s must be a number', p_list, p_field));
+    end if;
+    return check_number(p_list || ': ' || p_field, (p_entry ->> p_field)::numeric, p_least, p_most, p_required);
+end
+$$;
+
+-- A cart in its one form: summed, sorted by item, named locations first.
+create or replace function summed(p_lines cart_line[]) returns cart_line[] language plpgsql immutable as $$
+begin
+    if cardinality(p_lines) = 1 then
+        return p_lines;
+    end if;
+    return array(select row(l.sku, l.location, sum(l.quantity))::cart_line from unnest(p_lines) l
+                 group by l.sku, l.location order by l.sku, l.location);
+end
+$$;
+
+create or replace function read_lines(p_lines jsonb) returns cart_line[] language plpgsql as $$
+begin
+    perform check_list('lines', p_lines, '{sku,location,quantity}');
+    return summed(array(
+        select row(name_field('lines', l, 'sku'), name_field('lines', l, 'location', false),
+                   coalesce(number_field('lines', l, 'quantity', 1, max_quantity(), false), 1))::cart_line
+        from jsonb_array_elements(p_lines) l));
+end
+$$;
+
+create or replace function skus_in(p_lines cart_line[]) returns text[] language sql immutable
+return array(select distinct l.sku from unnest(p_lines) l order by 1);
+
+create or replace function units_in(p_lines cart_line[]) returns bigint language sql immutable
+return (select coalesce(sum(l.quantity), 0)::bigint from unnest(p_lines) l);
+
+create or replace function rfc3339(p_time timestamptz) returns text language sql stable
+return replace(to_char(p_time at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'), '.000000Z', 'Z');

@@ -1,0 +1,39 @@
+-- Background jobs. The API's workers and earmark.maintain() run the same two functions.
+
+create or replace function due_shops(p_job text) returns text[]
+language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+declare
+    v_now timestamptz := clock_timestamp();
+    v_shops text[];
+begin
+    case p_job
+    when 'events' then
+        v_shops := array(select s.shop from shops s where (select true from outbox o where o.shop = s.shop limit 1));
+    when 'expiry' then
+        v_shops := array(select s.shop from shops s where (select true from deadlines d where d.shop = s.shop and d.due_at <= v_now limit 1));
+    when 'sales' then
+        v_shops := array(select s.shop from sales s where s.ended_at is null and s.ends_at <= v_now
+                         union select s.shop from sales s where s.opened_at is null and s.ended_at is null and s.starts_at <= v_now);
+    when 'audit' then
+        v_shops := array(select s.shop from shops s where s.audit_due <= v_now);
+    end case;
+    return array(select s.shop from unnest(v_shops) s (shop) where may(s.shop, 'admin'));
+end
+$$;
+
+-- One bounded step of a job in one shop. It starts from '{}' and answers the progress to pass to the
+-- next step, or null when done. Steps skip what others have locked, so any number can run at once.
+create or replace function work(p_shop text, p_job text, p_progress jsonb) returns jsonb
+language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+begin
+    if not may(p_shop, 'admin') then
+        perform admit(p_shop, 'admin');
+    end if;
+    return case p_job
+        when 'events' then sequence_events(p_shop)
+        when 'expiry' then expire_due(p_shop, p_progress)
+        when 'sales' then advance_sales(p_shop, p_progress)
+        when 'audit' then scheduled_audit(p_shop, p_progress)
+    end;
+end
+$$;

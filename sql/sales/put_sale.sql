@@ -1,0 +1,144 @@
+-- Brings the sale's units of one item to p_line.quantity: at the line's location, or in total.
+-- Answers whether anything changed.
+create or replace function set_aside(p_shop text, p_sale text, p_line cart_line, p_ended boolean) returns boolean language plpgsql as $$
+declare
+    v_change bigint := p_line.quantity - (
+        select coalesce(sum(i.quantity), 0) from sale_items i
+        where i.shop = p_shop and i.sale = p_sale and i.sku = p_line.sku and i.location = coalesce(p_line.location, i.location));
+    v_supply supply;
+    v_placed placement;
+begin
+    if p_ended then
+        return v_change <> 0;
+    elsif v_change = 0 then
+        -- An item with no units yet still belongs to the sale.
+        insert into sale_items (shop, sale, sku, location)
+        select p_shop, p_sale, p_line.sku, coalesce(p_line.location, 'main') where p_line.sku <> all (skus_of_sale(p_shop, p_sale));
+        return found;
+    end if;
+
+    v_supply := read_supply(p_shop, case when v_change < 0 then p_sale end, array[p_line.sku], clock_timestamp());
+    v_placed := place(v_supply, v_supply.free, array[row(p_line.sku, p_line.location, abs(v_change))::cart_line], '{1}');
+    if v_placed.refusal is not null then
+        perform refuse('insufficient_stock', format(
+            case when v_change > 0 then 'the sale needs %2$s more of %1$s, and %3$s are available'
+                 else 'the sale would give back %2$s of %1$s, and only %3$s are not taken' end,
+            quoted(p_line.sku), abs(v_change), (refused(null::earmark.result, v_placed.refusal)).data #> '{lines,0,available}'));
+    end if;
+
+    insert into sale_items (shop, sale, sku, location)
+    select p_shop, p_sale, p_line.sku, unnest(v_placed.locations) on conflict do nothing;
+    perform move(p_shop, 'set_aside', actor(), array(
+        select case when v_change > 0 then movement(p_line.sku, t.location, p_sale, 'available', 'in_sales', t.quantity)
+                    else movement(p_line.sku, t.location, p_sale, 'in_sales', 'available', t.quantity) end
+        from unnest(v_placed.locations, v_placed.quantities) t (location, quantity)));
+    return true;
+end
+$$;
+
+create or replace function read_sale_items(p_items jsonb) returns cart_line[] language plpgsql as $$
+declare
+    v_lines cart_line[];
+begin
+    perform check_list('items', p_items, '{sku,location,quantity,limit_per_buyer}');
+    v_lines := array(select row(name_field('items', i, 'sku'), name_field('items', i, 'location', false),
+                                number_field('items', i, 'quantity', 0, max_quantity(), not i ? 'limit_per_buyer'))::cart_line
+                     from jsonb_array_elements(p_items) i);
+    perform number_field('items', i, 'limit_per_buyer', 1, max_quantity(), false) from jsonb_array_elements(p_items) i;
+    perform refuse('invalid_request', format('items names %s twice: give it once, or once for each location', quoted(l.sku)))
+    from unnest(v_lines) l group by l.sku having count(*) > greatest(count(distinct l.location), 1);
+    return v_lines;
+end
+$$;
+
+-- Answers whether anything changed.
+create or replace function put_sale_items(p_shop text, p_sale text, p_items jsonb, p_lines cart_line[], p_ended boolean)
+returns boolean language plpgsql as $$
+declare
+    v_changed boolean := false;
+    v_line cart_line;
+    v_limit integer;
+begin
+    for n in 1 .. coalesce(cardinality(p_lines), 0) loop
+        v_line := p_lines[n];
+        v_limit := case when p_items -> n - 1 ? 'limit_per_buyer' then (p_items -> n - 1 ->> 'limit_per_buyer')::numeric::integer else (
+            select min(i.limit_per_buyer) from sale_items i where i.shop = p_shop and i.sale = p_sale and i.sku = v_line.sku) end;
+        if v_line.quantity is not null then
+            v_changed := set_aside(p_shop, p_sale, v_line, p_ended) or v_changed;
+        elsif v_line.sku <> all (skus_of_sale(p_shop, p_sale)) then
+            perform refuse('invalid_request', format('items: quantity is required for %s, which is new to the sale', quoted(v_line.sku)));
+        end if;
+        update sale_items i set limit_per_buyer = v_limit
+        where i.shop = p_shop and i.sale = p_sale and i.sku = v_line.sku and i.limit_per_buyer is distinct from v_limit;
+        v_changed := v_changed or found;
+    end loop;
+    return v_changed;
+end
+$$;
+
+create or replace function earmark.put_sale(
+    sale text, items jsonb default null, starts_at timestamptz default keep_time(), ends_at timestamptz default keep_time(),
+    hold_seconds bigint default null, limit_per_buyer bigint default keep_number(), mode text default null, shop text default 'default'
+) returns earmark.sale_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+#variable_conflict use_variable
+declare
+    v_now timestamptz := clock_timestamp();
+    v_lines cart_line[];
+    v_created boolean;
+    v_old sales;
+    v_new sales;
+    v_ended boolean;
+    v_result earmark.sale_result;
+begin
+    perform admit(shop, 'admin');
+    perform check_name('sale', sale), check_time('starts_at', nullif(starts_at, keep_time())), check_time('ends_at', nullif(ends_at, keep_time())),
+            check_number('hold_seconds', hold_seconds, 1, max_hold_seconds(), false),
+            check_number('limit_per_buyer', nullif(limit_per_buyer, keep_number()), 1, max_quantity(), false);
+    if mode <> 'instant' then
+        perform refuse('invalid_request', 'mode must be instant');
+    end if;
+    if items is not null then
+        v_lines := read_sale_items(items);
+    end if;
+
+    insert into sales (shop, sale, hold_seconds, limit_per_buyer, mode, paused, created_at)
+    values (shop, sale, 900, 1, 'instant', false, v_now) on conflict do nothing;
+    v_created := found;
+    if v_created and items is null then
+        perform refuse('invalid_request', 'items is required for a new sale');
+    end if;
+    perform check_known(shop, v_lines);
+    v_old := lock_sale(shop, sale, skus_in(v_lines));
+    v_now := clock_timestamp();
+    v_ended := sale_state(v_old, v_now) = 'ended';
+
+    v_new := v_old;
+    v_new.starts_at := case when starts_at = keep_time() then v_old.starts_at else starts_at end;
+    v_new.ends_at := case when ends_at = keep_time() then v_old.ends_at else ends_at end;
+    v_new.hold_seconds := coalesce(hold_seconds, v_old.hold_seconds);
+    v_new.limit_per_buyer := case when limit_per_buyer = keep_number() then v_old.limit_per_buyer else limit_per_buyer end;
+    if v_new.starts_at >= v_new.ends_at then
+        perform refuse('invalid_request', 'ends_at must be after starts_at');
+    end if;
+
+    perform reclaim(shop, skus_in(v_lines), v_now);
+    if (put_sale_items(shop, sale, items, v_lines, v_ended) or v_new is distinct from v_old) and v_ended then
+        perform raise_refusal(sale_refusal(v_old, v_now));
+    end if;
+    perform check_number('the number of items in a sale', cardinality(skus_of_sale(shop, sale)), 1, 10000);
+    update sales s set starts_at = v_new.starts_at, ends_at = v_new.ends_at, hold_seconds = v_new.hold_seconds, limit_per_buyer = v_new.limit_per_buyer
+    where s.shop = shop and s.sale = sale;
+
+    perform announce_opening(shop, sale);
+    if v_new.ends_at <= v_now then
+        perform close_sale(shop, sale, actor());
+    end if;
+    v_result := sale_result(shop, sale);
+    v_result.created := v_created;
+    return v_result;
+exception when sqlstate 'EM000' then
+    return refused(null::earmark.sale_result, sqlerrm);
+end
+$$;
+comment on function earmark.put_sale is
+    'Creates a sale, or changes the fields and items that are named: items => ''[{"sku": …, "quantity": …}]''. A quantity is the total, taken units included. limit_per_buyer => null lifts the limit.';

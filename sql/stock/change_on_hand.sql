@@ -1,0 +1,61 @@
+create or replace function add_stock_rows(p_shop text, p_lines cart_line[]) returns void language plpgsql as $$
+begin
+    insert into stock (shop, sku, location)
+    select distinct p_shop, l.sku, l.location from unnest(p_lines) l
+    where (select 1 from stock s where s.shop = p_shop and s.sku = l.sku and s.location = l.location) is null;
+end
+$$;
+
+-- Applies changes of on_hand, each line's quantity being its signed change, and emits
+-- stock.adjusted for each. The items are locked, and no item and location comes twice.
+create or replace function change_on_hand(p_shop text, p_kind text, p_changes cart_line[], p_reason text, p_reference text)
+returns void language plpgsql as $$
+declare
+    v_actor text := actor();
+    v_subjects text[];
+    v_data jsonb[];
+    v_overfull text;
+begin
+    perform add_stock_rows(p_shop, p_changes);
+    select array_agg(c.sku), min(c.sku) filter (where c.on_hand > max_quantity()),
+           array_agg(jsonb_build_object('sku', c.sku, 'location', c.location, 'delta', c.quantity, 'on_hand', c.on_hand,
+                                        'kind', p_kind, 'reason', p_reason, 'reference', p_reference))
+    into v_subjects, v_overfull, v_data
+    from (select l.*, l.quantity + (select s.on_hand from stock s where s.shop = p_shop and s.sku = l.sku and s.location = l.location) as on_hand
+          from unnest(p_changes) l where l.quantity <> 0 offset 0) c;
+    if v_overfull is not null then
+        perform refuse('invalid_request', format('%s would have more than %s units at one location', quoted(v_overfull), max_quantity()));
+    end if;
+
+    perform emit(p_shop, 'stock.adjusted', null, v_subjects, v_data);
+    perform move(p_shop, p_kind, v_actor,
+        drain(p_shop, array(select row(l.sku, l.location, -l.quantity)::cart_line from unnest(p_changes) l where l.quantity < 0))
+        || route(p_shop, array(select movement(l.sku, l.location, null, 'outside', null, l.quantity) from unnest(p_changes) l where l.quantity > 0)),
+        p_reason, p_reference);
+end
+$$;
+
+-- Refuses changes that take more than is available.
+create or replace function check_available(p_shop text, p_changes cart_line[]) returns void language plpgsql as $$
+declare
+    v_short record;
+begin
+    select * into v_short
+    from (select l.sku, l.location, -l.quantity as wanted,
+                 coalesce((select s.available from stock s where s.shop = p_shop and s.sku = l.sku and s.location = l.location), 0) as available
+          from unnest(p_changes) l where l.quantity < 0) c
+    where c.wanted > c.available limit 1;
+    if found then
+        perform refuse('insufficient_stock', format('%s has %s available at %s, and this takes %s',
+            quoted(v_short.sku), v_short.available, quoted(v_short.location), v_short.wanted));
+    end if;
+end
+$$;
+
+-- Locks the items, and first takes back what lapsed holds and ended sales still have of them.
+create or replace function lock_and_reclaim(p_shop text, p_skus text[]) returns void language plpgsql as $$
+begin
+    perform lock_items(p_shop, p_skus);
+    perform reclaim(p_shop, p_skus, clock_timestamp());
+end
+$$;

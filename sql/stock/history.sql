@@ -1,0 +1,79 @@
+-- A ledger row holds the entries of a whole batch. This gives them one by one, as changes of the six figures.
+create or replace view ledger_entries as
+select e.shop, e.at, e.sku, e.location, e.kind, coalesce(r.quantity, e.quantity) as quantity,
+       -flow('outside', e.source, e.target, coalesce(r.quantity, e.quantity)) as on_hand,
+       flow('available', e.source, e.target, coalesce(r.quantity, e.quantity)) as available,
+       flow('in_sales', e.source, e.target, coalesce(r.quantity, e.quantity)) as in_sales,
+       flow('held', e.source, e.target, coalesce(r.quantity, e.quantity)) as held,
+       flow('committed', e.source, e.target, coalesce(r.quantity, e.quantity)) as committed,
+       -flow('shortfall', e.source, e.target, coalesce(r.quantity, e.quantity)) as shortfall,
+       e.sale, r.id as reservation, e.actor, e.reason, e.reference, e.id as row_id, coalesce(r.n, 1) as part, e.reservations
+from ledger e
+left join lateral unnest(e.reservations, e.quantities) with ordinality r (id, quantity, n) on true;
+
+create or replace function earmark.explain(
+    item text default null, id text default null, after text default null, max_rows bigint default 100, shop text default 'default'
+) returns table (
+    at timestamptz, sku text, location text, kind text, quantity bigint, on_hand bigint, available bigint, in_sales bigint, held bigint,
+    committed bigint, shortfall bigint, sale text, reservation text, actor text, reason text, reference text, cursor text
+) language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+#variable_conflict use_variable
+declare
+    v_reservation reservations;
+    v_skus text[] := array[item];
+    v_after bigint[] := '{0,0,0}'::bigint[];
+    v_since timestamptz;
+begin
+    perform admit(shop, 'read');
+    perform check_name('item', item, id is null), check_name('id', id, false), check_number('max_rows', max_rows, 1, 10000);
+    if after !~ '^[0-9]{1,16}-[0-9]{1,19}-[0-9]{1,9}$' or split_part(after, '-', 2)::numeric > 9223372036854775807 then
+        perform refuse('invalid_request', 'after must be a cursor from this list');
+    end if;
+    v_after := coalesce(string_to_array(after, '-')::bigint[], v_after);
+    v_since := timestamptz 'epoch' + (v_after[1] || ' microseconds')::interval;
+    if id is null then
+        perform check_item_exists(shop, item);
+    else
+        v_reservation := find_reservation(shop, id);
+        v_skus := array(select distinct k.sku from unnest(v_reservation.skus || v_reservation.former_skus) k (sku) where k.sku = coalesce(item, k.sku));
+    end if;
+
+    return query
+    select e.at, e.sku::text collate "default", e.location::text collate "default", e.kind, e.quantity, e.on_hand, e.available, e.in_sales, e.held,
+           e.committed, e.shortfall, e.sale::text collate "default", e.reservation::text collate "default", e.actor, e.reason,
+           e.reference::text collate "default", concat_ws('-', (extract(epoch from e.at) * 1000000)::bigint, e.row_id, e.part)
+    from unnest(v_skus) k (sku),
+    lateral (select * from ledger_entries e
+             where e.shop = shop and e.sku = k.sku and e.at >= greatest(v_since, v_reservation.created_at)
+               and (e.at, e.row_id, e.part) > (v_since, v_after[2], v_after[3])
+               and (id is null or id = any (e.reservations)) and (id is null or e.reservation = id)
+             order by e.at, e.row_id, e.part limit max_rows) e
+    order by e.at, e.row_id, e.part limit max_rows;
+end
+$$;
+comment on function earmark.explain is
+    'The ledger of an item (item => SKU) or of a reservation (id => ID), oldest first: what moved, who moved it, why and under what reference. Pass the last cursor as after for more.';
+
+create or replace function earmark.item_at(sku text, at timestamptz, shop text default 'default')
+returns earmark.item_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+#variable_conflict use_variable
+declare
+    v earmark.item_result;
+begin
+    perform admit(shop, 'read');
+    perform check_item_exists(shop, check_name('sku', sku));
+    v := item_result(shop, sku);
+    select coalesce(sum(s.on_hand), 0), coalesce(sum(s.available), 0), coalesce(sum(s.in_sales), 0), coalesce(sum(s.held), 0),
+           coalesce(sum(s.committed), 0), coalesce(sum(s.shortfall), 0), coalesce(jsonb_agg(to_jsonb(s) order by s.location), '[]')
+    into v.on_hand, v.available, v.in_sales, v.held, v.committed, v.shortfall, v.locations
+    from (select e.location, -sum(flow('outside', e.source, e.target, e.quantity)) as on_hand,
+                 sum(flow('available', e.source, e.target, e.quantity)) as available, sum(flow('in_sales', e.source, e.target, e.quantity)) as in_sales,
+                 sum(flow('held', e.source, e.target, e.quantity)) as held, sum(flow('committed', e.source, e.target, e.quantity)) as committed,
+                 -sum(flow('shortfall', e.source, e.target, e.quantity)) as shortfall
+          from ledger e where e.shop = shop and e.sku = sku and e.at <= coalesce(at, 'infinity') group by e.location) s;
+    return v;
+exception when sqlstate 'EM000' then
+    return refused(null::earmark.item_result, sqlerrm);
+end
+$$;
+comment on function earmark.item_at is 'An item''s figures at a past time, summed from the ledger.';

@@ -1,0 +1,103 @@
+create or replace function check_import(p_counts cart_line[], p_names text[], p_thresholds bigint[]) returns void language plpgsql as $$
+begin
+    perform check_number('the number of rows', cardinality(p_counts), 0, 1000000);
+    perform check_name(format('row %s: sku', r.n), r.sku), check_name(format('row %s: location', r.n), r.location),
+            check_name(format('row %s: name', r.n), r.name, false), check_number(format('row %s: on_hand', r.n), r.quantity, 0, max_quantity()),
+            check_number(format('row %s: low_stock_threshold', r.n), r.threshold, 0, max_quantity(), false)
+    from unnest(p_counts, p_names, p_thresholds) with ordinality r (sku, location, quantity, name, threshold, n)
+    where (is_name(r.sku) and is_name(r.location) and r.quantity between 0 and max_quantity()) is not true
+       or not is_name(r.name) or r.threshold not between 0 and max_quantity();
+    perform refuse('invalid_request', format('%s at %s is counted twice', quoted(c.sku), quoted(c.location)))
+    from (select l.sku, l.location from unnest(p_counts) l group by l.sku, l.location having count(*) > 1) c;
+end
+$$;
+
+-- Locks and changes only what differs, and does that last, so that checkout waits as little as it can.
+create or replace function apply_import(p_shop text, p_key text, p_counts cart_line[], p_items items[], p_as_of timestamptz)
+returns void language plpgsql as $$
+declare
+    v_chunk record;
+begin
+    for v_chunk in
+        select array_agg(row(r.sku, r.location, r.quantity)::cart_line) as counts, array_agg(distinct r.sku) as skus,
+               array_agg(row(p_shop, r.sku, r.name, r.threshold, false)::items) filter (where r.shop is not null) as items
+        from (select u.*, dense_rank() over (order by u.sku) / 500 as chunk
+              from unnest(p_counts, p_items) u (sku, location, quantity, shop, item, name, threshold, stopped)) r
+        group by r.chunk order by r.chunk
+    loop
+        perform lock_and_reclaim(p_shop, v_chunk.skus);
+        update items i set name = coalesce(n.name, i.name), low_stock_threshold = coalesce(n.threshold, i.low_stock_threshold)
+        from (select (select k.ctid from items k where k.shop = p_shop and k.sku = u.sku) as tid,
+                     max(u.name) as name, max(u.low_stock_threshold) as threshold
+              from unnest(v_chunk.items) u group by u.sku) n
+        where i.ctid = n.tid and i.shop = p_shop collate "POSIX";
+        perform change_on_hand(p_shop, 'import', count_changes(p_shop, v_chunk.counts, p_as_of), null, p_key);
+    end loop;
+end
+$$;
+
+create or replace function earmark.import_counts(
+    skus text[], on_hand bigint[], locations text[] default null, names text[] default null, low_stock_thresholds bigint[] default null,
+    as_of timestamptz default null, dry_run boolean default false, key text default null, shop text default 'default'
+) returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp set work_mem = '128MB' as $$
+#variable_conflict use_variable
+declare
+    v_counts cart_line[] := array(select row(r.sku, coalesce(r.location, 'main'), r.quantity)::cart_line
+                             from unnest(skus, locations, on_hand) r (sku, location, quantity));
+    v_new items[];
+    v_differing cart_line[];
+    v_described items[];
+    v_answer jsonb;
+begin
+    perform admit(shop, 'stock');
+    perform check_import(v_counts, names, low_stock_thresholds), count_time(as_of);
+    if key is not null and dry_run is not true
+       and is_repeat(shop, key, jsonb_build_array('import', concat(skus, on_hand, locations, names, low_stock_thresholds), rfc3339(as_of))) then
+        return kept_answer(shop, key);
+    end if;
+    if dry_run then
+        perform refuse_stale_count(c.sku, c.location, c.counted_at)
+        from unnest(array(
+            select row(shop, l.sku, l.location, (select c.as_of from last_counts c
+                                                 where c.shop = shop and c.sku = l.sku and c.location = l.location))::last_counts
+            from unnest(v_counts) l where as_of is not null)) c (shop, sku, location, counted_at)
+        where c.counted_at > as_of;
+    else
+        perform note_counts(shop, v_counts, as_of);
+    end if;
+
+    select array_agg(row(shop, r.sku, r.name, r.threshold, false)::items) filter (where r.is_new),
+           array_agg(row(r.sku, r.location, r.quantity)::cart_line) filter (where r.differs),
+           array_agg(case when r.described then row(shop, r.sku, r.name, r.threshold, false)::items end) filter (where r.differs),
+           jsonb_build_object('created', count(*) filter (where r.is_new), 'updated', count(*) filter (where r.differs and not r.is_new),
+                              'unchanged', count(*) filter (where not r.differs))
+           || case when dry_run then jsonb_build_object('changes', coalesce(jsonb_agg(jsonb_build_object(
+                  'sku', r.sku, 'location', r.location, 'name', r.name, 'from', r.before, 'to', coalesce(r.before, 0) + r.delta))
+                  filter (where dry_run and r.differs and r.rank <= 10000), '[]')) else '{}' end
+    into v_new, v_differing, v_described, v_answer
+    from (select d.*, count(*) filter (where d.differs) over (rows unbounded preceding) as rank
+          from (select c.*, c.is_new or c.described or c.delta <> 0 or (c.before is null and c.location <> 'main') as differs
+                from (select u.sku, u.location, u.quantity, u.delta, u.name, u.threshold, i.sku is null as is_new,
+                             i.sku is not null and (coalesce(u.name, i.name), coalesce(u.threshold, i.low_stock_threshold))
+                                 is distinct from (i.name, i.low_stock_threshold) as described,
+                             (select s.on_hand from stock s where s.shop = shop and s.sku = u.sku and s.location = u.location) as before
+                      from unnest(v_counts, count_changes(shop, v_counts, as_of), names, low_stock_thresholds)
+                           u (sku, location, quantity, same_sku, same_location, delta, name, threshold)
+                      left join lateral (select i.sku, i.name, i.low_stock_threshold from items i
+                                         where i.shop = shop and i.sku = u.sku limit 1) i on true
+                      offset 0) c) d) r;
+    if dry_run then
+        return row('ok'::text, null::text, v_answer);
+    end if;
+
+    insert into locations (shop, location) select distinct shop, l.location from unnest(v_differing) l order by 2 on conflict do nothing;
+    insert into items (shop, sku, name, low_stock_threshold)
+    select shop, n.sku, max(n.name), max(n.low_stock_threshold) from unnest(v_new) n group by n.sku order by n.sku on conflict do nothing;
+    perform apply_import(shop, key, v_differing, v_described, as_of);
+    return keep_answer(shop, key, v_answer);
+exception when sqlstate 'EM000' then
+    return refused(null::earmark.result, sqlerrm);
+end
+$$;
+comment on function earmark.import_counts is
+    'Counts many rows, all or none, and creates the items and locations that they name. The arrays run side by side; array_agg makes them from a table.';

@@ -1,0 +1,41 @@
+-- The API's batches wait for a lock only this long. With null, the session's own setting stands.
+create or replace function bound_waits(p_wait_ms integer) returns text language sql
+return case when p_wait_ms is not null then set_config('lock_timeout', p_wait_ms::text, true) end;
+
+-- Locks items in bytewise order. Those in p_stuck were found locked for long, and are only tried;
+-- a null p_stuck tries every item and waits for none. Answers the new list of stuck items: an item
+-- of p_skus is locked unless it is in the answer.
+create or replace function lock_items(p_shop text, p_skus text[], p_stuck text[] default '{}')
+returns text[] language plpgsql as $$
+declare
+    v_tried text[] := p_skus;
+begin
+    if p_stuck is not null then
+        if cardinality(p_skus) = 1 and p_skus[1] <> all (p_stuck) then
+            perform from items i where i.shop = p_shop and i.sku = p_skus[1] for no key update;
+            return p_stuck;
+        elsif cardinality(p_skus) > 1 then
+            perform count((select 1 from items i where i.shop = p_shop and i.sku = k.sku for no key update))
+            from (select sku from unnest(p_skus) sku where sku <> all (p_stuck) order by sku collate "C") k;
+        end if;
+        if not p_skus && p_stuck then
+            return p_stuck;
+        end if;
+        v_tried := array(select unnest(p_skus) intersect select unnest(p_stuck));
+    end if;
+
+    return array(select unnest(p_stuck) except select unnest(v_tried)) || array(
+        select k.sku from unnest(v_tried) k (sku)
+        where (select 1 from items i where i.shop = p_shop and i.sku = k.sku for no key update skip locked) is null);
+end
+$$;
+
+-- For workers: waits a moment, so that a hot item gets its turn, then takes what can be had.
+create or replace function lock_items_briefly(p_shop text, p_skus text[], p_stuck text[])
+returns text[] language plpgsql set lock_timeout = '50ms' as $$
+begin
+    return lock_items(p_shop, p_skus, p_stuck);
+exception when lock_not_available then
+    return array(select unnest(p_stuck) except select unnest(p_skus)) || lock_items(p_shop, p_skus, null);
+end
+$$;

@@ -1,0 +1,43 @@
+-- What the items have to offer in a sale, or in ordinary stock. `overdue` says, from the same
+-- snapshot, whether lapsed holds or ended sales may have more of them to give back. An item that
+-- is not there has one slot, and a null in `stopped`.
+create or replace function read_supply(p_shop text, p_sale text, p_skus text[], p_now timestamptz)
+returns supply language plpgsql as $$
+declare
+    v supply;
+    v_items bigint[];
+    v_first_slot integer[];
+begin
+    if p_sale is null then
+        select array_agg(k.n), array_agg(s.location), array_agg(coalesce(s.available, 0)), array_agg(coalesce(s.available + s.held, 0)),
+               array_agg((select i.stopped from items i where i.shop = p_shop and i.sku = k.sku)),
+               exists (select from deadlines d where d.shop = p_shop and d.due_at <= p_now and d.skus && p_skus)
+               or exists (select from sales e where e.shop = p_shop and e.ended_at is null and e.ends_at <= p_now)
+        into v_items, v.locations, v.free, v.unsold, v.stopped, v.overdue
+        from unnest(p_skus) with ordinality k (sku, n)
+        left join lateral (
+            select s.location, s.available, s.held from stock s where s.shop = p_shop and s.sku = k.sku
+            order by (select l.priority from locations l where l.shop = p_shop and l.location = s.location), s.location
+        ) s on true;
+    else
+        select array_agg(k.n), array_agg(s.location), array_agg(coalesce(s.available, 0)), array_agg(coalesce(s.available + s.held, 0)),
+               array_agg((select i.stopped from items i where i.shop = p_shop and i.sku = s.sku)), array_agg(s.limit_per_buyer),
+               exists (select from deadlines d where d.shop = p_shop and d.due_at <= p_now and d.skus && p_skus)
+        into v_items, v.locations, v.free, v.unsold, v.stopped, v.item_limits, v.overdue
+        from unnest(p_skus) with ordinality k (sku, n)
+        left join lateral (
+            select s.sku, s.location, s.available, s.held, s.limit_per_buyer
+            from sale_items s where s.shop = p_shop and s.sale = p_sale and s.sku = k.sku
+            order by (select l.priority from locations l where l.shop = p_shop and l.location = s.location), s.location
+        ) s on true;
+    end if;
+
+    v_first_slot := array_fill(cardinality(v_items) + 1, array[cardinality(p_skus) + 1]);
+    for slot in reverse cardinality(v_items) .. 1 loop
+        v_first_slot[v_items[slot]] := slot;
+    end loop;
+    v.first_slot := v_first_slot;
+    v.skus := p_skus;
+    return v;
+end
+$$;

@@ -1,0 +1,23 @@
+create or replace view earmark.sales with (security_barrier) as
+select s.shop, s.sale, sale_state(row(s.*)::sales, statement_timestamp()) as state, s.starts_at, s.ends_at, s.hold_seconds, s.limit_per_buyer, s.mode,
+       sum(i.quantity)::bigint as quantity, sum(i.available)::bigint as available, sum(i.held)::bigint as held,
+       sum(i.sold)::bigint as sold, sum(i.lost)::bigint as lost, sell_through(sum(i.sold), sum(i.quantity)) as sell_through
+from sales s join sale_items i on i.shop = s.shop and i.sale = s.sale
+where s.shop in (select v.shop from visible_shops v)
+group by s.shop, s.sale;
+
+comment on view earmark.sales is 'Each sale, with its figures over all items.';
+comment on column earmark.sales.shop is 'The shop.';
+comment on column earmark.sales.sale is 'Its name.';
+comment on column earmark.sales.state is 'scheduled, open, paused or ended.';
+comment on column earmark.sales.starts_at is 'Null: open at once.';
+comment on column earmark.sales.ends_at is 'Null: until it is ended.';
+comment on column earmark.sales.hold_seconds is 'How long a hold lasts, unless the request says.';
+comment on column earmark.sales.limit_per_buyer is 'Units over all items. Null: no limit.';
+comment on column earmark.sales.mode is 'How requests are decided.';
+comment on column earmark.sales.quantity is 'All units set aside, taken ones included.';
+comment on column earmark.sales.available is 'Not yet taken.';
+comment on column earmark.sales.held is 'In unpaid reservations.';
+comment on column earmark.sales.sold is 'Paid and not refunded.';
+comment on column earmark.sales.lost is 'Gone to counts, or to refunds without restock.';
+comment on column earmark.sales.sell_through is 'sold divided by quantity.';
