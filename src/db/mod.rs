@@ -1,4 +1,6 @@
-//! Reaching Postgres.
+//! Reaching Postgres: where it is, the pool, the schema and the embedded server.
 
 pub mod embedded;
+pub mod migrate;
+pub mod pool;
 pub mod target;

@@ -1,0 +1,83 @@
+//! Which database a command works on.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::db::embedded::Embedded;
+use crate::db::migrate::{check_migrated, migrate};
+use crate::db::pool::Pool;
+use crate::db::target::Target;
+use crate::store::Store;
+
+#[derive(Args)]
+#[command(next_help_heading = "Database")]
+pub struct DatabaseArgs {
+    /// Postgres 15 or later. Without it, Earmark runs a Postgres of its own
+    #[arg(long, env = "DATABASE_URL", global = true, hide_env_values = true)]
+    database_url: Option<String>,
+    /// Where that embedded Postgres keeps its data [default: the user's data folder]
+    #[arg(long, env = "EARMARK_DATA_DIR", global = true)]
+    data_dir: Option<PathBuf>,
+    /// The most connections that this process opens
+    #[arg(long, env = "EARMARK_POOL_SIZE", global = true, default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    pool_size: u16,
+}
+
+/// The embedded server, if that is the one in use, runs until this is dropped.
+pub struct Database {
+    pub store: Store,
+    pub target: Target,
+    /// Where it is, for people to read.
+    pub place: String,
+    embedded: Option<Embedded>,
+}
+
+impl DatabaseArgs {
+    async fn reach(&self) -> Result<Database> {
+        let (target, place, embedded) = match self.database_url.as_deref().filter(|url| !url.trim().is_empty()) {
+            Some(url) => {
+                let target = Target::parse(url)?;
+                (target.clone(), target.to_string(), None)
+            }
+            None => {
+                let data_dir = self.data_dir.clone().unwrap_or_else(Embedded::default_data_dir);
+                let embedded = Embedded::start(&data_dir).await?;
+                (embedded.target(), format!("embedded, in {}", data_dir.display()), Some(embedded))
+            }
+        };
+        Ok(Database { store: Store::new(Pool::new(&target, self.pool_size.into())?), target, place, embedded })
+    }
+
+    pub async fn open_and_migrate(&self) -> Result<Database> {
+        let database = self.reach().await?;
+        migrate(&database.target).await?;
+        Ok(database)
+    }
+
+    pub async fn open_unchanged(&self) -> Result<Database> {
+        let database = self.reach().await?;
+        check_migrated(&database.target).await?;
+        Ok(database)
+    }
+
+    /// For tools. They set up a new database, but upgrading a shared one is a deployment's decision.
+    pub async fn open(&self) -> Result<Database> {
+        let database = self.reach().await?;
+        let is_new = "select to_regclass('earmark_core.installation') is null";
+        if database.embedded.is_some() || database.target.connect().await?.query_typed_one(is_new, &[]).await?.get(0) {
+            migrate(&database.target).await?;
+        } else {
+            check_migrated(&database.target).await?;
+        }
+        Ok(database)
+    }
+}
+
+#[derive(Args)]
+pub struct ShopArg {
+    /// The shop to work in
+    #[arg(long, env = "EARMARK_SHOP", default_value = "default")]
+    pub shop: String,
+}

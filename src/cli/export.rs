@@ -1,0 +1,38 @@
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+
+use super::database::{DatabaseArgs, ShopArg};
+use super::output;
+use crate::import::Format;
+use crate::store::Actor;
+
+#[derive(Args)]
+pub struct ExportArgs {
+    /// Where to write [default: standard output]
+    file: Option<PathBuf>,
+    /// csv, tsv or xlsx [default: by the file's ending, else csv]
+    #[arg(long)]
+    format: Option<Format>,
+    #[command(flatten)]
+    shop: ShopArg,
+}
+
+pub async fn run(database: &DatabaseArgs, args: ExportArgs) -> Result<()> {
+    let file = args.file.filter(|file| file.as_os_str() != "-");
+    let format = args.format.or_else(|| file.as_deref().and_then(Format::from_path)).unwrap_or(Format::Csv);
+    ensure!(
+        file.is_some() || !matches!(format, Format::Xlsx) || !std::io::stdout().is_terminal(),
+        "name a file for the workbook"
+    );
+
+    let database = database.open().await?;
+    let _progress = output::progress("Exporting");
+    let bytes = database.store.export(&Actor::command_line(&args.shop.shop), format).await?;
+    match file {
+        Some(file) => std::fs::write(&file, bytes).with_context(|| format!("cannot write {}", file.display())),
+        None => Ok(output::write(&bytes)?),
+    }
+}

@@ -1,0 +1,65 @@
+use anyhow::Result;
+use clap::Subcommand;
+use serde_json::Value;
+use tokio_postgres::types::Type;
+
+use super::database::{DatabaseArgs, ShopArg};
+use super::output;
+use crate::db::pool::Share;
+use crate::store::keys::KEY_CACHE_LIFE;
+use crate::store::{Actor, Call, time};
+
+#[derive(Subcommand)]
+pub enum KeysCommand {
+    /// Make a key and print it. It is not shown again
+    Create {
+        /// What the key may do
+        #[arg(long, value_parser = ["admin", "checkout", "stock", "read"])]
+        role: String,
+        /// What it is for. The ledger shows this
+        #[arg(long)]
+        name: Option<String>,
+        #[command(flatten)]
+        shop: ShopArg,
+    },
+    /// List a shop's keys, without their secrets
+    List(ShopArg),
+    /// Revoke a key. When this returns, every process refuses it
+    Revoke {
+        /// The key's id, as `earmark keys list` shows it
+        id: String,
+        #[command(flatten)]
+        shop: ShopArg,
+    },
+}
+
+pub async fn run(database: &DatabaseArgs, command: KeysCommand) -> Result<()> {
+    let database = database.open().await?;
+    let store = &database.store;
+    match command {
+        KeysCommand::Create { role, name, shop } => {
+            let call = Call::write("create_key").arg("role", role).opt("name", name);
+            let key = store.call(&Actor::command_line(&shop.shop), call).await?.body;
+            eprintln!(
+                "Made the {} key with the id {}. Keep it: it is shown only this once.",
+                output::cell(&key["role"]),
+                output::cell(&key["id"])
+            );
+            output::print(&format!("{}\n", output::cell(&key["key"])))?;
+        }
+        KeysCommand::List(ShopArg { shop }) => {
+            store.check_shop(&shop).await?;
+            let sql = "select to_json(k) from earmark.api_keys k where shop = $1 order by created_at";
+            let mut keys: Vec<Value> =
+                store.query(Share::Reads, sql, &[(&shop, Type::TEXT)]).await?.iter().map(|row| row.get(0)).collect();
+            keys.iter_mut().for_each(time::rewrite_in_utc);
+            output::table(&keys, &["id", "role", "name", "created_at", "revoked_at"])?;
+        }
+        KeysCommand::Revoke { id, shop } => {
+            store.call(&Actor::command_line(&shop.shop), Call::write("revoke_key").arg("id", id)).await?;
+            tokio::time::sleep(KEY_CACHE_LIFE).await;
+            output::print("Revoked.\n")?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! The command line: a file for each subcommand.
+
+mod audit;
+mod database;
+mod export;
+mod import;
+mod keys;
+mod output;
+mod psql;
+mod serve;
+mod shops;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand, ValueEnum};
+use tracing_subscriber::EnvFilter;
+
+use self::database::DatabaseArgs;
+
+/// Flash sales and stock reservations on Postgres alone.
+///
+/// Without a command it serves. Exit codes: 0 success, 1 a failure or audit findings, 2 wrong usage.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    serve: serve::ServeArgs,
+    #[command(flatten)]
+    database: DatabaseArgs,
+    /// What to log: error, warn, info, debug, or a filter such as info,earmark=debug
+    #[arg(long, env = "EARMARK_LOG", global = true, help_heading = "Logging")]
+    log: Option<String>,
+    /// How to write the log, which goes to standard error
+    #[arg(long, env = "EARMARK_LOG_FORMAT", global = true, default_value = "text", help_heading = "Logging")]
+    log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Migrate, then run the API and the workers
+    Serve(serve::ServeArgs),
+    /// Run the workers alone
+    Worker(serve::WorkerArgs),
+    /// Bring the database up to this version, and exit
+    Migrate,
+    /// Open psql on the database in use
+    Psql(psql::PsqlArgs),
+    /// Count stock from a CSV, TSV or xlsx file, all rows or none
+    Import(import::ImportArgs),
+    /// Write all stock to a CSV, TSV or xlsx file
+    Export(export::ExportArgs),
+    /// Check that counters, reservations, limits and the ledger agree
+    Audit(audit::AuditArgs),
+    /// Create, list and revoke API keys
+    #[command(subcommand)]
+    Keys(keys::KeysCommand),
+    /// Create and list shops
+    #[command(subcommand)]
+    Shops(shops::ShopsCommand),
+}
+
+pub fn run() -> ExitCode {
+    let result =
+        tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| runtime.block_on(dispatch(Cli::parse())));
+    result.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+async fn dispatch(cli: Cli) -> Result<ExitCode> {
+    let command = cli.command.unwrap_or(Command::Serve(cli.serve));
+    let level = if matches!(command, Command::Serve(_) | Command::Worker(_)) { "info" } else { "warn" };
+    start_logging(cli.log.as_deref().unwrap_or(level), cli.log_format)?;
+
+    let database = &cli.database;
+    match command {
+        Command::Serve(args) => serve::serve(database, args).await?,
+        Command::Worker(args) => serve::work(database, args).await?,
+        Command::Migrate => {
+            database.open_and_migrate().await?;
+            output::print("The database is up to date.\n")?;
+        }
+        Command::Psql(args) => return psql::run(database, args).await,
+        Command::Import(args) => return import::run(database, args).await,
+        Command::Export(args) => export::run(database, args).await?,
+        Command::Audit(args) => return audit::run(database, args).await,
+        Command::Keys(command) => keys::run(database, command).await?,
+        Command::Shops(command) => shops::run(database, command).await?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn start_logging(filter: &str, format: LogFormat) -> Result<()> {
+    // At lower levels tokio-postgres logs parameters, and some of those are secrets.
+    let filter = EnvFilter::try_new(format!("{filter},refinery_core=warn,tokio_postgres=warn"))?;
+    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    match format {
+        LogFormat::Text => logger.with_target(false).with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Json => logger.json().flatten_event(true).init(),
+    }
+    Ok(())
+}

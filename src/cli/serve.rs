@@ -1,0 +1,135 @@
+//! The long-running commands: the API, the workers, or both.
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use clap::builder::BoolishValueParser;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tokio::net::{TcpListener, TcpSocket, lookup_host};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::database::{Database, DatabaseArgs};
+use super::output;
+use crate::{http, worker};
+
+#[derive(Args)]
+pub struct WorkerArgs {
+    /// Do not migrate; refuse to start on a database that needs it
+    #[arg(long, env = "EARMARK_NO_MIGRATE", value_parser = BoolishValueParser::new())]
+    no_migrate: bool,
+}
+
+#[derive(Args)]
+pub struct ServeArgs {
+    /// The address of the API
+    #[arg(long, env = "EARMARK_LISTEN", default_value = "127.0.0.1:8080")]
+    listen: String,
+    /// An admin key for the shop `default`, of 16 characters or more. Without it, the first start makes one and shows it
+    #[arg(long, env = "EARMARK_ADMIN_KEY", hide_env_values = true)]
+    admin_key: Option<String>,
+    /// Leave the background work to `earmark worker` or to pg_cron
+    #[arg(long, env = "EARMARK_NO_WORKERS", value_parser = BoolishValueParser::new())]
+    no_workers: bool,
+    #[command(flatten)]
+    worker: WorkerArgs,
+}
+
+impl WorkerArgs {
+    async fn open(&self, database: &DatabaseArgs) -> Result<Database> {
+        if self.no_migrate { database.open_unchanged().await } else { database.open_and_migrate().await }
+    }
+}
+
+pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
+    let admin_key = args.admin_key.as_deref().map(str::trim).filter(|key| !key.is_empty());
+    ensure!(admin_key.is_none_or(|key| key.chars().count() >= 16), "EARMARK_ADMIN_KEY must have 16 characters or more");
+    let database = args.worker.open(database).await?;
+    let listener = listen(&args.listen)
+        .await
+        .with_context(|| format!("cannot listen on {} (--listen sets another address)", args.listen))?;
+    let shutdown = on_signal()?;
+    output::print(&greeting(&database, &listener, admin_key).await?)?;
+
+    // The workers outlast the API, so that the last requests' events get their positions.
+    let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
+    tasks.spawn(worker::warm::run(database.store.clone(), stop.clone()));
+    if !args.no_workers {
+        worker::start(&database.store, &tasks, &stop);
+    }
+    // Spawned, since the main thread is not one of the runtime's own.
+    tokio::spawn(http::server::serve(listener, http::router(database.store.clone(), shutdown.clone()), shutdown))
+        .await?;
+    stop.cancel();
+    tasks.close();
+    tasks.wait().await;
+    Ok(())
+}
+
+pub async fn work(database: &DatabaseArgs, args: WorkerArgs) -> Result<()> {
+    let database = args.open(database).await?;
+    let tasks = TaskTracker::new();
+    worker::start(&database.store, &tasks, &on_signal()?);
+    tracing::info!(database = database.place, "the workers are running");
+    tasks.close();
+    tasks.wait().await;
+    Ok(())
+}
+
+pub async fn listen(address: &str) -> Result<TcpListener> {
+    // The usual soft limit of 1024 open files is far below a crowd. macOS refuses an unbounded one.
+    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        let _ = setrlimit(Resource::RLIMIT_NOFILE, hard, hard)
+            .or_else(|_| setrlimit(Resource::RLIMIT_NOFILE, soft.max(10_240), hard));
+    }
+    let address = lookup_host(address).await?.next().context("the name has no address")?;
+    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    Ok(socket.listen(16_384)?)
+}
+
+/// Cancelled by the first SIGINT or SIGTERM. A second one ends the process at once.
+pub fn on_signal() -> Result<CancellationToken> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let shutdown = CancellationToken::new();
+    let signalled = shutdown.clone();
+    tokio::spawn(async move {
+        loop {
+            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+            if signalled.is_cancelled() {
+                std::process::exit(130);
+            }
+            tracing::info!("shutting down");
+            signalled.cancel();
+        }
+    });
+    Ok(shutdown)
+}
+
+async fn greeting(database: &Database, listener: &TcpListener, admin_key: Option<&str>) -> Result<String> {
+    let (about_key, key) = match admin_key {
+        Some(key) => {
+            let works = database.store.adopt_admin_key(key).await?;
+            let about = if works {
+                "from EARMARK_ADMIN_KEY"
+            } else {
+                "EARMARK_ADMIN_KEY has been revoked, and will be refused"
+            };
+            (about.to_owned(), "$EARMARK_ADMIN_KEY".to_owned())
+        }
+        None => match database.store.first_admin_key().await? {
+            Some(key) => (format!("{key}  (keep it: it is shown only this once)"), key),
+            None => (
+                "shown at the first start; `earmark keys create --role admin` makes another".to_owned(),
+                "$KEY".to_owned(),
+            ),
+        },
+    };
+    let url = format!("http://{}", listener.local_addr()?);
+    Ok(format!(
+        "Earmark is listening on {url}\n  database:  {}\n  admin key: {about_key}\n\nTry it:\n  \
+         curl -X PUT -H \"Authorization: Bearer {key}\" {url}/v1/items/SHOE-42\n\n",
+        database.place
+    ))
+}

@@ -1,0 +1,153 @@
+//! The connection pool, and the shares of it that slow kinds of work may take.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use deadpool_postgres::{Hook, HookError, Manager, Object, PoolError, Runtime, TimeoutType};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Client, Row};
+
+use super::target::Target;
+
+const WAIT: Duration = Duration::from_secs(3);
+const CONNECT: Duration = Duration::from_secs(10);
+
+pub type Param<'a> = (&'a (dyn ToSql + Sync), Type);
+
+/// What a connection is wanted for. No capped kind can starve the others.
+#[derive(Clone, Copy, Debug)]
+pub enum Share {
+    /// Short calls that must get through: confirms, releases, key checks and background steps.
+    Any,
+    Reserves,
+    /// Writes outside the batches, which may wait for someone's lock.
+    Writes,
+    Reads,
+    /// Audits, imports and exports.
+    Reports,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum DbError {
+    #[error("no database connection is free")]
+    Exhausted,
+    #[error("the database cannot be reached: {0}")]
+    Unreachable(String),
+    #[error("the database did not answer in time")]
+    TimedOut,
+    #[error("{}", .0.as_db_error().map_or_else(|| .0.to_string(), |error| error.message().to_owned()))]
+    Statement(tokio_postgres::Error),
+}
+
+impl DbError {
+    pub fn code(&self) -> Option<&SqlState> {
+        match self {
+            Self::Statement(error) => error.code(),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Pool {
+    connections: deadpool_postgres::Pool,
+    target: Target,
+    shares: [Arc<Semaphore>; 4],
+}
+
+impl Pool {
+    pub fn new(target: &Target, size: usize) -> anyhow::Result<Self> {
+        let connections = deadpool_postgres::Pool::builder(Manager::new(target.config().clone(), target.tls()))
+            .max_size(size)
+            // The connection used last has its plans made and its caches warm.
+            .queue_mode(deadpool::managed::QueueMode::Lifo)
+            .runtime(Runtime::Tokio1)
+            .wait_timeout(Some(WAIT))
+            .create_timeout(Some(CONNECT))
+            .post_create(Hook::async_fn(|client, _| {
+                Box::pin(async { use_read_committed(client).await.map_err(HookError::Backend) })
+            }))
+            .build()?;
+        let share = |divisor: usize| Arc::new(Semaphore::new((size / divisor).max(1)));
+        Ok(Self { connections, target: target.clone(), shares: [share(3), share(5), share(4), share(8)] })
+    }
+
+    pub fn size(&self) -> usize {
+        self.connections.status().max_size
+    }
+
+    pub async fn get(&self, share: Share) -> Result<Connection, DbError> {
+        let permit = match (share as usize).checked_sub(1) {
+            None => None,
+            Some(index) => {
+                let acquire = self.shares[index].clone().acquire_owned();
+                tokio::time::timeout(WAIT, acquire).await.map_err(|_| DbError::Exhausted)?.ok()
+            }
+        };
+        let client = self.connections.get().await.map_err(|error| match error {
+            PoolError::Timeout(TimeoutType::Wait) => DbError::Exhausted,
+            other => DbError::Unreachable(format!("{:#}", anyhow::Error::from(other))),
+        })?;
+        Ok(Connection { client: Some(client), target: self.target.clone(), unsound: false, _permit: permit })
+    }
+}
+
+/// Each statement must see what committed before it took its locks. The setting is left alone where
+/// it is right already, since behind a pooler it would reach other clients.
+async fn use_read_committed(client: &Client) -> Result<(), tokio_postgres::Error> {
+    client
+        .batch_execute(
+            "select set_config('default_transaction_isolation', 'read committed', false)
+             where current_setting('default_transaction_isolation') <> 'read committed'",
+        )
+        .await
+}
+
+pub struct Connection {
+    client: Option<Object>,
+    target: Target,
+    /// A statement may still be running on it, or its server is no longer the primary.
+    unsound: bool,
+    _permit: Option<OwnedSemaphorePermit>,
+}
+
+impl Connection {
+    /// Runs one statement as its own transaction. It is unnamed, which every pooler accepts.
+    pub async fn query(&mut self, sql: &str, params: &[Param<'_>], limit: Duration) -> Result<Vec<Row>, DbError> {
+        let client = self.client.as_ref().ok_or(DbError::Exhausted)?;
+        self.unsound = true;
+        let result = tokio::time::timeout(limit, client.query_typed(sql, params)).await;
+        match result.map_err(|_| DbError::TimedOut)? {
+            Err(error) if is_outage(&error) => Err(DbError::Unreachable(format!("{:#}", anyhow::Error::from(error)))),
+            result => {
+                self.unsound = false;
+                result.map_err(DbError::Statement)
+            }
+        }
+    }
+}
+
+fn is_outage(error: &tokio_postgres::Error) -> bool {
+    error.code().is_none_or(|code| {
+        *code == SqlState::READ_ONLY_SQL_TRANSACTION
+            || ["08", "53", "57P", "58"].iter().any(|class| code.code().starts_with(class))
+    })
+}
+
+impl Drop for Connection {
+    /// Dropping a query does not stop it, and the next borrower would wait behind it.
+    fn drop(&mut self) {
+        let Some(client) = self.client.take().filter(|_| self.unsound) else { return };
+        let client = Object::take(client);
+        let tls = self.target.tls();
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            runtime.spawn(async move {
+                if !client.is_closed() {
+                    let _ = tokio::time::timeout(CONNECT, client.cancel_token().cancel_query(tls)).await;
+                }
+            });
+        }
+    }
+}

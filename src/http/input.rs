@@ -1,0 +1,182 @@
+//! Reads the parts of a request: body, path, query and idempotency key.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::http::request::Parts;
+use bytes::Bytes;
+use chrono::{DateTime, Utc};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hyper::body::Body as _;
+use serde::de::DeserializeOwned;
+
+use super::values::{Moment, Name, Object};
+use crate::store::Error;
+
+const MAX_BODY_BYTES: usize = 1024 * 1024;
+
+pub async fn read_body(body: axum::body::Body, max_bytes: usize, limit: Duration) -> Result<Bytes, Error> {
+    let too_large = || Error::refusal("too_large", format!("the body must be at most {max_bytes} bytes"));
+    let declared_too_large = body.size_hint().lower() > max_bytes as u64;
+    let read = async {
+        let mut body = body;
+        if !declared_too_large {
+            match Limited::new(&mut body, max_bytes).collect().await {
+                Ok(collected) => return Ok(collected.to_bytes()),
+                Err(error) if !error.is::<LengthLimitError>() => return Err(Error::invalid("the body was cut short")),
+                Err(_) => {}
+            }
+        }
+        // A client that is cut off while it sends often misses the answer, so it gets a moment to finish.
+        let discard = async { while let Some(Ok(_)) = body.frame().await {} };
+        let _ = tokio::time::timeout(Duration::from_millis(500), discard).await;
+        Err(too_large())
+    };
+    let too_slow = |_| Error::invalid(format!("the body did not arrive within {} seconds", limit.as_secs()));
+    tokio::time::timeout(limit, read).await.map_err(too_slow)?
+}
+
+/// A JSON object, whatever the Content-Type says. No body counts as `{}`.
+pub struct Body<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Error> {
+        let bytes = read_body(request.into_body(), MAX_BODY_BYTES, Duration::from_secs(30)).await?;
+        let json = match bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes).trim_ascii() {
+            [] => b"{}",
+            json => json,
+        };
+        match serde_json::from_slice::<Object<T>>(json) {
+            Ok(Object(body)) => Ok(Self(body)),
+            Err(error) => Err(describe::<T>(json, &error)),
+        }
+    }
+}
+
+/// Reads the body again to find the path to the fault, which good requests need not pay for.
+fn describe<T: DeserializeOwned>(json: &[u8], error: &serde_json::Error) -> Error {
+    if !error.is_data() {
+        return Error::invalid(format!("the body is not valid JSON: {error}"));
+    }
+    let traced = serde_path_to_error::deserialize::<_, Object<T>>(&mut serde_json::Deserializer::from_slice(json));
+    let path =
+        traced.err().map(|error| error.path().to_string()).filter(|path| path != ".").unwrap_or("the body".into());
+    let message = error.to_string();
+    let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
+    let separator = if message.starts_with("must ") || message.starts_with("has ") { "" } else { ":" };
+    Error::invalid(format!("{path:.300}{separator} {message:.600}"))
+}
+
+/// The one name in a route's path.
+pub struct PathName(pub String);
+
+impl<S: Send + Sync> FromRequestParts<S> for PathName {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Error> {
+        let Path(name) =
+            Path::from_request_parts(parts, state).await.map_err(|_| Error::invalid("the path is not valid UTF-8"))?;
+        checked("the name in the path", name).map(Self)
+    }
+}
+
+fn checked(what: &str, name: String) -> Result<String, Error> {
+    Name::check(name).map(|name| name.0).map_err(|fault| Error::invalid(format!("{what} {fault}")))
+}
+
+/// The `Idempotency-Key` header, quoted or bare.
+pub struct IdempotencyKey(pub Option<String>);
+
+impl<S: Sync> FromRequestParts<S> for IdempotencyKey {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Error> {
+        let Some(value) = parts.headers.get("idempotency-key") else { return Ok(Self(None)) };
+        let text =
+            str::from_utf8(value.as_bytes()).map_err(|_| Error::invalid("Idempotency-Key is not valid UTF-8"))?;
+        let key = match text.strip_prefix('"').and_then(|text| text.strip_suffix('"')) {
+            Some(quoted) => quoted.replace("\\\"", "\"").replace("\\\\", "\\"),
+            None => text.to_owned(),
+        };
+        Ok(Self(Some(checked("Idempotency-Key", key)?)))
+    }
+}
+
+/// The query string. A handler takes the parameters that it knows, and `finish` refuses the rest.
+pub struct Query(Vec<(String, String)>);
+
+impl<S: Sync> FromRequestParts<S> for Query {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Error> {
+        // A bare `?dry_run` is true: taking it for absent would do the real thing.
+        let pairs = parts.uri.query().unwrap_or_default().split('&').flat_map(|pair| {
+            let decoded = url::form_urlencoded::parse(pair.as_bytes()).into_owned();
+            decoded.map(|(name, value)| (name, if pair.contains('=') { value } else { "true".into() }))
+        });
+        Ok(Self(pairs.collect()))
+    }
+}
+
+impl Query {
+    /// Every value of a parameter. An empty one counts as absent.
+    pub fn all(&mut self, name: &str) -> Vec<String> {
+        self.0
+            .extract_if(.., |(key, _)| key == name)
+            .map(|(_, value)| value)
+            .filter(|value| !value.is_empty())
+            .collect()
+    }
+
+    pub fn text(&mut self, name: &str) -> Result<Option<String>, Error> {
+        let mut values = self.all(name);
+        if values.len() > 1 {
+            return Err(Error::invalid(format!("{name} is given more than once")));
+        }
+        Ok(values.pop())
+    }
+
+    pub fn name(&mut self, name: &str) -> Result<Option<String>, Error> {
+        self.text(name)?.map(|value| checked(name, value)).transpose()
+    }
+
+    pub fn names(&mut self, name: &str) -> Result<Vec<String>, Error> {
+        self.all(name).into_iter().map(|value| checked(name, value)).collect()
+    }
+
+    pub fn number(&mut self, name: &str, least: i64, most: i64) -> Result<Option<i64>, Error> {
+        let number = |text: String| text.parse().ok().filter(|number| (least..=most).contains(number));
+        let fault = || Error::invalid(format!("{name} must be a whole number from {least} to {most}"));
+        self.text(name)?.map(|text| number(text).ok_or_else(fault)).transpose()
+    }
+
+    pub fn flag(&mut self, name: &str) -> Result<Option<bool>, Error> {
+        match self.text(name)?.map(|text| text.to_ascii_lowercase()).as_deref() {
+            None => Ok(None),
+            Some("true" | "1") => Ok(Some(true)),
+            Some("false" | "0") => Ok(Some(false)),
+            Some(_) => Err(Error::invalid(format!("{name} must be true or false"))),
+        }
+    }
+
+    pub fn time(&mut self, name: &str) -> Result<Option<DateTime<Utc>>, Error> {
+        // An offset's `+` that was not percent-encoded arrives as a space.
+        let read = |text: String| Moment::try_from(text.clone()).or_else(|_| Moment::try_from(text.replace(' ', "+")));
+        let time = self.text(name)?.map(read).transpose().map_err(|fault| Error::invalid(format!("{name} {fault}")))?;
+        Ok(time.map(|moment| moment.0))
+    }
+
+    pub fn parsed<T: FromStr<Err = String>>(&mut self, name: &str) -> Result<Option<T>, Error> {
+        self.text(name)?
+            .map(|text| text.parse())
+            .transpose()
+            .map_err(|fault| Error::invalid(format!("{name}: {fault}")))
+    }
+
+    pub fn finish(self) -> Result<(), Error> {
+        self.0.first().map_or(Ok(()), |(name, _)| Err(Error::invalid(format!("unknown query parameter `{name:.255}`"))))
+    }
+}

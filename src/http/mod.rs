@@ -1,0 +1,82 @@
+//! The HTTP API: a file for each resource. Handlers check the shape of a request and pass it on.
+
+mod audit;
+mod auth;
+mod availability;
+mod cache;
+mod events;
+mod health;
+mod input;
+mod items;
+mod ledger;
+mod orders;
+mod page;
+mod problem;
+mod reply;
+mod reservations;
+mod sales;
+pub mod server;
+mod stock_files;
+mod values;
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use axum::Router;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use crate::batch::Batcher;
+use crate::store::batches::{Confirms, Releases, Reserves};
+use crate::store::{Error, Store};
+
+#[derive(Clone)]
+pub struct App(Arc<Shared>);
+
+pub struct Shared {
+    store: Store,
+    reserves: Arc<Batcher<Reserves>>,
+    confirms: Arc<Batcher<Confirms>>,
+    releases: Arc<Batcher<Releases>>,
+    keys: auth::Keys,
+    availability: availability::Availability,
+    /// A stock file is held in memory, so only a few are handled at once.
+    files: Semaphore,
+    shutdown: CancellationToken,
+}
+
+impl Deref for App {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+pub fn router(store: Store, shutdown: CancellationToken) -> Router {
+    let app = App(Arc::new(Shared {
+        reserves: Batcher::new(store.clone()),
+        confirms: Batcher::new(store.clone()),
+        releases: Batcher::new(store.clone()),
+        keys: auth::Keys::default(),
+        availability: availability::Availability::default(),
+        files: Semaphore::new(2),
+        store,
+        shutdown,
+    }));
+    Router::new()
+        .merge(audit::router())
+        .merge(events::router())
+        .merge(health::router())
+        .merge(items::router())
+        .merge(ledger::router())
+        .merge(orders::router())
+        .merge(reservations::router())
+        .merge(sales::router())
+        .merge(stock_files::router())
+        .fallback(async || Error::refusal("not_found", "there is no such route"))
+        .method_not_allowed_fallback(async || {
+            Error::refusal("method_not_allowed", "this route does not take that method")
+        })
+        .with_state(app)
+}

@@ -1,0 +1,79 @@
+//! Lists: `{"data": [...], "next": CURSOR or null}`, paged by `after` and `limit`.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde::Serialize;
+use serde_json::Value;
+use tokio_postgres::types::Type;
+
+use super::input::Query;
+use crate::db::pool::Share;
+use crate::store::{Actor, Call, Error, Store, time};
+
+pub const MAX_LIMIT: i64 = 1000;
+
+#[derive(Serialize)]
+pub struct List<T> {
+    pub data: Vec<T>,
+    pub next: Option<String>,
+}
+
+pub struct Page {
+    after: Option<String>,
+    limit: i64,
+}
+
+impl Page {
+    pub fn read(query: &mut Query, default_limit: i64) -> Result<Self, Error> {
+        let decode = |cursor: String| {
+            String::from_utf8(URL_SAFE_NO_PAD.decode(cursor).ok()?).ok().filter(|key| !key.contains('\0'))
+        };
+        let after = query
+            .text("after")?
+            .map(|cursor| decode(cursor).ok_or_else(|| Error::invalid("after must be the `next` of an earlier page")));
+        Ok(Self { after: after.transpose()?, limit: query.number("limit", 1, MAX_LIMIT)?.unwrap_or(default_limit) })
+    }
+
+    /// Asks for one row more than the page has, to learn whether there is a next one.
+    pub fn of(&self, call: Call) -> Call {
+        call.opt("after", self.after.clone()).arg("max_rows", self.limit + 1)
+    }
+
+    /// `key` names the field that the rows are in the order of.
+    pub fn list(&self, mut data: Vec<Value>, key: &str) -> List<Value> {
+        let next = self.cut(&mut data).and_then(|last| last[key].as_str()).map(cursor);
+        List { data, next }
+    }
+
+    /// Cuts the rows to the page. Answers its last row where more follow.
+    pub fn cut<'a, T>(&self, rows: &'a mut Vec<T>) -> Option<&'a T> {
+        let more = rows.len() as i64 > self.limit;
+        rows.truncate(self.limit as usize);
+        rows.last().filter(|_| more)
+    }
+
+    /// A page of a public view, in the order of its text column `key`.
+    pub async fn of_view(
+        &self,
+        store: &Store,
+        actor: &Actor,
+        view: &str,
+        key: &str,
+        filter: &str,
+    ) -> Result<List<Value>, Error> {
+        let sql = format!(
+            "select to_jsonb(v) - 'shop' from earmark.{view} v where shop = $1 and {key} > $2 and {filter} order by {key} limit $3"
+        );
+        let (after, max_rows) = (self.after.as_deref().unwrap_or_default(), self.limit + 1);
+        let rows = store
+            .query(Share::Reads, &sql, &[(&actor.shop, Type::TEXT), (&after, Type::TEXT), (&max_rows, Type::INT8)])
+            .await?;
+        let mut rows: Vec<Value> = rows.iter().map(|row| row.try_get(0)).collect::<Result<_, _>>()?;
+        rows.iter_mut().for_each(time::rewrite_in_utc);
+        Ok(self.list(rows, key))
+    }
+}
+
+pub fn cursor(key: &str) -> String {
+    URL_SAFE_NO_PAD.encode(key)
+}

@@ -1,0 +1,79 @@
+//! The one place where errors become HTTP: RFC 9457 problem documents.
+
+use std::sync::Arc;
+
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::store::Error;
+
+/// Why a request failed, for the log alone.
+#[derive(Clone)]
+pub struct Cause(pub Arc<str>);
+
+#[derive(Serialize)]
+struct Problem<'a> {
+    r#type: &'static str,
+    title: &'static str,
+    status: u16,
+    code: &'a str,
+    detail: &'a str,
+    #[serde(flatten)]
+    fields: Option<&'a Map<String, Value>>,
+}
+
+fn status_of(code: &str) -> StatusCode {
+    match code {
+        "invalid_request" | "idempotency_key_required" => StatusCode::BAD_REQUEST,
+        "unauthorized" => StatusCode::UNAUTHORIZED,
+        "forbidden" => StatusCode::FORBIDDEN,
+        "not_found" => StatusCode::NOT_FOUND,
+        "method_not_allowed" => StatusCode::METHOD_NOT_ALLOWED,
+        "events_pruned" => StatusCode::GONE,
+        "too_large" => StatusCode::PAYLOAD_TOO_LARGE,
+        "idempotency_conflict" | "unknown_item" | "unknown_sale" | "unknown_location" | "invalid_file" => {
+            StatusCode::UNPROCESSABLE_ENTITY
+        }
+        "internal_error" => StatusCode::INTERNAL_SERVER_ERROR,
+        "busy" => StatusCode::SERVICE_UNAVAILABLE,
+        // The rest are the stock rules' own refusals.
+        _ => StatusCode::CONFLICT,
+    }
+}
+
+fn problem(code: &str, detail: &str, fields: Option<&Map<String, Value>>) -> Response {
+    let status = status_of(code);
+    let title = status.canonical_reason().unwrap_or_default();
+    let mut body = Vec::with_capacity(256);
+    let _ = serde_json::to_writer(
+        &mut body,
+        &Problem { r#type: "about:blank", title, status: status.as_u16(), code, detail, fields },
+    );
+    let mut response = super::reply::document(status, "application/problem+json", body.into());
+    if status == StatusCode::SERVICE_UNAVAILABLE {
+        response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+    } else if status == StatusCode::UNAUTHORIZED {
+        response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    }
+    response
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let (mut response, cause) = match self {
+            Self::Refused(refusal) => return problem(&refusal.code, &refusal.detail, Some(&refusal.fields)),
+            Self::Contended => return problem("busy", &format!("{self}; try again"), None),
+            Self::Unavailable(cause) => {
+                (problem("busy", "the database is busy or out of reach; try again", None), cause)
+            }
+            Self::Internal(cause) => (
+                problem("internal_error", "the server's log has the cause, under this response's X-Request-Id", None),
+                cause,
+            ),
+        };
+        response.extensions_mut().insert(Cause(cause));
+        response
+    }
+}

@@ -1,0 +1,184 @@
+//! The shapes of values in requests. SQL checks the same for its own callers; checking here keeps
+//! a bad request out of its neighbours' batch.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use chrono::{DateTime, Utc};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+use tokio_postgres::types::Json;
+
+pub const MAX_QUANTITY: i64 = 1_000_000_000;
+pub const MAX_HOLD_SECONDS: i64 = 30 * 86_400;
+pub const MAX_LINES: usize = 1000;
+const MAX_METADATA_BYTES: usize = 16 * 1024;
+const MAX_DEPTH: usize = 32;
+
+/// An id, SKU, buyer or other name. A JSON integer in its place means its digits.
+pub struct Name(pub String);
+
+impl Name {
+    pub fn check(text: String) -> Result<Self, &'static str> {
+        let fits = !text.is_empty() && (text.len() <= 255 || text.chars().count() <= 255);
+        if fits && text.trim().len() == text.len() && !text.chars().any(char::is_control) {
+            return Ok(Self(text));
+        }
+        Err("must be 1 to 255 characters, without control characters or spaces at the ends")
+    }
+}
+
+impl<'de> Deserialize<'de> for Name {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // Raw, because order numbers can be longer than any integer type.
+        let raw = <&RawValue>::deserialize(deserializer)?.get();
+        let text = if raw.starts_with('"') {
+            serde_json::from_str(raw).map_err(|_| de::Error::custom("must be valid Unicode"))?
+        } else if raw.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()) {
+            raw.to_owned()
+        } else {
+            return Err(de::Error::custom("must be text"));
+        };
+        Self::check(text).map_err(de::Error::custom)
+    }
+}
+
+/// A reason or a note.
+#[derive(serde::Deserialize)]
+#[serde(try_from = "String")]
+pub struct Note(pub String);
+
+impl TryFrom<String> for Note {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        if text.chars().count() > 1000 || text.contains('\0') {
+            return Err("must be at most 1000 characters, without NUL");
+        }
+        Ok(Self(text))
+    }
+}
+
+pub struct Whole<const LEAST: i64, const MOST: i64>(pub i64);
+pub type Quantity = Whole<1, MAX_QUANTITY>;
+pub type Level = Whole<0, MAX_QUANTITY>;
+pub type HoldSeconds = Whole<1, MAX_HOLD_SECONDS>;
+
+impl<'de, const LEAST: i64, const MOST: i64> Deserialize<'de> for Whole<LEAST, MOST> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let raw = <&RawValue>::deserialize(deserializer)?.get();
+        // Some serializers write 2 as 2.0.
+        let digits = raw
+            .split_once('.')
+            .filter(|(_, fraction)| fraction.bytes().all(|byte| byte == b'0'))
+            .map_or(raw, |(whole, _)| whole);
+        let number = digits.parse().ok().filter(|number| (LEAST..=MOST).contains(number));
+        number.map(Self).ok_or_else(|| de::Error::custom(format_args!("must be a whole number from {LEAST} to {MOST}")))
+    }
+}
+
+#[derive(serde::Deserialize)]
+#[serde(try_from = "String")]
+pub struct Moment(pub DateTime<Utc>);
+
+impl TryFrom<String> for Moment {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let time = DateTime::parse_from_rfc3339(&text)
+            .map_err(|_| "must be an RFC 3339 time with an offset, such as 2027-03-01T10:00:00+08:00")?;
+        Ok(Self(time.to_utc()))
+    }
+}
+
+/// JSON that SQL reads for itself. It is only known to be something that Postgres can store.
+pub struct Document(pub Json<Box<RawValue>>);
+
+impl<'de> Deserialize<'de> for Document {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let raw = Box::<RawValue>::deserialize(deserializer)?;
+        check_storable(raw.get()).map_err(de::Error::custom)?;
+        Ok(Self(Json(raw)))
+    }
+}
+
+pub struct Metadata(pub Box<RawValue>);
+
+impl<'de> Deserialize<'de> for Metadata {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let raw = Box::<RawValue>::deserialize(deserializer)?;
+        if check_storable(raw.get()).map_err(de::Error::custom)? > MAX_METADATA_BYTES {
+            return Err(de::Error::custom(format_args!("must be at most {MAX_METADATA_BYTES} bytes")));
+        }
+        Ok(Self(raw))
+    }
+}
+
+/// Walks well-formed JSON. Answers its size as Postgres stores it: no spacing, and exponents written out.
+fn check_storable(json: &str) -> Result<usize, String> {
+    let (mut rest, mut depth, mut size) = (json, 0, 0);
+    while let Some(first) = rest.bytes().next() {
+        let mut length = 1;
+        match first {
+            b'"' => {
+                let mut strings = serde_json::Deserializer::from_str(rest).into_iter::<String>();
+                let text = strings.next().and_then(Result::ok).ok_or("must be valid Unicode")?;
+                if text.contains('\0') {
+                    return Err("must not contain NUL".into());
+                }
+                length = strings.byte_offset();
+                size += text.len() + 2;
+            }
+            b'-' | b'0'..=b'9' => {
+                length = rest.find(|c: char| !c.is_ascii_digit() && !"+-.eE".contains(c)).unwrap_or(rest.len());
+                let exponent =
+                    rest[..length].split_once(['e', 'E']).map_or(Some(0), |(_, exponent)| exponent.parse::<i16>().ok());
+                let exponent = exponent
+                    .map(i16::unsigned_abs)
+                    .filter(|exponent| *exponent <= 400)
+                    .ok_or("has a number that is out of range")?;
+                size += length + usize::from(exponent);
+            }
+            b' ' | b'\t' | b'\r' | b'\n' => {}
+            other => {
+                depth = depth + usize::from(matches!(other, b'[' | b'{')) - usize::from(matches!(other, b']' | b'}'));
+                if depth > MAX_DEPTH {
+                    return Err(format!("must be at most {MAX_DEPTH} levels deep"));
+                }
+                size += 1;
+            }
+        }
+        rest = &rest[length..];
+    }
+    Ok(size)
+}
+
+/// Insists on a JSON object, where serde would also fill a struct from an array.
+pub struct Object<T>(pub T);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Fields<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for Fields<T> {
+            type Value = T;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.write_str("a JSON object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
+                T::deserialize(MapAccessDeserializer::new(map))
+            }
+        }
+        deserializer.deserialize_map(Fields(PhantomData)).map(Self)
+    }
+}
+
+/// For a field where null is a value of its own: `None` is absent, and `Some(None)` is null.
+pub fn nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Option<T>>, D::Error> {
+    Option::deserialize(deserializer).map(Some)
+}

@@ -1,0 +1,262 @@
+//! The three calls that take many requests at once: packs them into arrays, and unpacks the answers.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use postgres_protocol::types::text_from_sql;
+use serde_json::value::RawValue;
+use tokio_postgres::types::{FromSql, Json, Type};
+
+use super::reservation::{Decoded, Reservation, elements, record_fields};
+use super::{Actor, Answer, Error, Refusal};
+use crate::db::pool::{Connection, DbError, Param, Share};
+
+const TIME_LIMIT: Duration = Duration::from_secs(20);
+
+/// `Error::Contended` for a request that was blocked, and should be tried again.
+pub type Outcome = Result<Answer<Bytes>, Error>;
+
+/// How a batch deals with locks: see `lock_items` in sql/stock.
+pub struct Locking {
+    pub wait_ms: i32,
+    pub stuck: Option<Vec<String>>,
+}
+
+pub struct Decided {
+    pub outcomes: Vec<Outcome>,
+    pub stuck: Vec<String>,
+}
+
+/// What the requests of one batch have in common, and how to send them.
+pub trait Batch: Clone + Eq + Hash + Send + Sync + 'static {
+    type Request: Send + Sync + 'static;
+    const SHARE: Share;
+
+    fn actor(&self) -> &Actor;
+    /// The reservation that a request is about. A batch has each at most once.
+    fn id(request: &Self::Request) -> &str;
+    /// The work that a request brings, in lines.
+    fn weight(_request: &Self::Request) -> usize {
+        1
+    }
+    fn send(
+        &self,
+        connection: &mut Connection,
+        requests: &[&Self::Request],
+        locking: &Locking,
+    ) -> impl Future<Output = Result<Decided, DbError>> + Send;
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Reserves {
+    pub actor: Arc<Actor>,
+    pub sale: Option<String>,
+}
+
+pub struct Reserve {
+    pub id: String,
+    pub buyer: String,
+    /// Sorted by SKU, then by location with the unnamed last.
+    pub lines: Vec<ReserveLine>,
+    pub hold_seconds: Option<i32>,
+    pub metadata: Option<Box<RawValue>>,
+}
+
+pub struct ReserveLine {
+    pub sku: String,
+    pub location: Option<String>,
+    pub quantity: i32,
+}
+
+/// Numbers distinct values from 1, as SQL numbers an array's elements.
+#[derive(Default)]
+struct Distinct<'a> {
+    values: Vec<&'a str>,
+    numbers: HashMap<&'a str, i32>,
+}
+
+impl<'a> Distinct<'a> {
+    fn number(&mut self, value: &'a str) -> i32 {
+        *self.numbers.entry(value).or_insert_with(|| {
+            self.values.push(value);
+            self.values.len() as i32
+        })
+    }
+}
+
+fn column<'a, R, T>(requests: &[&'a R], field: impl FnMut(&'a R) -> T) -> Vec<T> {
+    requests.iter().copied().map(field).collect()
+}
+
+impl Batch for Reserves {
+    type Request = Reserve;
+    const SHARE: Share = Share::Reserves;
+
+    fn actor(&self) -> &Actor {
+        &self.actor
+    }
+
+    fn id(request: &Reserve) -> &str {
+        &request.id
+    }
+
+    fn weight(request: &Reserve) -> usize {
+        request.lines.len()
+    }
+
+    async fn send(
+        &self,
+        connection: &mut Connection,
+        requests: &[&Reserve],
+        locking: &Locking,
+    ) -> Result<Decided, DbError> {
+        let (mut skus, mut buyers) = (Distinct::default(), Distinct::default());
+        let lines: Vec<&ReserveLine> = requests.iter().flat_map(|request| &request.lines).collect();
+        let items = column(&lines, |line| skus.number(&line.sku));
+        let buyer_of = column(requests, |request| buyers.number(&request.buyer));
+        let mut line_end = 0;
+        let line_ends = column(requests, |request| {
+            line_end += request.lines.len() as i32;
+            line_end
+        });
+        let params: [Param; 15] = [
+            (&self.actor.shop, Type::TEXT),
+            (&self.actor.name, Type::TEXT),
+            (&self.sale, Type::TEXT),
+            (&skus.values, Type::TEXT_ARRAY),
+            (&buyers.values, Type::TEXT_ARRAY),
+            (&column(requests, |request| &request.id), Type::TEXT_ARRAY),
+            (&buyer_of, Type::INT4_ARRAY),
+            (&column(requests, |request| request.hold_seconds), Type::INT4_ARRAY),
+            (&column(requests, |request| request.metadata.as_ref().map(Json)), Type::JSONB_ARRAY),
+            (&line_ends, Type::INT4_ARRAY),
+            (&items, Type::INT4_ARRAY),
+            (&column(&lines, |line| &line.location), Type::TEXT_ARRAY),
+            (&column(&lines, |line| line.quantity), Type::INT4_ARRAY),
+            (&locking.wait_ms, Type::INT4),
+            (&locking.stuck, Type::TEXT_ARRAY),
+        ];
+        let sql = "select earmark_core.reserve_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)";
+        decide(connection, sql, &params).await
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Confirms(pub Arc<Actor>);
+
+pub struct Confirm {
+    pub id: String,
+    pub payment: Option<String>,
+    pub allow_late: Option<bool>,
+    pub expected_version: Option<i64>,
+}
+
+impl Batch for Confirms {
+    type Request = Confirm;
+    const SHARE: Share = Share::Any;
+
+    fn actor(&self) -> &Actor {
+        &self.0
+    }
+
+    fn id(request: &Confirm) -> &str {
+        &request.id
+    }
+
+    async fn send(
+        &self,
+        connection: &mut Connection,
+        requests: &[&Confirm],
+        locking: &Locking,
+    ) -> Result<Decided, DbError> {
+        let params: [Param; 8] = [
+            (&self.0.shop, Type::TEXT),
+            (&self.0.name, Type::TEXT),
+            (&column(requests, |request| &request.id), Type::TEXT_ARRAY),
+            (&column(requests, |request| &request.payment), Type::TEXT_ARRAY),
+            (&column(requests, |request| request.allow_late), Type::BOOL_ARRAY),
+            (&column(requests, |request| request.expected_version), Type::INT8_ARRAY),
+            (&locking.wait_ms, Type::INT4),
+            (&locking.stuck, Type::TEXT_ARRAY),
+        ];
+        decide(connection, "select earmark_core.confirm_batch($1, $2, $3, $4, $5, $6, $7, $8)", &params).await
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Releases {
+    pub actor: Arc<Actor>,
+    pub reason: Option<String>,
+}
+
+impl Batch for Releases {
+    type Request = String;
+    const SHARE: Share = Share::Reserves;
+
+    fn actor(&self) -> &Actor {
+        &self.actor
+    }
+
+    fn id(request: &String) -> &str {
+        request
+    }
+
+    async fn send(&self, connection: &mut Connection, ids: &[&String], locking: &Locking) -> Result<Decided, DbError> {
+        let params: [Param; 6] = [
+            (&self.actor.shop, Type::TEXT),
+            (&self.actor.name, Type::TEXT),
+            (&self.reason, Type::TEXT),
+            (&ids, Type::TEXT_ARRAY),
+            (&locking.wait_ms, Type::INT4),
+            (&locking.stuck, Type::TEXT_ARRAY),
+        ];
+        decide(connection, "select earmark_core.release_batch($1, $2, $3, $4, $5, $6)", &params).await
+    }
+}
+
+/// The statement is a bare `select f(…)`, the form that Citus hands to the shop's node.
+async fn decide(connection: &mut Connection, sql: &str, params: &[Param<'_>]) -> Result<Decided, DbError> {
+    let rows = connection.query(sql, params, TIME_LIMIT).await?;
+    rows[0].try_get(0).map_err(DbError::Statement)
+}
+
+impl<'a> FromSql<'a> for Decided {
+    fn from_sql(_: &Type, raw: &'a [u8]) -> Decoded<Self> {
+        let [stuck, outcomes, answers] = record_fields(raw)?;
+        let (outcomes, answers) = (elements(outcomes)?, elements(answers)?);
+        let changed = outcomes.iter().filter(|outcome| **outcome == b"ok").count();
+        let (changed, replayed) = answers.split_at_checked(changed).ok_or("a batch lacks answers")?;
+        let (mut changed, mut replayed) = (changed.iter(), replayed.iter());
+
+        let answer = |row: Option<&&[u8]>, replayed: bool| -> Decoded<Outcome> {
+            let mut json = Vec::with_capacity(384);
+            serde_json::to_writer(&mut json, &Reservation::from_row(row.ok_or("a batch lacks answers")?)?)?;
+            Ok(Ok(Answer { replayed, created: false, body: json.into() }))
+        };
+        // A crowd gets the same few refusals, so each is read once.
+        let mut refusals: HashMap<&[u8], Error> = HashMap::new();
+        let outcomes = outcomes.iter().map(|outcome| match *outcome {
+            b"ok" => answer(changed.next(), false),
+            b"replayed" => answer(replayed.next(), true),
+            b"blocked" => Ok(Err(Error::Contended)),
+            text => Ok(Err(refusals
+                .entry(text)
+                .or_insert_with(|| Refusal::parse(&String::from_utf8_lossy(text)).into())
+                .clone())),
+        });
+        Ok(Self {
+            outcomes: outcomes.collect::<Decoded<_>>()?,
+            stuck: elements(stuck)?
+                .into_iter()
+                .map(|sku| Ok(text_from_sql(sku)?.to_owned()))
+                .collect::<Decoded<_>>()?,
+        })
+    }
+
+    fn accepts(kind: &Type) -> bool {
+        *kind == Type::RECORD
+    }
+}

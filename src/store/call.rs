@@ -1,0 +1,170 @@
+//! One call of a public SQL function, by name and with named arguments, as psql users write it.
+
+use std::fmt::Write;
+use std::time::{Duration, Instant};
+
+use chrono::{DateTime, Utc};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+use tokio_postgres::types::{Json, ToSql, Type};
+
+use super::reservation::Reservation;
+use super::{Actor, Error, PATIENCE, Refusal, Store, time};
+use crate::db::pool::{Param, Share};
+
+/// A try gives up its locks and its connection this soon, and is made again until `PATIENCE` ends.
+const LOCK_WAIT: Duration = Duration::from_millis(250);
+
+/// A Rust type with its SQL type.
+pub trait Arg: ToSql + Send + Sync + 'static {
+    const TYPE: Type;
+}
+
+macro_rules! args {
+    ($($rust:ty => $sql:ident),* $(,)?) => { $(impl Arg for $rust { const TYPE: Type = Type::$sql; })* };
+}
+args! {
+    String => TEXT, i64 => INT8, bool => BOOL, DateTime<Utc> => TIMESTAMPTZ, Json<Box<RawValue>> => JSONB,
+    Vec<String> => TEXT_ARRAY, Vec<Option<String>> => TEXT_ARRAY, Vec<i64> => INT8_ARRAY, Vec<Option<i64>> => INT8_ARRAY,
+}
+
+impl<T: Arg> Arg for Option<T> {
+    const TYPE: Type = T::TYPE;
+}
+
+pub struct Answer<T> {
+    /// The same request was carried out before, or there was nothing to change.
+    pub replayed: bool,
+    pub created: bool,
+    pub body: T,
+}
+
+pub struct Call {
+    function: &'static str,
+    share: Share,
+    args: Vec<(&'static str, Box<dyn ToSql + Send + Sync>, Type)>,
+}
+
+impl Call {
+    pub fn read(function: &'static str) -> Self {
+        Self { function, share: Share::Reads, args: Vec::new() }
+    }
+
+    pub fn write(function: &'static str) -> Self {
+        Self { share: Share::Writes, ..Self::read(function) }
+    }
+
+    /// A call that may take minutes.
+    pub fn report(function: &'static str) -> Self {
+        Self { share: Share::Reports, ..Self::read(function) }
+    }
+
+    pub fn arg<T: Arg>(mut self, name: &'static str, value: T) -> Self {
+        self.args.push((name, Box::new(value), T::TYPE));
+        self
+    }
+
+    /// An argument that is left to its default where there is none.
+    pub fn opt<T: Arg>(self, name: &'static str, value: Option<T>) -> Self {
+        match value {
+            Some(value) => self.arg(name, value),
+            None => self,
+        }
+    }
+
+    fn sql(&self) -> String {
+        let mut sql =
+            format!("select to_json(r)::text from earmark.{}(shop => earmark_core.enter($1, $2, $3)", self.function);
+        for (index, (name, ..)) in self.args.iter().enumerate() {
+            let _ = write!(sql, ", \"{name}\" => ${}", index + 4);
+        }
+        sql + ") r"
+    }
+}
+
+#[derive(Deserialize)]
+struct Head<'a> {
+    outcome: &'a str,
+    created: Option<bool>,
+}
+
+impl Store {
+    /// The thing that a call answers with, as JSON.
+    pub async fn call(&self, actor: &Actor, call: Call) -> Result<Answer<Value>, Error> {
+        let Answer { replayed, created, body } = self.call_for_text(actor, call).await?;
+        let body = thing(&body)?;
+        let created = created || body.get("created") == Some(&Value::Bool(true));
+        Ok(Answer { replayed, created, body })
+    }
+
+    /// The same for a reservation, whose metadata must come back digit for digit.
+    pub async fn call_for_reservation(&self, actor: &Actor, call: Call) -> Result<Answer<Box<RawValue>>, Error> {
+        let Answer { replayed, created, body } = self.call_for_text(actor, call).await?;
+        Ok(Answer { replayed, created, body: Reservation::from_json(&body)? })
+    }
+
+    /// The rows of a function that answers with a list.
+    pub async fn list(&self, actor: &Actor, call: Call) -> Result<Vec<Value>, Error> {
+        self.rows(actor, call).await?.iter().map(|row| thing(row)).collect()
+    }
+
+    /// Each row as the text of a JSON object.
+    pub async fn rows(&self, actor: &Actor, call: Call) -> Result<Vec<String>, Error> {
+        let sql = call.sql();
+        let wait = if matches!(call.share, Share::Reports) { PATIENCE } else { LOCK_WAIT };
+        let wait_ms = wait.as_millis() as i32;
+        let mut params: Vec<Param> = vec![(&actor.shop, Type::TEXT), (&actor.name, Type::TEXT), (&wait_ms, Type::INT4)];
+        params.extend(call.args.iter().map(|(_, value, kind)| (&**value as &(dyn ToSql + Sync), kind.clone())));
+
+        let started = Instant::now();
+        let rows = loop {
+            match self.query(call.share, &sql, &params).await {
+                Err(Error::Contended) if started.elapsed() < PATIENCE => {}
+                result => break result,
+            }
+        };
+        if !matches!(call.share, Share::Reads) {
+            self.note_write(&actor.shop);
+        }
+        rows?.iter().map(|row| Ok(row.try_get(0)?)).collect()
+    }
+
+    async fn call_for_text(&self, actor: &Actor, call: Call) -> Result<Answer<String>, Error> {
+        let body = self.rows(actor, call).await?.pop().ok_or_else(|| Error::internal("a call gave no row"))?;
+        let head: Head = serde_json::from_str(&body)?;
+        match head.outcome {
+            "ok" | "replayed" => {
+                Ok(Answer { replayed: head.outcome == "replayed", created: head.created == Some(true), body })
+            }
+            _ => Err(refusal(serde_json::from_str(&body)?).into()),
+        }
+    }
+}
+
+/// A row without its outcome. A plain result carries its thing in `data`.
+fn thing(row: &str) -> Result<Value, Error> {
+    let mut fields: Map<String, Value> = serde_json::from_str(row)?;
+    let mut thing = if fields.shift_remove("outcome").is_none() {
+        Value::Object(fields)
+    } else {
+        fields.shift_remove("detail");
+        fields.shift_remove("created");
+        fields.shift_remove("data").unwrap_or(Value::Object(fields))
+    };
+    time::rewrite_in_utc(&mut thing);
+    Ok(thing)
+}
+
+fn refusal(mut fields: Map<String, Value>) -> Refusal {
+    let mut text =
+        |name: &str| fields.shift_remove(name).and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default();
+    let (code, detail) = (text("outcome"), text("detail"));
+    if let Some(Value::Object(data)) = fields.shift_remove("data") {
+        fields.extend(data);
+    }
+    fields.retain(|_, value| !value.is_null());
+    let mut fields = Value::Object(fields);
+    time::rewrite_in_utc(&mut fields);
+    Refusal { code, detail, fields: serde_json::from_value(fields).unwrap_or_default() }
+}

@@ -1,0 +1,82 @@
+//! Calls the SQL functions and types their answers. It holds no rule about stock.
+
+pub mod batches;
+mod call;
+mod error;
+pub mod keys;
+pub mod reservation;
+pub mod stock_files;
+pub mod time;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+pub use call::{Answer, Call};
+pub use error::{Error, Refusal};
+use tokio_postgres::Row;
+use tokio_postgres::types::Type;
+
+use crate::db::pool::{Param, Pool, Share};
+
+/// How long a request waits for someone else's lock before it is `busy`.
+pub const PATIENCE: Duration = Duration::from_secs(3);
+
+/// A shop, and who acts in it, as the ledger will name them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Actor {
+    pub shop: String,
+    pub name: String,
+}
+
+impl Actor {
+    /// The ledger then names the Postgres role.
+    pub fn command_line(shop: &str) -> Self {
+        Self { shop: shop.to_owned(), name: String::new() }
+    }
+}
+
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    pool: Pool,
+    /// Counts this process's writes, by a hash of the shop, so that a cache can tell it is stale.
+    writes: [AtomicU64; 64],
+}
+
+impl Store {
+    pub fn new(pool: Pool) -> Self {
+        Self(Arc::new(Shared { pool, writes: [const { AtomicU64::new(0) }; 64] }))
+    }
+
+    pub fn pool(&self) -> &Pool {
+        &self.0.pool
+    }
+
+    /// Runs one statement, within the time that suits its share of the pool.
+    pub async fn query(&self, share: Share, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>, Error> {
+        let limit = Duration::from_secs(if matches!(share, Share::Reports) { 1800 } else { 30 });
+        Ok(self.pool().get(share).await?.query(sql, params, limit).await?)
+    }
+
+    /// For reads of views, where a shop that is not there would just look empty.
+    pub async fn check_shop(&self, shop: &str) -> Result<(), Error> {
+        self.query(Share::Reads, "select earmark_core.check_shop($1)", &[(&shop, Type::TEXT)]).await.map(drop)
+    }
+
+    pub fn writes_seen(&self, shop: &str) -> u64 {
+        self.write_counter(shop).load(Ordering::Acquire)
+    }
+
+    pub fn note_write(&self, shop: &str) {
+        self.write_counter(shop).fetch_add(1, Ordering::Release);
+    }
+
+    fn write_counter(&self, shop: &str) -> &AtomicU64 {
+        let mut hasher = DefaultHasher::new();
+        shop.hash(&mut hasher);
+        &self.0.writes[hasher.finish() as usize % self.0.writes.len()]
+    }
+}

@@ -1,0 +1,32 @@
+//! Times as Earmark writes them: UTC, in microseconds unless the second is whole.
+
+use chrono::{DateTime, SecondsFormat, Utc};
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Value;
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Time(pub DateTime<Utc>);
+
+impl Time {
+    fn text(self) -> String {
+        let whole = self.0.timestamp_subsec_micros() == 0;
+        self.0.to_rfc3339_opts(if whole { SecondsFormat::Secs } else { SecondsFormat::Micros }, true)
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.text())
+    }
+}
+
+/// Postgres writes a row's times in the session's zone. Fields named `at` or `…_at` are times.
+pub fn rewrite_in_utc(row: &mut Value) {
+    for (name, field) in row.as_object_mut().into_iter().flatten() {
+        if (name == "at" || name.ends_with("_at"))
+            && let Some(Ok(time)) = field.as_str().map(DateTime::parse_from_rfc3339)
+        {
+            *field = Time(time.to_utc()).text().into();
+        }
+    }
+}

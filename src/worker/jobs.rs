@@ -1,0 +1,53 @@
+//! The jobs that are written in SQL (sql/jobs), and that `earmark.maintain()` also runs.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio_postgres::types::Type;
+use tokio_util::sync::CancellationToken;
+
+use crate::db::pool::Share;
+use crate::store::{Error, Store};
+
+#[derive(Clone, Copy)]
+pub struct Job {
+    name: &'static str,
+    share: Share,
+    /// The pause after a round that found work, and after one that found none.
+    pause_ms: (u64, u64),
+}
+
+pub const ALL: [Job; 4] = [
+    Job { name: "events", share: Share::Any, pause_ms: (50, 100) },
+    Job { name: "expiry", share: Share::Any, pause_ms: (100, 250) },
+    Job { name: "sales", share: Share::Any, pause_ms: (250, 250) },
+    Job { name: "audit", share: Share::Reports, pause_ms: (2000, 2000) },
+];
+
+impl Job {
+    pub async fn run(self, store: Store, stop: CancellationToken) {
+        super::repeat(self.name, &stop, || self.run_once(&store, &stop)).await;
+    }
+
+    /// Takes the shops in turn, a step each, so that one shop's backlog or fault delays no other.
+    async fn run_once(self, store: &Store, stop: &CancellationToken) -> Result<Duration, Error> {
+        let rows = store.query(Share::Any, "select earmark_core.due_shops($1)", &[(&self.name, Type::TEXT)]).await?;
+        let shops: Vec<String> = rows[0].try_get(0)?;
+        let pause = Duration::from_millis(if shops.is_empty() { self.pause_ms.1 } else { self.pause_ms.0 });
+
+        let mut turns: VecDeque<(String, Value)> = shops.into_iter().map(|shop| (shop, json!({}))).collect();
+        while let Some((shop, progress)) = turns.pop_front() {
+            let params = [(&shop as _, Type::TEXT), (&self.name as _, Type::TEXT), (&progress as _, Type::JSONB)];
+            let step = store.query(self.share, "select earmark_core.work($1, $2, $3)", &params);
+            match stop.run_until_cancelled(step).await {
+                None => break,
+                Some(Ok(rows)) => turns.extend(rows[0].try_get::<_, Option<Value>>(0)?.map(|next| (shop, next))),
+                Some(Err(Error::Contended)) => {}
+                Some(Err(error @ Error::Unavailable(_))) => return Err(error),
+                Some(Err(error)) => tracing::error!(worker = self.name, ?shop, %error, "a step failed"),
+            }
+        }
+        Ok(pause)
+    }
+}
