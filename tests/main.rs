@@ -1,0 +1,10 @@
+//! One test binary, with a file for each behaviour.
+
+mod database_url;
+mod delivery;
+mod demo;
+mod embedded;
+mod feed;
+mod flash_sale;
+mod stock_life;
+mod support;

@@ -1,0 +1,1 @@
+//! The feed, its consumers and retention.

@@ -1,0 +1,1 @@
+//! The whole life of stock, from HTTP and from psql.

@@ -1,0 +1,42 @@
+//! Makes each test's database a distributed one, on the cluster that `EARMARK_TEST_CITUS_URL` names.
+
+use earmark::internals::Target;
+
+use super::{Database, Process, Session};
+
+/// The coordinator, then the workers that its database knows of.
+pub async fn nodes(coordinator: Target) -> Vec<Target> {
+    let workers =
+        Session::open(&coordinator).await.rows("select nodename, nodeport from pg_dist_node where groupid > 0").await;
+    assert!(workers.len() >= 2, "EARMARK_TEST_CITUS_URL must name a database with two Citus workers or more");
+    let (user, database) = (coordinator.config().get_user().unwrap(), coordinator.config().get_dbname().unwrap());
+    let workers = workers.iter().map(|node| {
+        let (host, port) = (node["nodename"].as_str().unwrap(), &node["nodeport"]);
+        Target::parse(&format!("host={host} port={port} user={user} dbname={database}")).unwrap()
+    });
+    [coordinator.clone()].into_iter().chain(workers).collect()
+}
+
+/// Joins the test's database on every node into a cluster.
+pub async fn join(nodes: &[Target], database: &Database) {
+    for node in nodes {
+        Session::open(&node.with_database(&database.name)).await.run("create extension citus").await;
+    }
+    let coordinator = database.session().await;
+    for node in Session::open(&nodes[0])
+        .await
+        .rows("select nodename, nodeport, groupid from pg_dist_node order by groupid")
+        .await
+    {
+        let function = if node["groupid"] == 0 { "citus_set_coordinator_host" } else { "citus_add_node" };
+        coordinator
+            .run(&format!("select {function}('{}', {})", node["nodename"].as_str().unwrap(), node["nodeport"]))
+            .await;
+    }
+}
+
+pub async fn install(nodes: &[Target], database: &Database) {
+    join(nodes, database).await;
+    let output = Process::command(database).args(["distribute", "--shards", "4"]).output().await.unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
