@@ -1,19 +1,21 @@
--- Runs last in every install.
---
 -- A sale always starts on empty tables, and PL/pgSQL keeps the plans that it makes then. So each
 -- entry point (a function with a search_path) gets settings under which only index plans are made.
 -- Reports that need whole scans opt out with `set enable_seqscan = on`.
-do $$
+create or replace function seal() returns void language plpgsql as $$
 declare
+    v_distributed boolean := (select i.distributed from installation i);
     v_function regprocedure;
+    v_grantee text;
 begin
     for v_function in
         select p.oid from pg_proc p
         where p.pronamespace in ('earmark'::regnamespace, 'earmark_core'::regnamespace)
-          and p.proconfig is not null and p.proconfig::text like '%search_path=%' and not 'enable_seqscan=on' = any (p.proconfig)
+          and p.proconfig::text like '%search_path=%' and not 'enable_seqscan=on' = any (p.proconfig)
     loop
+        -- Citus has to see a statement's shop to route it, which a generic plan hides.
         execute format('alter function %s set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off
-                        set enable_mergejoin = off set jit = off set plan_cache_mode = force_generic_plan', v_function);
+                        set enable_mergejoin = off set jit = off set plan_cache_mode = %s',
+                       v_function, case when v_distributed then 'auto' else 'force_generic_plan' end);
     end loop;
 
     for v_function in
@@ -22,8 +24,16 @@ begin
     loop
         execute format('revoke all on routine %s from public', v_function);
     end loop;
+    foreach v_grantee in array array(select distinct g.grantee from grants g) loop
+        perform apply_privileges(v_grantee);
+    end loop;
+
+    if v_distributed then
+        perform spread_over_nodes();
+    end if;
 end
 $$;
 
-select apply_privileges(g.grantee) from unnest(array(select distinct grantee from grants)) g (grantee);
+-- Every install ends here.
+select seal();
 select add_shop('default');

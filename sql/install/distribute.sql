@@ -1,0 +1,39 @@
+-- Distributes whatever is not yet distributed, so it also takes in the tables of later migrations.
+-- The statements are dynamic because Citus's functions exist only where Citus does.
+create or replace function spread_over_nodes(p_shards integer default null) returns void language plpgsql as $$
+declare
+    v_table regclass;
+    v_done boolean;
+    v_function regprocedure;
+begin
+    -- The ledger's triggers read no table, so they are safe on a shard.
+    perform set_config('citus.enable_unsafe_triggers', 'on', true), set_config('citus.multi_shard_modify_mode', 'sequential', true);
+    foreach v_table in array '{api_keys,grants,installation}'::regclass[] || array(select shop_tables()) loop
+        execute format('select exists (select from %I where logicalrelid = $1)', 'pg_dist_partition') into v_done using v_table;
+        continue when v_done;
+        execute format(case when v_table not in (select shop_tables()) then 'select create_reference_table(%L)'
+                            when v_table = 'shops'::regclass then 'select create_distributed_table(%L, ''shop'', shard_count => %s)'
+                            else 'select create_distributed_table(%L, ''shop'', colocate_with => ''shops'')' end, v_table, p_shards);
+    end loop;
+
+    -- PL/pgSQL bodies hide what they call, so every function goes to every node. The batches and the
+    -- background steps are also delegated: a call of one runs wholly on its shop's node.
+    for v_function in select p.oid from pg_proc p where p.pronamespace in ('earmark'::regnamespace, 'earmark_core'::regnamespace) order by p.oid loop
+        execute format(case when v_function::oid::regproc::text in ('reserve_batch', 'confirm_batch', 'release_batch', 'work', 'warm', 'drop_shop')
+                            then 'select create_distributed_function(%L, ''p_shop'', colocate_with => ''shops'')'
+                            else 'select create_distributed_function(%L)' end, v_function);
+    end loop;
+end
+$$;
+
+create or replace function distribute(p_shards integer) returns void
+language plpgsql set search_path = earmark_core, pg_temp set enable_seqscan = on as $$
+begin
+    if not exists (select from pg_extension e where e.extname = 'citus') then
+        perform refuse('not_found', 'this database has no Citus: run CREATE EXTENSION citus and add the workers first');
+    end if;
+    update installation set distributed = true;
+    perform spread_over_nodes(p_shards);
+    perform seal();
+end
+$$;
