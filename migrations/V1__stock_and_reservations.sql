@@ -28,6 +28,8 @@ create table items (
     stopped             boolean not null default false,
     primary key (shop, sku)
 ) with (fillfactor = 90);
+create index stopped_items on items (shop, sku) where stopped;
+create index item_thresholds on items (shop, low_stock_threshold) where low_stock_threshold is not null;
 
 -- Constraints are parsed again for every statement, so the hot tables state theirs tersely.
 create table stock (

@@ -6,7 +6,7 @@ $$;
 
 -- Appends events of one type, in the caller's commit: one for each reservation, or for each subject.
 -- The id is drawn while the caller holds its locks, so the events of one reservation or item get
--- ids in the order of their commits. Selecting it from the shop's row draws it on the shop's node.
+-- ids in the order of their commits. On Citus, selecting it from the shop's row draws it on the shop's node.
 create or replace function emit(
     p_shop text, p_type text, p_reservations reservations[], p_subjects text[] default null, p_data jsonb[] default null
 ) returns void language plpgsql as $$
@@ -16,7 +16,11 @@ declare
     v_id bigint;
 begin
     if v_size > 0 then
-        select next_outbox_id() into v_id from shops s where s.shop = p_shop;
+        if current_setting('citus.version', true) is null then
+            v_id := nextval('outbox_ids');
+        else
+            select next_outbox_id() into v_id from shops s where s.shop = p_shop;
+        end if;
         insert into outbox (shop, id, at, size, type, reservations, subjects, data)
         values (p_shop, v_id, v_now, v_size, p_type, p_reservations, p_subjects, p_data);
     end if;

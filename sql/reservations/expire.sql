@@ -1,15 +1,9 @@
-create or replace function add_deadlines(p_shop text, p_holds reservations[], p_skus text[] default null) returns void
-language plpgsql as $$
+create or replace function add_deadlines(p_shop text, p_holds reservations[]) returns void language plpgsql as $$
 begin
-    if p_skus is not null then
-        insert into deadlines (shop, due_at, size, skus, ids)
-        select p_shop, h.expires_at, count(*), p_skus, array_agg(h.id) from unnest(p_holds) h group by h.expires_at;
-    else
-        insert into deadlines (shop, due_at, size, skus, ids)
-        select p_shop, h.expires_at, count(*) filter (where h.line = 1), array_agg(h.sku), array_agg(h.id) filter (where h.line = 1)
-        from (select h.id, h.expires_at, unnest(h.skus) as sku, generate_series(1, cardinality(h.skus)) as line from unnest(p_holds) h) h
-        group by h.expires_at;
-    end if;
+    insert into deadlines (shop, due_at, size, skus, ids)
+    select p_shop, h.expires_at, count(*) filter (where h.line = 1), array_agg(distinct h.sku), array_agg(h.id) filter (where h.line = 1)
+    from (select h.id, h.expires_at, unnest(h.skus) as sku, generate_series(1, cardinality(h.skus)) as line from unnest(p_holds) h) h
+    group by h.expires_at;
 end
 $$;
 
@@ -25,7 +19,7 @@ create or replace function expire_ids(p_shop text, p_ids text[], p_due_by timest
 language plpgsql as $$
 declare
     v_due text[] := array(
-        select k.id from (select distinct unnest(p_ids) as id) k
+        select k.id from (select distinct unnest(p_ids) collate "C" as id order by 1 offset 0) k
         where (select r.state = 'held' and r.expires_at <= p_due_by from reservations r where r.shop = p_shop and r.id = k.id));
     v_holds reservations[] := array(
         select r from unnest(try_lock_reservations(p_shop, v_due)) r where r.state = 'held' and r.expires_at <= p_due_by);

@@ -1,11 +1,14 @@
 -- The steps of reserve_batch.
 
--- Those of the items that have units to sell now.
+-- Those of the items that have units to sell now. Ordinary checkout of many items skips the look,
+-- since nearly all of them do.
 create or replace function on_offer(p_shop text, p_sale text, p_skus text[]) returns text[] language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
 begin
-    if p_sale is null then
+    if p_sale is null and cardinality(p_skus) > 16 then
+        return p_skus;
+    elsif p_sale is null then
         return array(select k.sku from (select unnest(p_skus) as sku) k
                      where (select true from stock s where s.shop = p_shop and s.sku = k.sku and s.available > 0 limit 1));
     end if;
@@ -85,10 +88,16 @@ end
 $$;
 
 -- A twin in another transaction makes the insert fail on the key. The caller then runs the batch again.
-create or replace function store_holds(p_shop text, p_holds reservations[], p_skus text[]) returns void language plpgsql as $$
+-- p_deadline is the one that all of the holds have, else null.
+create or replace function store_holds(p_shop text, p_holds reservations[], p_ids text[], p_skus text[], p_deadline timestamptz)
+returns void language plpgsql as $$
 begin
     insert into reservations select * from unnest(p_holds);
-    perform add_deadlines(p_shop, p_holds, case when cardinality(p_skus) = 1 then p_skus end);
+    if p_deadline is null then
+        perform add_deadlines(p_shop, p_holds);
+    else
+        insert into deadlines (shop, due_at, size, skus, ids) values (p_shop, p_deadline, cardinality(p_ids), p_skus, p_ids);
+    end if;
     perform emit(p_shop, 'reservation.held', p_holds);
 end
 $$;
@@ -114,16 +123,19 @@ end
 $$;
 
 -- What the winners took, as one movement for each slot.
-create or replace function taken(p_supply supply, p_sale text, p_slots integer[], p_ids text[], p_units integer[])
+create or replace function taken(p_supply supply, p_free bigint[], p_sale text, p_slots integer[], p_ids text[], p_units integer[])
 returns movement[] language plpgsql immutable as $$
 declare
     v_skus text[] := p_supply.skus;
     v_locations text[] := p_supply.locations;
     v_first_slot integer[] := p_supply.first_slot;
 begin
+    if cardinality(v_locations) = 1 then
+        return array[row(v_skus[1], v_locations[1], p_sale, pool_of(p_sale), 'held', p_supply.free[1] - p_free[1], p_ids, p_units)::movement];
+    end if;
     return array(
         select row(v_skus[width_bucket(t.slot, v_first_slot)], v_locations[t.slot], p_sale, pool_of(p_sale), 'held',
                    sum(t.units), array_agg(t.id), array_agg(t.units))::movement
-        from (select unnest(p_slots) as slot, unnest(p_ids) as id, unnest(p_units) as units) t group by t.slot);
+        from (select unnest(p_slots) as slot, unnest(p_ids) as id, unnest(p_units) as units order by 1) t group by t.slot);
 end
 $$;

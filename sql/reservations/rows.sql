@@ -5,6 +5,10 @@ create or replace function new_hold(
 return row(p_shop, p_id, 'held'::state, 1, p_now, p_expires_at, p_buyer, p_sale, p_skus, p_locations, p_quantities, null, null, null, null,
            p_metadata, p_is_first, p_asked_seconds, p_asked_lines, null, null, null, null, null, null)::reservations;
 
+-- Immutable, unlike timestamptz + interval, so a PL/pgSQL expression with it takes no snapshot.
+create or replace function seconds_after(p_time timestamptz, p_seconds integer) returns timestamptz language sql immutable
+return case when p_seconds is not null then (p_time at time zone 'UTC' + make_interval(secs => p_seconds)) at time zone 'UTC' end;
+
 -- The sale whose units a reservation has, or null for ordinary stock.
 create or replace function pool_sale(r reservations) returns text language sql immutable
 return case when r.outside_sale is null then r.sale end;

@@ -10,7 +10,9 @@ returns text[] language plpgsql as $$
 declare
     v_tried text[] := p_skus;
 begin
-    if p_stuck is not null then
+    if cardinality(p_skus) = 0 then
+        return coalesce(p_stuck, '{}');
+    elsif p_stuck is not null then
         if cardinality(p_skus) = 1 and p_skus[1] <> all (p_stuck) then
             perform from items i where i.shop = p_shop and i.sku = p_skus[1] for no key update;
             return p_stuck;

@@ -12,31 +12,89 @@ return row(p_sku, p_location, p_sale, p_source, p_target, p_quantity,
            case when p_reservation is not null then array[p_reservation] end,
            case when p_reservation is not null then array[p_quantity::integer] end)::movement;
 
+-- Whether an item's level may have crossed a line that has an event. announce_levels() settles it.
+create or replace function ran_out_or_came_back(p_level bigint, p_change bigint) returns boolean language sql immutable
+return p_change <> 0 and p_level in (0, p_change);
+
 -- The one place where figures change: stock, the sales' own figures and the ledger, together. The
 -- caller holds the items' locks. Updates are relative, so the CHECKs refuse what is not there.
---
--- Rows are updated by the ctid of a probe on the whole key, the one plan that stays right whatever
--- the statistics say. Citus needs the shop in each statement; the foreign collation keeps the
--- planner from scanning an index by it.
 create or replace function move(
     p_shop text, p_kind text, p_actor text, p_moves movement[], p_reason text default null, p_reference text default null
 ) returns void language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
-    v_row record;
-    v_notable text[] := '{}'::text[];
-    v_in_sale boolean := false;
+    m movement := p_moves[1];
+    v_notable text[];
 begin
-    if coalesce(cardinality(p_moves), 0) = 0 then
-        return;
+    if cardinality(p_moves) = 1 and m.source in ('available', 'in_sales', 'held') and m.target in ('held', 'committed') then
+        v_notable := apply_purchase(p_shop, m);
+        insert into ledger (shop, sku, at, quantity, source, target, location, sale, kind, actor, reason, reference, reservations, quantities)
+        values (p_shop, m.sku, v_now, m.quantity, m.source, m.target, m.location, m.sale, p_kind, p_actor, p_reason, p_reference,
+                m.reservations, m.quantities);
+    elsif cardinality(p_moves) > 0 then
+        v_notable := apply_movements(p_shop, p_moves, p_kind = 'set_aside');
+        insert into ledger (shop, sku, at, quantity, source, target, location, sale, kind, actor, reason, reference, reservations, quantities)
+        select p_shop, e.sku, v_now, e.quantity, e.source, e.target, e.location, e.sale, p_kind, p_actor, p_reason, p_reference,
+               e.reservations, e.quantities
+        from unnest(p_moves) e;
+    end if;
+    if v_notable is not null then
+        perform announce_levels(p_shop, p_kind, p_moves, v_notable);
+    end if;
+end
+$$;
+
+-- A hold or a confirm of one item, as in a flash sale. It does what apply_movements() would, in
+-- statements that take a third of the time to start.
+create or replace function apply_purchase(p_shop text, m movement) returns text[] language plpgsql as $$
+declare
+    v_available bigint := flow('available', m.source, m.target, m.quantity);
+    v_in_sales bigint := flow('in_sales', m.source, m.target, m.quantity);
+    v_held bigint := flow('held', m.source, m.target, m.quantity);
+    v_committed bigint := flow('committed', m.source, m.target, m.quantity);
+    v_level bigint;
+    v_sellable bigint;
+    v_threshold bigint;
+begin
+    update stock s set available = s.available + v_available, in_sales = s.in_sales + v_in_sales, held = s.held + v_held,
+                       committed = s.committed + v_committed
+    where s.shop = p_shop and s.sku = m.sku and s.location = m.location
+    returning s.available, s.available + s.in_sales into strict v_level, v_sellable;
+    if m.sale is not null then
+        update sale_items s set available = s.available + v_in_sales, held = s.held + v_held, sold = s.sold + v_committed
+        where s.shop = p_shop and s.sale = m.sale and s.sku = m.sku and s.location = m.location
+        returning s.available into strict v_level;
     end if;
 
+    if m.source = 'held' then
+        return null;
+    elsif v_level > 0 then
+        select i.low_stock_threshold into v_threshold from items i where i.shop = p_shop and i.sku = m.sku;
+    end if;
+    return case when v_level = 0 or v_sellable <= v_threshold then array[m.sku] end;
+end
+$$;
+
+-- Answers the items whose level may call for an event.
+--
+-- Rows are updated by the ctid of a probe on the whole key, the one join that stays right whatever
+-- the statistics say. Citus needs the shop in each statement; the foreign collation keeps the
+-- planner from scanning an index by it.
+create or replace function apply_movements(p_shop text, p_moves movement[], p_resizes_sale boolean) returns text[]
+language plpgsql as $$
+declare
+    v_highest_threshold bigint := (select max(i.low_stock_threshold) from items i where i.shop = p_shop);
+    v_row record;
+    v_notable text[];
+    v_maybe_low text[];
+    v_levels bigint[];
+    v_in_sale boolean := false;
+begin
     for v_row in
         update stock s
         set on_hand = s.on_hand - d.outside, available = s.available + d.available, in_sales = s.in_sales + d.in_sales,
             held = s.held + d.held, committed = s.committed + d.committed, shortfall = s.shortfall - d.shortfall
         from (select (select k.ctid from stock k where k.shop = p_shop and k.sku = m.sku and k.location = m.location) as tid,
-                     (select i.low_stock_threshold from items i where i.shop = p_shop and i.sku = m.sku) as threshold,
                      sum(flow('outside', m.source, m.target, m.quantity)::integer) as outside,
                      sum(flow('available', m.source, m.target, m.quantity)::integer) as available,
                      sum(flow('in_sales', m.source, m.target, m.quantity)::integer) as in_sales,
@@ -46,22 +104,30 @@ begin
                      count(m.sale) as sales
               from unnest(p_moves) m group by m.sku, m.location) d
         where s.ctid = d.tid and s.shop = p_shop collate "POSIX"
-        returning s.sku, d.sales > 0 as in_sale,
-            (d.available <> 0 and s.available in (0, d.available)) or d.shortfall < 0 or s.available + s.in_sales <= d.threshold as notable
+        returning s.sku, d.sales > 0 as in_sale, ran_out_or_came_back(s.available, d.available) or d.shortfall < 0 as notable,
+                  case when d.available + d.in_sales < 0 then s.available + s.in_sales end as fell_to
     loop
         v_in_sale := v_in_sale or v_row.in_sale;
         if v_row.notable then
             v_notable := array_append(v_notable, v_row.sku);
+        elsif v_row.fell_to <= v_highest_threshold then
+            v_maybe_low := array_append(v_maybe_low, v_row.sku);
+            v_levels := array_append(v_levels, v_row.fell_to);
         end if;
     end loop;
+    if v_maybe_low is not null then
+        v_notable := nullif(v_notable || array(
+            select k.sku from unnest(v_maybe_low, v_levels) k (sku, level)
+            where k.level <= (select i.low_stock_threshold from items i where i.shop = p_shop and i.sku = k.sku)), '{}');
+    end if;
 
     if v_in_sale then
         -- Units that leave a sale for ordinary stock are handed back, unless its quantity was lowered.
         for v_row in
             update sale_items s
             set available = s.available + d.available, held = s.held + d.held, sold = s.sold + d.sold, lost = s.lost + d.lost,
-                quantity = s.quantity - case when p_kind = 'set_aside' then d.ordinary else 0 end,
-                handed_back = s.handed_back + case when p_kind = 'set_aside' then 0 else d.ordinary end
+                quantity = s.quantity - case when p_resizes_sale then d.ordinary else 0 end,
+                handed_back = s.handed_back + case when p_resizes_sale then 0 else d.ordinary end
             from (select (select k.ctid from sale_items k
                           where k.shop = p_shop and k.sale = m.sale and k.sku = m.sku and k.location = m.location) as tid,
                          sum(flow('available', m.source, m.target, m.quantity)::integer) as ordinary,
@@ -71,21 +137,13 @@ begin
                          sum(case when m.target in ('outside', 'shortfall') then m.quantity::integer else 0 end) as lost
                   from unnest(p_moves) m where m.sale is not null group by m.sale, m.sku, m.location) d
             where s.ctid = d.tid and s.shop = p_shop collate "POSIX"
-            returning s.sku, d.available <> 0 and s.available in (0, d.available) as notable
+            returning s.sku, ran_out_or_came_back(s.available, d.available) as notable
         loop
             if v_row.notable then
                 v_notable := array_append(v_notable, v_row.sku);
             end if;
         end loop;
     end if;
-
-    insert into ledger (shop, sku, at, quantity, source, target, location, sale, kind, actor, reason, reference, reservations, quantities)
-    select p_shop, m.sku, v_now, m.quantity, m.source, m.target, m.location, m.sale, p_kind, p_actor, p_reason, p_reference,
-           m.reservations, m.quantities
-    from unnest(p_moves) m;
-
-    if cardinality(v_notable) > 0 then
-        perform announce_levels(p_shop, p_kind, p_moves, v_notable);
-    end if;
+    return v_notable;
 end
 $$;

@@ -6,30 +6,34 @@ returns supply language plpgsql as $$
 declare
     v supply;
     v_items bigint[];
+    v_by_priority text[];
     v_first_slot integer[];
 begin
     if p_sale is null then
         select array_agg(k.n), array_agg(s.location), array_agg(coalesce(s.available, 0)), array_agg(coalesce(s.available + s.held, 0)),
-               array_agg((select i.stopped from items i where i.shop = p_shop and i.sku = k.sku)),
+               array_agg(case when s.location is null then (select i.stopped from items i where i.shop = p_shop and i.sku = k.sku)
+                              else (select 1 from items i where i.shop = p_shop and i.sku = k.sku and i.stopped) is not null end),
                exists (select from deadlines d where d.shop = p_shop and d.due_at <= p_now and d.skus && p_skus)
                or exists (select from sales e where e.shop = p_shop and e.ended_at is null and e.ends_at <= p_now)
         into v_items, v.locations, v.free, v.unsold, v.stopped, v.overdue
         from unnest(p_skus) with ordinality k (sku, n)
-        left join lateral (
-            select s.location, s.available, s.held from stock s where s.shop = p_shop and s.sku = k.sku
-            order by (select l.priority from locations l where l.shop = p_shop and l.location = s.location), s.location
-        ) s on true;
+        left join lateral (select s.location, s.available, s.held from stock s where s.shop = p_shop and s.sku = k.sku offset 0) s on true;
     else
         select array_agg(k.n), array_agg(s.location), array_agg(coalesce(s.available, 0)), array_agg(coalesce(s.available + s.held, 0)),
                array_agg((select i.stopped from items i where i.shop = p_shop and i.sku = s.sku)), array_agg(s.limit_per_buyer),
                exists (select from deadlines d where d.shop = p_shop and d.due_at <= p_now and d.skus && p_skus)
         into v_items, v.locations, v.free, v.unsold, v.stopped, v.item_limits, v.overdue
         from unnest(p_skus) with ordinality k (sku, n)
-        left join lateral (
-            select s.sku, s.location, s.available, s.held, s.limit_per_buyer
-            from sale_items s where s.shop = p_shop and s.sale = p_sale and s.sku = k.sku
-            order by (select l.priority from locations l where l.shop = p_shop and l.location = s.location), s.location
-        ) s on true;
+        left join lateral (select s.sku, s.location, s.available, s.held, s.limit_per_buyer from sale_items s
+                           where s.shop = p_shop and s.sale = p_sale and s.sku = k.sku offset 0) s on true;
+    end if;
+
+    -- An item's other arrays are the same in all of its slots, so they need no sorting.
+    if cardinality(v_items) > cardinality(p_skus) then
+        v_by_priority := array(select l.location from locations l where l.shop = p_shop order by l.priority, l.location);
+        select array_agg(s.location), array_agg(s.free), array_agg(s.unsold) into v.locations, v.free, v.unsold
+        from (select * from unnest(v_items, v.locations, v.free, v.unsold) s (item, location, free, unsold)
+              order by s.item, array_position(v_by_priority, s.location)) s;
     end if;
 
     v_first_slot := array_fill(cardinality(v_items) + 1, array[cardinality(p_skus) + 1]);
