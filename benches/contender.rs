@@ -1,0 +1,121 @@
+//! The designs that are compared.
+
+use clap::ValueEnum;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Contender {
+    Earmark,
+    EarmarkTwice,
+    ReadThenWrite,
+    ForUpdate,
+    CompareAndSet,
+    ConditionalUpdate,
+    AdvisoryLock,
+    Buckets,
+    GetThenDecr,
+    DecrPutBack,
+    RedisLock,
+    Lua,
+    LuaFsync,
+    Pipeline,
+    /// Grants everything and keeps nothing: the most that the HTTP stack and the generator allow.
+    Ceiling,
+}
+
+/// Where a contender keeps its stock.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Store {
+    Earmark,
+    Postgres,
+    Redis(Persistence),
+    Nowhere,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Persistence {
+    Off,
+    FsyncEverySecond,
+    FsyncAlways,
+}
+
+impl Contender {
+    /// Every design that sells stock.
+    pub const DESIGNS: [Self; 13] = [
+        Self::Earmark,
+        Self::ReadThenWrite,
+        Self::ForUpdate,
+        Self::CompareAndSet,
+        Self::ConditionalUpdate,
+        Self::AdvisoryLock,
+        Self::Buckets,
+        Self::GetThenDecr,
+        Self::DecrPutBack,
+        Self::RedisLock,
+        Self::Lua,
+        Self::LuaFsync,
+        Self::Pipeline,
+    ];
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Earmark => "Earmark",
+            Self::EarmarkTwice => "Earmark, two processes",
+            Self::ReadThenWrite => "Postgres, read then write",
+            Self::ForUpdate => "Postgres, FOR UPDATE",
+            Self::CompareAndSet => "Postgres, version compare-and-set",
+            Self::ConditionalUpdate => "Postgres, conditional update",
+            Self::AdvisoryLock => "Postgres, advisory lock",
+            Self::Buckets => "Postgres, stock buckets",
+            Self::GetThenDecr => "Redis, GET then DECR",
+            Self::DecrPutBack => "Redis, DECR with put-back",
+            Self::RedisLock => "Redis, SET NX lock",
+            Self::Lua => "Redis, Lua, nothing on disk",
+            Self::LuaFsync => "Redis, Lua, appendfsync always",
+            Self::Pipeline => "Redis, Lua, stream, then Postgres",
+            Self::Ceiling => "No store (the ceiling)",
+        }
+    }
+
+    /// Its name on the command line.
+    pub fn name(self) -> String {
+        let value = self.to_possible_value().expect("no variant is skipped");
+        value.get_name().to_owned()
+    }
+
+    pub fn store(self) -> Store {
+        match self {
+            Self::Earmark | Self::EarmarkTwice => Store::Earmark,
+            Self::ReadThenWrite
+            | Self::ForUpdate
+            | Self::CompareAndSet
+            | Self::ConditionalUpdate
+            | Self::AdvisoryLock
+            | Self::Buckets => Store::Postgres,
+            Self::GetThenDecr | Self::DecrPutBack | Self::RedisLock | Self::Lua => {
+                Store::Redis(Persistence::Off)
+            }
+            Self::LuaFsync => Store::Redis(Persistence::FsyncAlways),
+            Self::Pipeline => Store::Redis(Persistence::FsyncEverySecond),
+            Self::Ceiling => Store::Nowhere,
+        }
+    }
+
+    /// The numbers of connections to its store that a rival is tried with.
+    pub fn pool_sizes(self) -> &'static [usize] {
+        match self.store() {
+            Store::Postgres => &[2, 4, 8, 16, 32],
+            // Each of these is multiplexed, and so pipelines the commands of all its callers.
+            Store::Redis(_) => &[1, 2, 4],
+            Store::Earmark | Store::Nowhere => &[],
+        }
+    }
+
+    /// The pool where speed is not what is measured.
+    pub fn untuned_pool(self) -> usize {
+        if self.store() == Store::Postgres {
+            8
+        } else {
+            1
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! What a crowd was told.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail, ensure};
+
+use super::histogram::Histogram;
+use super::traffic::Call;
+use super::wire::Answer;
+
+pub struct Tally {
+    pub started: Instant,
+    pub elapsed: Duration,
+    /// The order number of every hold answered 201. A replay appears twice.
+    pub held: Vec<u64>,
+    pub confirmed: u64,
+    pub released: u64,
+    pub sold_out: u64,
+    pub busy: u64,
+    pub errors: u64,
+    pub first_error: Option<String>,
+    pub latency: Histogram,
+}
+
+impl Tally {
+    pub(super) fn new() -> Self {
+        Self {
+            started: Instant::now(),
+            elapsed: Duration::ZERO,
+            held: Vec::new(),
+            confirmed: 0,
+            released: 0,
+            sold_out: 0,
+            busy: 0,
+            errors: 0,
+            first_error: None,
+            latency: Histogram::new(),
+        }
+    }
+
+    pub(super) fn record(&mut self, call: &Call, answer: &Answer, sent: Instant) {
+        match (answer, call) {
+            (Answer::Granted, Call::Hold(hold)) => self.held.push(hold.order),
+            (Answer::Granted, Call::Confirm(_)) => self.confirmed += 1,
+            (Answer::Granted, Call::Release(_)) => self.released += 1,
+            (Answer::SoldOut, _) => self.sold_out += 1,
+            (Answer::Busy, _) => return self.busy += 1,
+            (Answer::Unexpected(text), _) => return self.fail(|| text.clone()),
+        }
+        self.latency.record(sent.elapsed());
+    }
+
+    pub(super) fn fail(&mut self, cause: impl FnOnce() -> String) {
+        self.errors += 1;
+        self.first_error.get_or_insert_with(cause);
+    }
+
+    /// Calls that were granted or refused for good. `busy` and errors are not work done.
+    pub fn decided(&self) -> u64 {
+        self.held.len() as u64 + self.confirmed + self.released + self.sold_out
+    }
+
+    pub fn winners(&self) -> Vec<u64> {
+        let mut orders = self.held.clone();
+        orders.sort_unstable();
+        orders.dedup();
+        orders
+    }
+
+    pub fn without_errors(self) -> Result<Self> {
+        if let Some(first) = &self.first_error {
+            bail!("{} calls failed, the first with: {first}", self.errors);
+        }
+        ensure!(self.decided() > 0, "no call was decided");
+        Ok(self)
+    }
+
+    pub fn all_granted(self) -> Result<Self> {
+        let refused = self.sold_out;
+        ensure!(refused == 0, "{refused} calls were refused with stock left");
+        self.without_errors()
+    }
+}

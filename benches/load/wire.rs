@@ -1,0 +1,130 @@
+//! Just enough HTTP/1.1 to send a call and classify its answer.
+
+use std::io::Write;
+use std::net::SocketAddr;
+
+use anyhow::{Context, Result, ensure};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use super::traffic::{BuyerId, Call, Goods, Hold, OrderId, Sku};
+
+/// Sent to every contender, though only Earmark checks it. The servers listen on loopback alone.
+pub const API_KEY: &str = "benchmark-key-0123456789abcdef0123456789";
+
+pub enum Answer {
+    Granted,
+    SoldOut,
+    Busy,
+    Unexpected(String),
+}
+
+pub struct Connection {
+    socket: TcpStream,
+    /// The headers that never change, up to the value of `content-length`.
+    headers: String,
+    body: Vec<u8>,
+    buffer: Vec<u8>,
+}
+
+impl Connection {
+    pub async fn open(address: SocketAddr) -> Result<Self> {
+        let socket = TcpStream::connect(address).await?;
+        socket.set_nodelay(true)?;
+        let headers = format!(
+            " HTTP/1.1\r\nhost: {address}\r\nauthorization: Bearer {API_KEY}\r\n\
+             content-type: application/json\r\ncontent-length: "
+        );
+        Ok(Self {
+            socket,
+            headers,
+            body: Vec::new(),
+            buffer: Vec::with_capacity(2048),
+        })
+    }
+
+    pub async fn call(&mut self, call: &Call) -> Result<Answer> {
+        self.render(call)?;
+        self.socket.write_all(&self.buffer).await?;
+        self.buffer.clear();
+        loop {
+            let read = self.socket.read_buf(&mut self.buffer).await?;
+            ensure!(read > 0, "the server closed the connection");
+            if let Some(body) = whole_body(&self.buffer)? {
+                return Ok(classify(self.buffer.get(9..12).unwrap_or_default(), body));
+            }
+        }
+    }
+
+    fn render(&mut self, call: &Call) -> std::io::Result<()> {
+        let (request, body) = (&mut self.buffer, &mut self.body);
+        request.clear();
+        body.clear();
+        request.extend_from_slice(b"POST /v1/reservations");
+        match call {
+            Call::Hold(hold) => render_hold(hold, body)?,
+            Call::Confirm(order) => {
+                write!(request, "/{}/confirm", OrderId(*order))?;
+                write!(body, r#"{{"payment":"pay-{order}"}}"#)?;
+            }
+            Call::Release(order) => {
+                write!(request, "/{}/release", OrderId(*order))?;
+                body.extend_from_slice(b"{}");
+            }
+        }
+        write!(request, "{}{}\r\n\r\n", self.headers, body.len())?;
+        request.extend_from_slice(body);
+        Ok(())
+    }
+}
+
+fn render_hold(hold: &Hold, body: &mut Vec<u8>) -> std::io::Result<()> {
+    let (id, buyer) = (OrderId(hold.order), BuyerId(hold.order));
+    write!(body, r#"{{"id":"{id}","buyer":"{buyer}","#)?;
+    if let Some(seconds) = hold.seconds {
+        write!(body, r#""hold_seconds":{seconds},"#)?;
+    }
+    match &hold.goods {
+        Goods::Offer(offer) => write!(
+            body,
+            r#""sale":"{}","lines":[{{"sku":"{}","quantity":1}}]}}"#,
+            offer.sale, offer.sku
+        ),
+        Goods::Cart(items) => {
+            body.extend_from_slice(br#""lines":["#);
+            for &item in items {
+                write!(body, r#"{{"sku":"{}","quantity":1}},"#, Sku(item))?;
+            }
+            body.pop();
+            write!(body, "]}}")
+        }
+    }
+}
+
+/// The body of the response, once all of it has arrived.
+fn whole_body(response: &[u8]) -> Result<Option<&[u8]>> {
+    let (mut offset, mut length) = (0, None);
+    for line in response.split_inclusive(|&byte| byte == b'\n') {
+        offset += line.len();
+        if line == b"\r\n" {
+            let length: &[u8] = length.context("a response has no content-length")?;
+            let length: usize = std::str::from_utf8(length.trim_ascii())?.parse()?;
+            return Ok(response.get(offset..offset + length));
+        }
+        // hyper writes header names in lower case.
+        length = length.or(line.strip_prefix(b"content-length:"));
+    }
+    Ok(None)
+}
+
+fn classify(status: &[u8], body: &[u8]) -> Answer {
+    if matches!(status, b"200" | b"201") {
+        return Answer::Granted;
+    }
+    let body = std::str::from_utf8(body).unwrap_or("a body that is not UTF-8");
+    match status {
+        b"409" if body.contains(r#""sold_out""#) => Answer::SoldOut,
+        b"503" if body.contains(r#""busy""#) => Answer::Busy,
+        _ => Answer::Unexpected(format!("{} {body}", status.escape_ascii())),
+    }
+}

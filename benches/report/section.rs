@@ -1,0 +1,122 @@
+//! One workload's result, and its Markdown.
+
+use serde::{Deserialize, Serialize};
+
+use super::Goal;
+use crate::comparison::{Series, Spread};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Section {
+    pub title: String,
+    /// What was done, in a sentence or two.
+    pub method: String,
+    /// Rates, which are tabled and charted. The first is compared with the rest.
+    pub rates: Vec<Series>,
+    /// Any other figures.
+    pub table: Table,
+    pub goals: Vec<Goal>,
+}
+
+impl Section {
+    pub(super) fn markdown(&self, name: &str) -> String {
+        let mut goals = Table::new(&["figure", "measured", "floor", "aim"]);
+        self.goals.iter().for_each(|goal| goals.push(goal.cells()));
+        let tables = [&self.rate_table(), &self.table, &goals].map(Table::markdown);
+        let Self { title, method, .. } = self;
+        format!("### {title} (`{name}`)\n\n{method}\n\n{}", tables.concat())
+    }
+
+    fn rate_table(&self) -> Table {
+        let Some(first) = self.rates.first() else {
+            return Table::default();
+        };
+        let versus = format!("{} ÷ this", first.label);
+        let columns = ["", "pool", "a second", "p50", "p99", "`busy`", &versus];
+        let mut table = Table::new(&columns);
+        for (place, series) in self.rates.iter().enumerate() {
+            let busy: u64 = series.rounds.iter().map(|round| round.busy).sum();
+            let ratio = ranged(first.over(series), "×", |ratio| format!("{ratio:.2}"));
+            table.push([
+                series.label.clone(),
+                series.pool.map_or(String::new(), |pool| pool.to_string()),
+                ranged(series.spread(|round| round.per_second), "", grouped),
+                millis(series.spread(|round| round.p50_ms).median),
+                millis(series.spread(|round| round.p99_ms).median),
+                Some(grouped(busy as f64))
+                    .filter(|_| busy > 0)
+                    .unwrap_or_default(),
+                if place > 0 { ratio } else { String::new() },
+            ]);
+        }
+        table
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Table {
+    columns: Vec<String>,
+    rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    pub fn new(columns: &[&str]) -> Self {
+        Self {
+            columns: columns.iter().map(|&column| column.to_owned()).collect(),
+            rows: Vec::new(),
+        }
+    }
+
+    pub fn push(&mut self, cells: impl IntoIterator<Item = String>) {
+        self.rows.push(cells.into_iter().collect());
+    }
+
+    /// Padded, to read well in a terminal too. A column with nothing in it is left out.
+    pub(super) fn markdown(&self) -> String {
+        if self.rows.is_empty() {
+            return String::new();
+        }
+        let mut lines = vec![String::from("|"); self.rows.len() + 2];
+        for (place, heading) in self.columns.iter().enumerate() {
+            let cells = self.rows.iter().map(|row| &row[place]);
+            let width = cells.clone().map(|cell| cell.chars().count()).max();
+            let Some(width @ 1..) = width else { continue };
+            let width = width.max(heading.chars().count());
+            let rule = "-".repeat(width);
+            for (line, cell) in lines
+                .iter_mut()
+                .zip([heading, &rule].into_iter().chain(cells))
+            {
+                line.push_str(&format!(" {cell:width$} |"));
+            }
+        }
+        lines.join("\n") + "\n\n"
+    }
+}
+
+/// The median, and the range where there is one.
+pub(super) fn ranged(spread: Spread, unit: &str, show: impl Fn(f64) -> String) -> String {
+    let median = format!("{} {unit}", show(spread.median));
+    let (median, low, high) = (median.trim_end(), show(spread.low), show(spread.high));
+    match low == high {
+        true => median.to_owned(),
+        false => format!("{median} ({low}–{high})"),
+    }
+}
+
+/// A number that is not negative, rounded, with commas.
+pub fn grouped(number: f64) -> String {
+    let mut digits = format!("{number:.0}");
+    for place in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(place, ',');
+    }
+    digits
+}
+
+pub fn millis(ms: f64) -> String {
+    let decimals = if ms < 10.0 {
+        2
+    } else {
+        usize::from(ms < 100.0)
+    };
+    format!("{ms:.decimals$} ms")
+}

@@ -1,0 +1,5 @@
+create function take(_sku text, _quantity int) returns boolean language plpgsql as $$
+begin
+    update stock set available = available - _quantity where sku = _sku and available >= _quantity;
+    return found;
+end $$;

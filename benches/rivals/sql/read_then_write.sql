@@ -1,0 +1,12 @@
+-- The stock can change between the read and the write, so this oversells.
+create function take(_sku text, _quantity int) returns boolean language plpgsql as $$
+declare
+    seen int;
+begin
+    select available into seen from stock where sku = _sku;
+    if seen >= _quantity then
+        update stock set available = seen - _quantity where sku = _sku;
+        return true;
+    end if;
+    return false;
+end $$;

@@ -1,0 +1,123 @@
+//! Sets up and inspects a shop that Earmark runs, through its public routes and SQL alone.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use reqwest::{Method, RequestBuilder};
+use serde_json::{Value, json};
+
+use super::{PLENTY, Shop};
+use crate::load::API_KEY;
+use crate::load::traffic::{BuyerId, Offer, OrderId};
+
+/// The most that Earmark's bulk functions take in one call.
+const BULK: usize = 1000;
+
+impl Shop<'_> {
+    /// Sends what `build` adds to the bare request, and returns the body of a successful answer.
+    pub async fn request(
+        &self,
+        method: Method,
+        path: &str,
+        build: impl FnOnce(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Value> {
+        let client = reqwest::Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .timeout(Duration::from_secs(600))
+            .build()?;
+        let url = format!("http://{}{path}", self.servers[0].address);
+        let request = build(client.request(method, url).bearer_auth(API_KEY));
+        let response = request.send().await?;
+        let (status, body) = (response.status(), response.text().await?);
+        ensure!(status.is_success(), "{path} answered {status}: {body}");
+        Ok(serde_json::from_str(&body)?)
+    }
+
+    pub(super) async fn open_earmark_sale(&self, offer: Offer, units: i32) -> Result<()> {
+        let Offer { sale, sku } = offer;
+        let item = format!("/v1/items/{sku}");
+        self.request(Method::PUT, &item, |put| put.json(&json!({})))
+            .await?;
+        self.request(Method::POST, &format!("{item}/adjustments"), |post| {
+            let post = post.header("idempotency-key", sale);
+            post.json(&json!({"delta": units}))
+        })
+        .await?;
+        self.request(Method::PUT, &format!("/v1/sales/{sale}"), |put| {
+            put.json(&json!({"items": [{"sku": sku, "quantity": units}]}))
+        })
+        .await?;
+        Ok(())
+    }
+
+    pub(super) async fn stock_earmark_items(&self, skus: &[String]) -> Result<()> {
+        let put = "select count(*) from unnest($1::text[]) as new (sku), \
+                   earmark.put_item(sku => new.sku)";
+        let adjust = "select outcome::text from earmark.adjust_many(key => $1, adjustments => $2)";
+        for skus in skus.chunks(BULK) {
+            self.sql()?.execute(put, &[&skus]).await?;
+            let deltas = skus.iter().map(|sku| json!({"sku": sku, "delta": PLENTY}));
+            let deltas: Value = deltas.collect();
+            all_ok(&self.sql()?.query(adjust, &[&skus[0], &deltas]).await?)?;
+        }
+        Ok(())
+    }
+
+    /// Makes holds through the batch path without HTTP, and returns their order numbers.
+    /// `hold_seconds` is asked before each batch.
+    pub async fn fill(
+        &self,
+        offer: Offer,
+        count: u64,
+        hold_seconds: impl Fn() -> i32,
+    ) -> Result<Range<u64>> {
+        let reserve = "select outcome::text from \
+                       earmark.reserve_many(requests => $1::text::jsonb, sale => $2, hold_seconds => $3)";
+        let (orders, sku) = (self.orders.take(count), offer.sku);
+        for first in orders.clone().step_by(BULK) {
+            let requests = (first..orders.end).take(BULK).map(|order| {
+                let (id, buyer) = (OrderId(order), BuyerId(order));
+                format!(
+                    r#"{{"id":"{id}","buyer":"{buyer}","lines":[{{"sku":"{sku}","quantity":1}}]}}"#
+                )
+            });
+            let requests = format!("[{}]", requests.collect::<Vec<_>>().join(","));
+            let (client, seconds) = (self.sql()?, hold_seconds());
+            all_ok(
+                &client
+                    .query(reserve, &[&requests, &offer.sale, &seconds])
+                    .await?,
+            )?;
+        }
+        Ok(orders)
+    }
+
+    /// One figure of the view `earmark.health`.
+    pub async fn health(&self, column: &str) -> Result<i64> {
+        let select = format!("select {column}::bigint from earmark.health where shop = 'default'");
+        Ok(self.sql()?.query_one(&select, &[]).await?.get(0))
+    }
+
+    pub async fn units_on_sale(&self, offer: Offer) -> Result<u64> {
+        let path = format!("/v1/sales/{}", offer.sale);
+        let fresh = |get: RequestBuilder| get.header("cache-control", "no-cache");
+        let sale = self.request(Method::GET, &path, fresh).await?;
+        let available = sale["items"][0]["available"].as_u64();
+        available.with_context(|| format!("a sale without figures: {sale}"))
+    }
+
+    pub(super) async fn audit(&self) -> Result<()> {
+        let audit = self.request(Method::GET, "/v1/audit", |get| get).await?;
+        ensure!(audit["ok"] == true, "the audit has findings: {audit}");
+        Ok(())
+    }
+}
+
+fn all_ok(rows: &[tokio_postgres::Row]) -> Result<()> {
+    for outcome in rows.iter().map(|row| row.get::<_, &str>(0)) {
+        ensure!(outcome == "ok", "setting up was refused: {outcome}");
+    }
+    Ok(())
+}

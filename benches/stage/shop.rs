@@ -1,0 +1,228 @@
+//! One contender, running on an empty store, behind calls that are the same for all of them.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use earmark::internals::Target;
+use redis::cmd;
+use tokio::process::Command;
+use tokio_postgres::Client;
+
+use super::process::Server;
+use super::redis::RedisServer;
+use super::{Stage, wait_until};
+use crate::comparison::{Sample, Turn};
+use crate::contender::{Contender, Store};
+use crate::load::traffic::{Offer, OrderId, Orders, Sku, Traffic};
+use crate::load::{API_KEY, Crowd, Tally};
+use crate::rivals::redis::{buyers_key, order_key, stock_key};
+use crate::rivals::{self, pipeline};
+
+/// More units than any run can sell.
+pub const PLENTY: i32 = 400_000_000;
+
+pub struct Shop<'a> {
+    pub orders: Orders,
+    pub servers: Vec<Server>,
+    stage: &'a Stage,
+    turn: Turn,
+    database: Option<(Target, Client)>,
+    redis: Option<RedisServer>,
+}
+
+impl<'a> Shop<'a> {
+    pub async fn open(stage: &'a Stage, turn: Turn) -> Result<Self> {
+        let Turn { contender, .. } = turn;
+        let store = contender.store();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_earmark"));
+        command.env("EARMARK_ADMIN_KEY", API_KEY);
+        command.env("EARMARK_LISTEN", "127.0.0.1:0");
+        if store != Store::Earmark {
+            command = Command::new(std::env::current_exe()?);
+            command.args([rivals::COMMAND, &contender.name(), &turn.pool.to_string()]);
+        }
+
+        let (mut database, mut redis) = (None, None);
+        if matches!(store, Store::Earmark | Store::Postgres) || contender == Contender::Pipeline {
+            let target = stage.create_database().await?;
+            let client = target.connect().await?;
+            if store != Store::Earmark {
+                rivals::postgres::install(&client, contender).await?;
+            }
+            command.env("DATABASE_URL", target.url());
+            database = Some((target, client));
+        }
+        if let Store::Redis(persistence) = store {
+            let server = RedisServer::start(stage, persistence).await?;
+            command.arg("--redis").arg(server.socket());
+            redis = Some(server);
+        }
+
+        let mut servers = vec![Server::start(&mut command, &stage.options).await?];
+        if contender == Contender::EarmarkTwice {
+            servers.push(Server::start(&mut command, &stage.options).await?);
+        }
+        Ok(Self {
+            orders: Orders::default(),
+            servers,
+            stage,
+            turn,
+            database,
+            redis,
+        })
+    }
+
+    pub async fn earmark(stage: &'a Stage) -> Result<Self> {
+        Self::open(stage, Turn::untuned(stage, Contender::Earmark)).await
+    }
+
+    pub fn sql(&self) -> Result<&Client> {
+        Ok(&self.database.as_ref().context("it has no database")?.1)
+    }
+
+    pub async fn another_connection(&self) -> Result<Client> {
+        let (target, _) = self.database.as_ref().context("it has no database")?;
+        target.connect().await
+    }
+
+    fn store(&self) -> Store {
+        self.turn.contender.store()
+    }
+
+    pub async fn open_sale(&self, offer: Offer, units: i32) -> Result<()> {
+        if self.store() == Store::Earmark {
+            return self.open_earmark_sale(offer, units).await;
+        }
+        if let Some((_, client)) = &self.database {
+            let skus = [offer.sku.to_owned()];
+            rivals::postgres::stock(client, self.turn.contender, &skus, units).await?;
+        }
+        if let Some(redis) = &self.redis {
+            let () = redis
+                .query(cmd("SET").arg((stock_key(offer.sku), units)))
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// Plenty of ordinary stock of the items numbered from 0.
+    pub async fn stock_items(&self, count: u32) -> Result<()> {
+        let skus: Vec<_> = (0..count).map(|item| Sku(item).to_string()).collect();
+        match self.store() {
+            Store::Earmark => self.stock_earmark_items(&skus).await,
+            _ => rivals::postgres::stock(self.sql()?, self.turn.contender, &skus, PLENTY).await,
+        }
+    }
+
+    pub fn crowd(&self, connections: usize) -> Crowd {
+        Crowd {
+            addresses: self.servers.iter().map(|server| server.address).collect(),
+            connections,
+            pause: Duration::ZERO,
+        }
+    }
+
+    /// The clock runs on until the work behind the answers is done as well.
+    pub async fn run(&self, connections: usize, calls: Traffic, limit: Duration) -> Result<Tally> {
+        let mut tally = self.crowd(connections).run(calls, limit).await?;
+        self.finish_backlog().await?;
+        tally.elapsed = tally.started.elapsed();
+        tally.without_errors()
+    }
+
+    pub async fn warm_up(&self, connections: usize, calls: Traffic) -> Result<()> {
+        let tally = self.run(connections, calls, self.turn.warm_up).await?;
+        tally.all_granted().map(drop)
+    }
+
+    /// Warms up, then measures traffic of which every call should be granted.
+    pub async fn measure(
+        &self,
+        connections: usize,
+        traffic: impl Fn(&Orders) -> Traffic,
+    ) -> Result<Sample> {
+        self.warm_up(connections, traffic(&self.orders)).await?;
+        let calls = traffic(&self.orders);
+        let tally = self.run(connections, calls, self.turn.duration).await?;
+        Ok(Sample::of(&tally.all_granted()?))
+    }
+
+    pub async fn finish_backlog(&self) -> Result<()> {
+        if self.store() == Store::Earmark {
+            let is_done = async || Ok(self.health("unsequenced_events").await? == 0);
+            wait_until("the events to be numbered", is_done).await?;
+        }
+        if let (Some(redis), Some(_)) = (&self.redis, &self.database) {
+            let length = cmd("XLEN").arg(pipeline::STREAM).clone();
+            let is_done = async || Ok(redis.query::<u64>(&length).await? == 0);
+            wait_until("the orders to reach Postgres", is_done).await?;
+        }
+        Ok(())
+    }
+
+    /// How many orders the store of record has in this sale.
+    pub async fn orders_stored(&self, offer: Offer) -> Result<i64> {
+        if let (Some(redis), None) = (&self.redis, &self.database) {
+            return redis.query(cmd("SCARD").arg(buyers_key(offer.sale))).await;
+        }
+        let count = format!(
+            "select count(*) from {} where sale = $1",
+            self.order_table()
+        );
+        Ok(self.sql()?.query_one(&count, &[&offer.sale]).await?.get(0))
+    }
+
+    /// How many of these orders the store that answered for them does not have.
+    pub async fn count_missing(&self, orders: &[u64]) -> Result<usize> {
+        let ids = orders.iter().map(|&order| OrderId(order).to_string());
+        if let Some(redis) = &self.redis {
+            let keys: Vec<_> = ids.map(order_key).collect();
+            return Ok(keys.len() - redis.query::<usize>(cmd("EXISTS").arg(&keys)).await?);
+        }
+        let select = format!("select id::text from {}", self.order_table());
+        let rows = self.sql()?.query(&select, &[]).await?;
+        let stored: HashSet<&str> = rows.iter().map(|row| row.get(0)).collect();
+        Ok(ids.filter(|id| !stored.contains(id.as_str())).count())
+    }
+
+    fn order_table(&self) -> &'static str {
+        match self.store() {
+            Store::Earmark => "earmark.reservations",
+            _ => "orders",
+        }
+    }
+
+    /// `kill -9` of the store that the answers rest on. Returns once it has recovered.
+    pub async fn crash_store(&mut self) -> Result<()> {
+        if let Some(redis) = self.redis.take() {
+            self.redis = Some(redis.crash(self.stage).await?);
+        } else if let Some((target, client)) = &mut self.database {
+            self.stage.crash_postgres().await?;
+            *client = target.connect().await?;
+        }
+        Ok(())
+    }
+
+    /// Fails where Earmark's audit finds anything.
+    pub async fn close(self) -> Result<()> {
+        if self.store() == Store::Earmark {
+            self.audit().await?;
+        }
+        self.close_without_audit().await
+    }
+
+    pub async fn close_without_audit(self) -> Result<()> {
+        for server in self.servers {
+            server.stop().await?;
+        }
+        if let Some(redis) = self.redis {
+            redis.stop().await?;
+        }
+        if let Some((target, client)) = self.database {
+            drop(client);
+            self.stage.drop_database(&target).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,58 @@
+//! The workloads. Each is a file with one function, `run`, and a line in [`ALL`].
+
+mod carts;
+mod confirm;
+mod connections;
+mod crash;
+mod drop;
+mod expiry;
+mod hot;
+mod import;
+mod neighbours;
+mod processes;
+mod scarce;
+mod single;
+mod soak;
+mod stored;
+
+use anyhow::Result;
+use futures_util::future::LocalBoxFuture;
+
+use crate::report::Section;
+use crate::stage::Stage;
+
+/// The size of the crowd, unless a workload says otherwise.
+const CONNECTIONS: usize = 256;
+
+pub struct Workload {
+    pub name: &'static str,
+    pub by_default: bool,
+    pub run: fn(&Stage) -> LocalBoxFuture<'_, Result<Section>>,
+}
+
+macro_rules! workload {
+    ($module:ident, by_default: $by_default:literal) => {
+        Workload {
+            name: stringify!($module),
+            by_default: $by_default,
+            run: |stage| Box::pin($module::run(stage)),
+        }
+    };
+}
+
+pub const ALL: &[Workload] = &[
+    workload!(hot, by_default: true),
+    workload!(scarce, by_default: true),
+    workload!(crash, by_default: true),
+    workload!(drop, by_default: true),
+    workload!(confirm, by_default: true),
+    workload!(carts, by_default: true),
+    workload!(single, by_default: true),
+    workload!(processes, by_default: true),
+    workload!(stored, by_default: false),
+    workload!(expiry, by_default: true),
+    workload!(neighbours, by_default: true),
+    workload!(connections, by_default: true),
+    workload!(import, by_default: true),
+    workload!(soak, by_default: false),
+];

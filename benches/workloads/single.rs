@@ -1,0 +1,26 @@
+//! One connection: nothing to batch, so this is the cost of a lone call.
+
+use anyhow::Result;
+
+use super::hot;
+use crate::comparison::{self, ratio};
+use crate::contender::Contender::{self, ConditionalUpdate, Earmark, LuaFsync};
+use crate::report::{Goal, Section};
+use crate::stage::Stage;
+
+pub async fn run(stage: &Stage) -> Result<Section> {
+    let usual = [Earmark, ConditionalUpdate, LuaFsync];
+    let contenders = stage.contenders(&usual, &Contender::DESIGNS);
+    // A lone caller is served best by one connection that stays warm.
+    let play = async |turn| hot::play(stage, comparison::Turn { pool: 1, ..turn }, 1).await;
+    let rates = comparison::untuned(stage, &contenders, play).await?;
+    let measured = ratio(&rates, Earmark, ConditionalUpdate);
+    let goal = Goal::ratio("rate ÷ conditional update", measured);
+    Ok(Section {
+        title: "One connection".into(),
+        method: "Holds of one hot item, each sent when the last is answered.".into(),
+        goals: vec![goal.floor(0.6).aim(1.0)],
+        rates,
+        ..Section::default()
+    })
+}
