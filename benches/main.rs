@@ -10,6 +10,7 @@ mod stage;
 mod workloads;
 
 use std::panic::AssertUnwindSafe;
+use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, ensure};
@@ -24,11 +25,18 @@ use stage::Stage;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-fn main() -> Result<()> {
-    if std::env::args().nth(1).as_deref() == Some(rivals::COMMAND) {
-        return rivals::main();
-    }
-    Options::from_command_line().map_or(Ok(()), benchmark)
+fn main() -> ExitCode {
+    let outcome = match std::env::args().nth(1).as_deref() {
+        Some(rivals::COMMAND) => rivals::main(),
+        _ => Options::from_command_line().map_or(Ok(()), benchmark),
+    };
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
 }
 
 #[tokio::main(flavor = "current_thread")]

@@ -35,6 +35,9 @@ pub async fn run(stage: &Stage) -> Result<Section> {
         empty.open_sale(HOT, PLENTY).await?;
         with_none.push(measure(&empty, duration, false).await?);
         empty.close().await?;
+        // Dropping that database forced a checkpoint. Let it wear off, to measure just one.
+        let traffic = holds(&full.orders, HOT);
+        full.run(CONNECTIONS, traffic, duration).await?;
         with_many.push(measure(&full, duration, true).await?);
     }
     full.close_without_audit().await?;
