@@ -64,12 +64,7 @@ pub struct Series {
 
 impl Series {
     pub fn new(label: &str) -> Self {
-        Self {
-            label: label.to_owned(),
-            pool: None,
-            sweep: Vec::new(),
-            rounds: Vec::new(),
-        }
+        Self { label: label.to_owned(), pool: None, sweep: Vec::new(), rounds: Vec::new() }
     }
 
     pub fn push(&mut self, sample: Sample) {
@@ -107,11 +102,7 @@ impl Spread {
         let mut values: Vec<f64> = values.into_iter().collect();
         values.sort_by(f64::total_cmp);
         let count = values.len();
-        Self {
-            median: values[(count - 1) / 2].midpoint(values[count / 2]),
-            low: values[0],
-            high: values[count - 1],
-        }
+        Self { median: values[(count - 1) / 2].midpoint(values[count / 2]), low: values[0], high: values[count - 1] }
     }
 }
 
@@ -151,22 +142,12 @@ fn entrant(stage: &Stage, contender: Contender) -> (Turn, Series) {
     (Turn::untuned(stage, contender), series)
 }
 
-async fn sweep(
-    stage: &Stage,
-    turn: Turn,
-    play: &impl AsyncFn(Turn) -> Result<Sample>,
-) -> Result<Vec<(usize, f64)>> {
+async fn sweep(stage: &Stage, turn: Turn, play: &impl AsyncFn(Turn) -> Result<Sample>) -> Result<Vec<(usize, f64)>> {
     let label = turn.contender.label();
     let sizes = turn.contender.pool_sizes().iter();
     let mut rates = Vec::new();
     for &pool in sizes.take(stage.options.size(usize::MAX, 2)) {
-        let short = Turn {
-            pool,
-            warm_up: turn.warm_up / 3,
-            duration: turn.duration / 5,
-            is_sweep: true,
-            ..turn
-        };
+        let short = Turn { pool, warm_up: turn.warm_up / 3, duration: turn.duration / 5, is_sweep: true, ..turn };
         let rate = play(short).await.context(label)?.per_second;
         eprintln!("  {label}, trying a pool of {pool}: {rate:.0} a second");
         rates.push((pool, rate));

@@ -91,9 +91,7 @@ impl Contender {
             | Self::ConditionalUpdate
             | Self::AdvisoryLock
             | Self::Buckets => Store::Postgres,
-            Self::GetThenDecr | Self::DecrPutBack | Self::RedisLock | Self::Lua => {
-                Store::Redis(Persistence::Off)
-            }
+            Self::GetThenDecr | Self::DecrPutBack | Self::RedisLock | Self::Lua => Store::Redis(Persistence::Off),
             Self::LuaFsync => Store::Redis(Persistence::FsyncAlways),
             Self::Pipeline => Store::Redis(Persistence::FsyncEverySecond),
             Self::Ceiling => Store::Nowhere,
@@ -112,10 +110,6 @@ impl Contender {
 
     /// The pool where speed is not what is measured.
     pub fn untuned_pool(self) -> usize {
-        if self.store() == Store::Postgres {
-            8
-        } else {
-            1
-        }
+        if self.store() == Store::Postgres { 8 } else { 1 }
     }
 }

@@ -48,9 +48,7 @@ impl Crowd {
         let stop = CancellationToken::new();
         let (send_ready, ready) = oneshot::channel();
         let (send_tally, tally) = oneshot::channel();
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let stopped = stop.clone();
         std::thread::spawn(move || {
             LocalSet::new().block_on(&runtime, async {
@@ -103,12 +101,7 @@ impl Drop for Running {
     }
 }
 
-async fn drive(
-    connections: Vec<Connection>,
-    traffic: Traffic,
-    pause: Duration,
-    stop: CancellationToken,
-) -> Tally {
+async fn drive(connections: Vec<Connection>, traffic: Traffic, pause: Duration, stop: CancellationToken) -> Tally {
     let tally = Tally::new();
     let shared = std::rc::Rc::new(RefCell::new(Shared { traffic, tally }));
     let mut callers = JoinSet::new();

@@ -36,10 +36,7 @@ pub struct Offer {
     pub sku: &'static str,
 }
 
-pub const HOT: Offer = Offer {
-    sale: "drop",
-    sku: "SHOE-42",
-};
+pub const HOT: Offer = Offer { sale: "drop", sku: "SHOE-42" };
 
 /// Hands out order numbers, none twice.
 #[derive(Clone, Default)]
@@ -53,11 +50,7 @@ impl Orders {
 
     pub fn hold(&self, goods: Goods) -> Hold {
         let order = self.take(1).start;
-        Hold {
-            order,
-            goods,
-            seconds: None,
-        }
+        Hold { order, goods, seconds: None }
     }
 }
 
@@ -109,13 +102,7 @@ pub fn rush(orders: &Orders, offer: Offer, buyers: u64, replay_every: u64) -> Tr
         };
         std::iter::once(order).chain(replay)
     });
-    Box::new(move |_| {
-        Some(Call::Hold(Hold {
-            order: sequence.next()?,
-            goods: Goods::Offer(offer),
-            seconds: None,
-        }))
-    })
+    Box::new(move |_| Some(Call::Hold(Hold { order: sequence.next()?, goods: Goods::Offer(offer), seconds: None })))
 }
 
 /// Carts of 1 to 5 different items, whose popularity falls as 1/rank.

@@ -35,12 +35,7 @@ impl Connection {
             " HTTP/1.1\r\nhost: {address}\r\nauthorization: Bearer {API_KEY}\r\n\
              content-type: application/json\r\ncontent-length: "
         );
-        Ok(Self {
-            socket,
-            headers,
-            body: Vec::new(),
-            buffer: Vec::with_capacity(2048),
-        })
+        Ok(Self { socket, headers, body: Vec::new(), buffer: Vec::with_capacity(2048) })
     }
 
     pub async fn call(&mut self, call: &Call) -> Result<Answer> {
@@ -85,11 +80,9 @@ fn render_hold(hold: &Hold, body: &mut Vec<u8>) -> std::io::Result<()> {
         write!(body, r#""hold_seconds":{seconds},"#)?;
     }
     match &hold.goods {
-        Goods::Offer(offer) => write!(
-            body,
-            r#""sale":"{}","lines":[{{"sku":"{}","quantity":1}}]}}"#,
-            offer.sale, offer.sku
-        ),
+        Goods::Offer(offer) => {
+            write!(body, r#""sale":"{}","lines":[{{"sku":"{}","quantity":1}}]}}"#, offer.sale, offer.sku)
+        }
         Goods::Cart(items) => {
             body.extend_from_slice(br#""lines":["#);
             for &item in items {

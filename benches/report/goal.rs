@@ -19,10 +19,7 @@ pub struct Goal {
 impl Goal {
     /// A ratio that should be high; `None` where a contender was left out.
     pub fn ratio(figure: &str, ratio: Option<Spread>) -> Self {
-        Self {
-            more_is_better: true,
-            ..Self::at_most(figure, "×", ratio)
-        }
+        Self { more_is_better: true, ..Self::at_most(figure, "×", ratio) }
     }
 
     pub fn at_most(figure: &str, unit: &str, value: Option<Spread>) -> Self {

@@ -40,22 +40,13 @@ impl Report {
                 .with_context(|| format!("cannot add to {}; delete it", path.display()))?,
         };
         println!("{machine}\n");
-        Ok(Self {
-            dir: dir.to_owned(),
-            machine,
-            entries,
-            measured_now: Vec::new(),
-        })
+        Ok(Self { dir: dir.to_owned(), machine, entries, measured_now: Vec::new() })
     }
 
     /// Saves at once, so that an interrupted run keeps what it finished.
     pub fn add(&mut self, name: &'static str, section: Section) -> Result<()> {
         print!("{}", section.markdown(name));
-        let entry = Entry {
-            measured_at: chrono::Utc::now(),
-            machine: self.machine.clone(),
-            section,
-        };
+        let entry = Entry { measured_at: chrono::Utc::now(), machine: self.machine.clone(), section };
         self.entries.insert(name.to_owned(), entry);
         self.measured_now.push(name);
 

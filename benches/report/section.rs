@@ -42,9 +42,7 @@ impl Section {
                 ranged(series.spread(|round| round.per_second), "", grouped),
                 millis(series.spread(|round| round.p50_ms).median),
                 millis(series.spread(|round| round.p99_ms).median),
-                Some(grouped(busy as f64))
-                    .filter(|_| busy > 0)
-                    .unwrap_or_default(),
+                Some(grouped(busy as f64)).filter(|_| busy > 0).unwrap_or_default(),
                 if place > 0 { ratio } else { String::new() },
             ]);
         }
@@ -60,10 +58,7 @@ pub struct Table {
 
 impl Table {
     pub fn new(columns: &[&str]) -> Self {
-        Self {
-            columns: columns.iter().map(|&column| column.to_owned()).collect(),
-            rows: Vec::new(),
-        }
+        Self { columns: columns.iter().map(|&column| column.to_owned()).collect(), rows: Vec::new() }
     }
 
     pub fn push(&mut self, cells: impl IntoIterator<Item = String>) {
@@ -82,10 +77,7 @@ impl Table {
             let Some(width @ 1..) = width else { continue };
             let width = width.max(heading.chars().count());
             let rule = "-".repeat(width);
-            for (line, cell) in lines
-                .iter_mut()
-                .zip([heading, &rule].into_iter().chain(cells))
-            {
+            for (line, cell) in lines.iter_mut().zip([heading, &rule].into_iter().chain(cells)) {
                 line.push_str(&format!(" {cell:width$} |"));
             }
         }
@@ -113,10 +105,6 @@ pub fn grouped(number: f64) -> String {
 }
 
 pub fn millis(ms: f64) -> String {
-    let decimals = if ms < 10.0 {
-        2
-    } else {
-        usize::from(ms < 100.0)
-    };
+    let decimals = if ms < 10.0 { 2 } else { usize::from(ms < 100.0) };
     format!("{ms:.decimals$} ms")
 }

@@ -40,10 +40,7 @@ pub struct Times {
 impl Times {
     pub fn from_now(hold_seconds: i32) -> Self {
         let created_at = Utc::now();
-        Self {
-            created_at,
-            expires_at: created_at + TimeDelta::seconds(hold_seconds.into()),
-        }
+        Self { created_at, expires_at: created_at + TimeDelta::seconds(hold_seconds.into()) }
     }
 }
 
@@ -60,22 +57,15 @@ pub trait Reserve: Send + Sync + 'static {
 }
 
 pub fn router<R: Reserve>(rival: R) -> Router {
-    Router::new()
-        .route("/v1/reservations", post(reserve::<R>))
-        .with_state(Arc::new(rival))
+    Router::new().route("/v1/reservations", post(reserve::<R>)).with_state(Arc::new(rival))
 }
 
-async fn reserve<R: Reserve>(
-    State(rival): State<Arc<R>>,
-    Json(mut request): Json<Request>,
-) -> Response {
+async fn reserve<R: Reserve>(State(rival): State<Arc<R>>, Json(mut request): Json<Request>) -> Response {
     request.lines.sort_unstable_by(|a, b| a.sku.cmp(&b.sku));
     let held = |times| (StatusCode::CREATED, reservation(&request, times, None));
     match rival.reserve(&request).await {
         Ok(Outcome::Held(times)) => held(times).into_response(),
-        Ok(Outcome::Replayed(times)) => {
-            ([("idempotent-replayed", "true")], held(times)).into_response()
-        }
+        Ok(Outcome::Replayed(times)) => ([("idempotent-replayed", "true")], held(times)).into_response(),
         Ok(Outcome::SoldOut) => {
             let short = request.lines.iter().map(|line| ShortLine {
                 sku: &line.sku,
@@ -173,13 +163,7 @@ pub fn failure(error: &anyhow::Error) -> Response {
 }
 
 fn problem(status: StatusCode, code: &str, detail: &str, lines: Vec<ShortLine>) -> Response {
-    let body = Json(Problem {
-        title: status.canonical_reason(),
-        status: status.as_u16(),
-        code,
-        detail,
-        lines,
-    });
+    let body = Json(Problem { title: status.canonical_reason(), status: status.as_u16(), code, detail, lines });
     let content_type = [(header::CONTENT_TYPE, "application/problem+json")];
     (status, content_type, body).into_response()
 }

@@ -41,9 +41,7 @@ pub async fn main() -> Result<()> {
 }
 
 async fn router(settings: Settings) -> Result<Router> {
-    let Settings {
-        contender, pool, ..
-    } = settings;
+    let Settings { contender, pool, .. } = settings;
     let database = settings.database.context("DATABASE_URL is not set");
     let socket = settings.redis.context("--redis is missing");
     match contender.store() {

@@ -23,10 +23,7 @@ type Entry = (String, (String, String));
 pub async fn start_consumer(socket: &Path, database_url: &str) -> Result<()> {
     let mut redis = connect(socket).await?;
     let postgres = Target::parse(database_url)?.connect().await?;
-    redis::cmd("XGROUP")
-        .arg(("CREATE", STREAM, GROUP, 0, "MKSTREAM"))
-        .exec_async(&mut redis)
-        .await?;
+    redis::cmd("XGROUP").arg(("CREATE", STREAM, GROUP, 0, "MKSTREAM")).exec_async(&mut redis).await?;
     tokio::spawn(async move {
         if let Err(error) = consume(redis, postgres).await {
             eprintln!("the consumer stopped: {error:#}");
@@ -53,12 +50,7 @@ async fn consume(mut redis: MultiplexedConnection, postgres: Client) -> Result<(
         let units: Vec<_> = records.iter().map(|record| record.quantity).collect();
         let times = records.iter().map(|record| record.times);
         let (from, until): (Vec<_>, Vec<_>) = times.map(|t| (t.created_at, t.expires_at)).unzip();
-        postgres
-            .execute(
-                &store,
-                &[&ids, &buyers, &sales, &skus, &units, &from, &until],
-            )
-            .await?;
+        postgres.execute(&store, &[&ids, &buyers, &sales, &skus, &units, &from, &until]).await?;
 
         let done: Vec<_> = entries.iter().map(|(entry, _)| entry).collect();
         let last = done.last().and_then(|entry| entry.split_once('-'));

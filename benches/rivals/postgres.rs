@@ -70,30 +70,20 @@ pub async fn router(url: &str, size: usize) -> Result<Router> {
         client.batch_execute(PLANNER).await?;
         opened.push(client);
     }
-    let confirms = Router::new()
-        .route("/v1/reservations/{id}/confirm", post(confirm))
-        .with_state(pool.clone());
+    let confirms = Router::new().route("/v1/reservations/{id}/confirm", post(confirm)).with_state(pool.clone());
     Ok(api::router(pool).merge(confirms))
 }
 
 impl Reserve for Pool {
     async fn reserve(&self, request: &Request) -> Result<Outcome> {
         let lines = request.lines.iter();
-        let (skus, quantities): (Vec<_>, Vec<_>) =
-            lines.map(|line| (&line.sku, line.quantity)).unzip();
-        let Request {
-            id, buyer, sale, ..
-        } = request;
+        let (skus, quantities): (Vec<_>, Vec<_>) = lines.map(|line| (&line.sku, line.quantity)).unzip();
+        let Request { id, buyer, sale, .. } = request;
         let client = self.get().await?;
         let statement = client.prepare_cached(RESERVE).await?;
         let seconds = &request.hold_seconds;
-        let row = client
-            .query_one(&statement, &[id, buyer, sale, &skus, &quantities, seconds])
-            .await?;
-        let times = || Times {
-            created_at: row.get(1),
-            expires_at: row.get(2),
-        };
+        let row = client.query_one(&statement, &[id, buyer, sale, &skus, &quantities, seconds]).await?;
+        let times = || Times { created_at: row.get(1), expires_at: row.get(2) };
         Ok(match row.get(0) {
             "ok" => Outcome::Held(times()),
             "replayed" => Outcome::Replayed(times()),
@@ -131,14 +121,9 @@ async fn confirm(
         id,
         buyer: row.get(0),
         sale: row.get(1),
-        lines: lines
-            .map(|(sku, quantity)| Line { sku, quantity })
-            .collect(),
+        lines: lines.map(|(sku, quantity)| Line { sku, quantity }).collect(),
         hold_seconds: 0,
     };
-    let times = Times {
-        created_at: row.get(4),
-        expires_at: row.get(5),
-    };
+    let times = Times { created_at: row.get(4), expires_at: row.get(5) };
     api::reservation(&order, times, Some(&payment))
 }

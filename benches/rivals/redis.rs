@@ -29,9 +29,7 @@ pub fn buyers_key(sale: &str) -> String {
 
 pub async fn connect(socket: &Path) -> Result<Connection> {
     let client = redis::Client::open(format!("redis+unix://{}", socket.display()))?;
-    let config = AsyncConnectionConfig::new()
-        .set_response_timeout(None)
-        .set_pipeline_buffer_size(1024);
+    let config = AsyncConnectionConfig::new().set_response_timeout(None).set_pipeline_buffer_size(1024);
     let connecting = client.get_multiplexed_async_connection_with_config(&config);
     Ok(connecting.await?)
 }
@@ -62,10 +60,7 @@ impl<'a> Record<'a> {
             sale: field()?,
             sku: field()?,
             quantity: field()?.parse()?,
-            times: Times {
-                created_at: time(field()?)?,
-                expires_at: time(field()?)?,
-            },
+            times: Times { created_at: time(field()?)?, expires_at: time(field()?)? },
         })
     }
 }
@@ -160,10 +155,8 @@ impl Attempt<'_> {
 
     /// Others can pass the check before this caller deducts, so it oversells.
     async fn get_then_decr(mut self) -> Result<Outcome> {
-        let (earlier, stock): (Option<String>, i32) = redis::cmd("MGET")
-            .arg((&self.order_key, &self.stock_key))
-            .query_async(&mut self.redis)
-            .await?;
+        let (earlier, stock): (Option<String>, i32) =
+            redis::cmd("MGET").arg((&self.order_key, &self.stock_key)).query_async(&mut self.redis).await?;
         if let Some(earlier) = earlier {
             return self.replay(&earlier);
         }
@@ -200,8 +193,7 @@ impl Attempt<'_> {
             .get(&self.stock_key)
             .sismember(&self.buyers_key, self.record.buyer);
         let (_, earlier, stock, has_bought) = loop {
-            let seen: (bool, Option<String>, i32, bool) =
-                reads.query_async(&mut self.redis).await?;
+            let seen: (bool, Option<String>, i32, bool) = reads.query_async(&mut self.redis).await?;
             if seen.0 {
                 break seen;
             }
@@ -265,8 +257,7 @@ impl Attempt<'_> {
 
     fn replay(&self, earlier: &str) -> Result<Outcome> {
         let (old, new) = (Record::unpack(earlier)?, &self.record);
-        let same = (old.buyer, old.sale, old.sku, old.quantity)
-            == (new.buyer, new.sale, new.sku, new.quantity);
+        let same = (old.buyer, old.sale, old.sku, old.quantity) == (new.buyer, new.sale, new.sku, new.quantity);
         Ok(match same {
             true => Outcome::Replayed(old.times),
             false => Outcome::IdempotencyConflict,

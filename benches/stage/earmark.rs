@@ -22,11 +22,8 @@ impl Shop<'_> {
         path: &str,
         build: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<Value> {
-        let client = reqwest::Client::builder()
-            .no_proxy()
-            .tls_certs_only([])
-            .timeout(Duration::from_secs(600))
-            .build()?;
+        let client =
+            reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(600)).build()?;
         let url = format!("http://{}{path}", self.servers[0].address);
         let request = build(client.request(method, url).bearer_auth(API_KEY));
         let response = request.send().await?;
@@ -38,8 +35,7 @@ impl Shop<'_> {
     pub(super) async fn open_earmark_sale(&self, offer: Offer, units: i32) -> Result<()> {
         let Offer { sale, sku } = offer;
         let item = format!("/v1/items/{sku}");
-        self.request(Method::PUT, &item, |put| put.json(&json!({})))
-            .await?;
+        self.request(Method::PUT, &item, |put| put.json(&json!({}))).await?;
         self.request(Method::POST, &format!("{item}/adjustments"), |post| {
             let post = post.header("idempotency-key", sale);
             post.json(&json!({"delta": units}))
@@ -67,29 +63,18 @@ impl Shop<'_> {
 
     /// Makes holds through the batch path without HTTP, and returns their order numbers.
     /// `hold_seconds` is asked before each batch.
-    pub async fn fill(
-        &self,
-        offer: Offer,
-        count: u64,
-        hold_seconds: impl Fn() -> i32,
-    ) -> Result<Range<u64>> {
+    pub async fn fill(&self, offer: Offer, count: u64, hold_seconds: impl Fn() -> i32) -> Result<Range<u64>> {
         let reserve = "select outcome::text from \
-                       earmark.reserve_many(requests => $1::text::jsonb, sale => $2, hold_seconds => $3)";
+                       earmark.reserve_many(requests => $1::text::jsonb, sale => $2, hold_seconds => $3::int)";
         let (orders, sku) = (self.orders.take(count), offer.sku);
         for first in orders.clone().step_by(BULK) {
             let requests = (first..orders.end).take(BULK).map(|order| {
                 let (id, buyer) = (OrderId(order), BuyerId(order));
-                format!(
-                    r#"{{"id":"{id}","buyer":"{buyer}","lines":[{{"sku":"{sku}","quantity":1}}]}}"#
-                )
+                format!(r#"{{"id":"{id}","buyer":"{buyer}","lines":[{{"sku":"{sku}","quantity":1}}]}}"#)
             });
             let requests = format!("[{}]", requests.collect::<Vec<_>>().join(","));
             let (client, seconds) = (self.sql()?, hold_seconds());
-            all_ok(
-                &client
-                    .query(reserve, &[&requests, &offer.sale, &seconds])
-                    .await?,
-            )?;
+            all_ok(&client.query(reserve, &[&requests, &offer.sale, &seconds]).await?)?;
         }
         Ok(orders)
     }

@@ -36,11 +36,7 @@ pub struct Stage {
 impl Stage {
     pub async fn set_up(options: Options) -> Result<Self> {
         let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
-        setrlimit(
-            Resource::RLIMIT_NOFILE,
-            soft.max(OPEN_FILES).min(hard),
-            hard,
-        )?;
+        setrlimit(Resource::RLIMIT_NOFILE, soft.max(OPEN_FILES).min(hard), hard)?;
         #[allow(deprecated, reason = "ring is the only provider built in")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         std::fs::create_dir_all(options.output_dir())?;
@@ -51,13 +47,7 @@ impl Stage {
         let settings = options.settings.iter();
         let settings: Vec<_> = settings.map(|(k, v)| (k.as_str(), v.as_str())).collect();
         let postgres = Embedded::start_with(&scratch.path().join("postgres"), &settings).await?;
-        Ok(Self {
-            options,
-            postgres,
-            scratch,
-            redis_version: redis_version(),
-            databases_made: Cell::new(0),
-        })
+        Ok(Self { options, postgres, scratch, redis_version: redis_version(), databases_made: Cell::new(0) })
     }
 
     pub async fn clear(self) {
@@ -96,9 +86,7 @@ impl Stage {
     async fn crash_postgres(&self) -> Result<()> {
         let server = self.postgres.target();
         let client = server.connect().await?;
-        let processes = client
-            .query("select pid from pg_stat_activity", &[])
-            .await?;
+        let processes = client.query("select pid from pg_stat_activity", &[]).await?;
         let postmaster = self.postgres.pid().context("Postgres is down")?;
         kill(Pid::from_raw(i32::try_from(postmaster)?), Signal::SIGKILL)?;
         for process in processes {
@@ -113,10 +101,7 @@ impl Stage {
 }
 
 fn redis_version() -> Option<String> {
-    let output = Command::new("redis-server")
-        .arg("--version")
-        .output()
-        .ok()?;
+    let output = Command::new("redis-server").arg("--version").output().ok()?;
     let text = String::from_utf8(output.stdout).ok()?;
     let version = text.split(' ').find_map(|word| word.strip_prefix("v="));
     version.map(str::to_owned)

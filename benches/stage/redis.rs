@@ -46,10 +46,7 @@ impl RedisServer {
         let connection = loop {
             // While it loads its log, Redis accepts connections but refuses commands.
             if let Ok(mut connection) = rivals::redis::connect(&socket).await
-                && redis::cmd("DBSIZE")
-                    .exec_async(&mut connection)
-                    .await
-                    .is_ok()
+                && redis::cmd("DBSIZE").exec_async(&mut connection).await.is_ok()
             {
                 break connection;
             }
@@ -58,12 +55,7 @@ impl RedisServer {
             ensure!(is_running, "Redis did not start; see {}", log.display());
             tokio::time::sleep(std::time::Duration::from_millis(10)).await;
         };
-        Ok(Self {
-            child,
-            connection,
-            persistence,
-            dir,
-        })
+        Ok(Self { child, connection, persistence, dir })
     }
 
     pub fn socket(&self) -> PathBuf {

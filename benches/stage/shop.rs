@@ -63,14 +63,7 @@ impl<'a> Shop<'a> {
         if contender == Contender::EarmarkTwice {
             servers.push(Server::start(&mut command, &stage.options).await?);
         }
-        Ok(Self {
-            orders: Orders::default(),
-            servers,
-            stage,
-            turn,
-            database,
-            redis,
-        })
+        Ok(Self { orders: Orders::default(), servers, stage, turn, database, redis })
     }
 
     pub async fn earmark(stage: &'a Stage) -> Result<Self> {
@@ -99,9 +92,7 @@ impl<'a> Shop<'a> {
             rivals::postgres::stock(client, self.turn.contender, &skus, units).await?;
         }
         if let Some(redis) = &self.redis {
-            let () = redis
-                .query(cmd("SET").arg((stock_key(offer.sku), units)))
-                .await?;
+            let () = redis.query(cmd("SET").arg((stock_key(offer.sku), units))).await?;
         }
         Ok(())
     }
@@ -137,11 +128,7 @@ impl<'a> Shop<'a> {
     }
 
     /// Warms up, then measures traffic of which every call should be granted.
-    pub async fn measure(
-        &self,
-        connections: usize,
-        traffic: impl Fn(&Orders) -> Traffic,
-    ) -> Result<Sample> {
+    pub async fn measure(&self, connections: usize, traffic: impl Fn(&Orders) -> Traffic) -> Result<Sample> {
         self.warm_up(connections, traffic(&self.orders)).await?;
         let calls = traffic(&self.orders);
         let tally = self.run(connections, calls, self.turn.duration).await?;
@@ -166,10 +153,7 @@ impl<'a> Shop<'a> {
         if let (Some(redis), None) = (&self.redis, &self.database) {
             return redis.query(cmd("SCARD").arg(buyers_key(offer.sale))).await;
         }
-        let count = format!(
-            "select count(*) from {} where sale = $1",
-            self.order_table()
-        );
+        let count = format!("select count(*) from {} where sale = $1", self.order_table());
         Ok(self.sql()?.query_one(&count, &[&offer.sale]).await?.get(0))
     }
 

@@ -39,10 +39,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
                  again at once when it is told `busy`. The memory is Earmark's, without Postgres."
             .into(),
         table,
-        goals: vec![
-            Goal::none_of("errors other than `busy`", Some(errors)),
-            memory.floor(300.0).aim(150.0),
-        ],
+        goals: vec![Goal::none_of("errors other than `busy`", Some(errors)), memory.floor(300.0).aim(150.0)],
         ..Section::default()
     })
 }

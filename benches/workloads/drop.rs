@@ -12,10 +12,7 @@ use crate::report::{Goal, Section, grouped};
 use crate::stage::{PLENTY, Shop, Stage};
 
 /// Warms a server up without touching the units of the drop.
-const REHEARSAL: Offer = Offer {
-    sale: "rehearsal",
-    sku: "SOCK-1",
-};
+const REHEARSAL: Offer = Offer { sale: "rehearsal", sku: "SOCK-1" };
 
 /// Long enough for any contender to answer every buyer.
 pub const UNTIL_DONE: Duration = Duration::from_secs(3600);
@@ -67,11 +64,7 @@ async fn play(stage: &Stage, turn: Turn) -> Result<Sample> {
     let shop = Shop::open(stage, turn).await?;
     shop.open_sale(HOT, size.units).await?;
     warm_up(&shop).await?;
-    let limit = if turn.is_sweep {
-        turn.duration
-    } else {
-        UNTIL_DONE
-    };
+    let limit = if turn.is_sweep { turn.duration } else { UNTIL_DONE };
     let tally = shop.run(CONNECTIONS, size.traffic(&shop), limit).await?;
     if turn.contender == Earmark {
         let (winners, units) = (tally.winners().len(), size.units as usize);

@@ -10,10 +10,7 @@ use crate::load::traffic::{HOT, Offer, holds};
 use crate::report::{Goal, Section, Table, grouped, millis};
 use crate::stage::{PLENTY, Shop, Stage, wait_until};
 
-const ABANDONED: Offer = Offer {
-    sale: "abandoned",
-    ..HOT
-};
+const ABANDONED: Offer = Offer { sale: "abandoned", ..HOT };
 
 /// The crowd is at full speed this long before the first deadline.
 const RUN_UP: Duration = Duration::from_secs(1);
@@ -64,8 +61,7 @@ async fn play(stage: &Stage, count: u64) -> Result<(Duration, Sample)> {
     let crowd = crowd.start(holds(&shop.orders, HOT)).await?;
     tokio::time::sleep(time_left()).await;
     wait_until("the holds to expire", async || {
-        Ok(shop.units_on_sale(ABANDONED).await? == count
-            && shop.health("overdue_holds").await? == 0)
+        Ok(shop.units_on_sale(ABANDONED).await? == count && shop.health("overdue_holds").await? == 0)
     })
     .await?;
     let all_back = chrono::Utc::now();

@@ -57,28 +57,17 @@ pub async fn run(stage: &Stage) -> Result<Section> {
 /// The seconds that the import took, and how checkout fared.
 async fn play(stage: &Stage, rows: u32) -> Result<(f64, Sample)> {
     let mut file = String::from("sku,name,quantity\n");
-    let row = |item| {
-        format!(
-            "{},Linen shirt no. {item},{}\n",
-            Sku(item),
-            1_000_000 + item
-        )
-    };
+    let row = |item| format!("{},Linen shirt no. {item},{}\n", Sku(item), 1_000_000 + item);
     file.extend((0..rows).map(row));
 
     let shop = Shop::earmark(stage).await?;
     shop.stock_items(ITEMS_ON_SALE).await?;
     let checkout = || carts(&shop.orders, ITEMS_ON_SALE);
     shop.warm_up(SHOPPERS, checkout()).await?;
-    let shoppers = Crowd {
-        pause: PAUSE,
-        ..shop.crowd(SHOPPERS)
-    };
+    let shoppers = Crowd { pause: PAUSE, ..shop.crowd(SHOPPERS) };
     let shoppers = shoppers.start(checkout()).await?;
     let started = Instant::now();
-    let answer = shop.request(Method::POST, "/v1/imports", |post| {
-        post.header("content-type", "text/csv").body(file)
-    });
+    let answer = shop.request(Method::POST, "/v1/imports", |post| post.header("content-type", "text/csv").body(file));
     let answer = answer.await?;
     let took = started.elapsed().as_secs_f64();
     let tally = shoppers.stop().await?.all_granted()?;

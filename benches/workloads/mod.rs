@@ -32,11 +32,7 @@ pub struct Workload {
 
 macro_rules! workload {
     ($module:ident, by_default: $by_default:literal) => {
-        Workload {
-            name: stringify!($module),
-            by_default: $by_default,
-            run: |stage| Box::pin($module::run(stage)),
-        }
+        Workload { name: stringify!($module), by_default: $by_default, run: |stage| Box::pin($module::run(stage)) }
     };
 }
 

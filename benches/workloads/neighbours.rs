@@ -14,10 +14,7 @@ use crate::report::{Goal, Section, Table, millis};
 use crate::stage::{PLENTY, Shop, Stage};
 
 /// The payers hold the very item that the drop rushes.
-const PRESALE: Offer = Offer {
-    sale: "presale",
-    ..HOT
-};
+const PRESALE: Offer = Offer { sale: "presale", ..HOT };
 const ITEMS: u32 = 1000;
 const SIDE_CONNECTIONS: usize = 4;
 const PAUSE: Duration = Duration::from_millis(10);
@@ -82,10 +79,7 @@ async fn beside(
     mut unpaid: Range<u64>,
     main_event: impl Future<Output = Result<()>>,
 ) -> Result<[f64; 2]> {
-    let few = Crowd {
-        pause: PAUSE,
-        ..shop.crowd(SIDE_CONNECTIONS)
-    };
+    let few = Crowd { pause: PAUSE, ..shop.crowd(SIDE_CONNECTIONS) };
     let payments = Box::new(move |_| unpaid.next().map(Call::Confirm));
     let payers = few.clone().start(payments).await?;
     let shoppers = few.start(carts(&shop.orders, ITEMS)).await?;

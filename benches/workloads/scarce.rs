@@ -12,13 +12,7 @@ use crate::stage::{Shop, Stage};
 
 pub async fn run(stage: &Stage) -> Result<Section> {
     let (units, buyers) = stage.options.size((500, 3000), (100, 1000));
-    let mut table = Table::new(&[
-        "",
-        "told they won",
-        "orders stored",
-        "oversold",
-        "undersold",
-    ]);
+    let mut table = Table::new(&["", "told they won", "orders stored", "oversold", "undersold"]);
     let mut earmarks_errors = None;
     for contender in stage.contenders(&Contender::DESIGNS, &Contender::DESIGNS) {
         for _ in 0..stage.options.rounds(1) {
@@ -41,10 +35,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
             grouped(buyers as f64)
         ),
         table,
-        goals: vec![Goal::none_of(
-            "units oversold or undersold",
-            earmarks_errors,
-        )],
+        goals: vec![Goal::none_of("units oversold or undersold", earmarks_errors)],
         ..Section::default()
     })
 }
