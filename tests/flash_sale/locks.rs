@@ -1,0 +1,115 @@
+//! Someone's open transaction, or a client that hangs up, troubles nobody else.
+
+use futures_util::future::join_all;
+use serde_json::json;
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
+
+use super::steps::*;
+use crate::support::{ADMIN_KEY, World, eventually};
+
+#[tokio::test]
+async fn one_locked_item_stalls_no_other_item_and_no_event() {
+    let world = World::new().await;
+    world.sale("drop", "A", 9).await;
+    world.stock("B", 30).await;
+    put_sale(&world, "drop", json!({"items": [{"sku": "B", "quantity": 30}]})).await.expect(200);
+    for (id, sku) in [("a-lapses", "A"), ("b-lapses", "B")] {
+        world.reserve(id, id, Some("drop"), sku, 1).await.expect(201);
+    }
+    world.reserve("a-pays", "a-pays", Some("drop"), "A", 1).await.expect(201);
+    let gate = Gate::after(&world, "select earmark.reserve('open', 'open', 'A', sale => 'drop')").await;
+    world
+        .sql
+        .run(
+            "update earmark_core.reservations set expires_at = '2020-01-01Z' where id like '%lapses';
+              update earmark_core.deadlines set due_at = '2020-01-01Z' where ids[1] like '%lapses'",
+        )
+        .await;
+
+    // The gate stays shut throughout, and these share their batches with the ones that follow.
+    let stuck = async {
+        tokio::join!(
+            world.reserve("a", "a", Some("drop"), "A", 1),
+            world.confirm("a-pays", None),
+            world.release("a-lapses"),
+            world.api.post_once("/v1/items/A/adjustments", json!({"delta": 1})),
+        )
+    };
+    let others = join_all((0..20).map(async |n| {
+        let id = format!("b-{n}");
+        world.reserve(&id, &id, Some("drop"), "B", 1).await.expect(201);
+        if n % 2 == 0 { world.confirm(&id, None).await } else { world.release(&id).await }.expect(200);
+    }));
+    let (stuck, _) = tokio::join!(stuck, others);
+    for reply in <[_; 4]>::from(stuck) {
+        assert!(reply.headers.contains_key("retry-after"), "{reply:?}");
+        reply.refused(503, "busy");
+    }
+    until_figures(&world, "B", [30, 0, 20, 0, 10, 0]).await;
+    assert_eq!(world.events("reservation.").await.len(), 3 + 40 + 1);
+    assert!(world.reserve("a-pays", "a-pays", Some("drop"), "A", 1).await.replayed());
+
+    gate.0.run("commit").await;
+    world.reserve("a", "a", Some("drop"), "A", 1).await.expect(201);
+    until_figures(&world, "A", [9, 0, 6, 3, 0, 0]).await;
+    world.assert_audit_clean().await;
+}
+
+#[tokio::test]
+async fn the_feed_skips_no_late_commit() {
+    let world = World::new().await;
+    for sku in ["A", "B", "C"] {
+        world.stock(sku, 5).await;
+    }
+    let start = world.events("").await.len();
+    let late = Gate::after(&world, "select earmark.reserve('late', 'u', 'A')").await;
+    let undone = Gate::after(&world, "select earmark.reserve('undone', 'u', 'B')").await;
+    world.reserve("early", "u", None, "C", 1).await.expect(201);
+
+    let mut after = start.to_string();
+    for (position, expected) in [(start + 1, "early"), (start + 2, "late")] {
+        let page = world.api.get(&format!("/v1/events?after={after}&wait=30")).await.expect(200);
+        let [event] = &page["data"].as_array().unwrap()[..] else { panic!("{page}") };
+        assert_eq!(event["subject"], expected);
+        assert_eq!(event["sequence"].as_str().unwrap().parse(), Ok(position));
+        after = page["next"].to_string().replace('"', "");
+        if expected == "early" {
+            undone.0.run("rollback").await;
+            late.0.run("commit").await;
+        }
+    }
+    assert_eq!(story(&world, "reservation.").await, ["held early", "held late"]);
+    world.assert_audit_clean().await;
+}
+
+#[tokio::test]
+async fn hang_ups_do_not_poison_a_pool_of_one() {
+    let world = World::with(&["--pool-size", "1"]).await;
+    world.stock("A", 100).await;
+    for (path, body) in [(RESERVE, unit("gone", None, "A")), ("/v1/items/A/adjustments", json!({"delta": 1}))] {
+        let gate = Gate::on_items(&world).await;
+        let body = body.to_string();
+        let request = format!(
+            "POST {path} HTTP/1.1\r\nhost: earmark\r\nauthorization: Bearer {ADMIN_KEY}\r\nidempotency-key: gone\r\n\
+             content-length: {}\r\n\r\n{body}",
+            body.len()
+        );
+        let mut clients = Vec::new();
+        for cut in [0, 0, 0, 5] {
+            let mut client = TcpStream::connect(world.api.url.trim_start_matches("http://")).await.unwrap();
+            client.write_all(&request.as_bytes()[..request.len() - cut]).await.unwrap();
+            clients.push(client);
+        }
+        gate.until_met(1).await;
+        drop(clients);
+        gate.0.run("commit").await;
+
+        let id = format!("after-{}", path.len());
+        world.reserve(&id, "u", None, "A", 1).await.expect(201);
+        assert_eq!(world.sql.call(&format!("get_reservation('{id}')")).await["state"], "held");
+    }
+    let open = "select count(*) from pg_stat_activity where datname = current_database() and state like 'idle in%'";
+    eventually("nothing idles in a transaction", async || (world.sql.value(open).await == 0).then_some(())).await;
+    world.assert_audit_clean().await;
+}

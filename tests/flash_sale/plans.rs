@@ -1,0 +1,92 @@
+//! Plans are made while the tables are empty, and kept. They must still suit full ones.
+
+use crate::support::{Database, Session};
+
+const STORED: usize = 1500;
+/// Far more than any one step needs, and far less than a scan of what is stored.
+const MOST_ROWS: i64 = 150;
+
+/// Rows and index entries that this session has read and not yet reported.
+async fn rows_read(sql: &Session) -> i64 {
+    let query = "select sum(pg_stat_get_xact_tuples_returned(oid))::bigint from pg_class
+                 where relnamespace = 'earmark_core'::regnamespace";
+    sql.value(query).await.as_i64().unwrap()
+}
+
+/// Each step is a query that answers true where it did its work.
+fn steps(round: &str) -> Vec<String> {
+    let expire = "select earmark_core.work('default', 'expiry', '{}') is not null";
+    [
+        "select outcome = 'sold_out' from earmark.reserve('#-0', '#-0', 'GONE', sale => 'drop')",
+        "select outcome = 'ok' from earmark.reserve('#-1', '#-1', 'A', sale => 'drop')",
+        "select outcome = 'replayed' from earmark.reserve('#-1', '#-1', 'A', sale => 'drop')",
+        "select outcome = 'ok' from earmark.reserve('#-2', '#-1', 'A', sale => 'drop')",
+        "select outcome = 'limit_reached' from earmark.reserve('#-3', '#-1', 'A', sale => 'drop')",
+        r#"select outcome = 'ok' from earmark.reserve('#-3', '#-3', lines => '[{"sku": "A"}, {"sku": "B"}]')"#,
+        "select outcome = 'ok' from earmark.confirm('#-1', '#')",
+        "select outcome = 'ok' from earmark.release('#-2')",
+        "select outcome = 'ok' from earmark.reserve('#-4', '#-4', 'A', sale => 'drop', hold_seconds => 1)",
+        "select pg_sleep(1) is not null",
+        expire,
+        "select outcome = 'ok' and version = 3 from earmark.confirm('#-4', 'late-#')",
+        "select earmark_core.work('default', 'events', '{}') is null",
+    ]
+    .map(|step| step.replace('#', round))
+    .into()
+}
+
+async fn check_plans(analysed: bool) {
+    // Never distributed, since a Citus coordinator does not count what its workers read.
+    let database = Database::empty().await;
+    earmark::internals::migrate(&database.target).await.unwrap();
+    let sql = database.session().await;
+    sql.run(
+        "do $$ declare t regclass; begin for t in select oid from pg_class where relkind = 'r'
+             and relnamespace = 'earmark_core'::regnamespace loop
+             execute format('alter table %s set (autovacuum_enabled = off)', t); end loop; end $$",
+    )
+    .await;
+    sql.run(r#"select earmark.put_item(s), earmark.adjust(s, s, 100000) from unnest('{A,B,GONE}'::text[]) s;
+               select earmark.put_sale('drop', '[{"sku": "A", "quantity": 50000}, {"sku": "GONE", "quantity": 0}]', limit_per_buyer => 2)"#)
+        .await;
+    if analysed {
+        sql.run("analyze").await;
+    }
+    for step in steps("empty") {
+        assert_eq!(sql.value(&step).await, true, "{step}");
+    }
+
+    // Filled from the side, with copies of what that round left in each table, so that no plan is made anew.
+    let copies = |table: &str, changes: &str, filter: &str| {
+        format!(
+            "insert into earmark_core.{table} select (jsonb_populate_record(t, jsonb_build_object({changes}))).*
+             from (select t from earmark_core.{table} t where {filter} limit 1) o, generate_series(1, {STORED}) n;"
+        )
+    };
+    let fill = [
+        copies("items", "'sku', n", "true"),
+        copies("stock", "'sku', n", "true"),
+        copies("sale_items", "'sku', n", "true"),
+        copies("reservations", "'id', n, 'buyer', n, 'payment', n", "id = 'empty-1'"),
+        copies("reservations", "'id', -n, 'buyer', n", "id = 'empty-2'"),
+        copies("buyers", "'buyer', n", "true"),
+        copies("deadlines", "'id', -n", "true"),
+        copies("ledger", "'id', -n", "true"),
+        copies("events", "'last_position', -n", "true"),
+    ];
+    database.session().await.run(&fill.concat()).await;
+
+    for step in steps("full").iter() {
+        sql.run("begin").await;
+        let before = rows_read(&sql).await;
+        assert_eq!(sql.value(step).await, true, "{step}");
+        let read = rows_read(&sql).await - before;
+        sql.run("commit").await;
+        assert!(step.contains("pg_sleep") || (1..=MOST_ROWS).contains(&read), "{read} rows were read by: {step}");
+    }
+}
+
+#[tokio::test]
+async fn plans_made_on_empty_tables_stay_on_their_indexes() {
+    tokio::join!(check_plans(true), check_plans(false));
+}

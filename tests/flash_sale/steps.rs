@@ -1,0 +1,133 @@
+//! What these tests share: forced races, and short ways to say common things.
+
+use std::collections::{BTreeMap, HashSet};
+use std::pin::pin;
+
+use serde_json::{Value, json};
+
+use crate::support::{ADMIN_KEY, Api, Database, Process, Reply, Session, World, eventually};
+
+pub const RESERVE: &str = "/v1/reservations";
+
+/// An open transaction, behind whose locks rivals line up.
+pub struct Gate(pub Session);
+
+impl Gate {
+    pub async fn after(world: &World, sql: &str) -> Self {
+        let session = world.database.session().await;
+        session.run(&format!("begin; {sql}")).await;
+        Self(session)
+    }
+
+    pub async fn on_items(world: &World) -> Self {
+        Self::after(world, "select from earmark_core.items where shop = 'default' order by sku for no key update").await
+    }
+
+    /// Runs the rivals until that many parties (API processes or SQL sessions) have met the lock,
+    /// then does `ending`. A batch waits only briefly and then retries, so having been sent counts.
+    pub async fn race<T>(&self, parties: usize, ending: &str, rivals: impl Future<Output = T>) -> T {
+        let mut rivals = pin!(rivals);
+        tokio::select! {
+            _ = &mut rivals => panic!("the rivals did not wait for the lock"),
+            () = self.until_met(parties) => self.0.run(ending).await,
+        }
+        rivals.await
+    }
+
+    pub async fn until_met(&self, parties: usize) {
+        let query = "select case when is_batch then application_name else pid::text end
+                     from pg_stat_activity, lateral (select strpos(query, '_batch($' || '1') > 0) b (is_batch)
+                     where datname = current_database() and query_start > now() and (is_batch or wait_event_type = 'Lock')";
+        let mut seen = HashSet::new();
+        eventually("the rivals have met the lock", async || {
+            self.0.run("select pg_stat_clear_snapshot()").await;
+            seen.extend(self.0.rows(query).await.iter().map(Value::to_string));
+            (seen.len() >= parties).then_some(())
+        })
+        .await;
+    }
+}
+
+/// Another API process on the same database, which `Gate` can tell from the first.
+pub async fn second_process(world: &World) -> (Process, Api) {
+    let url = world.database.target.url();
+    let url = format!("{url}{}application_name=second", if url.contains('?') { '&' } else { '?' });
+    let mut process = Process::spawn(Process::command(&world.database).env("DATABASE_URL", url).arg("--no-workers"));
+    let api = Api::new(&process.url().await, ADMIN_KEY);
+    (process, api)
+}
+
+/// Sends again after `busy`, as a client does: on a slow machine a gate may outlast the API's patience.
+pub async fn insist(api: &Api, path: &str, body: Value) -> Reply {
+    for _ in 0..4 {
+        let reply = api.post(path, body.clone()).await;
+        if reply.code() != "busy" {
+            return reply;
+        }
+    }
+    api.post(path, body).await
+}
+
+pub fn cart(id: &str, buyer: &str, sale: Option<&str>, lines: &[(&str, i64)]) -> Value {
+    let lines: Vec<Value> = lines.iter().map(|(sku, quantity)| json!({"sku": sku, "quantity": quantity})).collect();
+    json!({"id": id, "buyer": buyer, "sale": sale, "lines": lines})
+}
+
+/// One unit, for a buyer who is named as the reservation is.
+pub fn unit(id: &str, sale: Option<&str>, sku: &str) -> Value {
+    cart(id, id, sale, &[(sku, 1)])
+}
+
+/// A reply as SQL would put it.
+pub fn outcome(reply: &Reply) -> &str {
+    match reply.code() {
+        "" if reply.replayed() => "replayed",
+        "" => "ok",
+        code => code,
+    }
+}
+
+/// As in `"4 ok, 116 sold_out"`, in the order of the outcomes' names.
+pub fn tally<'a>(outcomes: impl IntoIterator<Item = &'a str>) -> String {
+    let mut counts = BTreeMap::<_, usize>::new();
+    outcomes.into_iter().for_each(|outcome| *counts.entry(outcome).or_default() += 1);
+    counts.iter().map(|(outcome, count)| format!("{count} {outcome}")).collect::<Vec<_>>().join(", ")
+}
+
+pub async fn put_sale(world: &World, sale: &str, body: Value) -> Reply {
+    world.api.put(&format!("/v1/sales/{sale}"), body).await
+}
+
+pub async fn steer(world: &World, sale: &str, verb: &str) -> Reply {
+    world.api.post(&format!("/v1/sales/{sale}/{verb}"), json!({})).await
+}
+
+/// As if the clock had just passed a sale's `starts_at` or `ends_at`.
+pub async fn pass(world: &World, sale: &str, moment: &str) {
+    world
+        .sql
+        .run(&format!("update earmark_core.sales set {moment} = now() where shop = 'default' and sale = '{sale}'"))
+        .await;
+}
+
+pub async fn until_figures(world: &World, sku: &str, figures: [i64; 6]) {
+    eventually(&format!("{sku} is at {figures:?}"), async || (world.figures(sku).await == figures).then_some(())).await;
+}
+
+/// Each event as its type without the prefix, a space, and its subject.
+pub async fn story(world: &World, prefix: &str) -> Vec<String> {
+    let text = |event: &Value, field: &str| event[field].as_str().unwrap().replace(&format!("earmark.{prefix}"), "");
+    world
+        .events(prefix)
+        .await
+        .iter()
+        .map(|event| format!("{} {}", text(event, "type"), text(event, "subject")))
+        .collect()
+}
+
+/// Runs a command to its end: the exit code, standard output and standard error.
+pub async fn earmark(database: &Database, args: &[&str]) -> (i32, String, String) {
+    let output = Process::command(database).args(args).output().await.unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+}
