@@ -51,8 +51,8 @@ begin
     end if;
 
     -- A sale that the clock has just ended may have a last winner under way, perhaps this very
-    -- request. So that refusal, like a win, needs the locks.
-    if v.refusal is not null and (p_sale.ended_at is not null or not starts_with(v.refusal, 'sale_ended')) then
+    -- request. So that refusal, like a win, needs the locks. A paused sale has no such winner.
+    if v.refusal is not null and (p_sale.ended_at is not null or p_sale.paused or not starts_with(v.refusal, 'sale_ended')) then
         return v;
     elsif v.refusal is null then
         v := place(p_supply, p_free, p_cart, p_items);

@@ -14,7 +14,9 @@ begin
                array_agg(case when s.location is null then (select i.stopped from items i where i.shop = p_shop and i.sku = k.sku)
                               else (select 1 from items i where i.shop = p_shop and i.sku = k.sku and i.stopped) is not null end),
                exists (select from deadlines d where d.shop = p_shop and d.due_at <= p_now and d.skus && p_skus)
-               or exists (select from sales e where e.shop = p_shop and e.ended_at is null and e.ends_at <= p_now)
+               or exists (select from sales e where e.shop = p_shop and e.ended_at is null and e.ends_at <= p_now
+                          and (select true from sale_items i
+                               where i.shop = p_shop and i.sale = e.sale and i.live is not false and array_position(p_skus, i.sku) > 0 limit 1))
         into v_items, v.locations, v.free, v.unsold, v.stopped, v.overdue
         from unnest(p_skus) with ordinality k (sku, n)
         left join lateral (select s.location, s.available, s.held from stock s where s.shop = p_shop and s.sku = k.sku offset 0) s on true;

@@ -107,15 +107,17 @@ async fn without_workers_a_lapsed_hold_is_in_nobodys_way() {
 }
 
 #[tokio::test]
-async fn holds_that_add_up_to_billions_expire_together() {
+async fn the_largest_holds_expire_together() {
     let world = World::without_workers().await;
-    for id in ["o-1", "o-2", "o-3"] {
-        world.stock("A", 1_000_000_000).await;
-        world.reserve(id, "u", None, "A", 1_000_000_000).await.expect(201);
+    world.api.put("/v1/items/A", json!({})).await.expect(201);
+    for location in ["x", "y", "z"] {
+        world.api.put(&format!("/v1/locations/{location}"), json!({})).await.expect(201);
+        let adjustment = json!({"delta": 1_000_000_000, "location": location});
+        world.api.post_once("/v1/items/A/adjustments", adjustment).await.expect(200);
+        world.reserve(location, "u", None, "A", 1_000_000_000).await.expect(201);
     }
     world.age_holds(1000).await;
     world.sql.run("call earmark.maintain()").await;
     assert_eq!(world.figures("A").await, [3_000_000_000, 3_000_000_000, 0, 0, 0, 0]);
-    world.api.post_once("/v1/items/A/counts", json!({"on_hand": 0})).await.expect(200);
     world.assert_audit_clean().await;
 }
