@@ -14,7 +14,8 @@ use super::{Actor, Error, PATIENCE, Refusal, Store, time};
 use crate::db::pool::{Param, Share};
 
 /// A try gives up its locks and its connection this soon, and is made again until `PATIENCE` ends.
-const LOCK_WAIT: Duration = Duration::from_millis(250);
+/// It is short because writes to other items queue for the same few connections.
+const LOCK_WAIT: Duration = Duration::from_millis(50);
 
 /// A Rust type with its SQL type.
 pub trait Arg: ToSql + Send + Sync + 'static {

@@ -1,6 +1,6 @@
 //! Someone's open transaction, or a client that hangs up, troubles nobody else.
 
-use futures_util::future::join_all;
+use futures_util::future::{join_all, select_all};
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
@@ -53,6 +53,23 @@ async fn one_locked_item_stalls_no_other_item_and_no_event() {
     gate.0.run("commit").await;
     world.reserve("a", "a", Some("drop"), "A", 1).await.expect(201);
     until_figures(&world, "A", [9, 0, 6, 3, 0, 0]).await;
+    world.assert_audit_clean().await;
+}
+
+#[tokio::test]
+async fn writes_that_wait_for_one_item_leave_room_for_writes_to_others() {
+    let world = World::without_workers().await;
+    world.stock("A", 1).await;
+    let gate = Gate::on_items(&world).await;
+    let stuck = (0..45).map(|_| Box::pin(world.api.post_once("/v1/items/A/adjustments", json!({"delta": 1}))));
+    let other = async {
+        gate.until_met(2).await;
+        world.api.put("/v1/items/B", json!({})).await.expect(201);
+    };
+    tokio::select! {
+        (reply, ..) = select_all(stuck) => panic!("B waited until a write to A gave up: {reply:?}"),
+        () = other => gate.0.run("commit").await,
+    }
     world.assert_audit_clean().await;
 }
 
