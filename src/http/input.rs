@@ -37,14 +37,19 @@ pub async fn read_body(body: axum::body::Body, max_bytes: usize, limit: Duration
     tokio::time::timeout(limit, read).await.map_err(too_slow)?
 }
 
-/// A JSON object, whatever the Content-Type says. No body counts as `{}`.
+/// A JSON object, whatever the Content-Type says. No body counts as `{}`. Its route takes no query.
 pub struct Body<T>(pub T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Error> {
-        let bytes = read_body(request.into_body(), MAX_BODY_BYTES, Duration::from_secs(30)).await?;
+        let (parts, body) = request.into_parts();
+        let bytes = read_body(body, MAX_BODY_BYTES, Duration::from_secs(30)).await?;
+        // Passing over `?dry_run=true` or `?payment=…` would do what the caller did not mean.
+        if let Some(query) = parts.uri.query() {
+            Query::parse(query).finish()?;
+        }
         let json = match bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes).trim_ascii() {
             [] => b"{}",
             json => json,
@@ -112,16 +117,20 @@ impl<S: Sync> FromRequestParts<S> for Query {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Error> {
-        // A bare `?dry_run` is true: taking it for absent would do the real thing.
-        let pairs = parts.uri.query().unwrap_or_default().split('&').flat_map(|pair| {
-            let decoded = url::form_urlencoded::parse(pair.as_bytes()).into_owned();
-            decoded.map(|(name, value)| (name, if pair.contains('=') { value } else { "true".into() }))
-        });
-        Ok(Self(pairs.collect()))
+        Ok(Self::parse(parts.uri.query().unwrap_or_default()))
     }
 }
 
 impl Query {
+    fn parse(query: &str) -> Self {
+        // A bare `?dry_run` is true: taking it for absent would do the real thing.
+        let pairs = query.split('&').flat_map(|pair| {
+            let decoded = url::form_urlencoded::parse(pair.as_bytes()).into_owned();
+            decoded.map(|(name, value)| (name, if pair.contains('=') { value } else { "true".into() }))
+        });
+        Self(pairs.collect())
+    }
+
     /// Every value of a parameter. An empty one counts as absent.
     pub fn all(&mut self, name: &str) -> Vec<String> {
         self.0

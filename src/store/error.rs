@@ -68,6 +68,9 @@ impl From<DbError> for Error {
             }
             SqlState::QUERY_CANCELED => Self::Unavailable(error.to_string().into()),
             _ if code.code() == "EM000" => Refusal::parse(&error.to_string()).into(),
+            SqlState::PROGRAM_LIMIT_EXCEEDED => {
+                Self::invalid(format!("the names in this request are together too long to store: {error}"))
+            }
             // Postgres could not take a value as it was given.
             _ if code.code().starts_with("22") => Self::invalid(error.to_string()),
             _ => Self::internal(format_args!("{error} (SQLSTATE {})", code.code())),
