@@ -98,3 +98,32 @@ impl<B: Batch> Batcher<B> {
 fn overloaded() -> Error {
     Error::refusal("busy", "too many requests are waiting; try again")
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+    use crate::db::pool::Pool;
+    use crate::db::target::Target;
+    use crate::store::Actor;
+    use crate::store::batches::Releases;
+
+    /// The test never yields, so no lane is worked off and no connection is opened.
+    #[tokio::test]
+    async fn a_full_queue_is_busy_at_once_and_other_lanes_have_their_own_room() {
+        let folder = tempfile::tempdir().unwrap();
+        let target = Target::parse(&format!("host={} user=nobody", folder.path().display())).unwrap();
+        let batcher = Batcher::new(Store::new(Pool::new(&target, 1).unwrap()));
+        let is_queued = |shop: usize| {
+            let lane = Releases { actor: Arc::new(Actor::command_line(&shop.to_string())), reason: None };
+            match batcher.submit(lane, "order".into()).now_or_never() {
+                None => true,
+                Some(Err(Error::Refused(refusal))) if refusal.code == "busy" => false,
+                Some(_) => panic!("neither queued nor busy"),
+            }
+        };
+        let room = [0, 1, 2, 3].map(|shop| (0..LANE_CAPACITY + 5).filter(|_| is_queued(shop)).count());
+        assert_eq!(room, [LANE_CAPACITY, LANE_CAPACITY, LANE_CAPACITY, 0]);
+    }
+}

@@ -19,8 +19,9 @@ pub type Param<'a> = (&'a (dyn ToSql + Sync), Type);
 /// What a connection is wanted for. No capped kind can starve the others.
 #[derive(Clone, Copy, Debug)]
 pub enum Share {
-    /// Short calls that must get through: confirms, releases, key checks and background steps.
+    /// Short calls that must get through: confirms, key checks and background steps.
     Any,
+    /// Batches of reserves and of releases.
     Reserves,
     /// Writes outside the batches, which may wait for someone's lock.
     Writes,

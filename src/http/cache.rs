@@ -59,3 +59,42 @@ impl<K: Eq + Hash, V: Clone> Cache<K, V> {
         Box::pin(entry.value.get_or_init(fetch)).await.clone()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use futures_util::future::join_all;
+
+    use super::*;
+
+    const LONG: Duration = Duration::from_secs(3600);
+
+    #[tokio::test]
+    async fn concurrent_misses_share_one_fetch_until_the_next_write() {
+        let (cache, fetches) = (Cache::new(LONG, 8), Cell::new(0));
+        let fetch = async || {
+            fetches.set(fetches.get() + 1);
+            tokio::task::yield_now().await;
+            Ok(fetches.get())
+        };
+        for (generation, expected) in [(0, 1), (0, 1), (1, 2)] {
+            let values = join_all((0..20).map(|_| cache.get("key", generation, fetch))).await;
+            assert!(values.into_iter().all(|value| value.unwrap() == expected));
+        }
+    }
+
+    #[tokio::test]
+    async fn failures_and_old_values_are_fetched_again_and_the_size_is_bounded() {
+        let cache = Cache::new(LONG, 8);
+        assert!(cache.get(0, 0, async || Err(Error::Contended)).await.is_err());
+        for key in 0..100 {
+            assert_eq!(cache.get(key, 0, async || Ok(key)).await.unwrap(), key);
+            assert!(cache.entries.lock().unwrap().len() <= 8);
+        }
+        let cache = Cache::new(Duration::ZERO, 8);
+        for value in [1, 2] {
+            assert_eq!(cache.get("key", 0, async || Ok(value)).await.unwrap(), value);
+        }
+    }
+}

@@ -10,6 +10,7 @@ mod crowd;
 mod expiry;
 mod from_sql;
 mod locks;
+mod mixed;
 mod operations;
 mod payments;
 mod plans;
