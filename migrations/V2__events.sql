@@ -2,10 +2,9 @@ set local search_path = earmark_core, pg_temp;
 
 -- One row holds `size` events of one type: about the reservations in it, or else about `subjects`.
 -- JSON is rendered when they are read.
-create sequence outbox_ids;
 create table outbox (
     shop         text collate "C",
-    id           bigint,
+    id           bigserial,
     at           timestamptz not null,
     size         integer not null,
     type         text collate "C" not null,

@@ -1,6 +1,6 @@
 create or replace function next_outbox_id() returns bigint language plpgsql as $$
 begin
-    return nextval('earmark_core.outbox_ids');
+    return nextval('earmark_core.outbox_id_seq');
 end
 $$;
 
@@ -17,7 +17,7 @@ declare
 begin
     if v_size > 0 then
         if current_setting('citus.version', true) is null then
-            v_id := nextval('outbox_ids');
+            v_id := nextval('outbox_id_seq');
         else
             select next_outbox_id() into v_id from shops s where s.shop = p_shop;
         end if;

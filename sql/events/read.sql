@@ -1,6 +1,7 @@
-create or replace function reservation_json(r reservations) returns jsonb language sql stable
-return jsonb_build_object('id', r.id, 'state', r.state, 'version', r.version, 'buyer', r.buyer, 'sale', r.sale, 'lines', lines_json(r),
-                          'created_at', rfc3339(r.created_at), 'expires_at', rfc3339(r.expires_at), 'payment', r.payment, 'metadata', r.metadata);
+create or replace function reservation_json(r anyelement) returns jsonb language sql stable as $$
+select jsonb_build_object('id', r.id, 'state', r.state, 'version', r.version, 'buyer', r.buyer, 'sale', r.sale, 'lines', earmark_core.lines_json(r),
+                          'created_at', earmark_core.rfc3339(r.created_at), 'expires_at', earmark_core.rfc3339(r.expires_at), 'payment', r.payment, 'metadata', r.metadata)
+$$;
 
 -- The stored rows of `events`, one event at a time.
 create or replace view each_event as

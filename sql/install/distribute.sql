@@ -7,13 +7,21 @@ declare
     v_function regprocedure;
 begin
     -- The ledger's triggers read no table, so they are safe on a shard.
-    perform set_config('citus.enable_unsafe_triggers', 'on', true), set_config('citus.multi_shard_modify_mode', 'sequential', true);
+    perform set_config('citus.enable_unsafe_triggers', 'on', true);
     foreach v_table in array '{api_keys,grants,installation}'::regclass[] || array(select shop_tables()) loop
         execute format('select exists (select from %I where logicalrelid = $1)', 'pg_dist_partition') into v_done using v_table;
         continue when v_done;
         execute format(case when v_table not in (select shop_tables()) then 'select create_reference_table(%L)'
                             when v_table = 'shops'::regclass then 'select create_distributed_table(%L, ''shop'', shard_count => %s)'
                             else 'select create_distributed_table(%L, ''shop'', colocate_with => ''shops'')' end, v_table, p_shards);
+        -- The coordinator's own copy of the rows is of no more use.
+        if v_table = 'ledger'::regclass then
+            alter table ledger disable trigger never_truncated;
+        end if;
+        execute format('select truncate_local_data_after_distributing_table(%L)', v_table);
+        if v_table = 'ledger'::regclass then
+            alter table ledger enable trigger never_truncated;
+        end if;
     end loop;
 
     -- PL/pgSQL bodies hide what they call, so every function goes to every node. The batches and the
@@ -26,12 +34,8 @@ begin
 end
 $$;
 
-create or replace function distribute(p_shards integer) returns void
-language plpgsql set search_path = earmark_core, pg_temp set enable_seqscan = on as $$
+create or replace function distribute(p_shards integer) returns void language plpgsql as $$
 begin
-    if not exists (select from pg_extension e where e.extname = 'citus') then
-        perform refuse('not_found', 'this database has no Citus: run CREATE EXTENSION citus and add the workers first');
-    end if;
     update installation set distributed = true;
     perform spread_over_nodes(p_shards);
     perform seal();

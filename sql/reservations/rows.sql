@@ -43,10 +43,12 @@ begin
 end
 $$;
 
-create or replace function lines_json(r reservations) returns jsonb language sql stable
-return (select jsonb_agg(jsonb_build_object('sku', r.skus[l], 'location', r.locations[l], 'quantity', r.quantities[l],
+-- r is a reservation: see sale_state() for why the type goes unnamed.
+create or replace function lines_json(r anyelement) returns jsonb language sql stable as $$
+    select jsonb_agg(jsonb_build_object('sku', r.skus[l], 'location', r.locations[l], 'quantity', r.quantities[l],
             'fulfilled', coalesce(r.fulfilled[l], 0), 'refunded', coalesce(r.refunded[l], 0), 'returned', coalesce(r.returned[l], 0)))
-        from generate_series(1, cardinality(r.skus)) l);
+    from generate_series(1, cardinality(r.skus)) l
+$$;
 
 create or replace function reservation_result(r reservations, p_outcome text default 'ok')
 returns earmark.reservation_result language plpgsql stable as $$

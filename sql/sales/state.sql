@@ -1,8 +1,11 @@
-create or replace function sale_state(p_sale sales, p_now timestamptz) returns text language sql immutable
-return case when p_sale.ended_at is not null or p_sale.ends_at <= p_now then 'ended'
-            when p_sale.paused then 'paused'
-            when p_sale.starts_at > p_now then 'scheduled'
-            when p_sale.sale is not null then 'open' end;
+-- p_sale is a row of `sales`. Citus takes a function that a view calls for a part of the view's
+-- tables, and finds a cycle if that function names their row type.
+create or replace function sale_state(p_sale anyelement, p_now timestamptz) returns text language sql immutable as $$
+    select case when p_sale.ended_at is not null or p_sale.ends_at <= p_now then 'ended'
+                when p_sale.paused then 'paused'
+                when p_sale.starts_at > p_now then 'scheduled'
+                when p_sale.sale is not null then 'open' end
+$$;
 
 -- Why the sale takes no reservations at p_now, or null where it does.
 create or replace function sale_refusal(p_sale sales, p_now timestamptz) returns text language plpgsql stable as $$

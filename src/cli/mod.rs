@@ -53,6 +53,12 @@ enum Command {
     Worker(serve::WorkerArgs),
     /// Bring the database up to this version, and exit
     Migrate,
+    /// Spread the database over a Citus cluster by shop, data included
+    Distribute {
+        /// The number of shards. A shop lies wholly in one
+        #[arg(long, env = "EARMARK_SHARDS", default_value_t = 32, value_parser = clap::value_parser!(u16).range(1..=1024))]
+        shards: u16,
+    },
     /// Open psql on the database in use
     Psql(psql::PsqlArgs),
     /// Count stock from a CSV, TSV or xlsx file, all rows or none
@@ -90,6 +96,10 @@ async fn dispatch(cli: Cli) -> Result<ExitCode> {
         Command::Migrate => {
             database.open_and_migrate().await?;
             output::print("The database is up to date.\n")?;
+        }
+        Command::Distribute { shards } => {
+            crate::db::migrate::distribute(&database.open_and_migrate().await?.target, shards).await?;
+            output::print("The database is distributed by shop.\n")?;
         }
         Command::Psql(args) => return psql::run(database, args).await,
         Command::Import(args) => return import::run(database, args).await,

@@ -13,6 +13,11 @@ mod embedded {
 /// Raise this in every release that changes `sql/`. A lower revision never replaces a higher one.
 const SQL_REVISION: i32 = 1;
 const SQL: &str = include_str!(concat!(env!("OUT_DIR"), "/install.sql"));
+/// On Citus each node checks a function's body as it takes it, and needs the search path for that.
+const PRELUDE: &str = "set local citus.propagate_set_commands = 'local';
+    set local citus.multi_shard_modify_mode = 'sequential';
+    set local search_path = earmark_core, pg_temp;
+    set local client_min_messages = error;";
 const LOCK: i64 = i64::from_be_bytes(*b"earmark\0");
 
 /// Safe when several processes start at once, and on a database that a newer release has migrated.
@@ -45,6 +50,20 @@ pub async fn check_migrated(target: &Target) -> Result<()> {
     let client = target.connect().await?;
     ensure!(is_current(&client).await?, "the database has not been migrated for this version: run `earmark migrate`");
     Ok(())
+}
+
+/// Spreads a migrated database over the nodes of a Citus cluster, by shop, in one transaction.
+pub async fn distribute(target: &Target, shards: u16) -> Result<()> {
+    let mut client = target.connect().await?;
+    let has_citus = "select exists (select from pg_extension where extname = 'citus')";
+    ensure!(
+        client.query_typed_one(has_citus, &[]).await?.get(0),
+        "this database has no Citus: run CREATE EXTENSION citus and add the workers first"
+    );
+    let transaction = client.transaction().await?;
+    let script = format!("select pg_advisory_xact_lock({LOCK}); {PRELUDE} select distribute({shards})");
+    transaction.batch_execute(&script).await.context("cannot distribute the database")?;
+    Ok(transaction.commit().await?)
 }
 
 async fn check_server(client: &Client) -> Result<()> {
@@ -92,7 +111,7 @@ async fn install_sql(client: &mut Client) -> Result<()> {
     let transaction = client.transaction().await?;
     transaction
         .batch_execute(&format!(
-            "set local search_path = earmark_core, pg_temp; set local client_min_messages = warning;
+            "{PRELUDE}
              {SQL}
              update installation set sql_revision = {SQL_REVISION}, sql_checksum = '{}'",
             checksum()
