@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
-use tokio_postgres::Client;
+use tokio_postgres::{Client, Transaction};
 
 use super::target::Target;
 
@@ -13,11 +13,6 @@ mod embedded {
 /// Raise this in every release that changes `sql/`. A lower revision never replaces a higher one.
 const SQL_REVISION: i32 = 1;
 const SQL: &str = include_str!(concat!(env!("OUT_DIR"), "/install.sql"));
-/// On Citus each node checks a function's body as it takes it, and needs the search path for that.
-const PRELUDE: &str = "set local citus.propagate_set_commands = 'local';
-    set local citus.multi_shard_modify_mode = 'sequential';
-    set local search_path = earmark_core, pg_temp;
-    set local client_min_messages = error;";
 const LOCK: i64 = i64::from_be_bytes(*b"earmark\0");
 
 /// Safe when several processes start at once, and on a database that a newer release has migrated.
@@ -60,8 +55,8 @@ pub async fn distribute(target: &Target, shards: u16) -> Result<()> {
         client.query_typed_one(has_citus, &[]).await?.get(0),
         "this database has no Citus: run CREATE EXTENSION citus and add the workers first"
     );
-    let transaction = client.transaction().await?;
-    let script = format!("select pg_advisory_xact_lock({LOCK}); {PRELUDE} select distribute({shards})");
+    let transaction = begin_install(&mut client).await?;
+    let script = format!("select pg_advisory_xact_lock({LOCK}); select distribute({shards})");
     transaction.batch_execute(&script).await.context("cannot distribute the database")?;
     Ok(transaction.commit().await?)
 }
@@ -108,14 +103,22 @@ async fn run_migrations(client: &mut Client) -> Result<()> {
 }
 
 async fn install_sql(client: &mut Client) -> Result<()> {
+    let transaction = begin_install(client).await?;
+    transaction.batch_execute(SQL).await?;
+    let record = format!("update installation set sql_revision = {SQL_REVISION}, sql_checksum = '{}'", checksum());
+    transaction.batch_execute(&record).await?;
+    Ok(transaction.commit().await?)
+}
+
+async fn begin_install(client: &mut Client) -> Result<Transaction<'_>> {
     let transaction = client.transaction().await?;
     transaction
-        .batch_execute(&format!(
-            "{PRELUDE}
-             {SQL}
-             update installation set sql_revision = {SQL_REVISION}, sql_checksum = '{}'",
-            checksum()
-        ))
+        .batch_execute(
+            "set local client_min_messages = error; set local citus.multi_shard_modify_mode = 'sequential';
+             set local citus.propagate_set_commands = 'local'",
+        )
         .await?;
-    Ok(transaction.commit().await?)
+    // A Citus node needs this to check a function's body. It is passed on with all of its query's text.
+    transaction.batch_execute("set local search_path = earmark_core, pg_temp").await?;
+    Ok(transaction)
 }
