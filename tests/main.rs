@@ -6,5 +6,6 @@ mod demo;
 mod embedded;
 mod feed;
 mod flash_sale;
+mod sql_lint;
 mod stock_life;
 mod support;

@@ -1,6 +1,4 @@
 -- Lists what plpgsql_check finds in Earmark's functions. No rows where all is well.
-create extension if not exists plpgsql_check schema public;
-set search_path = earmark_core, public;
 
 select f.functionid, f.lineno, f.level, f.message, f.detail
 from pg_proc p,
@@ -10,4 +8,4 @@ lateral plpgsql_check_function_tb(
 ) f
 where p.pronamespace in ('earmark'::regnamespace, 'earmark_core'::regnamespace)
   and p.prolang = (select oid from pg_language where lanname = 'plpgsql')
-order by f.functionid::text, f.lineno;
+order by f.functionid::text, f.lineno
