@@ -52,7 +52,7 @@ pub async fn distribute(target: &Target, shards: u16) -> Result<()> {
     let mut client = target.connect().await?;
     let has_citus = "select exists (select from pg_extension where extname = 'citus')";
     ensure!(
-        client.query_typed_one(has_citus, &[]).await?.get(0),
+        client.query_typed_one(has_citus, &[]).await?.get::<_, bool>(0),
         "this database has no Citus: run CREATE EXTENSION citus and add the workers first"
     );
     let transaction = begin_install(&mut client).await?;
