@@ -46,6 +46,7 @@ declare
     v_row record;
     v_claimed tid[];
     v_ids text[];
+    v_others text[] := '{}'::text[];
     v_expired record;
 begin
     for v_row in
@@ -68,13 +69,21 @@ begin
     v_claimed := array(select d.ctid from deadlines d
                        where d.ctid = any (v_chosen) and d.shop = p_shop collate "POSIX" and d.due_at <= p_due_by for update skip locked);
     v_ids := array(select unnest(d.ids) from deadlines d where d.ctid = any (v_claimed) and d.shop = p_shop collate "POSIX");
+    if p_skus is not null then
+        -- Holds of other items are filed again: a caller's open transaction must not lock those items.
+        v_others := array(select k.id from unnest(v_ids) k (id)
+                          where (select r.state = 'held' and not r.skus && p_skus from reservations r where r.shop = p_shop and r.id = k.id));
+        v_ids := array(select unnest(v_ids) except select unnest(v_others));
+    end if;
     v_expired := expire_ids(p_shop, v_ids, p_due_by, stuck);
     stuck := v_expired.stuck;
 
-    if cardinality(v_expired.left_ids) > 0 then
+    if cardinality(v_expired.left_ids || v_others) > 0 then
         perform add_deadlines(p_shop, array(
             select r from unnest(array(select (select row(r.*)::reservations from reservations r where r.shop = p_shop and r.id = k.id)
-                                       from unnest(v_expired.left_ids) k (id))) r where r.state = 'held'));
+                                       from unnest(v_expired.left_ids || v_others) k (id))) r where r.state = 'held'));
+    end if;
+    if cardinality(v_expired.left_ids) > 0 then
         -- The rows just added must not be met again in this sweep.
         after_id := 9223372036854775807;
     end if;

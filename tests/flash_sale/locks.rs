@@ -74,6 +74,23 @@ async fn writes_that_wait_for_one_item_leave_room_for_writes_to_others() {
 }
 
 #[tokio::test]
+async fn taking_back_a_lapsed_hold_locks_no_item_of_its_batch_neighbours() {
+    let world = World::without_workers().await;
+    world.stock("A", 1).await;
+    world.stock("B", 2).await;
+    let batch = json!(["A", "B"].map(|sku| json!({"id": sku, "buyer": "u", "lines": [{"sku": sku}]})));
+    world.sql.run(&format!("select earmark.reserve_many('{batch}')")).await;
+    world.age_holds(1000).await;
+
+    let gate = Gate::after(&world, "select earmark.reserve('a', 'v', 'A')").await;
+    world.reserve("b", "v", None, "B", 1).await.expect(201);
+    gate.0.run("commit").await;
+    world.assert_audit_clean().await;
+    world.sql.run("call earmark.maintain()").await;
+    assert_eq!([world.figures("A").await, world.figures("B").await], [[1, 0, 0, 1, 0, 0], [2, 1, 0, 1, 0, 0]]);
+}
+
+#[tokio::test]
 async fn the_feed_skips_no_late_commit() {
     let world = World::new().await;
     for sku in ["A", "B", "C"] {
