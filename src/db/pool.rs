@@ -76,7 +76,8 @@ impl Pool {
     }
 
     pub fn size(&self) -> usize {
-        self.connections.status().max_size
+        let deadpool_postgres::Status { max_size, .. } = self.connections.status();
+        max_size
     }
 
     pub async fn get(&self, share: Share) -> Result<Connection, DbError> {
