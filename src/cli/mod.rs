@@ -2,6 +2,7 @@
 
 mod audit;
 mod database;
+mod demo;
 mod export;
 mod import;
 mod keys;
@@ -53,6 +54,8 @@ enum Command {
     Worker(serve::WorkerArgs),
     /// Bring the database up to this version, and exit
     Migrate,
+    /// Play a whole flash sale over HTTP in a throwaway shop, and check the result
+    Demo(demo::DemoArgs),
     /// Open psql on the database in use
     Psql(psql::PsqlArgs),
     /// Count stock from a CSV, TSV or xlsx file, all rows or none
@@ -91,6 +94,7 @@ async fn dispatch(cli: Cli) -> Result<ExitCode> {
             database.open_and_migrate().await?;
             output::print("The database is up to date.\n")?;
         }
+        Command::Demo(args) => return demo::run(database, args).await,
         Command::Psql(args) => return psql::run(database, args).await,
         Command::Import(args) => return import::run(database, args).await,
         Command::Export(args) => export::run(database, args).await?,
