@@ -14,6 +14,8 @@ use crate::db::pool::{Param, Share};
 use crate::store::{Error, Store};
 use crate::worker;
 
+const STATEMENT_LIMIT: Duration = Duration::from_secs(30);
+
 struct Naive {
     store: Store,
     schema: String,
@@ -39,8 +41,12 @@ pub async fn play_in_schema(store: &Store, schema: String, plan: &Plan) -> Resul
 }
 
 impl Naive {
+    fn in_schema(&self, sql: &str) -> String {
+        sql.replace("{schema}", &self.schema)
+    }
+
     async fn query(&self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>, Error> {
-        self.store.query(Share::Any, &sql.replace("{schema}", &self.schema), params).await
+        self.store.query(Share::Any, &self.in_schema(sql), params).await
     }
 
     async fn create_tables(&self, units: u32) -> Result<(), Error> {
@@ -65,7 +71,11 @@ impl Naive {
         let read = "select exists (select from {schema}.orders where id = $1),
                            exists (select from {schema}.orders where buyer = $2 and state <> 'expired'), available
                     from {schema}.stock";
-        let seen = self.query(read, &[(&id, Type::TEXT), (&buyer, Type::TEXT)]).await?;
+        // One connection for both steps: a wait for the pool between them would widen the race unfairly.
+        let mut connection = self.store.pool().get(Share::Any).await?;
+        let seen = connection
+            .query(&self.in_schema(read), &[(&id, Type::TEXT), (&buyer, Type::TEXT)], STATEMENT_LIMIT)
+            .await?;
         let (is_repeat, has_one, available): (bool, bool, i64) = (seen[0].get(0), seen[0].get(1), seen[0].get(2));
         if is_repeat {
             return Ok(Answer::Replayed);
@@ -82,7 +92,8 @@ impl Naive {
                      update {schema}.stock set available = $4 from placed returning placed.id";
         let (seconds, left) = (HOLD_SECONDS as i64, available - 1);
         let params: [Param; 4] = [(&id, Type::TEXT), (&buyer, Type::TEXT), (&seconds, Type::INT8), (&left, Type::INT8)];
-        Ok(if self.query(write, &params).await?.is_empty() { Answer::Replayed } else { Answer::Done })
+        let placed = connection.query(&self.in_schema(write), &params, STATEMENT_LIMIT).await?;
+        Ok(if placed.is_empty() { Answer::Replayed } else { Answer::Done })
     }
 }
 
