@@ -11,6 +11,7 @@ async fn plpgsql_check_finds_nothing() {
     let findings = sql.rows(include_str!("plpgsql_check.sql")).await;
     assert!(findings.is_empty(), "{findings:#?}");
 
-    sql.run("create function broken() returns void language plpgsql as 'begin perform no_such_column from items; end'").await;
+    sql.run("create function broken() returns void language plpgsql as 'begin perform no_such_column from items; end'")
+        .await;
     assert_eq!(sql.rows(include_str!("plpgsql_check.sql")).await.len(), 1, "the check itself works");
 }
