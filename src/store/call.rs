@@ -121,7 +121,8 @@ impl Store {
         let started = Instant::now();
         let rows = loop {
             match self.query(call.share, &sql, &params).await {
-                Err(Error::Contended) if started.elapsed() < PATIENCE => {}
+                // Ever longer pauses leave the connections to calls that are not held up.
+                Err(Error::Contended) if started.elapsed() < PATIENCE => tokio::time::sleep(started.elapsed() / 4).await,
                 result => break result,
             }
         };
