@@ -1,5 +1,6 @@
 -- Items that an open transaction has locked. A lock taken inside a savepoint bears an id that
--- Postgres does not trace to its session, so `pids` then lists every session that could be it.
+-- Postgres does not trace to its session, so `pids` then lists every session that could be it,
+-- the likeliest first.
 create or replace function item_locks(p_shop text) returns table (sku text, pids integer[])
 language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 declare
@@ -28,8 +29,9 @@ begin
         continue when v_item.age < -1000000 or pg_xact_status(
             (v_next + (v_item.xmax::text::bigint - v_next % 4294967296 + 6442450944) % 4294967296 - 2147483648)::text::xid8) <> 'in progress';
         sku := v_item.sku;
-        pids := array(select distinct h.pid from unnest(v_pids, v_ages) h (pid, age)
-                      where h.age = v_item.age or (h.age > v_item.age and v_item.age <> all (v_ages)));
+        pids := array(select h.pid from unnest(v_pids, v_ages) h (pid, age)
+                      where h.age = v_item.age or (h.age > v_item.age and v_item.age <> all (v_ages))
+                      group by h.pid order by min(h.age));
         return next;
     end loop;
 end

@@ -23,7 +23,9 @@ begin
         v.in_sales := 0;
 
         insert into sale_items (shop, sale, sku, location, live)
-        select p_shop, r.sale, p_sku, v_location, false from unnest(p_reserved) r where r.location = v_location and r.sale is not null
+        select p_shop, k.sale, p_sku, v_location, exists (select from sales s where s.shop = p_shop and s.sale = k.sale and s.ended_at is null)
+        from (select r.sale, r.location from unnest(p_reserved) r union select e.sale, e.location from unnest(v_booked) e) k
+        where k.location = v_location and k.sale is not null
         on conflict do nothing;
         for v_sale in select * from sale_items i where i.shop = p_shop and i.sku = p_sku and i.location = v_location order by i.sale loop
             select coalesce(sum(r.held), 0), coalesce(sum(r.sold), 0) into v_sale.held, v_sale.sold
@@ -77,7 +79,10 @@ begin
     perform from buyers b where b.shop = p_shop and b.buyer = any (p_buyers) order by b.sale, b.buyer for no key update;
     update buyers b set used = 0 where b.shop = p_shop and b.buyer = any (p_buyers);
     insert into buyers as b (shop, sale, buyer, first_id, used, cap)
-    select s.shop, s.sale, s.buyer, s.first_id, s.used, s.used from buyer_sums s where s.shop = p_shop and s.buyer = any (p_buyers)
+    select r.shop, r.sale, r.buyer, coalesce(min(r.id) filter (where r.is_first), min(r.id)), sum(r.used), sum(r.used)
+    from (select r.shop, r.sale, r.buyer, r.id, r.is_first, units_used(row(r.*)::reservations) as used from reservations r
+          where r.shop = p_shop and r.sale is not null and r.buyer = any (p_buyers)) r
+    group by r.shop, r.sale, r.buyer
     on conflict (shop, sale, buyer) do update set used = excluded.used, cap = greatest(b.cap, excluded.cap);
 end
 $$;

@@ -6,6 +6,13 @@ begin
 end
 $$;
 
+create or replace function refuse_overfull(p_sku text) returns void language plpgsql as $$
+begin
+    perform refuse('invalid_request', format('%s would have more than %s units at one location', quoted(p_sku), max_quantity()))
+    where p_sku is not null;
+end
+$$;
+
 -- Applies changes of on_hand, each line's quantity being its signed change, and emits
 -- stock.adjusted for each. The items are locked, and no item and location comes twice.
 create or replace function change_on_hand(p_shop text, p_kind text, p_changes cart_line[], p_reason text, p_reference text)
@@ -23,9 +30,7 @@ begin
     into v_subjects, v_overfull, v_data
     from (select l.*, l.quantity + (select s.on_hand from stock s where s.shop = p_shop and s.sku = l.sku and s.location = l.location) as on_hand
           from unnest(p_changes) l where l.quantity <> 0 offset 0) c;
-    if v_overfull is not null then
-        perform refuse('invalid_request', format('%s would have more than %s units at one location', quoted(v_overfull), max_quantity()));
-    end if;
+    perform refuse_overfull(v_overfull);
 
     perform emit(p_shop, 'stock.adjusted', null, v_subjects, v_data);
     perform move(p_shop, p_kind, v_actor,

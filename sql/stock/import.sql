@@ -12,6 +12,12 @@ begin
 end
 $$;
 
+-- The order of the rows is no part of an import's meaning.
+create or replace function import_digest(p_counts cart_line[], p_names text[], p_thresholds bigint[]) returns bytea language sql stable as $$
+    select sha256(string_agg(sha256(convert_to(r::text, 'UTF8')), ''::bytea order by r.sku collate "C", r.location collate "C"))
+    from unnest(p_counts, p_names, p_thresholds) r (sku, location, quantity, name, threshold)
+$$;
+
 -- Locks and changes only what differs, and does that last, so that checkout waits as little as it can.
 create or replace function apply_import(p_shop text, p_key text, p_counts cart_line[], p_items items[], p_as_of timestamptz)
 returns void language plpgsql as $$
@@ -48,12 +54,14 @@ declare
     v_differing cart_line[];
     v_described items[];
     v_answer jsonb;
+    v_overfull text;
 begin
     perform admit(shop, 'stock');
     perform check_import(v_counts, names, low_stock_thresholds), count_time(as_of);
-    if key is not null and dry_run is not true
-       and is_repeat(shop, key, jsonb_build_array('import', concat(skus, on_hand, locations, names, low_stock_thresholds), rfc3339(as_of))) then
-        return kept_answer(shop, key);
+    if key is not null and dry_run is not true then
+        if is_repeat(shop, key, jsonb_build_array('import', import_digest(v_counts, names, low_stock_thresholds), rfc3339(as_of))) then
+            return kept_answer(shop, key);
+        end if;
     end if;
     if dry_run then
         perform refuse_stale_count(c.sku, c.location, c.counted_at)
@@ -73,8 +81,9 @@ begin
                               'unchanged', count(*) filter (where not r.differs))
            || case when dry_run then jsonb_build_object('changes', coalesce(jsonb_agg(jsonb_build_object(
                   'sku', r.sku, 'location', r.location, 'name', r.name, 'from', r.before, 'to', coalesce(r.before, 0) + r.delta))
-                  filter (where dry_run and r.differs and r.rank <= 10000), '[]')) else '{}' end
-    into v_new, v_differing, v_described, v_answer
+                  filter (where dry_run and r.differs and r.rank <= 10000), '[]')) else '{}' end,
+           min(r.sku) filter (where r.before + r.delta > max_quantity())
+    into v_new, v_differing, v_described, v_answer, v_overfull
     from (select d.*, count(*) filter (where d.differs) over (rows unbounded preceding) as rank
           from (select c.*, c.is_new or c.described or c.delta <> 0 or (c.before is null and c.location <> 'main') as differs
                 from (select u.sku, u.location, u.quantity, u.delta, u.name, u.threshold, i.sku is null as is_new,
@@ -86,6 +95,7 @@ begin
                       left join lateral (select i.sku, i.name, i.low_stock_threshold from items i
                                          where i.shop = shop and i.sku = u.sku limit 1) i on true
                       offset 0) c) d) r;
+    perform refuse_overfull(v_overfull);
     if dry_run then
         return row('ok'::text, null::text, v_answer);
     end if;

@@ -7,7 +7,7 @@ comment on column earmark.health.overdue_holds is 'Holds past their deadline and
 comment on column earmark.health.expiry_lag is 'How overdue the oldest is.';
 comment on column earmark.health.unsequenced_events is 'Committed events that have no position yet.';
 comment on column earmark.health.event_lag is 'How long the oldest has waited.';
-comment on column earmark.health.locked_items is 'Up to 20 items that open transactions have locked, and by whom.';
+comment on column earmark.health.locked_items is 'Up to 20 items that open transactions have locked, and by whom. Of several pids, the first is the likeliest.';
 comment on column earmark.health.short_items is 'Items with a shortfall.';
 comment on column earmark.health.unmatched_payments is 'Those not yet settled.';
 comment on column earmark.health.audited_at is 'The last scheduled audit.';

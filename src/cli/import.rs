@@ -87,6 +87,11 @@ fn report(answer: &Value, dry_run: bool, replayed: bool) -> Result<()> {
     if !list("changes").is_empty() {
         output::table(list("changes"), &["sku", "location", "from", "to", "name"])?;
     }
+    let changed_rows = answer["created"].as_u64().unwrap_or(0) + answer["updated"].as_u64().unwrap_or(0);
+    let unlisted = changed_rows.saturating_sub(list("changes").len() as u64);
+    if dry_run && unlisted > 0 {
+        output::print(&format!("and {unlisted} more\n"))?;
+    }
     for skipped in list("skipped") {
         output::print(&format!("skipped line {}: {}\n", skipped["line"], output::cell(&skipped["reason"])))?;
     }
