@@ -1,0 +1,141 @@
+//! The audit finds damage, and repair mends it.
+
+use std::cell::Cell;
+
+use futures_util::future::{join, join_all};
+use serde_json::{Value, json};
+
+use super::{brief, prepare, rows};
+use crate::support::{Database, Session, World, eventually};
+
+/// What is done to the tables, the finding that it causes, and `available in_sales held committed` after the repair.
+const DAMAGE: [(&str, &str, &str); 12] = [
+    ("update stock set on_hand = on_hand + 3, available = available + 3", "stock_vs_ledger", "9 5 3 1"),
+    ("update stock set held = held - 1, available = available + 1", "stock_vs_reservations", "9 5 3 1"),
+    ("delete from stock", "stock_vs_sales", "9 5 3 1"),
+    ("update sale_items set available = available - 2, sold = sold + 2", "sale_vs_ledger", "9 5 3 1"),
+    ("delete from sale_items", "sale_vs_reservations", "9 5 3 1"),
+    ("update buyers set used = 0", "buyer_vs_reservations", "9 5 3 1"),
+    ("delete from buyers", "buyer_vs_reservations", "9 5 3 1"),
+    ("delete from deadlines", "stranded_hold", "9 5 3 1"),
+    ("delete from reservations where id = 'plain'", "stock_vs_reservations", "10 5 2 1"),
+    ("update reservations set state = 'released' where id = 'a-second'", "sale_vs_reservations", "9 6 2 1"),
+    ("update reservations set state = 'confirmed' where id = 'plain'", "stock_vs_reservations", "9 5 2 2"),
+    (
+        "insert into ledger (shop, sku, at, quantity, source, target, location, kind, actor)
+         values ('default', 'A', now(), 16, 'available', 'outside', 'main', 'adjust', 'someone')",
+        "stock_vs_ledger",
+        "0 0 3 1",
+    ),
+];
+
+async fn with_a_busy_item(sql: &Session) {
+    let calls = [
+        "put_item('A')",
+        "adjust('k', 'A', 20)",
+        r#"put_sale('drop', '[{"sku": "A", "quantity": 6}]', limit_per_buyer => 3)"#,
+        r#"put_sale('next', '[{"sku": "A", "quantity": 3}]')"#,
+        "reserve('b-first', 'ann', 'A', 1, 'drop')",
+        "reserve('a-second', 'ann', 'A', 1, 'drop')",
+        "reserve('paid', 'bo', 'A', 2, 'drop')",
+        "reserve('plain', 'bo', 'A')",
+        "reserve('shipped', 'bo', 'A')",
+        "confirm('paid')",
+        "confirm('shipped')",
+        r#"fulfill('f1', 'paid', '[{"sku": "A"}]')"#,
+        "fulfill('f2', 'shipped')",
+    ];
+    prepare(sql, &calls).await;
+}
+
+#[tokio::test]
+async fn each_kind_of_damage_is_found_and_mended() {
+    let database = Database::new().await;
+    let sql = database.session().await;
+    with_a_busy_item(&sql).await;
+    let audit = async || sql.rows("select * from earmark.audit()").await;
+    let ledger = async || sql.rows("select * from earmark.ledger order by at, kind, quantity, held, available").await;
+    let before = ledger().await;
+
+    for (damage, kind, figures) in DAMAGE {
+        sql.run(&format!("begin; set local search_path = earmark_core; {damage}; reset search_path")).await;
+        let findings = audit().await;
+        assert!(findings.iter().any(|finding| finding["kind"] == kind), "{damage}: {findings:?}");
+        let mut preview = sql.call("repair()").await["data"].take();
+        assert_eq!(audit().await, findings, "{damage}");
+
+        preview["dry_run"] = json!(false);
+        assert_eq!(sql.call("repair(dry_run => false, reason => 'restore')").await["data"], preview, "{damage}");
+        assert_eq!(audit().await, [] as [Value; 0], "{damage}");
+        assert_eq!(
+            brief([&sql.call("get_item('A')").await], "available in_sales held committed"),
+            [figures],
+            "{damage}"
+        );
+        let after = ledger().await;
+        assert!(after.starts_with(&before));
+        if !rows(&preview["changes"]).is_empty() {
+            assert_eq!(brief(after.last(), "kind reason"), ["repair restore"]);
+        }
+
+        // The mended rows work: a buyer's orders are found, and every hold expires.
+        assert_eq!(sql.value("select count(*) from earmark.find_reservations(buyer => 'ann')").await, 2, "{damage}");
+        sql.run(
+            "update earmark_core.reservations set expires_at = expires_at - interval '1 hour';
+             update earmark_core.deadlines set due_at = due_at - interval '1 hour'; call earmark.maintain()",
+        )
+        .await;
+        assert_eq!((sql.call("get_item('A')").await["held"].take(), audit().await), (json!(0), vec![]), "{damage}");
+        sql.run("rollback").await;
+    }
+}
+
+#[tokio::test]
+async fn the_scheduled_audit_reports_damage_and_leaves_it_to_the_operator() {
+    let world = World::new().await;
+    world.stock("A", 5).await;
+    world.sql.run("update earmark_core.stock set on_hand = 6, available = 6").await;
+    world.sql.run("update earmark_core.shops set audit_due = '2001-01-01'").await;
+    let event = eventually("audit.failed", async || world.events("audit.failed").await.pop()).await;
+    assert_eq!(brief([&event], "subject data/count data/findings/0/kind"), ["default 2 stock_vs_ledger"]);
+    assert_eq!(world.sql.value("select audit_findings from earmark.health").await, 2);
+
+    world.api.post("/v1/audit/repair", json!({})).await.expect(200);
+    assert_eq!(world.api.get("/v1/audit").await.expect(200)["ok"], false);
+    world.api.post("/v1/audit/repair", json!({"dry_run": false})).await.expect(200);
+    world.assert_audit_clean().await;
+    assert_eq!(world.figures("A").await, [5, 5, 0, 0, 0, 0]);
+    assert_eq!(world.events("audit.failed").await.len(), 1);
+}
+
+#[tokio::test]
+async fn the_audit_raises_no_false_alarm_under_load_and_waits_for_no_lock() {
+    let world = World::new().await;
+    world.sale("drop", "A", 1000).await;
+    let (world, audits) = (&world, &Cell::new(0));
+    let shopper = async move |shopper: usize| {
+        for n in (0..).take_while(|_| audits.get() < 25) {
+            let id = format!("o-{shopper}-{n}");
+            world.reserve(&id, &id, Some("drop"), "A", 1).await.expect(201);
+            if n % 4 == 0 {
+                world.confirm(&id, None).await.expect(200);
+                world.api.post_once(&format!("/v1/reservations/{id}/refunds"), json!({})).await.expect(200);
+            } else {
+                world.release(&id).await.expect(200);
+            }
+        }
+    };
+    let auditor = async {
+        while audits.get() < 25 {
+            world.sql.run("update earmark_core.shops set audit_due = '2001-01-01'").await;
+            world.sql.run("call earmark.maintain()").await;
+            world.assert_audit_clean().await;
+            audits.set(audits.get() + 1);
+        }
+    };
+    join(join_all((0..6).map(shopper)), auditor).await;
+    assert_eq!(world.events("audit.").await, [] as [Value; 0]);
+
+    world.sql.run("begin; select earmark.reserve('open', 'ann', 'A', sale => 'drop')").await;
+    world.assert_audit_clean().await;
+}

@@ -1,0 +1,74 @@
+//! Makes one call through either door. Both answer the outcome and the thing.
+
+use reqwest::Method;
+use serde_json::Value;
+
+use super::model::{list, maybe, text};
+use crate::support::{Api, Reply, Session};
+
+pub async fn through_sql(sql: &Session, shop: &str, function: &str, args: &Value) -> (String, Value) {
+    let mut call = format!("{function}(shop => '{shop}'");
+    for (name, value) in args.as_object().unwrap() {
+        call += &match value {
+            Value::Null => format!(", {name} => null"),
+            Value::String(text) => format!(", {name} => '{text}'"),
+            _ if function == "import_counts" => format!(", {name} => array{}", value.to_string().replace('"', "'")),
+            _ => format!(", {name} => '{value}'"),
+        };
+    }
+    let mut row = sql.call(&(call + ")")).await;
+    (text(&row["outcome"]), if row["data"].is_object() { row["data"].take() } else { row })
+}
+
+pub async fn through_http(api: &Api, function: &str, args: &Value) -> (String, Value) {
+    let (method, route) = match function {
+        "put_item" => (Method::PUT, "items/{sku}"),
+        "put_location" => (Method::PUT, "locations/{location}"),
+        "put_sale" => (Method::PUT, "sales/{sale}"),
+        "amend" => (Method::PUT, "reservations/{id}/lines"),
+        "adjust" => (Method::POST, "items/{sku}/adjustments"),
+        "adjust_many" => (Method::POST, "adjustments"),
+        "count" => (Method::POST, "items/{sku}/counts"),
+        "transfer" => (Method::POST, "items/{sku}/transfers"),
+        "import_counts" => (Method::POST, "imports"),
+        "pause_sale" => (Method::POST, "sales/{sale}/pause"),
+        "resume_sale" => (Method::POST, "sales/{sale}/resume"),
+        "end_sale" => (Method::POST, "sales/{sale}/end"),
+        "reserve" => (Method::POST, "reservations"),
+        "release_all" => (Method::POST, "releases"),
+        "confirm" => (Method::POST, "reservations/{id}/confirm"),
+        "release" => (Method::POST, "reservations/{id}/release"),
+        "extend" => (Method::POST, "reservations/{id}/extend"),
+        "fulfill" => (Method::POST, "reservations/{id}/fulfillments"),
+        "refund" => (Method::POST, "reservations/{id}/refunds"),
+        "take_return" => (Method::POST, "reservations/{id}/returns"),
+        other => panic!("{other} has no route"),
+    };
+    let (mut path, mut body) = (format!("/v1/{route}"), serde_json::Map::new());
+    for (name, value) in args.as_object().unwrap() {
+        if path.contains(&format!("{{{name}}}")) {
+            path = path.replace(&format!("{{{name}}}"), &text(value));
+        } else if name != "key" {
+            body.insert(name.trim_end_matches("_location").into(), value.clone());
+        }
+    }
+
+    let mut request = if function == "import_counts" {
+        let row = |(n, sku)| format!("{},{},{}\n", text(sku), text(&args["locations"][n]), args["on_hand"][n]);
+        let rows: String = list(&args["skus"]).iter().enumerate().map(row).collect();
+        path.extend(maybe(&args["as_of"]).map(|time| format!("?as_of={time}")));
+        api.request(method, &path).body(format!("sku,location,quantity\n{rows}"))
+    } else {
+        api.request(method, &path).json(&body)
+    };
+    if let Some(key) = maybe(&args["key"]) {
+        request = request.header("idempotency-key", key);
+    }
+    let reply = Reply::to(request).await;
+    let outcome = match reply.code() {
+        "" if reply.replayed() => "replayed",
+        "" => "ok",
+        code => code,
+    };
+    (outcome.into(), reply.body)
+}
