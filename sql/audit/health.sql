@@ -1,13 +1,46 @@
+-- A row that one savepoint has locked and another has changed bears the id of a group of
+-- transactions, and nothing in SQL tells that from a transaction's id.
+create or replace function may_be_multixact(p_xmax xid) returns boolean language sql stable
+return mxid_age(p_xmax) between 1 and 100000;
+
+-- The open transaction, if any, that a row's xmax stands for.
+create or replace function running_locker(p_xmax xid) returns xid language plpgsql as $$
+declare
+    v_next bigint := pg_snapshot_xmax(pg_current_snapshot())::text::bigint;
+    v_ids xid[] := array[p_xmax];
+    v_id xid;
+begin
+    if may_be_multixact(p_xmax) then
+        begin
+            v_ids := v_ids || array(select m.xid from pg_get_multixact_members(p_xmax) m);
+        exception when internal_error or invalid_parameter_value then
+            null; -- There is no such group.
+        end;
+    end if;
+    foreach v_id in array v_ids loop
+        begin
+            -- The full id is the one nearest to the snapshot's that ends in these 32 bits.
+            if pg_xact_status((v_next + (v_id::text::bigint - v_next % 4294967296 + 6442450944) % 4294967296 - 2147483648)::text::xid8) = 'in progress' then
+                return v_id;
+            end if;
+        exception when invalid_parameter_value then
+            null; -- There is no such transaction.
+        end;
+    end loop;
+    return null;
+end
+$$;
+
 -- Items that an open transaction has locked. A lock taken inside a savepoint bears an id that
 -- Postgres does not trace to its session, so `pids` then lists every session that could be it,
 -- the likeliest first.
 create or replace function item_locks(p_shop text) returns table (sku text, pids integer[])
 language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 declare
-    v_next bigint := pg_snapshot_xmax(pg_current_snapshot())::text::bigint;
     v_pids integer[];
     v_ages integer[];
     v_item record;
+    v_age integer;
 begin
     if not may(p_shop, 'read') then
         return;
@@ -22,16 +55,16 @@ begin
     end if;
 
     for v_item in
-        select i.sku, i.xmax, age(i.xmax) as age from items i
-        where i.shop = p_shop and age(i.xmax) <= (select max(a) from unnest(v_ages) a) order by i.sku
+        select i.sku, i.xmax from items i
+        where i.shop = p_shop and (age(i.xmax) <= (select max(a) from unnest(v_ages) a) or may_be_multixact(i.xmax)) order by i.sku
     loop
-        -- The full id is the one nearest to the snapshot's that ends in these 32 bits.
-        continue when v_item.age < -1000000 or pg_xact_status(
-            (v_next + (v_item.xmax::text::bigint - v_next % 4294967296 + 6442450944) % 4294967296 - 2147483648)::text::xid8) <> 'in progress';
+        v_age := age(running_locker(v_item.xmax));
+        continue when v_age is null;
         sku := v_item.sku;
         pids := array(select h.pid from unnest(v_pids, v_ages) h (pid, age)
-                      where h.age = v_item.age or (h.age > v_item.age and v_item.age <> all (v_ages))
+                      where h.age = v_age or (h.age > v_age and v_age <> all (v_ages))
                       group by h.pid order by min(h.age));
+        continue when cardinality(pids) = 0;
         return next;
     end loop;
 end

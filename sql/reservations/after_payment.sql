@@ -91,6 +91,9 @@ begin
             r.returned[v_part.line] := r.returned[v_part.line] + v_part.quantity;
             if p_restock then
                 v_freed := array_append(v_freed, movement(v_part.sku, v_part.location, null, 'outside', null, v_part.quantity, r.id));
+            else
+                -- An entry of no units keeps who took it back, and why.
+                v_moves := array_append(v_moves, movement(v_part.sku, v_from, null, 'outside', 'available', 0, r.id));
             end if;
         else
             r.fulfilled[v_part.line] := r.fulfilled[v_part.line] + v_part.quantity;

@@ -9,7 +9,7 @@ comment on column earmark.ledger.at is 'When.';
 comment on column earmark.ledger.sku is 'The item.';
 comment on column earmark.ledger.location is 'Where the units lie.';
 comment on column earmark.ledger.kind is 'adjust, count, import, transfer, set_aside, hand_back, hold, amend, confirm, release, expire, fulfill, refund, return or repair.';
-comment on column earmark.ledger.quantity is 'The units that moved.';
+comment on column earmark.ledger.quantity is 'The units that moved. 0 marks a repair, or a return that was not restocked.';
 comment on column earmark.ledger.on_hand is 'The change of on_hand.';
 comment on column earmark.ledger.available is 'The change of available.';
 comment on column earmark.ledger.in_sales is 'The change of in_sales.';

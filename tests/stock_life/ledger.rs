@@ -56,6 +56,17 @@ async fn it_says_who_moved_what_and_why() {
 }
 
 #[tokio::test]
+async fn it_records_a_return_that_is_not_restocked() {
+    let world = World::without_workers().await;
+    world.stock("A", 1).await;
+    prepare(&world.sql, &["reserve('o', 'ann', 'A')", "confirm('o')", "fulfill('f', 'o')"]).await;
+    prepare(&world.sql, &["take_return('rma-1', 'o', restock => false, reason => 'torn')"]).await;
+    let entries = paged(&world.api, "/v1/reservations/o/ledger").await;
+    assert_eq!(brief(entries.last(), "kind on_hand reason reference"), ["return 0 torn rma-1"]);
+    assert_eq!(world.events("stock.replenished").await.len(), 1);
+}
+
+#[tokio::test]
 async fn not_even_the_owner_rewrites_it() {
     let world = World::without_workers().await;
     world.stock("A", 5).await;

@@ -56,9 +56,9 @@ async fn a_shortfall_puts_holds_at_risk_before_paid_orders_and_the_newest_first(
     for (on_hand, at_risk) in [(8, &[][..]), (5, &["hold-2 2", "hold-1 1"]), (3, &["hold-2 2", "hold-1 2", "paid-2 1"])]
     {
         world.api.post_once("/v1/items/A/counts", json!({"on_hand": on_hand})).await.expect(200);
-        let list = world.api.get("/v1/items/A/at-risk").await.expect(200);
-        assert_eq!(brief(rows(&list["data"]), "id quantity"), at_risk);
+        assert_eq!(brief(&paged(&world.api, "/v1/items/A/at-risk").await, "id quantity"), at_risk);
     }
+    world.api.get("/v1/items/A/at-risk?after=YWJj").await.refused(400, "invalid_request");
     world.api.get("/v1/items/B/at-risk").await.refused(404, "not_found");
 }
 

@@ -36,9 +36,9 @@ async fn every_answer_and_figure_matches_the_model() {
     }
 
     // The dice must not drift into games where nothing happens.
-    let succeeded = seen.iter().filter(|(_, outcome)| *outcome == "ok").count();
+    let functions_with = |outcome| seen.iter().filter(|seen| seen.1 == outcome).count();
     let outcomes: BTreeSet<_> = seen.iter().map(|(_, outcome)| outcome).collect();
-    assert!(succeeded >= 19 && outcomes.len() >= 17, "{seen:?}");
+    assert!(functions_with("ok") >= 19 && functions_with("under shortfall") >= 12 && outcomes.len() >= 18, "{seen:?}");
 }
 
 struct Game<'a> {
@@ -99,6 +99,9 @@ impl Game<'_> {
                 self.sql.run("call earmark.maintain()").await;
             }
             self.check_figures().await;
+            if self.model.shelves.values().any(|shelf| shelf.shortfall > 0) {
+                seen.insert((function, "under shortfall"));
+            }
         }
     }
 
@@ -210,7 +213,7 @@ impl Game<'_> {
             assert_eq!(by_key(&item["locations"], &["location"], &STOCK_FIGURES), *expected, "at {time}");
         }
         for sku in self.model.items.keys() {
-            let at_risk = get(&format!("/v1/items/{sku}/at-risk")).await;
+            let at_risk = get(&format!("/v1/items/{sku}/at-risk?limit=1000")).await;
             let units: i64 = list(&at_risk["data"]).iter().map(|row| row["quantity"].as_i64().unwrap()).sum();
             assert_eq!(units, total(&self.model.stock(Some(sku)), "", 5), "{at_risk}");
         }

@@ -9,6 +9,7 @@ use super::model::Model;
 
 pub type Move = (&'static str, Value);
 
+const SETUP_STEPS: usize = 14;
 const SKUS: [&str; 3] = ["A", "B", "C"];
 const LOCATIONS: [&str; 3] = ["main", "east", "west"];
 const BUYERS: [&str; 3] = ["ann", "bo", "cy"];
@@ -77,7 +78,7 @@ impl Dice {
     }
 
     pub fn draw(&mut self, model: &Model) -> Move {
-        if let Some((function, mut args)) = self.earlier_move() {
+        if let Some((function, mut args)) = self.earlier_move().filter(|_| model.times.len() >= SETUP_STEPS) {
             args.get_mut("lines").and_then(Value::as_array_mut).into_iter().for_each(|lines| lines.reverse());
             return (function, args);
         }
@@ -85,7 +86,7 @@ impl Dice {
         let (function, mut args) = match step {
             0..3 => ("put_item", json!({"sku": SKUS[step]})),
             3..5 => ("put_location", json!({"location": LOCATIONS[step - 2], "priority": 100})),
-            5..14 => ("adjust", json!({"sku": SKUS[step % 3], "location": self.location(70), "delta": 7})),
+            5..SETUP_STEPS => ("adjust", json!({"sku": SKUS[step % 3], "location": self.location(70), "delta": 7})),
             _ => match self.number(0, 99) {
                 0..22 => self.stock_move(model),
                 22..33 => self.sale_move(model),
