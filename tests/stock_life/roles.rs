@@ -78,8 +78,10 @@ async fn not_even_an_admin_touches_a_table_or_writes_through_a_view() {
     let sql = acting_as(&database, "'admin'").await;
     let privileges = "
         select c.oid::regclass as name, c.relnamespace = 'earmark'::regnamespace as public,
-               has_table_privilege(c.oid, 'select') as reads, has_table_privilege(c.oid, 'insert, update, delete, truncate') as writes
-        from pg_class c where c.relnamespace in ('earmark'::regnamespace, 'earmark_core'::regnamespace) and c.relkind in ('r', 'v')";
+               has_table_privilege(c.oid, 'select') as reads,
+               has_table_privilege(c.oid, 'insert, update, delete, truncate') as writes
+        from pg_class c
+        where c.relnamespace in ('earmark'::regnamespace, 'earmark_core'::regnamespace) and c.relkind in ('r', 'v')";
     let relations = sql.rows(privileges).await;
     assert!(relations.len() > 25);
     for relation in relations {
@@ -105,8 +107,9 @@ async fn a_role_confined_to_a_shop_gets_nothing_from_another() {
 
     // Every function that takes a shop, with null for whatever else it requires.
     let calls = "
-        select format('%s(%s)', p.proname, (select string_agg(format('%I => null', a), ', ')
-                                            from unnest(p.proargnames[:p.pronargs - p.pronargdefaults]) a where a <> 'shop')) as call
+        select format('%s(%s)', p.proname, (
+            select string_agg(format('%I => null', a), ', ')
+            from unnest(p.proargnames[:p.pronargs - p.pronargdefaults]) a where a <> 'shop')) as call
         from pg_proc p where p.pronamespace = 'earmark'::regnamespace and 'shop' = any (p.proargnames[:p.pronargs])";
     let calls = brief(&sql.rows(calls).await, "call");
     assert!(calls.len() > 30);
@@ -123,4 +126,14 @@ async fn a_role_confined_to_a_shop_gets_nothing_from_another() {
     }
     prepare(&sql, &["reserve('p', 'bo', 'A', shop => 'other')"]).await;
     assert_eq!(sql.call(&format!("grant_access('{}', 'admin')", database.name)).await["outcome"], "forbidden");
+}
+
+#[tokio::test]
+async fn an_admin_role_maintains_its_own_shop() {
+    let database = Database::new().await;
+    let sql = acting_as(&database, "'admin', 'other'").await;
+    sql.run("reset role; select earmark.adjust('j', 'A', 1), earmark.adjust('j', 'A', 1, shop => 'other')").await;
+    sql.run(&format!("set local role {}; call earmark.maintain(); reset role", database.name)).await;
+    let health = sql.rows("select * from earmark.health").await;
+    assert_eq!(brief(&health, "shop unsequenced_events"), ["default 1", "other 0"]);
 }

@@ -89,3 +89,15 @@ async fn a_stopped_item_takes_no_new_holds_but_its_orders_go_on() {
     world.api.put("/v1/items/A", json!({"stopped": false})).await.expect(200);
     world.reserve("o-2", "bo", Some("drop"), "A", 1).await.expect(201);
 }
+
+#[tokio::test]
+async fn items_and_sales_are_listed_in_pages() {
+    let world = World::without_workers().await;
+    for name in ["b", "Ä", "A", "a", "10"] {
+        world.sale(name, name, 1).await;
+    }
+    assert_eq!(brief(&paged(&world.api, "/v1/items").await, "sku"), ["10", "A", "a", "b", "Ä"]);
+    assert_eq!(brief(&paged(&world.api, "/v1/sales").await, "sale"), ["10", "A", "a", "b", "Ä"]);
+    let some = paged(&world.api, "/v1/items?sku=b&sku=A&sku=none&sku=Ä&sku=b").await;
+    assert_eq!(brief(&some, "sku"), ["A", "b", "Ä"]);
+}

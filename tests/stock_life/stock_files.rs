@@ -196,3 +196,14 @@ async fn an_export_imports_back_unchanged_in_each_format() {
     assert!(!earmark(&world, &["export", "--shop", "nowhere"]).await.0);
     assert_eq!(world.api.get("/v1/exports?format=pdf").await.body["code"], json!("invalid_request"));
 }
+
+#[tokio::test]
+async fn an_open_import_locks_only_the_items_that_it_changes() {
+    let world = World::without_workers().await;
+    world.stock("A", 5).await;
+    world.stock("B", 5).await;
+    world.sql.run("begin; select earmark.import_counts('{A,B}', '{5,9}')").await;
+    world.reserve("o", "ann", None, "A", 2).await.expect(201);
+    world.sql.run("commit").await;
+    assert_eq!([world.figures("A").await, world.figures("B").await], [[5, 3, 0, 2, 0, 0], [9, 9, 0, 0, 0, 0]]);
+}

@@ -130,7 +130,8 @@ impl Dice {
                 let (on_hand, as_of) = (self.number(0, 9), self.as_of(model));
                 (
                     "count",
-                    json!({"sku": sku, "location": location, "on_hand": on_hand, "expected_on_hand": expected, "as_of": as_of}),
+                    json!({"sku": sku, "location": location, "on_hand": on_hand,
+                           "expected_on_hand": expected, "as_of": as_of}),
                 )
             }
             _ => {
@@ -207,7 +208,8 @@ impl Dice {
         let order = model.orders.get(&id).cloned().unwrap_or_default();
         let version = Some((order.history.len() as i64 + self.number(-2, 1)).max(1)).filter(|_| self.chance(25));
         let own: Vec<_> = order.lines.iter().map(|line| line.place.0.clone()).collect();
-        let part = json!([{"sku": self.pick(&own).unwrap_or("A".into()), "location": self.location(15), "quantity": self.number(1, 2)}]);
+        let sku = self.pick(&own).unwrap_or("A".into());
+        let part = json!([{"sku": sku, "location": self.location(15), "quantity": self.number(1, 2)}]);
         let several = self.lines(&own);
         let part = self.pick(&[Value::Null, part.clone(), part, several]);
         let args = match function {
