@@ -1,6 +1,6 @@
 //! Draws calls, in the names that SQL gives them. Few names and few units make the rules collide.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
@@ -22,7 +22,7 @@ pub struct Dice {
 
 impl Dice {
     pub fn new(seed: u64) -> Self {
-        Self { rng: StdRng::seed_from_u64(seed), played: Vec::new(), started: Utc::now() }
+        Self { rng: StdRng::seed_from_u64(seed), played: Vec::new(), started: Utc::now().trunc_subsecs(0) }
     }
 
     pub fn chance(&mut self, percent: i64) -> bool {
