@@ -1,5 +1,6 @@
 //! One test binary, with a file for each behaviour.
 
+mod citus;
 mod database_url;
 mod delivery;
 mod demo;

@@ -109,7 +109,7 @@ begin
     begin
         perform lock_items(shop, v_skus);
         v_before := (select jsonb_object_agg(k.sku, (item_result(shop, k.sku)).locations) from unnest(v_skus) k (sku));
-        v_reserved := array(select row(r.*)::reservation_sums from reservation_sums r where r.shop = shop and r.sku = any (v_skus));
+        select array_agg(row(r.*)::reservation_sums) into v_reserved from reservation_sums r where r.shop = shop and r.sku = any (v_skus);
         foreach v_sku in array v_skus loop
             perform repair_item(shop, v_sku, array(select r from unnest(v_reserved) r where r.sku = v_sku), reason);
         end loop;

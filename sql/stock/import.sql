@@ -50,6 +50,7 @@ create or replace function earmark.import_counts(
 declare
     v_counts cart_line[] := array(select row(r.sku, coalesce(r.location, 'main'), r.quantity)::cart_line
                              from unnest(skus, locations, on_hand) r (sku, location, quantity));
+    v_changes cart_line[];
     v_new items[];
     v_differing cart_line[];
     v_described items[];
@@ -74,6 +75,7 @@ begin
         perform note_counts(shop, v_counts, as_of);
     end if;
 
+    v_changes := count_changes(shop, v_counts, as_of);
     select array_agg(row(shop, r.sku, r.name, r.threshold, false)::items) filter (where r.is_new),
            array_agg(row(r.sku, r.location, r.quantity)::cart_line) filter (where r.differs),
            array_agg(case when r.described then row(shop, r.sku, r.name, r.threshold, false)::items end) filter (where r.differs),
@@ -90,7 +92,7 @@ begin
                              i.sku is not null and (coalesce(u.name, i.name), coalesce(u.threshold, i.low_stock_threshold))
                                  is distinct from (i.name, i.low_stock_threshold) as described,
                              (select s.on_hand from stock s where s.shop = shop and s.sku = u.sku and s.location = u.location) as before
-                      from unnest(v_counts, count_changes(shop, v_counts, as_of), names, low_stock_thresholds)
+                      from unnest(v_counts, v_changes, names, low_stock_thresholds)
                            u (sku, location, quantity, same_sku, same_location, delta, name, threshold)
                       left join lateral (select i.sku, i.name, i.low_stock_threshold from items i
                                          where i.shop = shop and i.sku = u.sku limit 1) i on true

@@ -122,7 +122,9 @@ impl Store {
         let rows = loop {
             match self.query(call.share, &sql, &params).await {
                 // Ever longer pauses leave the connections to calls that are not held up.
-                Err(Error::Contended) if started.elapsed() < PATIENCE => tokio::time::sleep(started.elapsed() / 4).await,
+                Err(Error::Contended) if started.elapsed() < PATIENCE => {
+                    tokio::time::sleep(started.elapsed() / 4).await
+                }
                 result => break result,
             }
         };

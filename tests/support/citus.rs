@@ -4,8 +4,11 @@ use earmark::internals::Target;
 
 use super::{Database, Process, Session};
 
+pub const VARIABLE: &str = "EARMARK_TEST_CITUS_URL";
+
 /// The coordinator, then the workers that its database knows of.
-pub async fn nodes(coordinator: Target) -> Vec<Target> {
+pub async fn cluster() -> Vec<Target> {
+    let coordinator = Target::parse(&std::env::var(VARIABLE).expect(VARIABLE)).unwrap();
     let workers =
         Session::open(&coordinator).await.rows("select nodename, nodeport from pg_dist_node where groupid > 0").await;
     assert!(workers.len() >= 2, "EARMARK_TEST_CITUS_URL must name a database with two Citus workers or more");

@@ -30,11 +30,10 @@ impl Server {
     }
 
     async fn start() -> Self {
-        let url = |name| std::env::var(name).ok().map(|url| Target::parse(&url).unwrap());
-        let (nodes, embedded) = if let Some(coordinator) = url("EARMARK_TEST_CITUS_URL") {
-            (super::citus::nodes(coordinator).await, None)
-        } else if let Some(target) = url("EARMARK_TEST_DATABASE_URL") {
-            (vec![target], None)
+        let (nodes, embedded) = if std::env::var_os(super::citus::VARIABLE).is_some() {
+            (super::citus::cluster().await, None)
+        } else if let Ok(url) = std::env::var("EARMARK_TEST_DATABASE_URL") {
+            (vec![Target::parse(&url).unwrap()], None)
         } else {
             let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("postgres");
             let settings = [("max_connections", "500"), ("shared_buffers", "256MB")];

@@ -1,0 +1,86 @@
+//! What is true of Citus alone. The rest of the suite runs on it too: see docs/citus.md.
+
+use futures_util::future::join_all;
+use serde_json::json;
+
+use crate::support::{Api, Database, Process, Session, citus};
+
+async fn earmark(database: &Database, args: &[&str]) {
+    let output = Process::command(database).args(args).output().await.unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+/// The node that runs the statement as a whole, where there is one.
+async fn node_of(sql: &Session, statement: &str) -> Option<String> {
+    let plan = sql.0.query_typed(&format!("explain {statement}"), &[]).await.unwrap();
+    plan.iter().find_map(|line| Some(line.get::<_, &str>(0).split_once("Node: ")?.1.to_owned()))
+}
+
+async fn rush(api: &Api) -> usize {
+    let reserve = |n: u32| {
+        let body =
+            json!({"id": format!("o-{n}"), "buyer": format!("u-{}", n / 2), "sale": "drop", "lines": [{"sku": "A"}]});
+        api.post("/v1/reservations", body)
+    };
+    let replies = join_all((0..400).map(reserve)).await;
+    assert!(replies.iter().all(|reply| ["", "sold_out", "limit_reached"].contains(&reply.code())), "{replies:?}");
+    replies.iter().filter(|reply| reply.status == 201).count()
+}
+
+#[tokio::test]
+#[ignore = "needs a Citus cluster, named by EARMARK_TEST_CITUS_URL"]
+async fn an_installation_is_distributed_with_its_data_and_runs_drops_on_two_nodes() {
+    let database = Database::empty().await;
+    earmark(&database, &["migrate"]).await;
+    let sql = database.session().await;
+    let shops: Vec<String> = (0..6).map(|n| format!("shop-{n}")).collect();
+    let mut keys = Vec::new();
+    for shop in &shops {
+        for call in [
+            "create_shop(",
+            "put_item('A', ",
+            "adjust('k', 'A', 51, ",
+            "put_sale('drop', '[{\"sku\": \"A\", \"quantity\": 51}]', ",
+            "reserve('early', 'early', 'A', sale => 'drop', ",
+        ] {
+            assert_eq!(sql.call(&format!("{call}shop => '{shop}')")).await["outcome"], "ok");
+        }
+        keys.push(sql.call(&format!("create_key('admin', shop => '{shop}')")).await["data"]["key"].take());
+    }
+    let ledger = "select * from earmark.ledger order by shop, at";
+    let before = sql.rows(ledger).await;
+
+    citus::join(&citus::cluster().await, &database).await;
+    earmark(&database, &["distribute", "--shards", "4"]).await;
+    earmark(&database, &["distribute"]).await;
+    // An upgrade installs the functions again.
+    sql.run("update earmark_core.installation set sql_revision = 0").await;
+    earmark(&database, &["migrate"]).await;
+    assert_eq!(sql.rows(ledger).await, before);
+
+    let mut nodes = Vec::new();
+    for shop in &shops {
+        let home = node_of(&sql, &format!("select * from earmark_core.stock where shop = '{shop}'")).await.unwrap();
+        for call in [
+            format!("reserve_batch('{shop}'{})", ", null".repeat(14)),
+            format!("confirm_batch('{shop}'{})", ", null".repeat(7)),
+            format!("release_batch('{shop}'{})", ", null".repeat(5)),
+            format!("work('{shop}', 'expiry', null)"),
+        ] {
+            let plan = sql.0.query_typed(&format!("explain select earmark_core.{call}"), &[]).await.unwrap();
+            assert!(plan[0].get::<_, &str>(0).contains("Citus"), "{call} is not delegated");
+        }
+        nodes.push(home);
+    }
+    assert!(nodes.iter().any(|node| *node != nodes[0]), "every shop is on {}", nodes[0]);
+
+    let (_process, api) = Process::serve(&database, &[]).await;
+    let apis: Vec<Api> = keys.iter().map(|key| api.with_key(key.as_str().unwrap())).collect();
+    assert_eq!(join_all(apis.iter().map(rush)).await, [50; 6]);
+    for api in &apis {
+        api.post("/v1/reservations/early/confirm", json!({"payment": "p"})).await.expect(200);
+        let sale = api.get("/v1/sales/drop").await.expect(200);
+        assert_eq!(["available", "held", "sold"].map(|figure| sale["items"][0][figure].clone()), [0, 50, 1]);
+    }
+    earmark(&database, &["audit"]).await;
+}
