@@ -55,6 +55,7 @@ declare
     v_borrowed cart_line[] := '{}'::cart_line[];
     v_done cart_line[] := '{}'::cart_line[];
     v_sale sales;
+    v_overfull text;
 begin
     perform check_name('id', p_id), check_name('location', p_location, false), check_note('reason', p_reason);
     if p_lines is not null and p_lines <> 'null' then
@@ -112,9 +113,9 @@ begin
         perform check_available(p_shop, summed(v_borrowed)), check_on_hand(p_shop, v_done);
     elsif p_kind = 'return' and p_restock then
         perform add_stock_rows(p_shop, v_done);
-        perform refuse_overfull((
-            select min(l.sku) from unnest(v_done) l
-            where l.quantity + (select s.on_hand from stock s where s.shop = p_shop and s.sku = l.sku and s.location = l.location) > max_quantity()));
+        select min(l.sku) into v_overfull from unnest(v_done) l
+        where l.quantity + (select s.on_hand from stock s where s.shop = p_shop and s.sku = l.sku and s.location = l.location) > max_quantity();
+        perform refuse_overfull(v_overfull);
     elsif p_restore_limit then
         select * into v_sale from sales s where s.shop = p_shop and s.sale = r.sale;
         perform add_to_buyer(v_sale, r.buyer, -units_in(v_done));

@@ -84,6 +84,7 @@ declare
     v_grown integer[] := array(
         select array_position(v_skus, c.sku) from unnest(p_cart) c group by c.sku
         having sum(c.quantity) > (select coalesce(sum(o.quantity), 0) from unnest(p_own) o where o.sku = c.sku));
+    v_used bigint;
     v_own cart_line;
     v_first integer;
     v placement;
@@ -92,10 +93,9 @@ begin
     if v.refusal is null and cardinality(v_grown) > 0 then
         v.refusal := coalesce(case when r.state = 'held' then sale_refusal(p_sale, p_now) end, stopped_refusal(v_supply, v_grown));
         if v.refusal is null and r.sale is not null then
-            v.refusal := limit_refusal(
-                p_sale, case when p_pool is null then read_supply(r.shop, r.sale, v_skus, p_now) else v_supply end, r.buyer,
-                (select b.used from buyers b where b.shop = r.shop and b.sale = r.sale and b.buyer = r.buyer) - units_in(p_own),
-                p_cart, v_items, '{}', r.id, p_now);
+            select b.used into v_used from buyers b where b.shop = r.shop and b.sale = r.sale and b.buyer = r.buyer;
+            v.refusal := limit_refusal(p_sale, case when p_pool is null then read_supply(r.shop, r.sale, v_skus, p_now) else v_supply end,
+                                       r.buyer, v_used - units_in(p_own), p_cart, v_items, '{}', r.id, p_now);
         end if;
     end if;
     if v.refusal is not null then

@@ -79,9 +79,7 @@ begin
     stuck := v_expired.stuck;
 
     if cardinality(v_expired.left_ids || v_others) > 0 then
-        perform add_deadlines(p_shop, array(
-            select r from unnest(array(select (select row(r.*)::reservations from reservations r where r.shop = p_shop and r.id = k.id)
-                                       from unnest(v_expired.left_ids || v_others) k (id))) r where r.state = 'held'));
+        perform add_deadlines(p_shop, array(select r from unnest(read_reservations(p_shop, v_expired.left_ids || v_others)) r where r.state = 'held'));
     end if;
     if cardinality(v_expired.left_ids) > 0 then
         -- The rows just added must not be met again in this sweep.

@@ -95,7 +95,14 @@ begin
 end
 $$;
 
--- The rows side by side with the ids; null for one that is missing or that someone else has locked.
+-- The rows side by side with the ids; null for one that is missing.
+create or replace function read_reservations(p_shop text, p_ids text[]) returns reservations[] language plpgsql as $$
+begin
+    return array(select (select row(r.*)::reservations from reservations r where r.shop = p_shop and r.id = k.id) from (select unnest(p_ids) as id) k);
+end
+$$;
+
+-- The same, and null too for one that someone else has locked.
 create or replace function try_lock_reservations(p_shop text, p_ids text[]) returns reservations[] language plpgsql as $$
 begin
     return array(select (select row(r.*)::reservations from reservations r where r.shop = p_shop and r.id = k.id for no key update skip locked)

@@ -12,9 +12,11 @@ begin
         return v_change <> 0;
     elsif v_change = 0 then
         -- An item with no units yet still belongs to the sale.
-        insert into sale_items (shop, sale, sku, location)
-        select p_shop, p_sale, p_line.sku, coalesce(p_line.location, 'main') where p_line.sku <> all (skus_of_sale(p_shop, p_sale));
-        return found;
+        if p_line.sku = any (skus_of_sale(p_shop, p_sale)) then
+            return false;
+        end if;
+        insert into sale_items (shop, sale, sku, location) values (p_shop, p_sale, p_line.sku, coalesce(p_line.location, 'main'));
+        return true;
     end if;
 
     v_supply := read_supply(p_shop, case when v_change < 0 then p_sale end, array[p_line.sku], clock_timestamp());

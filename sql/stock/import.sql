@@ -51,6 +51,7 @@ declare
     v_counts cart_line[] := array(select row(r.sku, coalesce(r.location, 'main'), r.quantity)::cart_line
                              from unnest(skus, locations, on_hand) r (sku, location, quantity));
     v_changes cart_line[];
+    v_stale record;
     v_new items[];
     v_differing cart_line[];
     v_described items[];
@@ -65,12 +66,13 @@ begin
         end if;
     end if;
     if dry_run then
-        perform refuse_stale_count(c.sku, c.location, c.counted_at)
-        from unnest(array(
-            select row(shop, l.sku, l.location, (select c.as_of from last_counts c
-                                                 where c.shop = shop and c.sku = l.sku and c.location = l.location))::last_counts
-            from unnest(v_counts) l where as_of is not null)) c (shop, sku, location, counted_at)
-        where c.counted_at > as_of;
+        select * into v_stale
+        from (select l.sku, l.location, (select c.as_of from last_counts c where c.shop = shop and c.sku = l.sku and c.location = l.location)
+              from unnest(v_counts) l where as_of is not null) c (sku, location, counted_at)
+        where c.counted_at > as_of limit 1;
+        if found then
+            perform refuse_stale_count(v_stale.sku, v_stale.location, v_stale.counted_at);
+        end if;
     else
         perform note_counts(shop, v_counts, as_of);
     end if;

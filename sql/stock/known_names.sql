@@ -13,10 +13,13 @@ $$;
 
 -- Refuses lines that name an item or a location which is not there.
 create or replace function check_known(p_shop text, p_lines cart_line[]) returns void language plpgsql as $$
+declare
+    v_unknown text;
 begin
-    perform raise_refusal(unknown_item(k.sku))
-    from unnest(array(select l.sku from unnest(p_lines) l
-                      where (select 1 from items i where i.shop = p_shop and i.sku = l.sku) is null limit 1)) k (sku);
+    select l.sku into v_unknown from unnest(p_lines) l where (select 1 from items i where i.shop = p_shop and i.sku = l.sku) is null limit 1;
+    if found then
+        perform raise_refusal(unknown_item(v_unknown));
+    end if;
     perform raise_refusal(unknown_location(p_shop, l.location)) from (select distinct location from unnest(p_lines)) l;
 end
 $$;
