@@ -6,6 +6,7 @@ select e.shop, e.sku, e.location, e.sale, -sum(flow('outside', e.source, e.targe
        -sum(flow('shortfall', e.source, e.target, e.quantity)) as shortfall
 from ledger e group by e.shop, e.sku, e.location, e.sale;
 
+-- An account may have two rows: its reservations, and those that retention has removed.
 create or replace view reservation_sums as
 select l.shop, l.sku, l.location, l.sale, coalesce(sum(l.quantity) filter (where l.state = 'held'), 0) as held,
        coalesce(sum(l.quantity - coalesce(l.fulfilled, 0) - coalesce(l.refunded, 0)) filter (where l.state = 'confirmed'), 0) as committed,
@@ -13,7 +14,9 @@ select l.shop, l.sku, l.location, l.sale, coalesce(sum(l.quantity) filter (where
 from (select r.shop, r.state, case when r.outside_sale is null then r.sale end as sale, unnest(r.skus) as sku, unnest(r.locations) as location,
              unnest(r.quantities) as quantity, unnest(r.fulfilled) as fulfilled, unnest(r.refunded) as refunded
       from reservations r where r.state in ('held', 'confirmed')) l
-group by l.shop, l.sku, l.location, l.sale;
+group by l.shop, l.sku, l.location, l.sale
+union all
+select m.shop, m.sku, m.location, m.sale, 0, 0, m.sold from removed_sales m;
 
 create or replace view buyer_sums as
 select r.shop, r.sale, r.buyer, min(r.id) as first_id,

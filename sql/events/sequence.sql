@@ -25,6 +25,28 @@ begin
     from outbox o where o.ctid = any (v_tids) and o.shop = p_shop collate "POSIX";
     delete from outbox o where o.ctid = any (v_tids) and o.shop = p_shop collate "POSIX";
     update feeds f set last_position = v_last + v_events where f.shop = p_shop;
+    -- Read after the outbox, so that whatever commits after start_capture() is captured.
+    if (select i.capturing from installation i) then
+        perform capture_events(p_shop, v_last, v_last + v_events);
+    end if;
     return case when cardinality(v_tids) = 500 then '{}'::jsonb end;
+end
+$$;
+
+-- One step of numbering for a reader, who must see what it has itself committed. So unlike the job it
+-- waits for a step that is under way, though not for long: someone's open transaction may have run it.
+create or replace function catch_up(p_shop text, out last_position bigint, out is_behind boolean)
+language plpgsql set search_path = earmark_core, pg_temp set lock_timeout = '1s' as $$
+begin
+    is_behind := false;
+    if exists (select from outbox o where o.shop = p_shop) then
+        begin
+            perform from feeds f where f.shop = p_shop for no key update;
+            is_behind := sequence_events(p_shop) is not null;
+        exception when lock_not_available then
+            null;
+        end;
+    end if;
+    last_position := newest_position(p_shop);
 end
 $$;

@@ -16,6 +16,8 @@ begin
                          union select s.shop from sales s where s.opened_at is null and s.ended_at is null and s.starts_at <= v_now);
     when 'audit' then
         v_shops := array(select s.shop from shops s where s.audit_due <= v_now);
+    when 'retention' then
+        v_shops := array(select s.shop from shops s where coalesce((select k.due_at <= v_now from retention k where k.shop = s.shop), true));
     end case;
     return array(select s.shop from unnest(v_shops) s (shop) where may(s.shop, 'admin'));
 end
@@ -34,6 +36,7 @@ begin
         when 'expiry' then expire_due(p_shop, p_progress)
         when 'sales' then advance_sales(p_shop, p_progress)
         when 'audit' then scheduled_audit(p_shop, p_progress)
+        when 'retention' then apply_retention(p_shop, p_progress)
     end;
 end
 $$;
