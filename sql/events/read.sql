@@ -7,7 +7,7 @@ end
 $$;
 
 -- The position before the oldest event that is kept.
-create or replace function pruned_through(p_shop text) returns bigint language plpgsql as $$
+create or replace function pruned_through(p_shop text) returns bigint language plpgsql set search_path = earmark_core, pg_temp as $$
 begin
     return coalesce((select e.last_position - e.size from events e where e.shop = p_shop order by e.last_position limit 1),
                     newest_position(p_shop));

@@ -1,0 +1,125 @@
+//! The feed as Server-Sent Events. The next chunk is made only when the client has taken the last.
+
+use std::convert::Infallible;
+use std::fmt::Write;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::Extension;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::request::Parts;
+use axum::response::IntoResponse;
+use futures_util::StreamExt;
+use futures_util::stream::{once, unfold};
+use serde_json::Value;
+
+use super::tail::{Follower, Tails};
+use super::{Start, authorize_again, position, read_filter};
+use crate::http::App;
+use crate::http::auth::Reader;
+use crate::http::input::Query;
+use crate::http::reply::Reply;
+use crate::store::feed::{Filter, Limit, Page};
+use crate::store::{Error, Refusal};
+
+const CHUNK: Limit = Limit { events: 1000, bytes: 128 * 1024 };
+/// Well within the minute after which proxies commonly drop a silent connection.
+const HEARTBEAT: Duration = Duration::from_secs(15);
+/// How often an idle stream checks its key, and a failing one tries again.
+const TICK: Duration = Duration::from_secs(1);
+const HEADERS: [(&str, &str); 3] =
+    [("content-type", "text/event-stream"), ("cache-control", "no-store"), ("x-accel-buffering", "no")];
+
+pub async fn stream(
+    State(app): State<App>,
+    Extension(tails): Extension<Arc<Tails>>,
+    Reader(actor): Reader,
+    mut query: Query,
+    caller: Parts,
+) -> Reply {
+    let start = Start::read(&mut query)?;
+    // A client reconnects to the same URL, so the header overrides `after`.
+    let start = last_event_id(&caller)?.map_or(start, Start::After);
+    let filter = read_filter(&mut query)?;
+    query.finish()?;
+
+    let follower = tails.follow(&app.store, &actor.shop, &app.shutdown)?;
+    let after = start.resolve(&app, &actor.shop, follower.newest().await?).await?;
+    // Read before the headers go, so that a position which is gone gets its own status.
+    let page = follower.read(after, &filter, CHUNK).await?;
+    let first = format!("retry: 1000\n\n{}", render(&page));
+
+    let stream = Stream { app, caller, follower, filter, after: page.next };
+    let rest = unfold(Some(stream), async |stream| {
+        let mut stream = stream?;
+        match stream.app.shutdown.child_token().run_until_cancelled(stream.next_chunk()).await? {
+            Ok(chunk) => Some((chunk, Some(stream))),
+            Err(refusal) => Some((last_words(&refusal), None)),
+        }
+    });
+    Ok((HEADERS, Body::from_stream(once(async { first }).chain(rest).map(Ok::<_, Infallible>))).into_response())
+}
+
+fn last_event_id(caller: &Parts) -> Result<Option<i64>, Error> {
+    let Some(value) = caller.headers.get("last-event-id").filter(|value| !value.is_empty()) else { return Ok(None) };
+    let fault = || Error::invalid("Last-Event-ID must be the id of a message of this stream, which is a position");
+    value.to_str().ok().and_then(position).ok_or_else(fault).map(Some)
+}
+
+struct Stream {
+    app: App,
+    caller: Parts,
+    follower: Follower,
+    filter: Filter,
+    after: i64,
+}
+
+impl Stream {
+    /// An outage of the database is waited out: only a refusal ends the stream.
+    async fn next_chunk(&mut self) -> Result<String, Arc<Refusal>> {
+        let started = Instant::now();
+        while started.elapsed() < HEARTBEAT {
+            match self.next_page().await {
+                Ok(page) if page.events.is_empty() => {}
+                Ok(page) => return Ok(render(&page)),
+                Err(Error::Refused(refusal)) => return Err(refusal),
+                Err(error) => {
+                    tracing::debug!(%error, "a stream of events is held up");
+                    tokio::time::sleep(TICK).await;
+                }
+            }
+        }
+        Ok(render(&Page { events: Vec::new(), next: self.after }))
+    }
+
+    async fn next_page(&mut self) -> Result<Page, Error> {
+        let has_more = tokio::time::timeout(TICK, self.follower.passed(self.after)).await.is_ok();
+        authorize_again(&mut self.caller, &self.app).await?;
+        if !has_more {
+            return Ok(Page { events: Vec::new(), next: self.after });
+        }
+        let page = self.follower.read(self.after, &self.filter, CHUNK).await?;
+        self.after = page.next;
+        Ok(page)
+    }
+}
+
+/// An id without data moves the client's Last-Event-ID past what was filtered out, and raises no event.
+fn render(page: &Page) -> String {
+    let mut text = String::with_capacity(page.events.iter().map(|event| event.json.len() + 32).sum());
+    for event in &page.events {
+        let _ = write!(text, "id: {}\ndata: {}\n\n", event.position, event.json);
+    }
+    if page.events.last().is_none_or(|last| last.position < page.next) {
+        let _ = write!(text, "id: {}\n\n", page.next);
+    }
+    text
+}
+
+fn last_words(refusal: &Refusal) -> String {
+    let mut problem = refusal.fields.clone();
+    problem.insert("code".into(), refusal.code.as_str().into());
+    problem.insert("detail".into(), refusal.detail.as_str().into());
+    format!("event: problem\ndata: {}\n\n", Value::Object(problem))
+}
