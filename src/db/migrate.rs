@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
-use tokio_postgres::Client;
+use tokio_postgres::{Client, Transaction};
 
 use super::target::Target;
 
@@ -47,6 +47,20 @@ pub async fn check_migrated(target: &Target) -> Result<()> {
     Ok(())
 }
 
+/// Spreads a migrated database over the nodes of a Citus cluster, by shop, in one transaction.
+pub async fn distribute(target: &Target, shards: u16) -> Result<()> {
+    let mut client = target.connect().await?;
+    let has_citus = "select exists (select from pg_extension where extname = 'citus')";
+    ensure!(
+        client.query_typed_one(has_citus, &[]).await?.get(0),
+        "this database has no Citus: run CREATE EXTENSION citus and add the workers first"
+    );
+    let transaction = begin_install(&mut client).await?;
+    let script = format!("select pg_advisory_xact_lock({LOCK}); select distribute({shards})");
+    transaction.batch_execute(&script).await.context("cannot distribute the database")?;
+    Ok(transaction.commit().await?)
+}
+
 async fn check_server(client: &Client) -> Result<()> {
     let query = "select current_setting('server_version_num')::int, current_setting('server_encoding')";
     let row = client.query_typed_one(query, &[]).await?;
@@ -89,14 +103,22 @@ async fn run_migrations(client: &mut Client) -> Result<()> {
 }
 
 async fn install_sql(client: &mut Client) -> Result<()> {
+    let transaction = begin_install(client).await?;
+    transaction.batch_execute(SQL).await?;
+    let record = format!("update installation set sql_revision = {SQL_REVISION}, sql_checksum = '{}'", checksum());
+    transaction.batch_execute(&record).await?;
+    Ok(transaction.commit().await?)
+}
+
+async fn begin_install(client: &mut Client) -> Result<Transaction<'_>> {
     let transaction = client.transaction().await?;
     transaction
-        .batch_execute(&format!(
-            "set local search_path = earmark_core, pg_temp; set local client_min_messages = warning;
-             {SQL}
-             update installation set sql_revision = {SQL_REVISION}, sql_checksum = '{}'",
-            checksum()
-        ))
+        .batch_execute(
+            "set local client_min_messages = error; set local citus.multi_shard_modify_mode = 'sequential';
+             set local citus.propagate_set_commands = 'local'",
+        )
         .await?;
-    Ok(transaction.commit().await?)
+    // A Citus node needs this to check a function's body. It is passed on with all of its query's text.
+    transaction.batch_execute("set local search_path = earmark_core, pg_temp").await?;
+    Ok(transaction)
 }
