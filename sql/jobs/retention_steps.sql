@@ -52,6 +52,18 @@ create or replace function is_finished(r reservations, p_before timestamptz) ret
 return coalesce(r.changed_at, r.created_at) < p_before
    and case r.state when 'confirmed' then cardinality(open_lines(r)) = 0 else r.state in ('released', 'expired', 'rejected') end;
 
+-- Whether the buyer has a reservation in the sale, other than p_except, in one of the states (null: any).
+create or replace function buyer_has(p_shop text, p_sale text, p_buyer text, p_states state[], p_except text[]) returns boolean
+language plpgsql as $$
+begin
+    return (select r.buyer = p_buyer and r.sale = p_sale and r.state = any (coalesce(p_states, array[r.state])) and r.id <> all (p_except)
+            from reservations r
+            where r.shop = p_shop and r.id = (select b.first_id from buyers b where b.shop = p_shop and b.sale = p_sale and b.buyer = p_buyer)) is true
+        or exists (select from reservations r where r.shop = p_shop and coalesce(r.sale, '') = p_sale and r.buyer = p_buyer and not r.is_first
+                                                and r.state = any (coalesce(p_states, array[r.state])) and r.id <> all (p_except));
+end
+$$;
+
 -- Those of the finished reservations, which are locked, that no promise depends on. An unmatched
 -- payment is refused for ever, which needs its reservation. A purchase counts against the buyer's
 -- limit while the sale lasts, and after that while the buyer has a hold that could yet be confirmed.
@@ -65,8 +77,7 @@ declare
     v_buyer record;
 begin
     for v_buyer in select distinct r.sale, r.buyer from unnest(v_rows) r where r.sale is not null and units_used(r) > 0 loop
-        if exists (select from unnest((reservations_of(p_shop, v_buyer.sale, v_buyer.buyer)).found_rows) r
-                   where r.state in ('held', 'expired') and r.id <> all (v_lapsed_ids)) then
+        if buyer_has(p_shop, v_buyer.sale, v_buyer.buyer, '{held,expired}', v_lapsed_ids) then
             v_rows := array(select r from unnest(v_rows) r
                             where (r.sale = v_buyer.sale and r.buyer = v_buyer.buyer and r.state = 'confirmed') is not true);
         end if;
@@ -95,7 +106,7 @@ begin
     on conflict (shop, sale, sku, location) do update set sold = m.sold + excluded.sold;
 
     for v_buyer in select r.sale, r.buyer, sum(units_used(r))::bigint as units from unnest(v_rows) r where r.sale is not null group by r.sale, r.buyer loop
-        if cardinality((reservations_of(p_shop, v_buyer.sale, v_buyer.buyer)).found_rows) = 0 then
+        if not buyer_has(p_shop, v_buyer.sale, v_buyer.buyer, null, '{}') then
             delete from buyers b where b.shop = p_shop and b.sale = v_buyer.sale and b.buyer = v_buyer.buyer;
         elsif v_buyer.units > 0 then
             update buyers b set used = greatest(b.used - v_buyer.units, 0) where b.shop = p_shop and b.sale = v_buyer.sale and b.buyer = v_buyer.buyer;

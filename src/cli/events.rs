@@ -103,5 +103,6 @@ fn line(event: &Event, as_json: bool) -> Result<String> {
     let Shown { time, data } = serde_json::from_str(&event.json)?;
     let kind = event.r#type.trim_start_matches("earmark.");
     // JSON leaves some control characters as they are, and users' text must not steer the terminal.
-    Ok(format!("{}  {time}  {kind:21}  {}  {data}", event.position, event.subject).replace(char::is_control, " ") + "\n")
+    Ok(format!("{}  {time}  {kind:21}  {}  {data}", event.position, event.subject).replace(char::is_control, " ")
+        + "\n")
 }

@@ -1,1 +1,14 @@
-//! The feed, its consumers and retention.
+//! The event feed, its consumers, change data capture and retention.
+
+mod bodies;
+mod capture;
+mod checkout;
+mod consumers;
+mod old_snapshot;
+mod pages;
+mod retention;
+mod retention_of_reservations;
+mod steps;
+mod streams;
+mod tail;
+mod waiting;

@@ -59,7 +59,12 @@ struct Create {
     from_now: Option<bool>,
 }
 
-async fn create(State(app): State<App>, Admin(actor): Admin, PathName(name): PathName, Body(body): Body<Create>) -> Reply {
+async fn create(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    PathName(name): PathName,
+    Body(body): Body<Create>,
+) -> Reply {
     if body.from_now == Some(true) {
         app.store.catch_up(Share::Reads, &actor.shop).await?;
     }
@@ -112,7 +117,12 @@ struct Rewind {
     after: Option<Position>,
 }
 
-async fn rewind(State(app): State<App>, Admin(actor): Admin, PathName(name): PathName, Body(body): Body<Rewind>) -> Reply {
+async fn rewind(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    PathName(name): PathName,
+    Body(body): Body<Rewind>,
+) -> Reply {
     let call = Call::write("rewind_consumer").arg("name", name).opt("after", body.after.map(|after| after.0));
     reply::answer(app.store.call(&actor, call).await?)
 }

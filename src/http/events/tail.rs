@@ -88,7 +88,12 @@ impl Recent {
 
 impl Tails {
     /// Joins the shop's reader, starting it where needed.
-    pub fn follow(self: &Arc<Self>, store: &Store, shop: &str, shutdown: &CancellationToken) -> Result<Follower, Error> {
+    pub fn follow(
+        self: &Arc<Self>,
+        store: &Store,
+        shop: &str,
+        shutdown: &CancellationToken,
+    ) -> Result<Follower, Error> {
         let place = self.places.clone().try_acquire_owned().map_err(|_| {
             Error::refusal("busy", format!("{MAX_FOLLOWERS} clients are waiting for events already; try again"))
         })?;
