@@ -29,6 +29,8 @@ struct Round {
     top: Followed,
 }
 
+type Stretch = fn(&Round) -> &Followed;
+
 pub async fn run(stage: &Stage) -> Result<Section> {
     let mut rounds = Vec::new();
     for _ in 0..stage.options.rounds(3) {
@@ -38,8 +40,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     let mut table = Table::new(&["", "holds a second", "read a second", "commit to feed, p50", "p99"]);
     let unread = grouped(spread(&|round| round.unread_rate).median);
     table.push(["top rate, no reader".to_owned(), unread, String::new(), String::new(), String::new()]);
-    let stretches: [(_, fn(&Round) -> &Followed); 2] =
-        [("half of that", |round| &round.half), ("top rate", |round| &round.top)];
+    let stretches: [(_, Stretch); 2] = [("half of that", |round| &round.half), ("top rate", |round| &round.top)];
     for (name, of) in stretches {
         table.push([
             name.to_owned(),

@@ -48,9 +48,12 @@ end
 $$;
 
 -- Nothing but a return or a late payment can still happen to it.
-create or replace function is_finished(r reservations, p_before timestamptz) returns boolean language sql immutable
-return coalesce(r.changed_at, r.created_at) < p_before
-   and case r.state when 'confirmed' then cardinality(open_lines(r)) = 0 else r.state in ('released', 'expired', 'rejected') end;
+create or replace function is_finished(r reservations, p_before timestamptz) returns boolean language plpgsql immutable as $$
+begin
+    return coalesce(r.changed_at, r.created_at) < p_before
+       and (r.state in ('released', 'expired', 'rejected') or (r.state = 'confirmed' and cardinality(open_lines(r)) = 0));
+end
+$$;
 
 -- Whether the buyer has a reservation in the sale, other than p_except, in one of the states (null: any).
 create or replace function buyer_has(p_shop text, p_sale text, p_buyer text, p_states state[], p_except text[]) returns boolean
