@@ -2,6 +2,7 @@
 
 mod audit;
 mod database;
+mod demo;
 mod export;
 mod import;
 mod keys;
@@ -53,6 +54,8 @@ enum Command {
     Worker(serve::WorkerArgs),
     /// Bring the database up to this version, and exit
     Migrate,
+    /// Play a whole flash sale over HTTP in a throwaway shop, and check the result
+    Demo(demo::DemoArgs),
     /// Spread the database over a Citus cluster by shop, data included
     Distribute {
         /// The number of shards. A shop lies wholly in one
@@ -97,6 +100,7 @@ async fn dispatch(cli: Cli) -> Result<ExitCode> {
             database.open_and_migrate().await?;
             output::print("The database is up to date.\n")?;
         }
+        Command::Demo(args) => return demo::run(database, args).await,
         Command::Distribute { shards } => {
             crate::db::migrate::distribute(&database.open_and_migrate().await?.target, shards).await?;
             output::print("The database is distributed by shop.\n")?;
