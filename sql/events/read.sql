@@ -10,7 +10,7 @@ $$;
 create or replace function pruned_through(p_shop text) returns bigint language plpgsql set search_path = earmark_core, pg_temp as $$
 begin
     return coalesce((select e.last_position - e.size from events e where e.shop = p_shop order by e.last_position limit 1),
-                    newest_position(p_shop));
+                    (select f.last_position from feeds f where f.shop = p_shop));
 end
 $$;
 
