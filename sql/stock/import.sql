@@ -12,6 +12,12 @@ begin
 end
 $$;
 
+-- The order of the rows is no part of an import's meaning.
+create or replace function import_digest(p_counts cart_line[], p_names text[], p_thresholds bigint[]) returns bytea language sql stable as $$
+    select sha256(string_agg(sha256(convert_to(r::text, 'UTF8')), ''::bytea order by r.sku collate "C", r.location collate "C"))
+    from unnest(p_counts, p_names, p_thresholds) r (sku, location, quantity, name, threshold)
+$$;
+
 -- Locks and changes only what differs, and does that last, so that checkout waits as little as it can.
 create or replace function apply_import(p_shop text, p_key text, p_counts cart_line[], p_items items[], p_as_of timestamptz)
 returns void language plpgsql as $$
@@ -44,28 +50,34 @@ create or replace function earmark.import_counts(
 declare
     v_counts cart_line[] := array(select row(r.sku, coalesce(r.location, 'main'), r.quantity)::cart_line
                              from unnest(skus, locations, on_hand) r (sku, location, quantity));
+    v_changes cart_line[];
+    v_stale record;
     v_new items[];
     v_differing cart_line[];
     v_described items[];
     v_answer jsonb;
+    v_overfull text;
 begin
     perform admit(shop, 'stock');
     perform check_import(v_counts, names, low_stock_thresholds), count_time(as_of);
-    if key is not null and dry_run is not true
-       and is_repeat(shop, key, jsonb_build_array('import', concat(skus, on_hand, locations, names, low_stock_thresholds), rfc3339(as_of))) then
-        return kept_answer(shop, key);
+    if key is not null and dry_run is not true then
+        if is_repeat(shop, key, jsonb_build_array('import', import_digest(v_counts, names, low_stock_thresholds), rfc3339(as_of))) then
+            return kept_answer(shop, key);
+        end if;
     end if;
     if dry_run then
-        perform refuse_stale_count(c.sku, c.location, c.counted_at)
-        from unnest(array(
-            select row(shop, l.sku, l.location, (select c.as_of from last_counts c
-                                                 where c.shop = shop and c.sku = l.sku and c.location = l.location))::last_counts
-            from unnest(v_counts) l where as_of is not null)) c (shop, sku, location, counted_at)
-        where c.counted_at > as_of;
+        select * into v_stale
+        from (select l.sku, l.location, (select c.as_of from last_counts c where c.shop = shop and c.sku = l.sku and c.location = l.location)
+              from unnest(v_counts) l where as_of is not null) c (sku, location, counted_at)
+        where c.counted_at > as_of limit 1;
+        if found then
+            perform refuse_stale_count(v_stale.sku, v_stale.location, v_stale.counted_at);
+        end if;
     else
         perform note_counts(shop, v_counts, as_of);
     end if;
 
+    v_changes := count_changes(shop, v_counts, as_of);
     select array_agg(row(shop, r.sku, r.name, r.threshold, false)::items) filter (where r.is_new),
            array_agg(row(r.sku, r.location, r.quantity)::cart_line) filter (where r.differs),
            array_agg(case when r.described then row(shop, r.sku, r.name, r.threshold, false)::items end) filter (where r.differs),
@@ -73,19 +85,21 @@ begin
                               'unchanged', count(*) filter (where not r.differs))
            || case when dry_run then jsonb_build_object('changes', coalesce(jsonb_agg(jsonb_build_object(
                   'sku', r.sku, 'location', r.location, 'name', r.name, 'from', r.before, 'to', coalesce(r.before, 0) + r.delta))
-                  filter (where dry_run and r.differs and r.rank <= 10000), '[]')) else '{}' end
-    into v_new, v_differing, v_described, v_answer
+                  filter (where dry_run and r.differs and r.rank <= 10000), '[]')) else '{}' end,
+           min(r.sku) filter (where r.before + r.delta > max_quantity())
+    into v_new, v_differing, v_described, v_answer, v_overfull
     from (select d.*, count(*) filter (where d.differs) over (rows unbounded preceding) as rank
           from (select c.*, c.is_new or c.described or c.delta <> 0 or (c.before is null and c.location <> 'main') as differs
                 from (select u.sku, u.location, u.quantity, u.delta, u.name, u.threshold, i.sku is null as is_new,
                              i.sku is not null and (coalesce(u.name, i.name), coalesce(u.threshold, i.low_stock_threshold))
                                  is distinct from (i.name, i.low_stock_threshold) as described,
                              (select s.on_hand from stock s where s.shop = shop and s.sku = u.sku and s.location = u.location) as before
-                      from unnest(v_counts, count_changes(shop, v_counts, as_of), names, low_stock_thresholds)
+                      from unnest(v_counts, v_changes, names, low_stock_thresholds)
                            u (sku, location, quantity, same_sku, same_location, delta, name, threshold)
                       left join lateral (select i.sku, i.name, i.low_stock_threshold from items i
                                          where i.shop = shop and i.sku = u.sku limit 1) i on true
                       offset 0) c) d) r;
+    perform refuse_overfull(v_overfull);
     if dry_run then
         return row('ok'::text, null::text, v_answer);
     end if;
