@@ -3,6 +3,7 @@
 mod audit;
 mod database;
 mod demo;
+mod events;
 mod export;
 mod import;
 mod keys;
@@ -70,6 +71,9 @@ enum Command {
     Export(export::ExportArgs),
     /// Check that counters, reservations, limits and the ledger agree
     Audit(audit::AuditArgs),
+    /// Follow the event feed
+    #[command(subcommand)]
+    Events(events::EventsCommand),
     /// Create, list and revoke API keys
     #[command(subcommand)]
     Keys(keys::KeysCommand),
@@ -109,6 +113,7 @@ async fn dispatch(cli: Cli) -> Result<ExitCode> {
         Command::Import(args) => return import::run(database, args).await,
         Command::Export(args) => export::run(database, args).await?,
         Command::Audit(args) => return audit::run(database, args).await,
+        Command::Events(command) => events::run(database, command).await?,
         Command::Keys(command) => keys::run(database, command).await?,
         Command::Shops(command) => shops::run(database, command).await?,
     }

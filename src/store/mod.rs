@@ -3,6 +3,7 @@
 pub mod batches;
 mod call;
 mod error;
+pub mod feed;
 pub mod keys;
 pub mod reservation;
 pub mod stock_files;
