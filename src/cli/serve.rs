@@ -18,6 +18,8 @@ pub struct WorkerArgs {
     /// Do not migrate; refuse to start on a database that needs it
     #[arg(long, env = "EARMARK_NO_MIGRATE", value_parser = BoolishValueParser::new())]
     no_migrate: bool,
+    #[command(flatten)]
+    delivery: worker::delivery::Settings,
 }
 
 #[derive(Args)]
@@ -49,16 +51,19 @@ pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
         .await
         .with_context(|| format!("cannot listen on {} (--listen sets another address)", args.listen))?;
     let shutdown = on_signal()?;
-    output::print(&greeting(&database, &listener, admin_key).await?)?;
 
     // The workers outlast the API, so that the last requests' events get their positions.
     let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
     tasks.spawn(worker::warm::run(database.store.clone(), stop.clone()));
     if !args.no_workers {
-        worker::start(&database.store, &tasks, &stop);
+        worker::start(&database.store, &tasks, &stop, &args.worker.delivery).await?;
     }
+    output::print(&greeting(&database, &listener, admin_key).await?)?;
+
+    let settings = http::Settings { webhook_allow_private: args.worker.delivery.webhook_allow_private };
+    let router = http::router(database.store.clone(), shutdown.clone(), settings);
     // Spawned, since the main thread is not one of the runtime's own.
-    tokio::spawn(http::server::serve(listener, http::router(database.store.clone(), shutdown.clone()), shutdown))
+    tokio::spawn(http::server::serve(listener, router, shutdown))
         .await?;
     stop.cancel();
     tasks.close();
@@ -69,7 +74,7 @@ pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
 pub async fn work(database: &DatabaseArgs, args: WorkerArgs) -> Result<()> {
     let database = args.open(database).await?;
     let tasks = TaskTracker::new();
-    worker::start(&database.store, &tasks, &on_signal()?);
+    worker::start(&database.store, &tasks, &on_signal()?, &args.delivery).await?;
     tracing::info!(database = database.place, "the workers are running");
     tasks.close();
     tasks.wait().await;

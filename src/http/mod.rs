@@ -18,6 +18,7 @@ mod sales;
 pub mod server;
 mod stock_files;
 mod values;
+mod webhooks;
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -30,11 +31,17 @@ use crate::batch::Batcher;
 use crate::store::batches::{Confirms, Releases, Reserves};
 use crate::store::{Error, Store};
 
+#[derive(Default)]
+pub struct Settings {
+    pub webhook_allow_private: bool,
+}
+
 #[derive(Clone)]
 pub struct App(Arc<Shared>);
 
 pub struct Shared {
     store: Store,
+    settings: Settings,
     reserves: Arc<Batcher<Reserves>>,
     confirms: Arc<Batcher<Confirms>>,
     releases: Arc<Batcher<Releases>>,
@@ -53,7 +60,7 @@ impl Deref for App {
     }
 }
 
-pub fn router(store: Store, shutdown: CancellationToken) -> Router {
+pub fn router(store: Store, shutdown: CancellationToken, settings: Settings) -> Router {
     let app = App(Arc::new(Shared {
         reserves: Batcher::new(store.clone()),
         confirms: Batcher::new(store.clone()),
@@ -62,6 +69,7 @@ pub fn router(store: Store, shutdown: CancellationToken) -> Router {
         availability: availability::Availability::default(),
         files: Semaphore::new(2),
         store,
+        settings,
         shutdown,
     }));
     Router::new()
@@ -74,6 +82,7 @@ pub fn router(store: Store, shutdown: CancellationToken) -> Router {
         .merge(reservations::router())
         .merge(sales::router())
         .merge(stock_files::router())
+        .merge(webhooks::router())
         .fallback(async || Error::refusal("not_found", "there is no such route"))
         .method_not_allowed_fallback(async || {
             Error::refusal("method_not_allowed", "this route does not take that method")

@@ -2,6 +2,7 @@
 
 pub mod batches;
 mod call;
+pub mod delivery;
 mod error;
 pub mod keys;
 pub mod reservation;

@@ -1,5 +1,6 @@
 //! Background work. Every loop is safe to run in any number of processes.
 
+pub mod delivery;
 mod jobs;
 pub mod warm;
 
@@ -13,10 +14,12 @@ use crate::store::{Error, Store};
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 /// Starts the workers. They finish their current step and end when `stop` is cancelled.
-pub fn start(store: &Store, tasks: &TaskTracker, stop: &CancellationToken) {
+pub async fn start(store: &Store, tasks: &TaskTracker, stop: &CancellationToken, delivery: &delivery::Settings) -> anyhow::Result<()> {
+    delivery::start(store, tasks, stop, delivery).await?;
     for job in jobs::ALL {
         tasks.spawn(job.run(store.clone(), stop.clone()));
     }
+    Ok(())
 }
 
 /// Runs `round` until `stop`. A round answers how long to pause before the next.

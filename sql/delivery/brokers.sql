@@ -1,0 +1,47 @@
+-- A process that is set up for a broker calls this now and then. It gives each shop an endpoint for
+-- the broker, which starts at the oldest event kept, and shows retention that its cursor is alive.
+create or replace function attach_broker(p_name text, p_types text[]) returns void
+language plpgsql set search_path = earmark_core, pg_temp set lock_timeout = '1s' as $$
+declare
+    v_now timestamptz := clock_timestamp();
+    v_stale timestamptz := v_now - interval '10 minutes';
+    v_types text[] := endpoint_types(p_types);
+    v_shop text;
+    v_position bigint;
+begin
+    for v_shop in
+        select s.shop from shops s
+        left join endpoints e on e.shop = s.shop and e.id = p_name
+        left join cursors c on c.shop = s.shop and c.kind = 'broker' and c.name = p_name
+        where e.id is null or e.types is distinct from v_types or c.moved_at < v_stale
+        order by s.shop
+    loop
+        v_position := readable_after(v_shop, 0);
+        insert into endpoints (shop, id, kind, types, concurrency, created_at, leased_until) values (v_shop, p_name, 'broker', v_types, 256, v_now, v_now)
+        on conflict (shop, id) do update set types = excluded.types;
+        insert into cursors (shop, kind, name, position, moved_at) values (v_shop, 'broker', p_name, v_position, v_now)
+        on conflict (shop, kind, name) do update set moved_at = excluded.moved_at;
+    end loop;
+end
+$$;
+
+create or replace function earmark.forget_broker(id text, shop text default 'default')
+returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+#variable_conflict use_variable
+declare
+    v_endpoint endpoints;
+begin
+    perform admit(shop, 'admin');
+    perform check_name('id', id);
+    select * into v_endpoint from endpoints e where e.shop = shop and e.id = id and e.kind = 'broker' for update;
+    if not found then
+        perform refuse('not_found', format('there is no broker %s', quoted(id)));
+    end if;
+    perform drop_endpoint(v_endpoint);
+    return row('ok'::text, null::text, jsonb_build_object('id', id));
+exception when sqlstate 'EM000' then
+    return refused(null::earmark.result, sqlerrm);
+end
+$$;
+comment on function earmark.forget_broker is
+    'Drops a broker''s position, retries and attempts. A process that is still set up for it starts again from the oldest event kept.';

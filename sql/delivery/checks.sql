@@ -1,0 +1,55 @@
+-- The refusal leaves the URL out, since it may hold a secret.
+create or replace function check_webhook_url(p_url text) returns void language plpgsql as $$
+begin
+    if p_url is null then
+        perform refuse('invalid_request', 'url is required');
+    elsif length(p_url) > 2000 or p_url collate "C" !~* '^https?://[^/?#]' or p_url collate "C" ~ '[\u0001-\u0020\u007f\\]' then
+        perform refuse('invalid_request', 'url must be an http or https URL of at most 2000 characters, without spaces or backslashes');
+    elsif p_url like '%***@%' or p_url like '%?***' then
+        perform refuse('invalid_request', 'url has *** where its secret parts belong: give the whole URL');
+    end if;
+end
+$$;
+
+-- Types in their one form: prefixed, distinct and sorted. A family is written `reservation.*`.
+-- One that no event has is refused, since a misspelt filter would lose events without a sign.
+create or replace function endpoint_types(p_types text[]) returns text[] language plpgsql as $$
+declare
+    v_known constant text[] := '{
+        *, reservation.*, stock.*, sale.*, payment.*, audit.*,
+        reservation.queued, reservation.held, reservation.confirmed, reservation.released, reservation.expired, reservation.rejected,
+        reservation.extended, reservation.amended, reservation.fulfilled, reservation.refunded, reservation.returned,
+        stock.adjusted, stock.low, stock.sold_out, stock.replenished, stock.shortfall,
+        sale.opened, sale.paused, sale.resumed, sale.ended, payment.unmatched, audit.failed}';
+    v_type text;
+begin
+    if p_types is null then
+        return null;
+    elsif cardinality(p_types) not between 1 and 100 then
+        perform refuse('invalid_request', 'types must have 1 to 100 entries; leave it out for every type');
+    end if;
+    foreach v_type in array p_types loop
+        if v_type is null or regexp_replace(v_type, '^earmark\.', '') <> all (v_known) then
+            perform refuse('invalid_request', format('types: %s is no event type, such as earmark.reservation.held, and no family, such as earmark.stock.*',
+                                                     coalesce(quoted(v_type), 'null')));
+        end if;
+    end loop;
+    return array(select distinct 'earmark.' || regexp_replace(t, '^earmark\.', '') collate "C" from unnest(p_types) t order by 1);
+end
+$$;
+
+create or replace function check_start(p_shop text, p_after bigint) returns void language plpgsql as $$
+declare
+    v_last bigint := (select f.last_position from feeds f where f.shop = p_shop);
+    v_readable bigint;
+begin
+    perform check_number('after', p_after, 0, v_last);
+    v_readable := readable_after(p_shop, p_after);
+    if v_readable > p_after then
+        perform refuse('events_pruned', format('the events up to position %s are no longer kept', v_readable));
+    end if;
+end
+$$;
+
+create or replace function new_webhook_secret() returns text language sql volatile
+return 'whsec_' || encode(sha256(uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid())), 'base64');

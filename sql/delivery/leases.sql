@@ -1,0 +1,98 @@
+-- A worker delivers to an endpoint under a lease. Each of its calls is a transaction of its own, and
+-- none is open while it sends. These functions hand out secrets, so they run with the caller's rights.
+
+create or replace view due_endpoints as
+select e.shop, e.id, e.kind, e.leased_until,
+       greatest(e.paused_until, case
+           when c.position < f.last_position and e.retrying < max_retrying() then '-infinity'
+           when e.retrying > 0 and breaker_is_open(e.failures) then '-infinity'
+           else coalesce(e.next_retry_at, 'infinity') end) as due_at
+from endpoints e
+join cursors c on c.shop = e.shop and c.kind = e.kind and c.name = e.id
+join feeds f on f.shop = e.shop
+where e.disabled_reason is null;
+
+-- Claims webhooks, and the named brokers, that have work and no living lease: those served longest ago first.
+create or replace function claim_endpoints(p_brokers text[], p_most integer, p_lease_ms integer)
+returns table (shop text, id text, token bigint) language plpgsql set search_path = earmark_core, pg_temp as $$
+#variable_conflict use_variable
+declare
+    v_now timestamptz := clock_timestamp();
+    v_until timestamptz := v_now + p_lease_ms * interval '1 millisecond';
+begin
+    for shop, id in
+        select d.shop, d.id from due_endpoints d
+        where d.leased_until <= v_now and d.due_at <= v_now and (d.kind = 'webhook' or d.id = any (p_brokers))
+        order by d.leased_until limit p_most
+    loop
+        select e.lease_token + 1 into token from endpoints e
+        where e.shop = shop and e.id = id and e.leased_until <= v_now and coalesce(e.paused_until, v_now) <= v_now for update skip locked;
+        continue when not found;
+        update endpoints e set lease_token = token, leased_until = v_until where e.shop = shop and e.id = id;
+        return next;
+    end loop;
+end
+$$;
+
+-- False where the lease has passed to another. A lease of 0 ms gives it up.
+create or replace function renew_lease(p_shop text, p_id text, p_token bigint, p_lease_ms integer) returns boolean
+language plpgsql set search_path = earmark_core, pg_temp set lock_timeout = '1s' as $$
+declare
+    v_until timestamptz := clock_timestamp() + p_lease_ms * interval '1 millisecond';
+begin
+    update endpoints e set leased_until = v_until where e.shop = p_shop and e.id = p_id and e.lease_token = p_token;
+    return found;
+end
+$$;
+
+-- What a round needs: the settings, the position to read after, the retries that are due, and the
+-- subjects whose new events must wait. Null where the lease is lost or the endpoint disabled.
+create or replace function begin_round(p_shop text, p_id text, p_token bigint, p_most integer) returns json
+language plpgsql set search_path = earmark_core, pg_temp set lock_timeout = '1s' as $$
+declare
+    v_now timestamptz := clock_timestamp();
+    v_endpoint endpoints;
+    v_position bigint;
+    v_skipped bigint;
+    v_due bigint[] := '{}';
+    v_retries json := '[]';
+    v_blocked text[] := '{}';
+begin
+    select * into v_endpoint from endpoints e where e.shop = p_shop and e.id = p_id and e.lease_token = p_token and e.disabled_reason is null;
+    if not found then
+        return null;
+    end if;
+    select c.position into v_position from cursors c where c.shop = p_shop and c.kind = v_endpoint.kind and c.name = p_id;
+    v_skipped := readable_after(p_shop, v_position) - v_position;
+    if v_skipped > 0 then
+        update endpoints e set skipped = e.skipped + v_skipped where e.shop = p_shop and e.id = p_id and e.lease_token = p_token;
+        if not found then
+            return null;
+        end if;
+        v_position := v_position + v_skipped;
+        update cursors c set position = v_position, moved_at = v_now where c.shop = p_shop and c.kind = v_endpoint.kind and c.name = p_id;
+    end if;
+
+    if v_endpoint.retrying > 0 then
+        if breaker_is_open(v_endpoint.failures) then
+            -- One probe, taking the subjects in turn.
+            v_due := array(select min(r.position) from retries r where r.shop = p_shop and r.endpoint = p_id
+                           group by r.subject order by max(r.due_at) nulls first, 1 limit 1);
+        else
+            v_due := array(select w.position
+                           from (select r.position, max(r.due_at) over (partition by r.subject) as due_at
+                                 from retries r where r.shop = p_shop and r.endpoint = p_id) w
+                           where coalesce(w.due_at, v_now) <= v_now order by w.position limit p_most);
+        end if;
+        select coalesce(json_agg(json_build_object('position', r.position, 'attempts', r.attempts, 'body', r.event) order by r.position), '[]')
+        into v_retries from retries r where r.shop = p_shop and r.endpoint = p_id and r.position = any (v_due);
+        v_blocked := array(select distinct r.subject from retries r where r.shop = p_shop and r.endpoint = p_id and r.position <> all (v_due));
+    end if;
+
+    return json_build_object(
+        'url', v_endpoint.url, 'types', v_endpoint.types, 'batch_size', v_endpoint.batch_size, 'concurrency', v_endpoint.concurrency,
+        'secrets', array_remove(array[v_endpoint.secret, case when v_endpoint.old_secret_until > v_now then v_endpoint.old_secret end], null),
+        'probing', breaker_is_open(v_endpoint.failures), 'full', v_endpoint.retrying >= max_retrying(),
+        'position', v_position, 'skipped', v_skipped, 'retries', v_retries, 'blocked', v_blocked);
+end
+$$;

@@ -1,0 +1,90 @@
+create or replace view endpoint_rows as
+select e.shop, e.id, e.kind, shown_url(e.url) as url, e.description, e.types, e.batch_size, e.concurrency,
+       e.disabled_reason is null as enabled,
+       case when e.disabled_reason is not null then 'disabled' when breaker_is_open(e.failures) then 'failing' else 'active' end as state,
+       e.disabled_reason, c.position, f.last_position - c.position as lag, e.retrying,
+       (select count(*) from dead_letters d where d.shop = e.shop and d.endpoint = e.id) as dead, e.skipped,
+       e.last_error, e.first_failed_at, e.paused_until as resumes_at, e.last_delivered_at, e.created_at
+from endpoints e
+join cursors c on c.shop = e.shop and c.kind = e.kind and c.name = e.id
+join feeds f on f.shop = e.shop;
+
+create or replace view attempt_rows as
+select a.shop, a.endpoint, a.last_attempt - a.size + x.n as attempt, (x.entry ->> 'at')::timestamptz as at,
+       x.entry ->> 'id' as message_id, nullif((x.entry ->> 'position')::bigint, 0) as position, (x.entry ->> 'events')::integer as events,
+       x.entry ->> 'error' is null as delivered, (x.entry ->> 'status')::integer as status, x.entry ->> 'error' as error,
+       (x.entry ->> 'ms')::integer as duration_ms, a.last_attempt
+from attempts a, json_array_elements(a.entries) with ordinality x (entry, n);
+
+-- Every change to an endpoint, its cursor or its retries is made under this lock.
+create or replace function lock_webhook(p_shop text, p_id text) returns endpoints language plpgsql as $$
+declare
+    v_endpoint endpoints;
+begin
+    perform check_name('id', p_id);
+    select * into v_endpoint from endpoints e where e.shop = p_shop and e.id = p_id and e.kind = 'webhook' for update;
+    if not found then
+        perform refuse('not_found', format('there is no webhook %s', quoted(p_id)));
+    end if;
+    return v_endpoint;
+end
+$$;
+
+create or replace function webhook_json(p_shop text, p_id text) returns jsonb language plpgsql as $$
+declare
+    v_row endpoint_rows;
+begin
+    perform check_name('id', p_id);
+    select * into v_row from endpoint_rows e where e.shop = p_shop and e.id = p_id and e.kind = 'webhook';
+    if not found then
+        perform refuse('not_found', format('there is no webhook %s', quoted(p_id)));
+    end if;
+    return to_jsonb(v_row) - '{shop,kind}'::text[];
+end
+$$;
+
+-- A subject is due when none of its events rests.
+create or replace function summarize_retries(p_shop text, p_id text) returns void language plpgsql as $$
+declare
+    v_now timestamptz := clock_timestamp();
+    v_count integer;
+    v_next timestamptz;
+begin
+    select coalesce(sum(s.events), 0), min(s.due_at) into v_count, v_next
+    from (select count(*) as events, coalesce(max(r.due_at), v_now) as due_at
+          from retries r where r.shop = p_shop and r.endpoint = p_id group by r.subject) s;
+    update endpoints e set retrying = v_count, next_retry_at = v_next
+    where e.shop = p_shop and e.id = p_id and (e.retrying, e.next_retry_at) is distinct from (v_count, v_next);
+end
+$$;
+
+-- Closes the breaker, and makes every retry due.
+create or replace function wake_endpoint(p_shop text, p_id text) returns void language plpgsql as $$
+begin
+    update endpoints e set failures = 0, first_failed_at = null, paused_until = null where e.shop = p_shop and e.id = p_id;
+    update retries r set due_at = null where r.shop = p_shop and r.endpoint = p_id and r.due_at is not null;
+    perform summarize_retries(p_shop, p_id);
+end
+$$;
+
+-- The given position, or the later one from which retention has left the feed whole.
+create or replace function readable_after(p_shop text, p_position bigint) returns bigint language plpgsql as $$
+declare
+    -- Read first, so that events numbered in between cannot look like a gap.
+    v_last bigint := (select f.last_position from feeds f where f.shop = p_shop);
+begin
+    return greatest(p_position, coalesce(
+        (select e.last_position - e.size from events e where e.shop = p_shop and e.last_position > p_position order by e.last_position limit 1),
+        v_last));
+end
+$$;
+
+create or replace function drop_endpoint(p_endpoint endpoints) returns void language plpgsql as $$
+begin
+    delete from endpoints e where e.shop = p_endpoint.shop and e.id = p_endpoint.id;
+    delete from cursors c where c.shop = p_endpoint.shop and c.kind = p_endpoint.kind and c.name = p_endpoint.id;
+    delete from retries r where r.shop = p_endpoint.shop and r.endpoint = p_endpoint.id;
+    delete from dead_letters d where d.shop = p_endpoint.shop and d.endpoint = p_endpoint.id;
+    delete from attempts a where a.shop = p_endpoint.shop and a.endpoint = p_endpoint.id;
+end
+$$;

@@ -1,0 +1,148 @@
+//! Serves one endpoint for as long as it has work and the lease holds.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, sleep_until, timeout_at};
+
+use super::Depot;
+use super::brokers::Publisher;
+use super::round::{Limits, Round};
+use crate::store::Error;
+use crate::store::delivery::{Endpoint, Lease, Recorded, Report};
+
+/// A round starts no request after this long, so that its results are recorded soon.
+const ROUND: Duration = Duration::from_secs(1);
+/// A courier then gives its lease up, so that busy endpoints spread over the processes.
+const SHIFT: Duration = Duration::from_secs(30);
+/// How long requests under way may go on once the process is told to stop.
+const GRACE: Duration = Duration::from_secs(2);
+/// How many events a round reads. It follows the pace of the endpoint, so a slow one costs little.
+const WINDOW: (usize, usize) = (128, 1000);
+
+pub async fn run(depot: std::sync::Arc<Depot>, lease: Lease, claimed_at: Instant) {
+    let mut courier = Courier { depot: &depot, lease: &lease, renewed_at: claimed_at, window: WINDOW.0 };
+    loop {
+        match courier.round(claimed_at + SHIFT).await {
+            Ok(Next::Round) => {}
+            Ok(Next::Done) => return,
+            Ok(Next::Abandon) => break,
+            Err(error) => {
+                tracing::warn!(shop = lease.shop, endpoint = lease.endpoint, %error, "a round of deliveries failed");
+                depot.stop.run_until_cancelled(sleep(ROUND)).await;
+                break;
+            }
+        }
+    }
+    // Should this fail, the lease runs out by itself.
+    let _ = depot.store.renew_lease(&lease, Duration::ZERO).await;
+}
+
+enum Next {
+    Round,
+    /// The round is recorded, and the lease given up.
+    Done,
+    /// Nothing is recorded, so whatever was sent will be sent again.
+    Abandon,
+}
+
+struct Courier<'a> {
+    depot: &'a Depot,
+    lease: &'a Lease,
+    /// Taken before the database was asked, so the lease ends here no later than it does there.
+    renewed_at: Instant,
+    window: usize,
+}
+
+impl Courier<'_> {
+    async fn round(&mut self, shift_ends: Instant) -> Result<Next, Error> {
+        let Self { depot, lease, window, renewed_at } = *self;
+        let work = async {
+            let Some((endpoint, round)) = read(depot, lease, window).await? else { return Ok(None) };
+            let last_start = (Instant::now() + ROUND).min(renewed_at + depot.lease_term);
+            let report = send(depot, lease, &endpoint, round, last_start).await?;
+            let _turn = depot.database_turns.acquire().await;
+            let asked_at = Instant::now();
+            let term = if asked_at < shift_ends && !depot.stop.is_cancelled() { depot.lease_term } else { Duration::ZERO };
+            let recorded = depot.store.record_round(lease, term, &report).await?;
+            Ok::<_, Error>(recorded.map(|recorded| (endpoint, report, recorded, asked_at)))
+        };
+        let done = tokio::select! {
+            biased;
+            done = work => done?,
+            () = keep_lease(depot, lease, renewed_at) => None,
+            () = async { depot.stop.cancelled().await; sleep(GRACE).await } => None,
+        };
+        let Some((endpoint, report, recorded, asked_at)) = done else {
+            tracing::info!(shop = lease.shop, endpoint = lease.endpoint, "left a round of deliveries unrecorded");
+            return Ok(Next::Abandon);
+        };
+
+        announce(lease, &endpoint, &report, &recorded);
+        self.renewed_at = asked_at;
+        let handled = (report.through - endpoint.position) as usize + report.settled.len();
+        self.window = (handled * 2).clamp(WINDOW.0, WINDOW.1);
+        Ok(if recorded.more { Next::Round } else { Next::Done })
+    }
+}
+
+async fn read(depot: &Depot, lease: &Lease, window: usize) -> Result<Option<(Endpoint, Round)>, Error> {
+    let _turn = depot.database_turns.acquire().await;
+    let Some(mut endpoint) = depot.store.begin_round(lease, window).await? else { return Ok(None) };
+    if endpoint.skipped > 0 {
+        tracing::error!(
+            shop = lease.shop,
+            endpoint = lease.endpoint,
+            events = endpoint.skipped,
+            through_position = endpoint.position,
+            "events were pruned before they were delivered, and are lost to this endpoint"
+        );
+    }
+    let most = window.max(endpoint.batch_size.unwrap_or(1));
+    // Where retention gets in between, this is refused, and the next round starts past the gap.
+    let feed = match endpoint.full {
+        true => Vec::new(),
+        false => depot.store.events_to_deliver(&lease.shop, endpoint.position, most).await?,
+    };
+    let round = Round::new(&mut endpoint, feed)?;
+    Ok(Some((endpoint, round)))
+}
+
+async fn send(depot: &Depot, lease: &Lease, endpoint: &Endpoint, round: Round, last_start: Instant) -> Result<Report, Error> {
+    let limits = Limits { last_start, timeout: depot.timeout, stop: &depot.stop };
+    if let Some(url) = &endpoint.url {
+        return Ok(round.run(&depot.webhooks.receiver(url, endpoint).await?, &limits).await);
+    }
+    let broker = depot.brokers.iter().find(|broker| broker.name() == lease.endpoint);
+    let broker = broker.ok_or_else(|| Error::internal("claimed a broker that is not set up"))?;
+    Ok(round.run(&Publisher { broker: &**broker, shop: &lease.shop }, &limits).await)
+}
+
+/// Renews the lease, and ends once it is lost or could not be renewed in time.
+async fn keep_lease(depot: &Depot, lease: &Lease, mut renewed_at: Instant) {
+    let term = depot.lease_term;
+    sleep_until(renewed_at + term / 3).await;
+    loop {
+        let asked_at = Instant::now();
+        match timeout_at(renewed_at + term, depot.store.renew_lease(lease, term)).await {
+            Ok(Ok(true)) => renewed_at = asked_at,
+            Ok(Err(_)) if Instant::now() < renewed_at + term => {}
+            _ => return,
+        }
+        sleep_until(asked_at + term / 3).await;
+    }
+}
+
+fn announce(lease: &Lease, before: &Endpoint, report: &Report, recorded: &Recorded) {
+    let (shop, endpoint, error) = (&lease.shop, &lease.endpoint, report.last_error.as_deref());
+    match (before.probing, recorded.failing) {
+        (false, true) => tracing::warn!(shop, endpoint, error, "deliveries are failing, and will be retried"),
+        (true, false) => tracing::info!(shop, endpoint, "deliveries are getting through again"),
+        _ => {}
+    }
+    if recorded.died > 0 {
+        tracing::error!(shop, endpoint, error, events = recorded.died, "gave up on deliveries");
+    }
+    if let Some(reason) = &recorded.disabled {
+        tracing::error!(shop, endpoint, error, reason, "disabled a webhook");
+    }
+}

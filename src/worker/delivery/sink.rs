@@ -1,0 +1,91 @@
+//! What webhooks and brokers have in common: they take a message, and say how it went.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+use crate::store::delivery::Stored;
+
+pub struct Event {
+    pub position: i64,
+    /// Failed tries so far.
+    pub attempts: u32,
+    pub id: String,
+    pub r#type: String,
+    pub subject: String,
+    /// The whole CloudEvent.
+    pub body: String,
+}
+
+impl TryFrom<Stored> for Event {
+    type Error = serde_json::Error;
+
+    fn try_from(Stored { position, attempts, body }: Stored) -> Result<Self, Self::Error> {
+        #[derive(Deserialize)]
+        struct Head {
+            id: String,
+            r#type: String,
+            subject: Option<String>,
+        }
+        let Head { id, r#type, subject } = serde_json::from_str(&body)?;
+        Ok(Self { position, attempts, id, r#type, subject: subject.unwrap_or_default(), body })
+    }
+}
+
+/// One event, or a batch. Never empty.
+pub struct Message<'a> {
+    pub id: String,
+    pub events: Vec<&'a Event>,
+}
+
+impl<'a> Message<'a> {
+    /// The id depends on the events alone, so that a receiver may drop what bears an id it has seen.
+    pub fn new(events: Vec<&'a Event>) -> Self {
+        let id = match events[..] {
+            [event] => event.id.clone(),
+            _ => {
+                let hash = events.iter().fold(Sha256::new(), |hash, event| hash.chain_update(&event.id).chain_update(" "));
+                format!("batch-{}", hex::encode(&hash.finalize()[..16]))
+            }
+        };
+        Self { id, events }
+    }
+}
+
+pub trait Sink: Sync {
+    /// The caller bounds the time that this takes.
+    fn send(&self, message: &Message<'_>) -> impl Future<Output = Outcome> + Send;
+}
+
+pub struct Outcome {
+    /// The HTTP status, where there is one.
+    pub status: Option<u16>,
+    pub failure: Option<Failure>,
+}
+
+pub struct Failure {
+    pub fault: Fault,
+    /// It is stored and logged, so it must hold no secret.
+    pub error: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    /// The endpoint works, and will not have this message.
+    Rejected,
+    /// The endpoint may be down.
+    Failed,
+    /// The endpoint asks to be left alone for a while.
+    Busy(Duration),
+    /// The endpoint asks to be left alone for good.
+    Gone,
+}
+
+impl Outcome {
+    pub const DELIVERED: Self = Self { status: None, failure: None };
+
+    pub fn failed(error: impl Into<String>) -> Self {
+        Self { status: None, failure: Some(Failure { fault: Fault::Failed, error: error.into() }) }
+    }
+}
