@@ -1,0 +1,43 @@
+-- Distributes whatever is not yet distributed, so it also takes in the tables of later migrations.
+-- The statements are dynamic because Citus's functions exist only where Citus does.
+create or replace function spread_over_nodes(p_shards integer default null) returns void language plpgsql as $$
+declare
+    v_table regclass;
+    v_done boolean;
+    v_function regprocedure;
+begin
+    -- The ledger's triggers read no table, so they are safe on a shard.
+    perform set_config('citus.enable_unsafe_triggers', 'on', true);
+    foreach v_table in array '{api_keys,grants,installation}'::regclass[] || array(select shop_tables()) loop
+        execute format('select exists (select from %I where logicalrelid = $1)', 'pg_dist_partition') into v_done using v_table;
+        continue when v_done;
+        execute format(case when v_table not in (select shop_tables()) then 'select create_reference_table(%L)'
+                            when v_table = 'shops'::regclass then 'select create_distributed_table(%L, ''shop'', shard_count => %s)'
+                            else 'select create_distributed_table(%L, ''shop'', colocate_with => ''shops'')' end, v_table, p_shards);
+        -- The coordinator's own copy of the rows is of no more use.
+        if v_table = 'ledger'::regclass then
+            alter table ledger disable trigger never_truncated;
+        end if;
+        execute format('select truncate_local_data_after_distributing_table(%L)', v_table);
+        if v_table = 'ledger'::regclass then
+            alter table ledger enable trigger never_truncated;
+        end if;
+    end loop;
+
+    -- PL/pgSQL bodies hide what they call, so every function goes to every node. The batches and the
+    -- background steps are also delegated: a call of one runs wholly on its shop's node.
+    for v_function in select p.oid from pg_proc p where p.pronamespace in ('earmark'::regnamespace, 'earmark_core'::regnamespace) order by p.oid loop
+        execute format(case when v_function::oid::regproc::text in ('reserve_batch', 'confirm_batch', 'release_batch', 'work', 'warm', 'drop_shop')
+                            then 'select create_distributed_function(%L, ''p_shop'', colocate_with => ''shops'')'
+                            else 'select create_distributed_function(%L)' end, v_function);
+    end loop;
+end
+$$;
+
+create or replace function distribute(p_shards integer) returns void language plpgsql as $$
+begin
+    update installation set distributed = true;
+    perform spread_over_nodes(p_shards);
+    perform seal();
+end
+$$;
