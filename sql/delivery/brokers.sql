@@ -17,8 +17,10 @@ begin
         order by s.shop
     loop
         v_position := readable_after(v_shop, 0);
-        insert into endpoints (shop, id, kind, types, concurrency, created_at, leased_until) values (v_shop, p_name, 'broker', v_types, 256, v_now, v_now)
-        on conflict (shop, id) do update set types = excluded.types;
+        insert into endpoints (shop, id, kind, types, concurrency, created_at, leased_until) values (v_shop, p_name, 'broker', v_types, 64, v_now, v_now)
+        on conflict (shop, id) do update
+        set types = excluded.types, lease_token = endpoints.lease_token + (endpoints.types is distinct from excluded.types)::integer;
+        perform drop_unwanted_retries(v_shop, p_name, v_types);
         insert into cursors (shop, kind, name, position, moved_at) values (v_shop, 'broker', p_name, v_position, v_now)
         on conflict (shop, kind, name) do update set moved_at = excluded.moved_at;
     end loop;

@@ -34,13 +34,14 @@ begin
 end
 $$;
 
--- False where the lease has passed to another. A lease of 0 ms gives it up.
+-- False where the lease has passed to another. A lease of 0 ms gives it up, and a renewal that comes late cannot revive it.
 create or replace function renew_lease(p_shop text, p_id text, p_token bigint, p_lease_ms integer) returns boolean
 language plpgsql set search_path = earmark_core, pg_temp set lock_timeout = '1s' as $$
 declare
     v_until timestamptz := clock_timestamp() + p_lease_ms * interval '1 millisecond';
 begin
-    update endpoints e set leased_until = v_until where e.shop = p_shop and e.id = p_id and e.lease_token = p_token;
+    update endpoints e set leased_until = v_until, lease_token = p_token + (p_lease_ms = 0)::integer
+    where e.shop = p_shop and e.id = p_id and e.lease_token = p_token;
     return found;
 end
 $$;
@@ -54,9 +55,9 @@ declare
     v_endpoint endpoints;
     v_position bigint;
     v_skipped bigint;
-    v_due bigint[] := '{}';
-    v_retries json := '[]';
-    v_blocked text[] := '{}';
+    v_due bigint[] := '{}'::bigint[];
+    v_retries json := '[]'::json;
+    v_blocked text[] := '{}'::text[];
 begin
     select * into v_endpoint from endpoints e where e.shop = p_shop and e.id = p_id and e.lease_token = p_token and e.disabled_reason is null;
     if not found then
@@ -93,6 +94,6 @@ begin
         'url', v_endpoint.url, 'types', v_endpoint.types, 'batch_size', v_endpoint.batch_size, 'concurrency', v_endpoint.concurrency,
         'secrets', array_remove(array[v_endpoint.secret, case when v_endpoint.old_secret_until > v_now then v_endpoint.old_secret end], null),
         'probing', breaker_is_open(v_endpoint.failures), 'full', v_endpoint.retrying >= max_retrying(),
-        'position', v_position, 'skipped', v_skipped, 'retries', v_retries, 'blocked', v_blocked);
+        'retrying', v_endpoint.retrying, 'position', v_position, 'skipped', v_skipped, 'retries', v_retries, 'blocked', v_blocked);
 end
 $$;

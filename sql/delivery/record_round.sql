@@ -21,7 +21,7 @@ declare
     v_failure record;
     v_since timestamptz;
     v_due timestamptz;
-    v_spent bigint[] := '{}';
+    v_spent bigint[] := '{}'::bigint[];
 begin
     for v_failure in select * from jsonb_to_recordset(p_failed) f ("position" bigint, error text) loop
         select coalesce(r.first_failed_at, v_now) into v_since
@@ -49,7 +49,8 @@ begin
         v_new.first_failed_at := null;
         v_new.last_delivered_at := v_now;
     elsif p_round ->> 'last_error' is not null then
-        v_new.failures := v_new.failures + (p_round -> 'strikes')::integer;
+        -- A rejection shows that the endpoint is up.
+        v_new.failures := (p_round -> 'strikes')::integer + case when (p_round -> 'any_rejected')::boolean then 0 else v_new.failures end;
         v_new.first_failed_at := coalesce(v_new.first_failed_at, v_now);
         if v_new.kind = 'webhook' and v_now - v_new.first_failed_at >= retry_span()
            and (breaker_is_open(v_new.failures) or v_new.retrying >= max_retrying()) then
@@ -74,7 +75,7 @@ returns json language plpgsql set search_path = earmark_core, pg_temp set lock_t
 declare
     v_size integer := json_array_length(p_attempts);
     v_settled bigint[] := array(select p::bigint from jsonb_array_elements(p_round -> 'settled') p);
-    v_through bigint := p_round -> 'through';
+    v_through bigint := (p_round -> 'through')::bigint;
     v_any_failed boolean := p_round ->> 'last_error' is not null;
     v_now timestamptz;
     v_old endpoints;

@@ -67,6 +67,21 @@ begin
 end
 $$;
 
+-- After a change of types. Otherwise an event that is no longer wanted would go on holding up its subject.
+create or replace function drop_unwanted_retries(p_shop text, p_id text, p_types text[]) returns void language plpgsql as $$
+declare
+    v_patterns text[] := array(select replace(t, '*', '%') from unnest(p_types) t);
+    v_unwanted bigint[];
+begin
+    if p_types is not null then
+        v_unwanted := array(select r.position from retries r
+                            where r.shop = p_shop and r.endpoint = p_id and r.position > 0 and r.event::json ->> 'type' not like all (v_patterns));
+        delete from retries r where r.shop = p_shop and r.endpoint = p_id and r.position = any (v_unwanted);
+        perform summarize_retries(p_shop, p_id);
+    end if;
+end
+$$;
+
 -- The given position, or the later one from which retention has left the feed whole.
 create or replace function readable_after(p_shop text, p_position bigint) returns bigint language plpgsql as $$
 declare

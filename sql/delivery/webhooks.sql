@@ -75,8 +75,8 @@ begin
     perform check_webhook_url(url), check_note('description', description),
             check_number('batch_size', batch_size, 1, 1000, false), check_number('concurrency', concurrency, 1, 64);
     v_reason := case when enabled then null when not enabled then coalesce(v_old.disabled_reason, 'by_request') else v_old.disabled_reason end;
-    -- A round under way must not write its position, or the old URL's failures, over this change.
-    v_token := v_old.lease_token + (after is not null or url <> v_old.url)::integer;
+    -- A round under way must not write its position, the old URL's failures or the old types' retries over this change.
+    v_token := v_old.lease_token + (after is not null or url <> v_old.url or types is distinct from v_old.types)::integer;
 
     if after is not null then
         perform check_start(shop, after);
@@ -87,6 +87,9 @@ begin
                            disabled_reason = v_reason, lease_token = v_token
     where e.shop = shop and e.id = id;
     update cursors c set position = coalesce(after, c.position), moved_at = v_now where c.shop = shop and c.kind = 'webhook' and c.name = id;
+    if types is distinct from v_old.types then
+        perform drop_unwanted_retries(shop, id, types);
+    end if;
     if enabled or v_token <> v_old.lease_token then
         perform wake_endpoint(shop, id);
     end if;

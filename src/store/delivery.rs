@@ -33,6 +33,7 @@ pub struct Endpoint {
     pub probing: bool,
     /// There is no room for more retries, so the feed must wait.
     pub full: bool,
+    pub retrying: u32,
     pub position: i64,
     /// Events before `position` that retention removed before they were sent.
     pub skipped: i64,
@@ -59,6 +60,7 @@ pub struct Report {
     pub parked: Vec<Parked>,
     pub failed: Vec<Failed>,
     pub any_delivered: bool,
+    pub any_rejected: bool,
     /// Failures that speak against the endpoint, rather than against an event.
     pub strikes: u32,
     pub last_error: Option<String>,

@@ -1,5 +1,6 @@
 //! Serves one endpoint for as long as it has work and the lease holds.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
@@ -19,7 +20,7 @@ const GRACE: Duration = Duration::from_secs(2);
 /// How many events a round reads. It follows the pace of the endpoint, so a slow one costs little.
 const WINDOW: (usize, usize) = (128, 1000);
 
-pub async fn run(depot: std::sync::Arc<Depot>, lease: Lease, claimed_at: Instant) {
+pub async fn run(depot: Arc<Depot>, lease: Lease, claimed_at: Instant) {
     let mut courier = Courier { depot: &depot, lease: &lease, renewed_at: claimed_at, window: WINDOW.0 };
     loop {
         match courier.round(claimed_at + SHIFT).await {
@@ -60,10 +61,9 @@ impl Courier<'_> {
             let Some((endpoint, round)) = read(depot, lease, window).await? else { return Ok(None) };
             let last_start = (Instant::now() + ROUND).min(renewed_at + depot.lease_term);
             let report = send(depot, lease, &endpoint, round, last_start).await?;
-            let _turn = depot.database_turns.acquire().await;
             let asked_at = Instant::now();
             let term = if asked_at < shift_ends && !depot.stop.is_cancelled() { depot.lease_term } else { Duration::ZERO };
-            let recorded = depot.store.record_round(lease, term, &report).await?;
+            let recorded = record(depot, lease, term, &report).await?;
             Ok::<_, Error>(recorded.map(|recorded| (endpoint, report, recorded, asked_at)))
         };
         let done = tokio::select! {
@@ -117,6 +117,17 @@ async fn send(depot: &Depot, lease: &Lease, endpoint: &Endpoint, round: Round, l
     Ok(round.run(&Publisher { broker: &**broker, shop: &lease.shop }, &limits).await)
 }
 
+/// Outwaits an administrator's lock on the endpoint, since giving up would send the round again.
+async fn record(depot: &Depot, lease: &Lease, term: Duration, report: &Report) -> Result<Option<Recorded>, Error> {
+    loop {
+        let _turn = depot.database_turns.acquire().await;
+        match depot.store.record_round(lease, term, report).await {
+            Err(Error::Contended) => {}
+            recorded => return recorded,
+        }
+    }
+}
+
 /// Renews the lease, and ends once it is lost or could not be renewed in time.
 async fn keep_lease(depot: &Depot, lease: &Lease, mut renewed_at: Instant) {
     let term = depot.lease_term;
@@ -137,6 +148,9 @@ fn announce(lease: &Lease, before: &Endpoint, report: &Report, recorded: &Record
     match (before.probing, recorded.failing) {
         (false, true) => tracing::warn!(shop, endpoint, error, "deliveries are failing, and will be retried"),
         (true, false) => tracing::info!(shop, endpoint, "deliveries are getting through again"),
+        _ if before.retrying == 0 && !report.failed.is_empty() => {
+            tracing::warn!(shop, endpoint, error, events = report.failed.len(), "some deliveries failed, and will be retried");
+        }
         _ => {}
     }
     if recorded.died > 0 {

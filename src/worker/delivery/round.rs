@@ -112,7 +112,7 @@ impl Round {
             }
             match fault {
                 None => (report.any_delivered, failures_in_a_row) = (true, 0),
-                Some(Fault::Rejected) => {}
+                Some(Fault::Rejected) => report.any_rejected = true,
                 Some(fault) => {
                     failures_in_a_row += 1;
                     report.strikes += u32::from(self.events[indexes[0]].attempts == 0);
@@ -172,7 +172,7 @@ impl Schedule {
                 at += 1;
                 continue;
             }
-            let goes_alone = events[index].attempts > 0;
+            let goes_alone = events[index].attempts > 0 || events[index].position == TEST_POSITION;
             bytes += events[index].body.len() + 1;
             if !taken.is_empty() && (goes_alone || bytes >= MAX_BATCH_BYTES) {
                 break;

@@ -83,8 +83,6 @@ pub enum Fault {
 }
 
 impl Outcome {
-    pub const DELIVERED: Self = Self { status: None, failure: None };
-
     pub fn failed(error: impl Into<String>) -> Self {
         Self { status: None, failure: Some(Failure { fault: Fault::Failed, error: error.into() }) }
     }

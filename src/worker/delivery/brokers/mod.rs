@@ -6,7 +6,7 @@ mod rabbitmq;
 
 use futures_util::future::BoxFuture;
 
-use super::sink::{Event, Message, Outcome, Sink};
+use super::sink::{Event, Failure, Message, Outcome, Sink};
 
 pub trait Broker: Send + Sync {
     /// The id of its endpoint in every shop.
@@ -17,7 +17,7 @@ pub trait Broker: Send + Sync {
 
     /// Succeeds once the broker has made the event durable. Many calls run at once, never two for one
     /// subject, and each may be dropped at any point. An error must hold no secret.
-    fn publish<'a>(&'a self, shop: &'a str, event: &'a Event) -> BoxFuture<'a, Result<(), String>>;
+    fn publish<'a>(&'a self, shop: &'a str, event: &'a Event) -> BoxFuture<'a, Result<(), Failure>>;
 }
 
 #[derive(clap::Args, Default)]
@@ -51,11 +51,7 @@ pub struct Publisher<'a> {
 
 impl Sink for Publisher<'_> {
     async fn send(&self, message: &Message<'_>) -> Outcome {
-        for event in &message.events {
-            if let Err(error) = self.broker.publish(self.shop, event).await {
-                return Outcome::failed(error);
-            }
-        }
-        Outcome::DELIVERED
+        // A broker's endpoint has no batch size, so each message is one event.
+        Outcome { status: None, failure: self.broker.publish(self.shop, message.events[0]).await.err() }
     }
 }

@@ -9,11 +9,13 @@ use lapin::options::{BasicPublishOptions, ConfirmSelectOptions, ExchangeDeclareO
 use lapin::types::{AMQPValue, FieldTable};
 use lapin::uri::AMQPUri;
 use lapin::{BasicProperties, Channel, Confirmation, Connection, ConnectionProperties, ExchangeKind};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Semaphore};
 
-use super::{Broker, Event};
+use super::Broker;
+use crate::worker::delivery::sink::{Event, Failure, Fault};
 
 const PERSISTENT: u8 = 2;
+const MAX_CHANNELS: usize = 64;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A failure to connect is shared this long, so that a round's publishes do not each dial in turn.
 const REDIAL_AFTER: Duration = Duration::from_millis(500);
@@ -58,15 +60,37 @@ enum State {
 }
 
 struct Link {
-    channel: Channel,
-    _connection: Connection,
+    connection: Connection,
+    idle: Mutex<Vec<Channel>>,
+    channels: Semaphore,
+}
+
+impl Link {
+    /// A channel carries one message at a time. lapin hands a returned message to whichever confirm
+    /// comes next, so with several under way a dropped one could pass for delivered.
+    async fn publish(&self, exchange: &str, event: &Event, properties: BasicProperties) -> lapin::Result<Confirmation> {
+        let _permit = self.channels.acquire().await;
+        let idle = self.idle.lock().await.pop().filter(|channel| channel.status().connected());
+        let channel = match idle {
+            Some(channel) => channel,
+            None => {
+                let channel = self.connection.create_channel().await?;
+                channel.confirm_select(ConfirmSelectOptions::default()).await?;
+                channel
+            }
+        };
+        let (key, options) = (event.r#type.as_str().into(), BasicPublishOptions { mandatory: true, ..Default::default() });
+        let confirmation = channel.basic_publish(exchange.into(), key, options, event.body.as_bytes(), properties).await?.await?;
+        self.idle.lock().await.push(channel);
+        Ok(confirmation)
+    }
 }
 
 impl RabbitMq {
     async fn link(&self) -> Result<Arc<Link>, String> {
         let mut state = self.state.lock().await;
         match &*state {
-            State::Connected(link) if link.channel.status().connected() => return Ok(link.clone()),
+            State::Connected(link) if link.connection.status().connected() => return Ok(link.clone()),
             State::Failed(at, error) if at.elapsed() < REDIAL_AFTER => return Err(error.clone()),
             _ => {}
         }
@@ -78,22 +102,20 @@ impl RabbitMq {
         link
     }
 
+    async fn declare(&self, connection: &Connection, passive: bool) -> lapin::Result<()> {
+        let channel = connection.create_channel().await?;
+        let options = ExchangeDeclareOptions { passive, durable: true, ..Default::default() };
+        channel.exchange_declare(self.exchange.as_str().into(), ExchangeKind::Topic, options, FieldTable::default()).await
+    }
+
     async fn connect(&self) -> lapin::Result<Link> {
         let properties = ConnectionProperties::default().with_connection_name("earmark".into());
         let connection = Connection::connect_uri(self.uri.clone(), properties).await?;
-        let declare = async |passive| {
-            let channel = connection.create_channel().await?;
-            let options = ExchangeDeclareOptions { passive, durable: true, ..Default::default() };
-            channel.exchange_declare(self.exchange.as_str().into(), ExchangeKind::Topic, options, FieldTable::default()).await?;
-            lapin::Result::Ok(channel)
-        };
         // An exchange that is there is taken as it is, whatever its arguments, and needs no right to configure.
-        let channel = match declare(true).await {
-            Ok(channel) => channel,
-            Err(_) => declare(false).await?,
-        };
-        channel.confirm_select(ConfirmSelectOptions::default()).await?;
-        Ok(Link { channel, _connection: connection })
+        if self.declare(&connection, true).await.is_err() {
+            self.declare(&connection, false).await?;
+        }
+        Ok(Link { connection, idle: Mutex::default(), channels: Semaphore::new(MAX_CHANNELS) })
     }
 }
 
@@ -106,7 +128,7 @@ impl Broker for RabbitMq {
         self.types.as_deref()
     }
 
-    fn publish<'a>(&'a self, shop: &'a str, event: &'a Event) -> BoxFuture<'a, Result<(), String>> {
+    fn publish<'a>(&'a self, shop: &'a str, event: &'a Event) -> BoxFuture<'a, Result<(), Failure>> {
         Box::pin(async move {
             let mut headers = FieldTable::default();
             headers.insert("shop".into(), AMQPValue::LongString(shop.into()));
@@ -117,17 +139,13 @@ impl Broker for RabbitMq {
                 .with_message_id(event.id.as_str().into())
                 .with_type(event.r#type.as_str().into())
                 .with_headers(headers);
-            let options = BasicPublishOptions { mandatory: true, ..Default::default() };
-            let (exchange, key) = (self.exchange.as_str().into(), event.r#type.as_str().into());
-
-            let link = self.link().await?;
-            let confirmed = async { link.channel.basic_publish(exchange, key, options, event.body.as_bytes(), properties).await?.await };
-            match confirmed.await {
+            let failed = |error| Failure { fault: Fault::Failed, error };
+            match self.link().await.map_err(failed)?.publish(&self.exchange, event, properties).await {
                 Ok(Confirmation::Ack(None)) => Ok(()),
                 // The broker also acknowledges a message that it has dropped for want of a queue.
-                Ok(Confirmation::Ack(Some(_))) => Err(format!("no queue is bound for {}", event.r#type)),
-                Ok(_) => Err("the broker refused the message".into()),
-                Err(error) => Err(format!("cannot publish: {error}")),
+                Ok(Confirmation::Ack(Some(_))) => Err(Failure { fault: Fault::Rejected, error: format!("no queue is bound for {}", event.r#type) }),
+                Ok(_) => Err(failed("the broker refused the message".into())),
+                Err(error) => Err(failed(format!("cannot publish: {error}"))),
             }
         })
     }
