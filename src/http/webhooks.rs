@@ -78,7 +78,9 @@ async fn create(
         .opt("after", body.after.map(|position| position.0))
         .opt("key", key);
     // Numbering what has committed keeps the caller's earlier writes out of the new webhook.
-    app.store.query(Share::Writes, "select earmark_core.work($1, 'events', '{}')", &[(&actor.shop, Type::TEXT)]).await?;
+    app.store
+        .query(Share::Writes, "select earmark_core.work($1, 'events', '{}')", &[(&actor.shop, Type::TEXT)])
+        .await?;
     reply::answer(Answer { created: true, ..app.store.call(&actor, call).await? })
 }
 
@@ -112,7 +114,12 @@ struct Update {
     after: Option<Position>,
 }
 
-async fn update(State(app): State<App>, Admin(actor): Admin, PathName(id): PathName, Body(body): Body<Update>) -> Reply {
+async fn update(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    PathName(id): PathName,
+    Body(body): Body<Update>,
+) -> Reply {
     let call = Call::write("update_webhook")
         .arg("id", id)
         .opt("url", body.url.map(|url| checked_url(&app, url)).transpose()?)
@@ -164,7 +171,12 @@ struct Resend {
     positions: Option<Vec<Position>>,
 }
 
-async fn resend(State(app): State<App>, Admin(actor): Admin, PathName(id): PathName, Body(body): Body<Resend>) -> Reply {
+async fn resend(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    PathName(id): PathName,
+    Body(body): Body<Resend>,
+) -> Reply {
     let positions = body.positions.map(|positions| positions.iter().map(|position| position.0).collect::<Vec<_>>());
     accepted(app.store.call(&actor, Call::write("resend_webhook").arg("id", id).opt("positions", positions)).await?)
 }
@@ -177,7 +189,10 @@ struct NumberedPage {
 
 impl NumberedPage {
     fn read(query: &mut Query) -> Result<Self, Error> {
-        Ok(Self { after: query.number("after", 0, MAX_POSITION)?, limit: query.number("limit", 1, MAX_LIMIT)?.unwrap_or(100) })
+        Ok(Self {
+            after: query.number("after", 0, MAX_POSITION)?,
+            limit: query.number("limit", 1, MAX_LIMIT)?.unwrap_or(100),
+        })
     }
 
     fn of(&self, call: Call) -> Call {
@@ -210,7 +225,12 @@ struct DeadDelivery {
     event: Box<RawValue>,
 }
 
-async fn dead_deliveries(State(app): State<App>, Admin(actor): Admin, PathName(id): PathName, mut query: Query) -> Reply {
+async fn dead_deliveries(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    PathName(id): PathName,
+    mut query: Query,
+) -> Reply {
     let page = NumberedPage::read(&mut query)?;
     query.finish()?;
     let rows = app.store.rows(&actor, page.of(Call::read("find_dead_deliveries").arg("id", id))).await?;

@@ -137,10 +137,16 @@ impl Store {
     }
 
     /// None where the lease is lost, and nothing was written.
-    pub async fn record_round(&self, lease: &Lease, term: Duration, report: &Report) -> Result<Option<Recorded>, Error> {
+    pub async fn record_round(
+        &self,
+        lease: &Lease,
+        term: Duration,
+        report: &Report,
+    ) -> Result<Option<Recorded>, Error> {
         let sql = "select earmark_core.record_round($1, $2, $3, $4, $5::jsonb, $6)";
         let (round, attempts) = (serde_json::to_string(report)?, Json(&report.attempts));
-        self.under_lease(lease, sql, &[(&millis(term), Type::INT4), (&round, Type::TEXT), (&attempts, Type::JSON)]).await
+        self.under_lease(lease, sql, &[(&millis(term), Type::INT4), (&round, Type::TEXT), (&attempts, Type::JSON)])
+            .await
     }
 
     pub async fn attach_broker(&self, name: &str, types: Option<&[String]>) -> Result<(), Error> {

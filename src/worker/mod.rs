@@ -14,7 +14,12 @@ use crate::store::{Error, Store};
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 /// Starts the workers. They finish their current step and end when `stop` is cancelled.
-pub async fn start(store: &Store, tasks: &TaskTracker, stop: &CancellationToken, delivery: &delivery::Settings) -> anyhow::Result<()> {
+pub async fn start(
+    store: &Store,
+    tasks: &TaskTracker,
+    stop: &CancellationToken,
+    delivery: &delivery::Settings,
+) -> anyhow::Result<()> {
     delivery::start(store, tasks, stop, delivery).await?;
     for job in jobs::ALL {
         tasks.spawn(job.run(store.clone(), stop.clone()));

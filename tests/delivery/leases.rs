@@ -62,7 +62,8 @@ async fn the_lease_is_renewed_through_a_slow_request_with_no_transaction_open() 
     let _rival = worker(&world, &["--lease-seconds", "2"]);
     hold(&world, 0..1).await;
     receiver.received(1).await;
-    let open = "select count(*) from pg_stat_activity where datname = current_database() and state like 'idle in transaction%'
+    let open =
+        "select count(*) from pg_stat_activity where datname = current_database() and state like 'idle in transaction%'
                 and clock_timestamp() - xact_start > '1 s'";
     tokio::time::sleep(Duration::from_secs(2)).await;
     assert_eq!(world.sql.value(open).await, 0);

@@ -50,7 +50,9 @@ async fn bad_settings_are_refused_by_name() {
     }
     assert_eq!(world.api.get("/v1/webhooks").await.expect(200)["data"], json!([]));
 
-    let many = format!("select count(*) from generate_series(1, 101) n, earmark.create_webhook('{url}/' || n) where outcome = 'ok'");
+    let many = format!(
+        "select count(*) from generate_series(1, 101) n, earmark.create_webhook('{url}/' || n) where outcome = 'ok'"
+    );
     assert_eq!(world.sql.value(&many).await, 100);
 }
 
@@ -60,8 +62,18 @@ async fn only_the_shops_own_admin_reaches_a_webhook() {
     let webhook = Webhook::new(&world, &receiver, json!({})).await;
     world.sql.call("create_shop('other')").await;
     for (key, status, code) in [("'admin', shop => 'other'", 404, "not_found"), ("'checkout'", 403, "forbidden")] {
-        let api = world.api.with_key(world.sql.call(&format!("create_key({key})")).await["data"]["key"].as_str().unwrap());
-        for route in ["GET ", "PATCH ", "DELETE ", "POST /test", "POST /resend", "POST /rotate-secret", "GET /attempts", "GET /dead-deliveries"] {
+        let api =
+            world.api.with_key(world.sql.call(&format!("create_key({key})")).await["data"]["key"].as_str().unwrap());
+        for route in [
+            "GET ",
+            "PATCH ",
+            "DELETE ",
+            "POST /test",
+            "POST /resend",
+            "POST /rotate-secret",
+            "GET /attempts",
+            "GET /dead-deliveries",
+        ] {
             let (method, rest) = route.split_once(' ').unwrap();
             let request = api.request(method.parse().unwrap(), &webhook.path(rest)).header("idempotency-key", "k");
             Reply::to(request).await.refused(status, code);
@@ -77,7 +89,8 @@ async fn only_the_shops_own_admin_reaches_a_webhook() {
 #[tokio::test]
 async fn a_webhook_is_filtered_paused_rewound_and_deleted() {
     let (world, receiver) = (world(&[]).await, Receiver::always(OK).await);
-    let webhook = Webhook::new(&world, &receiver, json!({"types": ["reservation.confirmed"], "description": "ERP"})).await;
+    let webhook =
+        Webhook::new(&world, &receiver, json!({"types": ["reservation.confirmed"], "description": "ERP"})).await;
     hold(&world, 0..2).await;
     world.confirm("o-0", None).await.expect(200);
     webhook.caught_up().await;

@@ -34,14 +34,17 @@ async fn world(args: &[&str]) -> World {
 
 /// Holds a unit of `A` for each of the orders `o-N`.
 async fn hold(world: &World, orders: Range<u32>) {
-    let requests: Value = orders.map(|n| json!({"id": format!("o-{n}"), "buyer": "u", "lines": [{"sku": "A"}]})).collect();
-    let outcomes = world.sql.rows(&format!("select distinct outcome from earmark.reserve_many(requests => '{requests}')")).await;
+    let requests: Value =
+        orders.map(|n| json!({"id": format!("o-{n}"), "buyer": "u", "lines": [{"sku": "A"}]})).collect();
+    let outcomes =
+        world.sql.rows(&format!("select distinct outcome from earmark.reserve_many(requests => '{requests}')")).await;
     assert_eq!(outcomes, [json!({"outcome": "ok"})]);
 }
 
 /// Moves these columns of a core table back, as if that much time had passed. Citus accepts this form.
 async fn age(world: &World, table: &str, columns: &[&str], interval: &str) {
-    let earlier = |column| format!("{column} = ({column} at time zone 'UTC' - interval '{interval}') at time zone 'UTC'");
+    let earlier =
+        |column| format!("{column} = ({column} at time zone 'UTC' - interval '{interval}') at time zone 'UTC'");
     let changes: Vec<String> = columns.iter().map(earlier).collect();
     world.sql.run(&format!("update earmark_core.{table} set {}", changes.join(", "))).await;
 }
@@ -93,7 +96,10 @@ impl<'a> Webhook<'a> {
     async fn caught_up(&self) -> Value {
         self.world.api.get("/v1/events?limit=1").await.expect(200);
         let unnumbered = "select unsequenced_events from earmark.health where shop = 'default'";
-        eventually("every event has its position", async || (self.world.sql.value(unnumbered).await == 0).then_some(())).await;
+        eventually("every event has its position", async || {
+            (self.world.sql.value(unnumbered).await == 0).then_some(())
+        })
+        .await;
         self.until(json!({"lag": 0, "retrying": 0})).await
     }
 }

@@ -52,7 +52,9 @@ async fn an_event_that_always_fails_holds_up_its_own_subject_alone_and_dies_afte
     for settings in [json!({}), json!({"batch_size": 10})] {
         let world = world(&[]).await;
         let is_poison = |event: &Value| event["subject"] == "o-0" && event["type"] == "earmark.reservation.held";
-        let receiver = Receiver::new(move |request| if request.events.iter().any(is_poison) { Answer::Status(500) } else { OK }).await;
+        let receiver =
+            Receiver::new(move |request| if request.events.iter().any(is_poison) { Answer::Status(500) } else { OK })
+                .await;
         let webhook = Webhook::new(&world, &receiver, settings).await;
         hold(&world, 0..20).await;
         receiver.received(1).await;
@@ -95,11 +97,14 @@ async fn a_run_of_rejections_does_not_open_the_breaker() {
 async fn a_rejected_event_gives_way_once_its_followers_fill_the_retries() {
     let world = world(&[]).await;
     let is_poison = |event: &Value| event["data"]["n"] == 0;
-    let receiver = Receiver::new(move |request| if request.events.iter().any(is_poison) { Answer::Status(400) } else { OK }).await;
+    let receiver =
+        Receiver::new(move |request| if request.events.iter().any(is_poison) { Answer::Status(400) } else { OK }).await;
     let webhook = Webhook::new(&world, &receiver, json!({"batch_size": 1000})).await;
     let emit = async |first: u32, last: u32| {
         let (subjects, data) = ("array_agg('A'::text)", "array_agg(jsonb_build_object('n', n))");
-        let emit = format!("select emit('default', 'stock.adjusted', null, {subjects}, {data}) from generate_series({first}, {last}) n");
+        let emit = format!(
+            "select emit('default', 'stock.adjusted', null, {subjects}, {data}) from generate_series({first}, {last}) n"
+        );
         world.sql.run(&format!("set local search_path = earmark_core; {emit}")).await;
     };
     emit(0, 0).await;

@@ -27,8 +27,11 @@ async fn every_confirm_made_during_an_outage_arrives_unaided() {
 #[tokio::test]
 async fn the_pause_is_half_the_outage_so_far_up_to_a_limit() {
     let world = world(&["--no-workers"]).await;
-    for (failing_for, least, most) in [("0", 0.8, 1.0), ("10 s", 4.0, 5.0), ("1 h", 1440.0, 1800.0), ("2 days", 17_280.0, 21_600.0)] {
-        let pause = world.sql.value(&format!("select extract(epoch from earmark_core.backoff('{failing_for}', '6 h'))")).await;
+    for (failing_for, least, most) in
+        [("0", 0.8, 1.0), ("10 s", 4.0, 5.0), ("1 h", 1440.0, 1800.0), ("2 days", 17_280.0, 21_600.0)]
+    {
+        let pause =
+            world.sql.value(&format!("select extract(epoch from earmark_core.backoff('{failing_for}', '6 h'))")).await;
         assert!((least..=most).contains(&pause.as_f64().unwrap()), "{failing_for}: {pause}");
     }
 }
@@ -54,7 +57,8 @@ async fn a_dead_endpoint_costs_a_few_rows_and_is_disabled_after_three_days_with_
 #[tokio::test]
 async fn silent_and_endless_receivers_delay_no_other() {
     let world = world(&["--delivery-timeout-seconds", "120"]).await;
-    let (silent, endless, sound) = (Receiver::always(Answer::Never).await, Receiver::always(Answer::Endless).await, Receiver::always(OK).await);
+    let (silent, endless, sound) =
+        (Receiver::always(Answer::Never).await, Receiver::always(Answer::Endless).await, Receiver::always(OK).await);
     Webhook::new(&world, &silent, json!({"concurrency": 4})).await;
     let others = [Webhook::new(&world, &endless, json!({})).await, Webhook::new(&world, &sound, json!({})).await];
     hold(&world, 0..20).await;
@@ -79,7 +83,8 @@ async fn a_request_without_an_answer_times_out_and_is_sent_again() {
 
 #[tokio::test]
 async fn retry_after_rests_the_whole_endpoint() {
-    let (world, receiver) = (world(&[]).await, Receiver::always(Answer::WithHeader(429, "retry-after", "2".into())).await);
+    let (world, receiver) =
+        (world(&[]).await, Receiver::always(Answer::WithHeader(429, "retry-after", "2".into())).await);
     let webhook = Webhook::new(&world, &receiver, json!({"concurrency": 1})).await;
     hold(&world, 0..3).await;
     receiver.received(1).await;

@@ -31,7 +31,10 @@ async fn queue(channel: &Channel) -> u32 {
 }
 
 async fn bind(channel: &Channel, pattern: &str) {
-    channel.queue_bind("orders".into(), "earmark".into(), pattern.into(), Default::default(), FieldTable::default()).await.unwrap();
+    channel
+        .queue_bind("orders".into(), "earmark".into(), pattern.into(), Default::default(), FieldTable::default())
+        .await
+        .unwrap();
 }
 
 /// The queue's events, without the repeats that at-least-once delivery allows.
@@ -46,7 +49,10 @@ async fn drain(connection: &Connection) -> Vec<Value> {
         assert_eq!(message.routing_key.as_str(), event.ty());
         assert_eq!(message.properties.message_id().as_ref().unwrap().as_str(), event.id());
         assert_eq!(*message.properties.delivery_mode(), Some(2));
-        assert_eq!(message.properties.headers().as_ref().unwrap().inner()["shop"], AMQPValue::LongString("default".into()));
+        assert_eq!(
+            message.properties.headers().as_ref().unwrap().inner()["shop"],
+            AMQPValue::LongString("default".into())
+        );
         if seen.insert(event.id().to_owned()) {
             events.push(serde_json::from_slice(&message.data).unwrap());
         }
@@ -69,7 +75,9 @@ async fn no_event_is_lost_to_a_missing_binding_or_a_restart() {
     hold(&world, 0..40).await;
     let mut mixed = String::new();
     for n in 0..20 {
-        mixed += &format!("select earmark.confirm(id => 'o-{n}'); select earmark.reserve(id => 'p-{n}', buyer => 'u', sku => 'A');");
+        mixed += &format!(
+            "select earmark.confirm(id => 'o-{n}'); select earmark.reserve(id => 'p-{n}', buyer => 'u', sku => 'A');"
+        );
     }
     world.sql.run(&mixed).await;
     until(&world, "lag = 0 and retrying = 21").await;
@@ -103,9 +111,12 @@ async fn wrong_settings_stop_the_start_and_keep_the_password() {
     let database = Database::new().await;
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("amqp://earmark:{PASSWORD}@{}", listener.local_addr().unwrap());
-    for (url, types, cause) in [(url.replace("amqp", "ampq"), "stock.*", "EARMARK_RABBITMQ_URL"), (url, "stok.*", "stok.*")] {
+    for (url, types, cause) in
+        [(url.replace("amqp", "ampq"), "stock.*", "EARMARK_RABBITMQ_URL"), (url, "stok.*", "stok.*")]
+    {
         let mut command = Process::command(&database);
-        let output = command.args(["worker", "--rabbitmq-url", &url, "--rabbitmq-types", types]).output().await.unwrap();
+        let output =
+            command.args(["worker", "--rabbitmq-url", &url, "--rabbitmq-types", types]).output().await.unwrap();
         let printed = String::from_utf8(output.stderr).unwrap();
         assert!(!output.status.success() && printed.contains(cause) && !printed.contains(PASSWORD), "{printed}");
     }

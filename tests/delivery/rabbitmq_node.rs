@@ -20,7 +20,13 @@ struct Group(Child);
 
 impl Group {
     fn spawn(command: &mut Command) -> Self {
-        Self(command.process_group(0).stdin(Stdio::null()).spawn().unwrap_or_else(|error| panic!("{command:?}: {error}")))
+        Self(
+            command
+                .process_group(0)
+                .stdin(Stdio::null())
+                .spawn()
+                .unwrap_or_else(|error| panic!("{command:?}: {error}")),
+        )
     }
 }
 
@@ -45,7 +51,8 @@ impl Node {
         let free = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
         let [port, epmd_port, cluster_port] = free.map(|listener| listener.local_addr().unwrap().port());
         let folder = TempDir::new().unwrap();
-        let settings = format!("listeners.tcp.1 = 127.0.0.1:{port}\ndefault_user = earmark\ndefault_pass = {PASSWORD}\n");
+        let settings =
+            format!("listeners.tcp.1 = 127.0.0.1:{port}\ndefault_user = earmark\ndefault_pass = {PASSWORD}\n");
         std::fs::write(folder.path().join("rabbitmq.conf"), settings).unwrap();
         std::fs::write(folder.path().join("plugins"), "[].").unwrap();
         let epmd = Group::spawn(Command::new("epmd").args(["-address", "127.0.0.1", "-port", &epmd_port.to_string()]));
@@ -57,7 +64,8 @@ impl Node {
     pub async fn start(&mut self) -> Connection {
         let file = |name| self.folder.path().join(name);
         let output = std::fs::File::create(file("output")).unwrap();
-        let mut command = Command::new(if Path::new(DEBIAN_SCRIPT).exists() { DEBIAN_SCRIPT } else { "rabbitmq-server" });
+        let mut command =
+            Command::new(if Path::new(DEBIAN_SCRIPT).exists() { DEBIAN_SCRIPT } else { "rabbitmq-server" });
         command
             .current_dir(self.folder.path())
             .env("HOME", self.folder.path())
@@ -71,7 +79,10 @@ impl Node {
             .env("RABBITMQ_ENABLED_PLUGINS_FILE", file("plugins"))
             .env("RABBITMQ_MNESIA_BASE", file("data"))
             .env("RABBITMQ_LOG_BASE", file("log"))
-            .env("RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS", "+S 1 -start_epmd false -kernel inet_dist_use_interface {127,0,0,1}")
+            .env(
+                "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS",
+                "+S 1 -start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
+            )
             .stdout(output.try_clone().unwrap())
             .stderr(output);
         let server = self.server.insert(Group::spawn(&mut command));

@@ -93,7 +93,10 @@ impl Receiver {
 
     /// The requests, once there are at least this many.
     pub async fn received(&self, count: usize) -> Vec<Request> {
-        let enough = async || (self.state.lock().unwrap().1.len() >= count).then(|| self.requests());
+        let enough = async || {
+            let requests = &self.state.lock().unwrap().1;
+            (requests.len() >= count).then(|| requests.clone())
+        };
         eventually(&format!("{count} requests have arrived"), enough).await
     }
 

@@ -35,7 +35,8 @@ async fn an_enabled_webhook_keeps_its_cursor_alive_and_a_disabled_one_does_not()
 
     let _worker = worker(&world, &[]);
     let alive = "select name from earmark_core.cursors where kind = 'webhook' and moved_at > now() - interval '1 day'";
-    let names = eventually("the upkeep", async || Some(world.sql.rows(alive).await).filter(|rows| !rows.is_empty())).await;
+    let names =
+        eventually("the upkeep", async || Some(world.sql.rows(alive).await).filter(|rows| !rows.is_empty())).await;
     assert_eq!(names, [json!({"name": enabled.id})]);
 }
 
@@ -52,7 +53,10 @@ async fn a_webhook_behind_the_oldest_event_says_so_and_moves_on() {
     webhook.patch(json!({"enabled": true})).await.expect(200);
     assert_eq!(webhook.caught_up().await["skipped"], 3);
     assert_eq!(receiver.accepted().iter().map(|event| &event["subject"]).collect::<Vec<_>>(), ["o-3"]);
-    eventually("the error", async || world.process.printed().contains("pruned before they were delivered").then_some(())).await;
+    eventually("the error", async || {
+        world.process.printed().contains("pruned before they were delivered").then_some(())
+    })
+    .await;
     webhook.patch(json!({"after": 0})).await.refused(410, "events_pruned");
     webhook.post("/resend", json!({"positions": [1]})).await.refused(410, "events_pruned");
 }

@@ -15,6 +15,7 @@ use crate::support::{Process, eventually};
 fn https_receiver() -> (String, String) {
     let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
+    #[allow(deprecated, reason = "ring is the only provider built in")]
     let config = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
     let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     let config = Arc::new(config.with_single_cert(vec![identity.cert.der().clone()], key.into()).unwrap());
@@ -40,7 +41,9 @@ async fn only_a_trusted_certificate_gets_the_event() {
     let ((trusted, certificate), (unknown, _)) = (https_receiver(), https_receiver());
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, certificate).unwrap();
-    let _worker = Process::spawn(Process::command(&world.database).args(["worker", ALLOW_PRIVATE]).env("SSL_CERT_FILE", file.path()));
+    let _worker = Process::spawn(
+        Process::command(&world.database).args(["worker", ALLOW_PRIVATE]).env("SSL_CERT_FILE", file.path()),
+    );
 
     for (url, is_trusted) in [(trusted, true), (unknown, false)] {
         let created = world.api.post("/v1/webhooks", json!({"url": url})).await.expect(201);

@@ -8,7 +8,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::{Host, Url};
 
-const REFUSAL: &str = "leads to a private, loopback or link-local address, which needs EARMARK_WEBHOOK_ALLOW_PRIVATE=true";
+const REFUSAL: &str =
+    "leads to a private, loopback or link-local address, which needs EARMARK_WEBHOOK_ALLOW_PRIVATE=true";
 
 /// Parses a webhook's URL, and refuses one that is private on its face. Errors never quote it.
 pub fn check_url(url: &str, allow_private: bool) -> Result<Url, String> {
@@ -54,14 +55,20 @@ fn is_public_v4(address: Ipv4Addr) -> bool {
             | [192, 88, 99, _] // 6to4 relays
             | [198, 18 | 19, ..] // benchmarking
     );
-    !(is_special || address.is_private() || address.is_loopback() || address.is_link_local() || address.is_documentation())
+    !(is_special
+        || address.is_private()
+        || address.is_loopback()
+        || address.is_link_local()
+        || address.is_documentation())
 }
 
 fn is_public_v6(address: Ipv6Addr) -> bool {
     let inner = |high: u16, low: u16| is_public_v4(Ipv4Addr::from_bits(u32::from(high) << 16 | u32::from(low)));
     match address.segments() {
         // Mapped, NAT64 and 6to4 addresses lead to the IPv4 address inside them.
-        [0, 0, 0, 0, 0, 0xffff, high, low] | [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => inner(high, low),
+        [0, 0, 0, 0, 0, 0xffff, high, low] | [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
+            inner(high, low)
+        }
         // Protocol assignments, Teredo among them, and documentation.
         [0x2001, ..0x200 | 0xdb8, ..] | [0x3fff, ..0x1000, ..] => false,
         [first, ..] => (0x2000..0x4000).contains(&first),

@@ -62,7 +62,8 @@ impl Courier<'_> {
             let last_start = (Instant::now() + ROUND).min(renewed_at + depot.lease_term);
             let report = send(depot, lease, &endpoint, round, last_start).await?;
             let asked_at = Instant::now();
-            let term = if asked_at < shift_ends && !depot.stop.is_cancelled() { depot.lease_term } else { Duration::ZERO };
+            let term =
+                if asked_at < shift_ends && !depot.stop.is_cancelled() { depot.lease_term } else { Duration::ZERO };
             let recorded = record(depot, lease, term, &report).await?;
             Ok::<_, Error>(recorded.map(|recorded| (endpoint, report, recorded, asked_at)))
         };
@@ -107,7 +108,13 @@ async fn read(depot: &Depot, lease: &Lease, window: usize) -> Result<Option<(End
     Ok(Some((endpoint, round)))
 }
 
-async fn send(depot: &Depot, lease: &Lease, endpoint: &Endpoint, round: Round, last_start: Instant) -> Result<Report, Error> {
+async fn send(
+    depot: &Depot,
+    lease: &Lease,
+    endpoint: &Endpoint,
+    round: Round,
+    last_start: Instant,
+) -> Result<Report, Error> {
     let limits = Limits { last_start, timeout: depot.timeout, stop: &depot.stop };
     if let Some(url) = &endpoint.url {
         return Ok(round.run(&depot.webhooks.receiver(url, endpoint).await?, &limits).await);
@@ -149,7 +156,13 @@ fn announce(lease: &Lease, before: &Endpoint, report: &Report, recorded: &Record
         (false, true) => tracing::warn!(shop, endpoint, error, "deliveries are failing, and will be retried"),
         (true, false) => tracing::info!(shop, endpoint, "deliveries are getting through again"),
         _ if before.retrying == 0 && !report.failed.is_empty() => {
-            tracing::warn!(shop, endpoint, error, events = report.failed.len(), "some deliveries failed, and will be retried");
+            tracing::warn!(
+                shop,
+                endpoint,
+                error,
+                events = report.failed.len(),
+                "some deliveries failed, and will be retried"
+            );
         }
         _ => {}
     }

@@ -107,7 +107,8 @@ impl Round {
             let Some((indexes, attempt, fault)) = under_way.next().await else { break };
 
             for &index in &indexes {
-                self.schedule.lanes[self.schedule.lane_of[index]] = if fault.is_some() { Lane::Blocked } else { Lane::Free };
+                self.schedule.lanes[self.schedule.lane_of[index]] =
+                    if fault.is_some() { Lane::Blocked } else { Lane::Free };
                 results[index] = Some(attempt.error.clone().map_or(Ok(()), Err));
             }
             match fault {
@@ -138,7 +139,8 @@ impl Round {
         let tried = self.events.iter().zip(&results).filter(|(_, result)| result.is_some());
         let tried_through = tried.map(|(event, _)| event.position).fold(after, i64::max);
         let next_up = self.schedule.unsent.iter().find(|&&index| {
-            self.events[index].position > tried_through && self.schedule.lanes[self.schedule.lane_of[index]] != Lane::Blocked
+            self.events[index].position > tried_through
+                && self.schedule.lanes[self.schedule.lane_of[index]] != Lane::Blocked
         });
         report.through = next_up.map_or(read_through, |&index| self.events[index].position - 1);
 

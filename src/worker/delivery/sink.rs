@@ -45,7 +45,8 @@ impl<'a> Message<'a> {
         let id = match events[..] {
             [event] => event.id.clone(),
             _ => {
-                let hash = events.iter().fold(Sha256::new(), |hash, event| hash.chain_update(&event.id).chain_update(" "));
+                let hash =
+                    events.iter().fold(Sha256::new(), |hash, event| hash.chain_update(&event.id).chain_update(" "));
                 format!("batch-{}", hex::encode(&hash.finalize()[..16]))
             }
         };

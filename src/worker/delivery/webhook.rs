@@ -50,6 +50,7 @@ impl Client {
 fn http_client(allow_private: bool) -> anyhow::Result<reqwest::Client> {
     let mut roots = rustls::RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.to_vec() };
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    #[allow(deprecated, reason = "ring is the only provider built in")]
     let tls = rustls::ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
         .with_safe_default_protocol_versions()?
         .with_root_certificates(roots)
@@ -111,7 +112,8 @@ impl Sink for Receiver<'_> {
 
         let status = response.status();
         let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| pause(value.to_str().ok()?, Utc::now()));
-        let failure = fault(status.as_u16(), retry_after).map(|fault| Failure { fault, error: format!("answered {status}") });
+        let failure =
+            fault(status.as_u16(), retry_after).map(|fault| Failure { fault, error: format!("answered {status}") });
         let _ = tokio::time::timeout(MAX_ANSWER.1, discard(response)).await;
         Outcome { status: Some(status.as_u16()), failure }
     }

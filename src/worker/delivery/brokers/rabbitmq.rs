@@ -38,7 +38,8 @@ impl Settings {
     pub fn broker(&self) -> anyhow::Result<Option<Box<dyn Broker>>> {
         let Some(url) = self.rabbitmq_url.as_deref().filter(|url| !url.is_empty()) else { return Ok(None) };
         // The parser's own error quotes the URL, password and all.
-        let malformed = |_| anyhow!("EARMARK_RABBITMQ_URL must be like amqp://user:password@host:5672/%2f, or amqps://…");
+        let malformed =
+            |_| anyhow!("EARMARK_RABBITMQ_URL must be like amqp://user:password@host:5672/%2f, or amqps://…");
         let uri = url.parse().map_err(malformed)?;
         ensure!((1..=255).contains(&self.rabbitmq_exchange.len()), "EARMARK_RABBITMQ_EXCHANGE must be 1 to 255 bytes");
         let (exchange, types) = (self.rabbitmq_exchange.clone(), self.rabbitmq_types.clone());
@@ -79,8 +80,10 @@ impl Link {
                 channel
             }
         };
-        let (key, options) = (event.r#type.as_str().into(), BasicPublishOptions { mandatory: true, ..Default::default() });
-        let confirmation = channel.basic_publish(exchange.into(), key, options, event.body.as_bytes(), properties).await?.await?;
+        let (key, options) =
+            (event.r#type.as_str().into(), BasicPublishOptions { mandatory: true, ..Default::default() });
+        let confirmation =
+            channel.basic_publish(exchange.into(), key, options, event.body.as_bytes(), properties).await?.await?;
         self.idle.lock().await.push(channel);
         Ok(confirmation)
     }
@@ -105,7 +108,9 @@ impl RabbitMq {
     async fn declare(&self, connection: &Connection, passive: bool) -> lapin::Result<()> {
         let channel = connection.create_channel().await?;
         let options = ExchangeDeclareOptions { passive, durable: true, ..Default::default() };
-        channel.exchange_declare(self.exchange.as_str().into(), ExchangeKind::Topic, options, FieldTable::default()).await
+        channel
+            .exchange_declare(self.exchange.as_str().into(), ExchangeKind::Topic, options, FieldTable::default())
+            .await
     }
 
     async fn connect(&self) -> lapin::Result<Link> {
@@ -143,7 +148,9 @@ impl Broker for RabbitMq {
             match self.link().await.map_err(failed)?.publish(&self.exchange, event, properties).await {
                 Ok(Confirmation::Ack(None)) => Ok(()),
                 // The broker also acknowledges a message that it has dropped for want of a queue.
-                Ok(Confirmation::Ack(Some(_))) => Err(Failure { fault: Fault::Rejected, error: format!("no queue is bound for {}", event.r#type) }),
+                Ok(Confirmation::Ack(Some(_))) => {
+                    Err(Failure { fault: Fault::Rejected, error: format!("no queue is bound for {}", event.r#type) })
+                }
                 Ok(_) => Err(failed("the broker refused the message".into())),
                 Err(error) => Err(failed(format!("cannot publish: {error}"))),
             }
