@@ -61,7 +61,7 @@ pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
     output::print(&greeting(&database, &listener, admin_key).await?)?;
 
     let settings = http::Settings { webhook_allow_private: args.worker.delivery.webhook_allow_private };
-    let router = http::router(database.store.clone(), shutdown.clone(), settings);
+    let router = http::router_with(database.store.clone(), shutdown.clone(), settings);
     // Spawned, since the main thread is not one of the runtime's own.
     tokio::spawn(http::server::serve(listener, router, shutdown)).await?;
     stop.cancel();

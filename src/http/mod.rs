@@ -60,7 +60,11 @@ impl Deref for App {
     }
 }
 
-pub fn router(store: Store, shutdown: CancellationToken, settings: Settings) -> Router {
+pub fn router(store: Store, shutdown: CancellationToken) -> Router {
+    router_with(store, shutdown, Settings::default())
+}
+
+pub fn router_with(store: Store, shutdown: CancellationToken, settings: Settings) -> Router {
     let app = App(Arc::new(Shared {
         reserves: Batcher::new(store.clone()),
         confirms: Batcher::new(store.clone()),
