@@ -2,6 +2,7 @@
 
 pub mod batches;
 mod call;
+pub mod delivery;
 mod error;
 pub mod feed;
 pub mod keys;
