@@ -22,6 +22,10 @@ impl Goal {
         Self { more_is_better: true, ..Self::at_most(figure, "×", ratio) }
     }
 
+    pub fn at_least(figure: &str, unit: &str, value: Option<Spread>) -> Self {
+        Self { more_is_better: true, ..Self::at_most(figure, unit, value) }
+    }
+
     pub fn at_most(figure: &str, unit: &str, value: Option<Spread>) -> Self {
         let decimals = if matches!(unit, "×" | "s") { 2 } else { 0 };
         let decimals = if unit == "ms" { 1 } else { decimals };

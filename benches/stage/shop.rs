@@ -38,6 +38,7 @@ impl<'a> Shop<'a> {
         let mut command = Command::new(env!("CARGO_BIN_EXE_earmark"));
         command.env("EARMARK_ADMIN_KEY", API_KEY);
         command.env("EARMARK_LISTEN", "127.0.0.1:0");
+        command.env("EARMARK_WEBHOOK_ALLOW_PRIVATE", "true");
         if store != Store::Earmark {
             command = Command::new(std::env::current_exe()?);
             command.args([rivals::COMMAND, &contender.name(), &turn.pool.to_string()]);

@@ -6,6 +6,7 @@ mod connections;
 mod crash;
 mod drop;
 mod expiry;
+mod feed;
 mod hot;
 mod import;
 mod neighbours;
@@ -14,6 +15,7 @@ mod scarce;
 mod single;
 mod soak;
 mod stored;
+mod webhooks;
 
 use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
@@ -50,5 +52,7 @@ pub const ALL: &[Workload] = &[
     workload!(neighbours, by_default: true),
     workload!(connections, by_default: true),
     workload!(import, by_default: true),
+    workload!(webhooks, by_default: true),
+    workload!(feed, by_default: true),
     workload!(soak, by_default: false),
 ];
