@@ -81,6 +81,7 @@ declare
     v_old endpoints;
     v_new endpoints;
     v_died integer;
+    v_hopeless bigint[];
     v_more boolean;
 begin
     select * into v_old from endpoints e where e.shop = p_shop and e.id = p_id and e.lease_token = p_token for update;
@@ -111,10 +112,11 @@ begin
     -- Full retries stop the feed for every subject. Events that keep failing while others get through make room.
     if v_old.kind = 'webhook' and not breaker_is_open(v_new.failures)
        and v_old.retrying + jsonb_array_length(p_round -> 'parked') - cardinality(v_settled) >= max_retrying() then
-        v_died := v_died + give_up_on(p_shop, p_id, array(
+        v_hopeless := array(
             select r.position from retries r
             where r.shop = p_shop and r.endpoint = p_id and r.attempts >= 5 and r.first_failed_at < v_new.last_delivered_at
-            order by r.position limit 1000));
+            order by r.position limit 1000);
+        v_died := v_died + give_up_on(p_shop, p_id, v_hopeless);
     end if;
     update endpoints e set failures = v_new.failures, first_failed_at = v_new.first_failed_at, paused_until = v_new.paused_until,
         last_error = v_new.last_error, last_delivered_at = v_new.last_delivered_at, disabled_reason = v_new.disabled_reason,
