@@ -63,6 +63,22 @@ begin
 end
 $$;
 
+-- No plan needs statistics on arrays or JSON, and gathering them is most of what ANALYZE costs.
+do $$
+declare
+    v_column record;
+begin
+    for v_column in
+        select a.attrelid::regclass as relation, a.attname
+        from pg_attribute a
+        join pg_class c on c.oid = a.attrelid and c.relkind = 'r' and c.relnamespace = 'earmark_core'::regnamespace
+        join pg_type t on t.oid = a.atttypid and (t.typcategory = 'A' or t.typname = 'jsonb')
+    loop
+        execute format('alter table %s alter %I set statistics 0', v_column.relation, v_column.attname);
+    end loop;
+end
+$$;
+
 -- Tables that work as queues or counters are vacuumed by their dead rows, whatever their size.
 do $$
 declare

@@ -18,7 +18,7 @@ pub use cli::run;
 #[doc(hidden)]
 pub mod internals {
     pub use crate::db::embedded::Embedded;
-    pub use crate::db::migrate::migrate;
+    pub use crate::db::migrate::{distribute, migrate};
     pub use crate::db::target::Target;
     pub use crate::http::server::serve;
 }

@@ -50,7 +50,7 @@ async fn an_installation_is_distributed_with_its_data_and_runs_drops_on_two_node
     let ledger = "select * from earmark.ledger order by shop, at";
     let before = sql.rows(ledger).await;
 
-    citus::join(&citus::cluster().await, &database).await;
+    citus::join(&citus::cluster().await, &database.name).await;
     earmark(&database, &["distribute", "--shards", "4"]).await;
     earmark(&database, &["distribute"]).await;
     // An upgrade installs the functions again.

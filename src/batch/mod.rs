@@ -3,16 +3,17 @@
 
 mod contention;
 mod lane;
+mod send;
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
 
 use self::contention::Contention;
 use crate::store::batches::{Batch, Outcome};
-use crate::store::{Error, PATIENCE, Store};
+use crate::store::{Error, Store};
 
 /// Requests that may wait in one lane, and in all lanes of one kind. Past these: `busy`.
 const LANE_CAPACITY: usize = 10_000;
@@ -23,17 +24,18 @@ struct Job<B: Batch> {
     arrived: Instant,
     /// It made a whole batch wait, so from now on it goes by itself.
     alone: bool,
-    reply: oneshot::Sender<Reply<B>>,
+    reply: oneshot::Sender<Outcome>,
 }
 
-enum Reply<B: Batch> {
-    Done(Outcome),
-    Blocked { request: B::Request, alone: bool },
+/// The queue of one `B`. It exists while a task is working it off.
+struct Lane<B: Batch> {
+    queue: VecDeque<Job<B>>,
+    /// Wakes that task where it has only blocked requests, and sleeps until their next try.
+    arrival: Arc<Notify>,
 }
 
-/// A lane is the queue of one `B`. It exists while a task is working it off.
 struct Lanes<B: Batch> {
-    queues: HashMap<B, VecDeque<Job<B>>>,
+    open: HashMap<B, Lane<B>>,
     queued: usize,
 }
 
@@ -47,45 +49,35 @@ impl<B: Batch> Batcher<B> {
     pub fn new(store: Store) -> Arc<Self> {
         Arc::new(Self {
             store,
-            lanes: Mutex::new(Lanes { queues: HashMap::new(), queued: 0 }),
+            lanes: Mutex::new(Lanes { open: HashMap::new(), queued: 0 }),
             contention: Contention::default(),
         })
     }
 
-    /// Answers after the commit. A request that meets a lock waits here, holding no connection,
-    /// and joins a later batch.
-    pub async fn submit(self: &Arc<Self>, lane: B, mut request: B::Request) -> Outcome {
-        let arrived = Instant::now();
-        let mut alone = false;
-        let mut pause = Duration::ZERO;
-        loop {
-            let (reply, replied) = oneshot::channel();
-            self.enqueue(&lane, Job { request, arrived, alone, reply })?;
-            match replied.await.map_err(|_| Error::internal("a batch ended without an answer"))? {
-                Reply::Done(outcome) => return outcome,
-                Reply::Blocked { .. } if arrived.elapsed() + pause >= PATIENCE => return Err(Error::Contended),
-                Reply::Blocked { request: blocked, alone: now_alone } => (request, alone) = (blocked, now_alone),
-            }
-            if !pause.is_zero() {
-                tokio::time::sleep(pause).await;
-            }
-            pause = (pause * 2).clamp(Duration::from_millis(2), Duration::from_millis(100));
-        }
+    /// Answers after the commit.
+    pub async fn submit(self: &Arc<Self>, key: B, request: B::Request) -> Outcome {
+        let (reply, replied) = oneshot::channel();
+        self.enqueue(key, Job { request, arrived: Instant::now(), alone: false, reply })?;
+        replied.await.map_err(|_| Error::internal("a batch ended without an answer"))?
     }
 
-    fn enqueue(self: &Arc<Self>, lane: &B, job: Job<B>) -> Result<(), Error> {
+    fn enqueue(self: &Arc<Self>, key: B, job: Job<B>) -> Result<(), Error> {
         let lanes = &mut *self.lanes();
-        let queue = lanes.queues.get_mut(lane);
-        if lanes.queued >= TOTAL_CAPACITY || queue.as_ref().is_some_and(|queue| queue.len() >= LANE_CAPACITY) {
+        let lane = lanes.open.get_mut(&key);
+        if lanes.queued >= TOTAL_CAPACITY || lane.as_ref().is_some_and(|lane| lane.queue.len() >= LANE_CAPACITY) {
             return Err(overloaded());
         }
         lanes.queued += 1;
-        if let Some(queue) = queue {
-            queue.push_back(job);
+        if let Some(lane) = lane {
+            if lane.queue.is_empty() {
+                lane.arrival.notify_one();
+            }
+            lane.queue.push_back(job);
         } else {
-            lanes.queues.insert(lane.clone(), VecDeque::from([job]));
+            let arrival = Arc::new(Notify::new());
+            lanes.open.insert(key.clone(), Lane { queue: VecDeque::from([job]), arrival: arrival.clone() });
             // A task of its own, so that a caller who hangs up cannot abandon the others' batch.
-            tokio::spawn(self.clone().work_off(lane.clone()));
+            tokio::spawn(self.clone().work_off(key, arrival));
         }
         Ok(())
     }

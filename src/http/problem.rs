@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::store::Error;
+use crate::store::{Error, Refusal};
 
 /// Why a request failed, for the log alone.
 #[derive(Clone)]
@@ -21,7 +21,7 @@ struct Problem<'a> {
     code: &'a str,
     detail: &'a str,
     #[serde(flatten)]
-    fields: Option<&'a Map<String, Value>>,
+    fields: &'a Map<String, Value>,
 }
 
 fn status_of(code: &str) -> StatusCode {
@@ -43,15 +43,15 @@ fn status_of(code: &str) -> StatusCode {
     }
 }
 
-fn problem(code: &str, detail: &str, fields: Option<&Map<String, Value>>) -> Response {
+fn problem(refusal: &Refusal) -> Response {
+    let Refusal { code, detail, fields, rendered } = refusal;
     let status = status_of(code);
-    let title = status.canonical_reason().unwrap_or_default();
-    let mut body = Vec::with_capacity(256);
-    let _ = serde_json::to_writer(
-        &mut body,
-        &Problem { r#type: "about:blank", title, status: status.as_u16(), code, detail, fields },
-    );
-    let mut response = super::reply::document(status, "application/problem+json", body.into());
+    let body = rendered.get_or_init(|| {
+        let title = status.canonical_reason().unwrap_or_default();
+        let problem = Problem { r#type: "about:blank", title, status: status.as_u16(), code, detail, fields };
+        serde_json::to_vec(&problem).unwrap_or_default().into()
+    });
+    let mut response = super::reply::document(status, "application/problem+json", body.clone());
     if status == StatusCode::SERVICE_UNAVAILABLE {
         response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
     } else if status == StatusCode::UNAUTHORIZED {
@@ -62,17 +62,15 @@ fn problem(code: &str, detail: &str, fields: Option<&Map<String, Value>>) -> Res
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        let (mut response, cause) = match self {
-            Self::Refused(refusal) => return problem(&refusal.code, &refusal.detail, Some(&refusal.fields)),
-            Self::Contended => return problem("busy", &format!("{self}; try again"), None),
-            Self::Unavailable(cause) => {
-                (problem("busy", "the database is busy or out of reach; try again", None), cause)
+        let (code, detail, cause) = match self {
+            Self::Refused(refusal) => return problem(&refusal),
+            Self::Contended => return problem(&Refusal::new("busy", format!("{self}; try again"), Map::new())),
+            Self::Unavailable(cause) => ("busy", "the database is busy or out of reach; try again", cause),
+            Self::Internal(cause) => {
+                ("internal_error", "the server's log has the cause, under this response's X-Request-Id", cause)
             }
-            Self::Internal(cause) => (
-                problem("internal_error", "the server's log has the cause, under this response's X-Request-Id", None),
-                cause,
-            ),
         };
+        let mut response = problem(&Refusal::new(code, detail, Map::new()));
         response.extensions_mut().insert(Cause(cause));
         response
     }

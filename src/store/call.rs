@@ -170,5 +170,5 @@ fn refusal(mut fields: Map<String, Value>) -> Refusal {
     fields.retain(|_, value| !value.is_null());
     let mut fields = Value::Object(fields);
     time::rewrite_in_utc(&mut fields);
-    Refusal { code, detail, fields: serde_json::from_value(fields).unwrap_or_default() }
+    Refusal::new(code, detail, serde_json::from_value(fields).unwrap_or_default())
 }

@@ -1,25 +1,32 @@
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use bytes::Bytes;
 use serde_json::{Map, Value};
 use tokio_postgres::error::SqlState;
 
 use crate::db::pool::DbError;
 
 /// An answer of "no", with one of the public codes.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error)]
 #[error("{detail} ({code})")]
 pub struct Refusal {
     pub code: String,
     pub detail: String,
     pub fields: Map<String, Value>,
+    /// A crowd shares one refusal, so whoever first renders it leaves the result here.
+    pub rendered: OnceLock<Bytes>,
 }
 
 impl Refusal {
+    pub fn new(code: impl Into<String>, detail: impl Into<String>, fields: Map<String, Value>) -> Self {
+        Self { code: code.into(), detail: detail.into(), fields, rendered: OnceLock::new() }
+    }
+
     /// Reads the form that SQL writes: `code: detail`, then perhaps a line of JSON.
     pub fn parse(text: &str) -> Self {
         let (head, fields) = text.split_once('\n').unwrap_or((text, ""));
         let (code, detail) = head.split_once(": ").unwrap_or((head, ""));
-        Self { code: code.into(), detail: detail.into(), fields: serde_json::from_str(fields).unwrap_or_default() }
+        Self::new(code, detail, serde_json::from_str(fields).unwrap_or_default())
     }
 }
 
@@ -39,7 +46,7 @@ pub enum Error {
 
 impl Error {
     pub fn refusal(code: &str, detail: impl Into<String>) -> Self {
-        Refusal { code: code.into(), detail: detail.into(), fields: Map::new() }.into()
+        Refusal::new(code, detail, Map::new()).into()
     }
 
     pub fn invalid(detail: impl Into<String>) -> Self {

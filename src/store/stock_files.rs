@@ -21,11 +21,11 @@ impl From<ReadError> for Error {
             ReadError::TooLarge(detail) => Self::refusal("too_large", detail),
             ReadError::Invalid(errors) => {
                 let first = errors.first().map(|error| format!("; line {}: {}", error.line, error.detail));
-                Refusal {
-                    code: "invalid_file".into(),
-                    detail: format!("the file was not imported{}", first.unwrap_or_default()),
-                    fields: Map::from_iter([("errors".into(), json!(errors))]),
-                }
+                Refusal::new(
+                    "invalid_file",
+                    format!("the file was not imported{}", first.unwrap_or_default()),
+                    Map::from_iter([("errors".into(), json!(errors))]),
+                )
                 .into()
             }
         }

@@ -2,7 +2,7 @@
 
 use earmark::internals::Target;
 
-use super::{Database, Process, Session};
+use super::Session;
 
 pub const VARIABLE: &str = "EARMARK_TEST_CITUS_URL";
 
@@ -21,11 +21,11 @@ pub async fn cluster() -> Vec<Target> {
 }
 
 /// Joins the test's database on every node into a cluster.
-pub async fn join(nodes: &[Target], database: &Database) {
+pub async fn join(nodes: &[Target], database: &str) {
     for node in nodes {
-        Session::open(&node.with_database(&database.name)).await.run("create extension citus").await;
+        Session::open(&node.with_database(database)).await.run("create extension citus").await;
     }
-    let coordinator = database.session().await;
+    let coordinator = Session::open(&nodes[0].with_database(database)).await;
     for node in Session::open(&nodes[0])
         .await
         .rows("select nodename, nodeport, groupid from pg_dist_node order by groupid")
@@ -36,10 +36,4 @@ pub async fn join(nodes: &[Target], database: &Database) {
             .run(&format!("select {function}('{}', {})", node["nodename"].as_str().unwrap(), node["nodeport"]))
             .await;
     }
-}
-
-pub async fn install(nodes: &[Target], database: &Database) {
-    join(nodes, database).await;
-    let output = Process::command(database).args(["distribute", "--shards", "4"]).output().await.unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }

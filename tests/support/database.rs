@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use earmark::internals::{Embedded, Target, migrate};
+use earmark::internals::{Embedded, Target, distribute, migrate};
 use serde_json::Value;
 use tokio::runtime::Runtime;
 use tokio::sync::OnceCell;
@@ -43,9 +43,19 @@ impl Server {
 
         let server = Self { nodes, template: format!("earmark_test_{}", std::process::id()), _embedded: embedded };
         server.drop_leftovers().await;
-        if server.nodes.len() == 1 {
-            server.on_every_node(&format!("create database {}", server.template)).await;
-            migrate(&server.nodes[0].with_database(&server.template)).await.unwrap();
+        server.on_every_node(&format!("create database {}", server.template)).await;
+        let template = server.nodes[0].with_database(&server.template);
+        migrate(&template).await.unwrap();
+        if server.nodes.len() > 1 {
+            super::citus::join(&server.nodes, &server.template).await;
+            distribute(&template, 4).await.unwrap();
+            // Citus keeps connections of its own, and a template must have none.
+            server.on_every_node(&format!("alter database {} allow_connections false", server.template)).await;
+            let end_them = format!(
+                "select pg_terminate_backend(pid, 5000) from pg_stat_activity where datname = '{}'",
+                server.template
+            );
+            server.on_every_node(&end_them).await;
         }
         server
     }
@@ -79,13 +89,7 @@ pub struct Database {
 impl Database {
     /// With Earmark installed, and on Citus distributed.
     pub async fn new() -> Self {
-        let server = Server::get().await;
-        if server.nodes.len() == 1 {
-            return Self::create(&format!("template {}", server.template)).await;
-        }
-        let database = Self::empty().await;
-        super::citus::install(&server.nodes, &database).await;
-        database
+        Self::create(&format!("template {}", Server::get().await.template)).await
     }
 
     pub async fn empty() -> Self {
