@@ -69,6 +69,9 @@ begin
         perform raise_refusal(wrong_state(r, v_verb));
     end if;
     perform raise_refusal(unknown_location(p_shop, l.location)) from (select p_location union select w.location from unnest(v_wanted) w) l (location);
+    if p_location is not null and v_wanted is not null then
+        v_wanted := summed(array(select row(w.sku, p_location, w.quantity)::cart_line from unnest(v_wanted) w));
+    end if;
     perform lock_and_reclaim(p_shop, r.skus);
 
     r := next_version(r, 'confirmed', clock_timestamp());

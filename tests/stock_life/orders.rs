@@ -139,3 +139,23 @@ async fn a_hold_is_extended_up_to_thirty_days() {
         assert_eq!(world.state("o").await, state);
     }
 }
+
+#[tokio::test]
+async fn the_location_of_a_shipment_or_return_picks_the_line_of_a_split_order() {
+    let world = World::without_workers().await;
+    world.stock("A", 2).await;
+    prepare(&world.sql, &["put_location('east', 1)", "adjust('k', 'A', 2, location => 'east')"]).await;
+    prepare(&world.sql, &["reserve('o', 'ann', 'A', 4)", "confirm('o')"]).await;
+    for (function, location, lines) in [
+        ("fulfill", "main", ["east 0 0", "main 2 0"]),
+        ("fulfill", "east", ["east 2 0", "main 2 0"]),
+        ("take_return", "main", ["east 2 0", "main 2 2"]),
+    ] {
+        let call =
+            format!(r#"{function}('{function} {location}', 'o', '[{{"sku": "A", "quantity": 2}}]', '{location}')"#);
+        let answer = world.sql.call(&call).await;
+        assert_eq!(answer["outcome"], "ok", "{call}: {answer}");
+        assert_eq!(brief(rows(&answer["lines"]), "location fulfilled returned"), lines, "{call}");
+    }
+    world.assert_audit_clean().await;
+}

@@ -1,6 +1,6 @@
 //! The model's reservations.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::model::{Cart, Model, Outcome, Place, cart, maybe, meaning, require, text};
 
@@ -220,6 +220,11 @@ impl Model {
         let location = maybe(&args["location"]);
         let mut named = wanted.iter().flat_map(|line| &line.1).chain(&location);
         require(named.all(|name| self.priorities.contains_key(name)), "unknown_location")?;
+        if location.is_some() {
+            wanted = cart(
+                &wanted.iter().map(|line| json!({"sku": line.0, "location": location, "quantity": line.2})).collect(),
+            );
+        }
 
         let left_of = |line: &Line| match function {
             "take_return" => line.fulfilled - line.returned,
