@@ -84,6 +84,10 @@ begin
                            from (select r.position, max(r.due_at) over (partition by r.subject) as due_at
                                  from retries r where r.shop = p_shop and r.endpoint = p_id) w
                            where coalesce(w.due_at, v_now) <= v_now order by w.position limit p_most);
+            v_due := array(select w.position
+                           from (select r.position, sum(octet_length(r.event)) over (order by r.position) - octet_length(r.event) as bytes_before
+                                 from retries r where r.shop = p_shop and r.endpoint = p_id and r.position = any (v_due)) w
+                           where w.bytes_before < max_round_bytes());
         end if;
         select coalesce(json_agg(json_build_object('position', r.position, 'attempts', r.attempts, 'body', r.event) order by r.position), '[]')
         into v_retries from retries r where r.shop = p_shop and r.endpoint = p_id and r.position = any (v_due);

@@ -1,6 +1,8 @@
 create or replace function max_webhooks() returns integer language sql immutable return 100;
 -- With this many rows in `retries`, an endpoint reads no further in the feed.
 create or replace function max_retrying() returns integer language sql immutable return 10000;
+-- A round's retries end with the event that takes them past this, and so does its stretch of the feed.
+create or replace function max_round_bytes() returns bigint language sql immutable return 4 * 1024 * 1024;
 create or replace function retry_span() returns interval language sql immutable return interval '72 hours';
 create or replace function breaker_is_open(p_failures integer) returns boolean language sql immutable return p_failures >= 5;
 

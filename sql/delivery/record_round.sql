@@ -52,8 +52,7 @@ begin
         -- A rejection shows that the endpoint is up.
         v_new.failures := (p_round -> 'strikes')::integer + case when (p_round -> 'any_rejected')::boolean then 0 else v_new.failures end;
         v_new.first_failed_at := coalesce(v_new.first_failed_at, v_now);
-        if v_new.kind = 'webhook' and v_now - v_new.first_failed_at >= retry_span()
-           and (breaker_is_open(v_new.failures) or v_new.retrying >= max_retrying()) then
+        if v_new.kind = 'webhook' and v_now - v_new.first_failed_at >= retry_span() then
             v_new.disabled_reason := coalesce(v_new.disabled_reason, 'kept_failing');
         end if;
     end if;
@@ -123,6 +122,10 @@ begin
         last_attempt = v_old.last_attempt + v_size
     where e.shop = p_shop and e.id = p_id;
     perform summarize_retries(p_shop, p_id);
+    -- With nothing left to try, the trouble is over. Otherwise one failure, days later, would disable the webhook.
+    if v_new.first_failed_at is not null and v_new.disabled_reason is null and not breaker_is_open(v_new.failures) then
+        update endpoints e set first_failed_at = null where e.shop = p_shop and e.id = p_id and e.retrying = 0;
+    end if;
 
     v_now := clock_timestamp();
     v_more := p_lease_ms > 0 and exists (select from due_endpoints d where d.shop = p_shop and d.id = p_id and d.due_at <= v_now);

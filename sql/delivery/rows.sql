@@ -1,7 +1,14 @@
+-- A webhook's path can be its secret, so the delivery views are for administrators.
+create or replace view administered_shops as
+select s.shop from shops s
+where is_owner(current_user)
+   or exists (select from grants g where g.shop in ('', s.shop) and g.role = 'admin' and is_member(current_user, g.grantee));
+
 create or replace view endpoint_rows as
 select e.shop, e.id, e.kind, shown_url(e.url) as url, e.description, e.types, e.batch_size, e.concurrency,
        e.disabled_reason is null as enabled,
-       case when e.disabled_reason is not null then 'disabled' when breaker_is_open(e.failures) then 'failing' else 'active' end as state,
+       case when e.disabled_reason is not null then 'disabled'
+            when breaker_is_open(e.failures) or now() - e.first_failed_at > interval '1 minute' then 'failing' else 'active' end as state,
        e.disabled_reason, c.position, f.last_position - c.position as lag, e.retrying,
        (select count(*) from dead_letters d where d.shop = e.shop and d.endpoint = e.id) as dead, e.skipped,
        e.last_error, e.first_failed_at, e.paused_until as resumes_at, e.last_delivered_at, e.created_at

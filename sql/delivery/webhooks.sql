@@ -35,6 +35,10 @@ begin
     where e.shop = shop and e.url = url and e.types is not distinct from types and e.description is not distinct from description
       and e.batch_size is not distinct from batch_size and e.concurrency = concurrency and e.disabled_reason is null;
     if key is null and v_twin is not null then
+        if after <> (select c.position from cursors c where c.shop = shop and c.kind = 'webhook' and c.name = v_twin) then
+            perform refuse('invalid_request', format(
+                'the webhook %s has these settings, at another position: change its after, or send an idempotency key to create a second', v_twin));
+        end if;
         return webhook_with_secret('replayed', shop, v_twin);
     elsif (select count(*) from endpoints e where e.shop = shop and e.kind = 'webhook') >= max_webhooks() then
         perform refuse('invalid_request', format('a shop may have at most %s webhooks', max_webhooks()));

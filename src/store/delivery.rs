@@ -130,7 +130,8 @@ impl Store {
     }
 
     pub async fn events_to_deliver(&self, shop: &str, after: i64, most: usize) -> Result<Vec<Stored>, Error> {
-        let sql = "select position, event::text from earmark.read_events(after => $1, max_rows => $2, shop => $3)";
+        let sql = "select position, event from earmark_core.scan_events($3, $1, $2, earmark_core.max_round_bytes())
+                   where event is not null";
         let params: [Param; 3] = [(&after, Type::INT8), (&(most as i64), Type::INT8), (&shop, Type::TEXT)];
         let rows = self.query(Share::Any, sql, &params).await?;
         Ok(rows.iter().map(|row| Stored { position: row.get(0), attempts: 0, body: row.get(1) }).collect())

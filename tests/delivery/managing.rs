@@ -168,3 +168,14 @@ async fn secrets_show_nowhere() {
     shown += &world.api.post("/v1/webhooks", json!({"url": format!("{url} x")})).await.expect(400).to_string();
     assert!(!shown.contains("hush") && !shown.contains(&created["secret"].as_str().unwrap()[6..]), "{shown}");
 }
+
+#[tokio::test]
+async fn creating_again_at_another_position_is_refused() {
+    let (world, receiver) = (world(&["--no-workers"]).await, Receiver::always(OK).await);
+    let first = world.api.post("/v1/webhooks", json!({"url": receiver.url})).await.expect(201);
+    let again =
+        async |after: &Value| world.api.post("/v1/webhooks", json!({"url": receiver.url, "after": after})).await;
+    let problem = again(&json!(0)).await.refused(400, "invalid_request");
+    assert!(problem["detail"].as_str().unwrap().contains(first["id"].as_str().unwrap()), "{problem}");
+    assert_eq!(again(&first["position"]).await.expect(201), first);
+}

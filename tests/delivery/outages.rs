@@ -103,3 +103,42 @@ async fn an_answer_of_410_disables_the_webhook() {
     webhook.until(json!({"enabled": false, "disabled_reason": "gone", "retrying": 1, "lag": 2})).await;
     assert_eq!(receiver.requests().len(), 1);
 }
+
+#[tokio::test]
+async fn a_round_holds_a_few_megabytes_of_large_events() {
+    let (world, receiver) = (world(&[]).await, Receiver::always(Answer::Status(422)).await);
+    let webhook = Webhook::new(&world, &receiver, json!({"concurrency": 64})).await;
+    let emit =
+        "select emit('default', 'sale.opened', null, array_agg('s-' || n), array_agg(to_jsonb(repeat('x', 900000))))
+                from generate_series(1, 16) n";
+    world.sql.run(&format!("set local search_path = earmark_core; {emit}")).await;
+    webhook.until(json!({"lag": 0, "retrying": 16})).await;
+    receiver.answer(OK);
+    webhook.patch(json!({"enabled": true})).await.expect(200);
+    webhook.caught_up().await;
+    assert_eq!(receiver.accepted().len(), 16);
+    // Five from the feed, and five retries.
+    let largest_round = world.sql.value("select max(size) from earmark_core.attempts").await;
+    assert!(largest_round.as_u64().unwrap() <= 10, "{largest_round}");
+}
+
+#[tokio::test]
+async fn an_endpoint_that_fails_its_only_subject_shows_it_and_is_disabled_after_three_days() {
+    let (world, receiver) = (world(&[]).await, Receiver::always(Answer::Status(500)).await);
+    let webhook = Webhook::new(&world, &receiver, json!({})).await;
+    hold(&world, 0..1).await;
+    webhook.until(json!({"retrying": 1, "state": "active"})).await;
+    age(&world, "endpoints", &["first_failed_at"], "61 seconds").await;
+    assert_eq!(webhook.get("").await["state"], "failing");
+    age(&world, "endpoints", &["first_failed_at"], "3 days").await;
+    webhook.until(json!({"state": "disabled", "disabled_reason": "kept_failing"})).await;
+}
+
+#[tokio::test]
+async fn a_failed_test_event_does_not_start_the_three_days() {
+    let (world, receiver) = (world(&[]).await, Receiver::always(Answer::Status(500)).await);
+    let webhook = Webhook::new(&world, &receiver, json!({})).await;
+    webhook.post("/test", json!({})).await.expect(202);
+    let tested = webhook.until(json!({"last_error": "answered 500 Internal Server Error"})).await;
+    assert!(tested["first_failed_at"].is_null(), "{tested}");
+}

@@ -1,6 +1,6 @@
 create or replace view earmark.dead_deliveries with (security_barrier) as
 select d.shop, d.endpoint, d.position, d.subject, d.attempts, d.last_error, d.died_at, d.event::json as event
-from dead_letters d where d.shop in (select v.shop from visible_shops v);
+from dead_letters d where d.shop in (select v.shop from administered_shops v);
 
 comment on view earmark.dead_deliveries is 'Events that a webhook has given up on, kept for 30 days. earmark.resend_webhook() sends them again.';
 comment on column earmark.dead_deliveries.shop is 'The shop.';

@@ -1,5 +1,5 @@
 create or replace view earmark.endpoints with (security_barrier) as
-select * from endpoint_rows e where e.shop in (select v.shop from visible_shops v);
+select * from endpoint_rows e where e.shop in (select v.shop from administered_shops v);
 
 comment on view earmark.endpoints is 'Webhooks and brokers, and how they fare. No secrets.';
 comment on column earmark.endpoints.shop is 'The shop.';
@@ -11,7 +11,7 @@ comment on column earmark.endpoints.types is 'The event types that it gets. Null
 comment on column earmark.endpoints.batch_size is 'The most events in one request. Null for single events.';
 comment on column earmark.endpoints.concurrency is 'The most requests under way at once.';
 comment on column earmark.endpoints.enabled is 'Whether it is sent to.';
-comment on column earmark.endpoints.state is 'active, failing (its breaker is open) or disabled.';
+comment on column earmark.endpoints.state is 'active, failing (its breaker is open, or it has only failed for over a minute) or disabled.';
 comment on column earmark.endpoints.disabled_reason is 'by_request, gone (it answered 410) or kept_failing.';
 comment on column earmark.endpoints.position is 'How far it has followed the feed.';
 comment on column earmark.endpoints.lag is 'Events beyond that position, of any type.';
