@@ -43,12 +43,26 @@ comment on function earmark.grant_access is
 create or replace function earmark.revoke_access(grantee text, shop text default null)
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
+declare
+    v_shops text[];
+    v_outcome text;
 begin
     perform admit_to_installation();
     perform check_name('grantee', grantee);
+    if shop is not null then
+        perform admit(shop, 'admin');
+    end if;
+    v_shops := array(select g.shop from grants g where g.grantee = grantee);
+    if cardinality(v_shops) = 0 and to_regrole(quote_ident(grantee)) is null then
+        perform refuse('not_found', format('there is no Postgres role %s', quoted(grantee)));
+    elsif shop is not null and '' = any (v_shops) then
+        perform refuse('invalid_request', format(
+            '%s has access to every shop: revoke it without shop, then grant the shops that it keeps', quoted(grantee)));
+    end if;
     delete from grants g where g.grantee = grantee and g.shop = coalesce(shop, g.shop);
+    v_outcome := case when found then 'ok' else 'replayed' end;
     perform apply_privileges(grantee);
-    return row('ok'::text, null::text, jsonb_build_object('grantee', grantee, 'shop', shop));
+    return row(v_outcome, null::text, jsonb_build_object('grantee', grantee, 'shop', shop));
 exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);
 end

@@ -129,7 +129,7 @@ comment on function earmark.read_consumer is
 create or replace function earmark.acknowledge(name text, through bigint, shop text default 'default')
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
-    perform admit(shop, 'read');
+    perform admit(shop, 'orders');
     perform check_reached(shop, 'through', check_number('through', through, 0, max_position()));
     if through <= lock_consumer(shop, name) then
         return consumer_result(shop, name, 'replayed');

@@ -62,13 +62,15 @@ async fn a_consumer_from_now_waits_for_what_comes_next() {
 }
 
 #[tokio::test]
-async fn any_key_may_follow_but_only_an_administrator_manages() {
+async fn a_read_key_only_looks_and_only_an_administrator_manages() {
     let world = World::without_workers().await;
     world.stock("A", 1).await;
     world.api.put("/v1/consumers/erp", json!({})).await.expect(201);
     let (reader, _) = new_key(&world, "read", "default").await;
     let next = reader.get("/v1/consumers/erp/events").await.expect(200)["next"].take();
-    assert_eq!(reader.post("/v1/consumers/erp/acknowledge", json!({"through": next})).await.expect(200)["lag"], 0);
+    reader.post("/v1/consumers/erp/acknowledge", json!({"through": next})).await.refused(403, "forbidden");
+    let (follower, _) = new_key(&world, "stock", "default").await;
+    assert_eq!(follower.post("/v1/consumers/erp/acknowledge", json!({"through": next})).await.expect(200)["lag"], 0);
     reader.put("/v1/consumers/new", json!({})).await.refused(403, "forbidden");
     reader.post("/v1/consumers/erp/rewind", json!({})).await.refused(403, "forbidden");
     reader.put("/v1/retention", json!({"event_days": 1})).await.refused(403, "forbidden");
@@ -82,7 +84,7 @@ async fn any_key_may_follow_but_only_an_administrator_manages() {
         ))
         .await;
     assert_eq!(world.sql.rows("select name from earmark.consumers").await, [json!({"name": "erp"})]);
-    assert_eq!(world.sql.call("acknowledge('erp', 1)").await["outcome"], "replayed");
+    assert_eq!(world.sql.call("acknowledge('erp', 1)").await["outcome"], "forbidden");
     for call in [
         "create_consumer('new')",
         "rewind_consumer('erp')",

@@ -16,6 +16,7 @@ async fn acting_as(database: &Database, grant: &str) -> Session {
             "reserve('o', 'ann', 'A', 3",
             "confirm('o', 'first'",
             "create_key('read'",
+            "create_consumer('erp'",
         ] {
             prepare(&sql, &[&format!("{call}, shop => '{shop}')")]).await;
         }
@@ -48,6 +49,7 @@ async fn each_role_may_make_its_own_calls() {
             ("adjust('j', 'A', 1)", "stock admin"),
             ("import_counts('{A}', '{7}')", "stock admin"),
             ("refund('r', 'o')", "checkout stock admin"),
+            ("acknowledge('erp', 1)", "checkout stock admin"),
             ("end_sale('drop')", "admin"),
             ("repair()", "admin"),
             ("settle_payment('second')", "admin"),
@@ -136,4 +138,48 @@ async fn an_admin_role_maintains_its_own_shop() {
     sql.run(&format!("set local role {}; call earmark.maintain(); reset role", database.name)).await;
     let health = sql.rows("select * from earmark.health").await;
     assert_eq!(brief(&health, "shop unsequenced_events"), ["default 1", "other 0"]);
+}
+
+#[tokio::test]
+async fn only_an_admin_role_sees_webhooks_and_their_deliveries() {
+    let database = Database::new().await;
+    let (sql, role) = (acting_as(&database, "'read'").await, &database.name);
+    sql.run(
+        r#"reset role;
+        select earmark.create_webhook('https://shop.example/hook');
+        insert into earmark_core.attempts (shop, endpoint, last_attempt, size, any_failed, recorded_at, entries)
+        values ('default', 'wh', 1, 1, false, now(), '[{}]');
+        insert into earmark_core.dead_letters (shop, endpoint, position, subject, event, attempts, died_at)
+        values ('default', 'wh', 1, 'o', '{}', 1, now())"#,
+    )
+    .await;
+    for (grant, rows) in [("'read'", 0), ("'checkout'", 0), ("'stock'", 0), ("'admin', 'other'", 0), ("'admin'", 1)] {
+        sql.run(&format!("reset role; select earmark.grant_access('{role}_group', {grant}); set local role {role}"))
+            .await;
+        for view in ["endpoints", "delivery_attempts", "dead_deliveries"] {
+            assert_eq!(sql.value(&format!("select count(*) from earmark.{view}")).await, rows, "{grant}: {view}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn revoking_is_ok_only_where_it_takes_access_away() {
+    let database = Database::new().await;
+    let (sql, role) = (acting_as(&database, "'read'").await, &database.name);
+    sql.run("reset role").await;
+    for (call, outcome) in [
+        ("revoke_access('ROLE_gruop')", "not_found"),
+        ("revoke_access('ROLE_group', 'other')", "invalid_request"),
+        ("revoke_access('ROLE_group')", "ok"),
+        ("revoke_access('ROLE_group')", "replayed"),
+        ("grant_access('ROLE', 'read', 'other')", "ok"),
+        ("revoke_access('ROLE', 'ohter')", "not_found"),
+        ("revoke_access('ROLE', 'default')", "replayed"),
+        ("revoke_access('ROLE', 'other')", "ok"),
+        ("grant_access('ROLE', 'read')", "ok"),
+    ] {
+        assert_eq!(sql.call(&call.replace("ROLE", role)).await["outcome"], outcome, "{call}");
+    }
+    sql.run(&format!("alter role {role} rename to {role}_renamed")).await;
+    prepare(&sql, &[&format!("revoke_access('{role}')")]).await;
 }

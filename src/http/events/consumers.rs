@@ -14,7 +14,7 @@ use super::tail::Tails;
 use super::{Start, position};
 use crate::db::pool::Share;
 use crate::http::App;
-use crate::http::auth::{Admin, Reader};
+use crate::http::auth::{Admin, Orders, Reader};
 use crate::http::input::{Body, PathName, Query};
 use crate::http::page::Page;
 use crate::http::reply::{self, Reply};
@@ -103,7 +103,7 @@ struct Acknowledge {
 
 async fn acknowledge(
     State(app): State<App>,
-    Reader(actor): Reader,
+    Orders(actor): Orders,
     PathName(name): PathName,
     Body(body): Body<Acknowledge>,
 ) -> Reply {
