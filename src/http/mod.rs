@@ -24,7 +24,6 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use axum::Router;
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::batch::Batcher;
@@ -47,8 +46,7 @@ pub struct Shared {
     releases: Arc<Batcher<Releases>>,
     keys: auth::Keys,
     availability: availability::Availability,
-    /// A stock file is held in memory, so only a few are handled at once.
-    files: Semaphore,
+    files: stock_files::Turns,
     shutdown: CancellationToken,
 }
 
@@ -71,7 +69,7 @@ pub fn router_with(store: Store, shutdown: CancellationToken, settings: Settings
         releases: Batcher::new(store.clone()),
         keys: auth::Keys::default(),
         availability: availability::Availability::default(),
-        files: Semaphore::new(2),
+        files: stock_files::Turns::default(),
         store,
         settings,
         shutdown,

@@ -31,6 +31,8 @@ fn known_headers(field: Field) -> &'static [&'static str] {
             "warehouse warehousename warehousecode location locationname locationcode \
              stocklocation sourcecode lagerort standort 仓库 仓库名称 倉庫",
             "仓库编码 门店 门店名称 地点",
+            "warehouseid locationid",
+            "store storename site branch depot",
         ],
         Field::Quantity => &["quantity qty stock onhand onhandcurrent quantityonhand qtyonhand onhandquantity \
              onhandqty stockonhand stockquantity stockqty stocklevel stockcount currentstock \
@@ -49,6 +51,9 @@ fn known_headers(field: Field) -> &'static [&'static str] {
 /// Headers by which the exports of WooCommerce, Magento and Shopify are known.
 const PLATFORM_HEADERS: &str = "instock? backordersallowed? lowstockamount sourcecode \
     storeviewcode outofstockqty handle urlhandle variantinventoryqty onhandcurrent";
+
+/// Headers of Magento's product exports, in which a store is a storefront and holds no stock.
+const MAGENTO_PRODUCT_HEADERS: &str = "storeviewcode attributeset attributesetcode";
 
 /// A header without its case, width, spaces and punctuation. `?` stays: it marks a yes or no.
 fn key(header: &str) -> String {
@@ -135,10 +140,13 @@ impl Candidate {
                 columns[mapping.field as usize] = columns_headed(&labels, header);
             }
         }
-        let mapped = columns.concat();
+        let mut taken = columns.concat();
+        if labels.iter().any(|label| is_listed(MAGENTO_PRODUCT_HEADERS, &label.key)) {
+            taken.extend(labels.iter().filter(|label| label.key == "store").map(|label| label.column));
+        }
         let is_unmapped = |field| options.columns.iter().all(|m| m.field != field);
         for field in Field::ALL.into_iter().filter(|&field| is_unmapped(field)) {
-            columns[field as usize] = known_columns(&labels, field, &mapped);
+            columns[field as usize] = known_columns(&labels, field, &taken);
         }
 
         let mut new_quantity = None;

@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 
 use reqwest::Method;
 use serde_json::{Value, json};
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
 
 use super::{brief, now, prepare, rows};
-use crate::support::{Api, Process, Reply, World};
+use crate::support::{Api, Process, Reply, World, eventually};
 
 async fn import(api: &Api, query: &str, file: impl Into<reqwest::Body>) -> Reply {
     Reply::to(api.request(Method::POST, &format!("/v1/imports?{query}")).body(file)).await
@@ -206,4 +208,27 @@ async fn an_open_import_locks_only_the_items_that_it_changes() {
     world.reserve("o", "ann", None, "A", 2).await.expect(201);
     world.sql.run("commit").await;
     assert_eq!([world.figures("A").await, world.figures("B").await], [[5, 3, 0, 2, 0, 0], [9, 9, 0, 0, 0, 0]]);
+}
+
+#[tokio::test]
+async fn one_shops_slow_uploads_keep_no_other_shop_waiting() {
+    let world = World::without_workers().await;
+    let other = new_shop(&world, "other").await;
+    let request = world.api.request(Method::POST, "/v1/imports").build().unwrap();
+    let key = request.headers()["authorization"].to_str().unwrap();
+    let start =
+        format!("POST /v1/imports HTTP/1.1\r\nhost: earmark\r\nauthorization: {key}\r\ncontent-length: 99\r\n\r\nsku");
+    let mut uploads = Vec::new();
+    for _ in 0..4 {
+        let mut upload = TcpStream::connect(request.url().authority()).await.unwrap();
+        upload.write_all(start.as_bytes()).await.unwrap();
+        uploads.push(upload);
+    }
+    let is_busy = async || (world.api.get("/v1/exports").await.status == 503).then_some(());
+    eventually("the shop's turn is taken", is_busy).await;
+    import(&other, "", "sku,quantity\nA,1").await.expect(200);
+    other.get("/v1/exports").await.expect(200);
+
+    drop(uploads);
+    world.api.get("/v1/exports").await.expect(200);
 }

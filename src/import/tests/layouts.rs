@@ -107,3 +107,16 @@ fn sizes_are_limited() {
     assert_too_large(format!("sku,qty\nA,1{}", ",".repeat(MAX_COLUMNS)), "16384 columns");
     assert_too_large(format!("sku,qty\n{}", ",1\n".repeat(MAX_ROWS + 1)), "1000000 rows");
 }
+
+#[test]
+fn stores_and_ids_are_locations_but_magentos_storefronts_are_not() {
+    let location =
+        |header: &str, cells: &str| accepted(format!("sku,{header},qty\nA,{cells},5")).rows.remove(0).location;
+    for header in ["Warehouse ID", "location_id", "store", "Store name", "Site", "Branch", "Depot"] {
+        assert_eq!(location(header, "east"), "east", "{header}");
+    }
+    assert_eq!(location("Store,Warehouse ID,Warehouse", "outlet,7,east"), "east");
+    for header in ["store_view_code,product_websites,website_id", "_store,_attribute_set,_product_websites"] {
+        assert_eq!(location(header, "en,base,1"), "main", "{header}");
+    }
+}
