@@ -6,7 +6,10 @@ declare
     v_booked ledger_sums[] := array(select row(e.*)::ledger_sums from ledger_sums e where e.shop = p_shop and e.sku = p_sku);
     v_location text;
     v stock;
+    v_was stock;
     v_sale sale_items;
+    v_sale_was sale_items;
+    v_changed boolean;
     v_free bigint;
     v_entries movement[] := '{}'::movement[];
     v_now timestamptz := clock_timestamp();
@@ -21,6 +24,7 @@ begin
         v.shortfall := greatest(v.held + v.committed - v.on_hand, 0);
         v_free := v.on_hand + v.shortfall - v.held - v.committed;
         v.in_sales := 0;
+        v_changed := false;
 
         insert into sale_items (shop, sale, sku, location, live)
         select p_shop, k.sale, p_sku, v_location, exists (select from sales s where s.shop = p_shop and s.sale = k.sale and s.ended_at is null)
@@ -28,6 +32,7 @@ begin
         where k.location = v_location and k.sale is not null
         on conflict do nothing;
         for v_sale in select * from sale_items i where i.shop = p_shop and i.sku = p_sku and i.location = v_location order by i.sale loop
+            v_sale_was := v_sale;
             select coalesce(sum(r.held), 0), coalesce(sum(r.sold), 0) into v_sale.held, v_sale.sold
             from unnest(p_reserved) r where r.location = v_location and r.sale = v_sale.sale;
             -- The sale has what was set aside for it, less what has gone, as far as the units exist.
@@ -35,6 +40,7 @@ begin
                 select coalesce(sum(e.in_sales + e.held + e.committed), 0) from unnest(v_booked) e
                 where e.location = v_location and e.sale = v_sale.sale) - v_sale.held - v_sale.sold)) else 0 end;
             v.in_sales := v.in_sales + v_sale.available;
+            v_changed := v_changed or v_sale is distinct from v_sale_was;
             update sale_items i set available = v_sale.available, held = v_sale.held, sold = v_sale.sold,
                                     quantity = v_sale.available + v_sale.held + v_sale.sold + i.lost + i.handed_back
             where i.shop = p_shop and i.sale = v_sale.sale and i.sku = p_sku and i.location = v_location;
@@ -48,6 +54,13 @@ begin
         end loop;
         v.available := v_free - v.in_sales;
 
+        select * into v_was from stock s where s.shop = p_shop and s.sku = p_sku and s.location = v_location;
+        if v_changed or (v.on_hand, v.available, v.in_sales, v.held, v.committed, v.shortfall)
+           is distinct from (v_was.on_hand, v_was.available, v_was.in_sales, v_was.held, v_was.committed, v_was.shortfall) then
+            perform emit(p_shop, 'stock.adjusted', null, array[p_sku], array[jsonb_build_object(
+                'sku', p_sku, 'location', v_location, 'delta', v.on_hand - coalesce(v_was.on_hand, 0), 'on_hand', v.on_hand,
+                'kind', 'repair', 'reason', p_reason, 'reference', null)]);
+        end if;
         insert into stock values (p_shop, p_sku, v_location, v.on_hand, v.available, v.in_sales, v.held, v.committed, v.shortfall)
         on conflict (shop, sku, location) do update
         set on_hand = excluded.on_hand, available = excluded.available, in_sales = excluded.in_sales, held = excluded.held,

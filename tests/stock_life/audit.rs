@@ -139,3 +139,20 @@ async fn the_audit_raises_no_false_alarm_under_load_and_waits_for_no_lock() {
     world.sql.run("begin; select earmark.reserve('open', 'ann', 'A', sale => 'drop')").await;
     world.assert_audit_clean().await;
 }
+
+#[tokio::test]
+async fn a_repair_announces_each_location_that_it_changes() {
+    let world = World::without_workers().await;
+    with_a_busy_item(&world.sql).await;
+    prepare(&world.sql, &["put_location('east')", "adjust('e', 'A', 4, location => 'east')"]).await;
+    let before = world.events("").await.len();
+    world.sql.run("update earmark_core.stock set on_hand = 7, available = 7 where location = 'east'").await;
+    prepare(&world.sql, &["repair()", "repair(dry_run => false, reason => 'restore')"]).await;
+    assert_eq!(
+        brief(
+            &world.events("").await[before..],
+            "type subject data/location data/kind data/delta data/on_hand data/reason"
+        ),
+        ["earmark.stock.adjusted A east repair -3 4 restore"]
+    );
+}
