@@ -238,7 +238,7 @@ create type supply as (
     unsold      bigint[],
     stopped     boolean[],
     item_limits integer[],
-    overdue     boolean
+    overdue     text[] collate "C"
 );
 
 create type placement as (

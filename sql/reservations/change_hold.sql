@@ -68,8 +68,8 @@ begin
     perform lock_items(shop, r.skus || skus_in(v_cart));
     perform from buyers b where b.shop = shop and b.sale = r.sale and b.buyer = r.buyer for no key update;
     v_now := clock_timestamp();
-    perform reclaim(shop, skus_in(v_cart), v_now), expire_holds_of(shop, r.sale, array[r.buyer], v_now);
-    perform check_still_held(r, 'changed', clock_timestamp());
+    perform check_still_held(r, 'changed', v_now);
+    perform expire_holds_of(shop, r.sale, array[r.buyer], v_now);
     select * into v_sale from sales s where s.shop = shop and s.sale = r.sale;
     v_own := open_lines(r);
     v_placed := decide_again(r, v_sale, r.sale, v_cart, v_own, v_now);

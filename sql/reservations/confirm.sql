@@ -6,7 +6,7 @@ declare
     v_pool text;
     v_placed placement;
 begin
-    perform reclaim(r.shop, r.skus, p_now), expire_holds_of(r.shop, r.sale, array[r.buyer], p_now);
+    perform expire_holds_of(r.shop, r.sale, array[r.buyer], p_now);
     select * into v_sale from sales s where s.shop = r.shop and s.sale = r.sale;
     v_pool := case when sale_state(v_sale, p_now) <> 'ended' then r.sale end;
     v_placed := decide_again(r, v_sale, v_pool, cart_of(r), '{}', p_now);

@@ -57,7 +57,7 @@ begin
     elsif v.refusal is null then
         v := place(p_supply, p_free, p_cart, p_items);
         if v.refusal is not null then
-            v.refusal := case when p_supply.overdue then 'overdue' else v.refusal end;
+            v.refusal := case when p_supply.overdue is not null and p_supply.overdue && skus_in(p_cart) then 'overdue' else v.refusal end;
             return v;
         end if;
     end if;
@@ -79,6 +79,7 @@ returns placement language plpgsql as $$
 declare
     v_skus text[] := skus_in(p_cart);
     v_items integer[] := array(select array_position(v_skus, l.sku) from unnest(p_cart) l);
+    v_overdue text[] := reclaim(r.shop, v_skus, p_now);
     v_supply supply := read_supply(r.shop, p_pool, v_skus, p_now);
     v_free bigint[] := v_supply.free;
     v_grown integer[] := array(
@@ -109,7 +110,7 @@ begin
         v_free[v_first] := v_free[v_first] + v_own.quantity;
     end loop;
     v := place(v_supply, v_free, p_cart, v_items);
-    if v.refusal is not null and v_supply.overdue and has_overdue(r.shop, v_skus, p_now) then
+    if v.refusal is not null and cardinality(v_overdue) > 0 then
         v.refusal := 'overdue';
     end if;
     return v;

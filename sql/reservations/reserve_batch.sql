@@ -53,6 +53,7 @@ declare
     v_taken_units integer[];
     v_replays reservations[];
     v_overdue_buyers text[];
+    v_still_overdue text[];
 begin
     perform bound_waits(p_wait_ms);
     for pass in 1 .. 2 loop
@@ -65,6 +66,9 @@ begin
 
         -- Stock is read before ids. A winner who has taken the last unit is then sure to be seen.
         v_supply := read_supply(p_shop, p_sale, p_skus, v_due_by);
+        if pass = 2 then
+            v_supply.overdue := v_still_overdue;
+        end if;
         if p_sale is not null then
             select * into v_sale from sales s where s.shop = p_shop and s.sale = p_sale;
         end if;
@@ -172,7 +176,8 @@ begin
 
         -- A lapsed hold must not cause a refusal: expire what is in the way, and decide afresh.
         exit when v_overdue_buyers is null or pass = 2;
-        perform reclaim(p_shop, p_skus, v_due_by), expire_holds_of(p_shop, p_sale, v_overdue_buyers, v_now);
+        v_still_overdue := reclaim(p_shop, p_skus, v_due_by);
+        perform expire_holds_of(p_shop, p_sale, v_overdue_buyers, v_now);
         answers := null; v_replays := null; v_won_ids := null; v_last_quantity := null;
         v_taken_slots := null; v_taken_ids := null; v_taken_units := null;
     end loop;

@@ -128,7 +128,8 @@ begin
         perform raise_refusal(sale_refusal(v_old, v_now));
     end if;
     perform check_number('the number of items in a sale', cardinality(skus_of_sale(shop, sale)), 1, 10000);
-    update sales s set starts_at = v_new.starts_at, ends_at = v_new.ends_at, hold_seconds = v_new.hold_seconds, limit_per_buyer = v_new.limit_per_buyer
+    update sales s set starts_at = v_new.starts_at, ends_at = v_new.ends_at, hold_seconds = v_new.hold_seconds, limit_per_buyer = v_new.limit_per_buyer,
+                       opened_at = case when v_new.starts_at > v_now and not v_ended then null else s.opened_at end
     where s.shop = shop and s.sale = sale;
 
     perform announce_opening(shop, sale);
@@ -140,6 +141,9 @@ begin
     return v_result;
 exception when sqlstate 'EM000' then
     return refused(null::earmark.sale_result, sqlerrm);
+when program_limit_exceeded then
+    return refused(null::earmark.sale_result,
+                   refusal('invalid_request', 'the names of the shop, the sale, an item and its location are too long together'));
 end
 $$;
 comment on function earmark.put_sale is

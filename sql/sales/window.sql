@@ -4,6 +4,13 @@ begin
 end
 $$;
 
+-- Those that it has not yet handed back.
+create or replace function live_skus_of_sale(p_shop text, p_sale text) returns text[] language plpgsql as $$
+begin
+    return array(select distinct i.sku from sale_items i where i.shop = p_shop and i.sale = p_sale and i.live is not false);
+end
+$$;
+
 -- Returns to ordinary stock what an ended sale still has of these locked items. From then on,
 -- units freed from it go there too.
 create or replace function hand_back(p_shop text, p_sale text, p_skus text[], p_actor text) returns void language plpgsql as $$
@@ -23,7 +30,7 @@ begin
 end
 $$;
 
--- The sale and all of its items are locked.
+-- The sale and its live items are locked.
 create or replace function close_sale(p_shop text, p_sale text, p_actor text) returns void language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
@@ -71,7 +78,7 @@ begin
     if found then
         perform announce_opening(p_shop, v_name);
         if v_sale.ends_at <= v_now then
-            v_skus := skus_of_sale(p_shop, v_name);
+            v_skus := live_skus_of_sale(p_shop, v_name);
             v_stuck := lock_items_briefly(p_shop, v_skus, '{}');
             if cardinality(v_stuck) = 0 then
                 perform close_sale(p_shop, v_name, 'earmark');
@@ -94,6 +101,8 @@ begin
         perform refuse('not_found', format('there is no sale %s', quoted(p_sale)));
     end if;
     perform lock_items(p_shop, skus_of_sale(p_shop, p_sale) || p_more_skus);
+    -- A caller whose snapshot is older than this change then gets a serialization error, not a hold.
+    update sale_items i set live = i.live where i.shop = p_shop and i.sale = p_sale;
     return v;
 end
 $$;

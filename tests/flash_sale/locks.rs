@@ -77,7 +77,7 @@ async fn writes_that_wait_for_one_item_leave_room_for_writes_to_others() {
 async fn taking_back_a_lapsed_hold_locks_no_item_of_its_batch_neighbours() {
     let world = World::without_workers().await;
     world.stock("A", 1).await;
-    world.stock("B", 2).await;
+    world.stock("B", 1).await;
     let batch = json!(["A", "B"].map(|sku| json!({"id": sku, "buyer": "u", "lines": [{"sku": sku}]})));
     world.sql.run(&format!("select earmark.reserve_many('{batch}')")).await;
     world.age_holds(1000).await;
@@ -87,7 +87,65 @@ async fn taking_back_a_lapsed_hold_locks_no_item_of_its_batch_neighbours() {
     gate.0.run("commit").await;
     world.assert_audit_clean().await;
     world.sql.run("call earmark.maintain()").await;
-    assert_eq!([world.figures("A").await, world.figures("B").await], [[1, 0, 0, 1, 0, 0], [2, 1, 0, 1, 0, 0]]);
+    assert_eq!([world.figures("A").await, world.figures("B").await], [[1, 0, 0, 1, 0, 0]; 2]);
+}
+
+#[tokio::test]
+async fn requests_that_waited_for_a_lock_keep_their_order() {
+    let world = World::without_workers().await;
+    world.sale("drop", "A", 1).await;
+    world.stock("B", 10).await;
+    put_sale(&world, "drop", json!({"items": [{"sku": "B", "quantity": 10}]})).await.expect(200);
+    let gate = Gate::after(&world, "select from earmark_core.items where shop = 'default' and sku = 'A' for no key update").await;
+
+    let mut waiters = Vec::new();
+    for n in 0..5 {
+        let api = world.api.clone();
+        waiters.push(tokio::spawn(async move { api.post(RESERVE, unit(&format!("a-{n}"), Some("drop"), "A")).await }));
+        // Two round trips through the same lane, by which time the waiter has had its first try.
+        for step in 0..2 {
+            world.api.post(RESERVE, unit(&format!("b-{n}-{step}"), Some("drop"), "B")).await.expect(201);
+        }
+    }
+    gate.0.run("commit").await;
+    let replies = join_all(waiters).await;
+    // On a very slow machine the earliest may have given up.
+    let outcomes: Vec<&str> = replies.iter().map(|reply| outcome(reply.as_ref().unwrap())).skip_while(|outcome| *outcome == "busy").collect();
+    assert!(outcomes[0] == "ok" && outcomes[1..].iter().all(|outcome| *outcome == "sold_out"), "{outcomes:?}");
+    world.assert_audit_clean().await;
+}
+
+#[tokio::test]
+async fn lapsed_holds_of_a_locked_item_are_not_written_to_again_and_again() {
+    let world = World::without_workers().await;
+    world.stock("Z", 20).await;
+    world.sql.run("select earmark.reserve('z-' || n, 'u', 'Z') from generate_series(1, 20) n").await;
+    world.age_holds(1000).await;
+    let gate = Gate::on_items(&world).await;
+
+    let versions = "select (select array_agg(xmax::text order by id) from earmark_core.reservations where shop = 'default') as holds,
+                           (select array_agg(id order by id) from earmark_core.deadlines where shop = 'default') as deadlines";
+    let before = world.sql.rows(versions).await;
+    world.sql.run("call earmark.maintain()").await;
+    world.reserve("new", "v", None, "Z", 1).await.refused(503, "busy");
+    assert_eq!(world.sql.rows(versions).await, before);
+    gate.0.run("commit").await;
+    world.reserve("new", "v", None, "Z", 1).await.expect(201);
+    world.assert_audit_clean().await;
+}
+
+#[tokio::test]
+async fn many_old_deadlines_do_not_hide_a_lapsed_hold() {
+    let world = World::without_workers().await;
+    world.stock("A", 1).await;
+    let stale = "insert into earmark_core.deadlines (shop, due_at, size, skus, ids)
+                 select 'default', now() - interval '1 day', 1000, '{A}', array(select 'gone-' || n from generate_series(1, 1000) n)
+                 from generate_series(1, 7)";
+    world.sql.run(stale).await;
+    world.reserve("lapsed", "u", None, "A", 1).await.expect(201);
+    world.age_holds(1000).await;
+    assert_eq!(world.sql.call("reserve('next', 'v', 'A')").await["outcome"], "ok");
+    world.assert_audit_clean().await;
 }
 
 #[tokio::test]

@@ -137,3 +137,23 @@ async fn a_sale_is_warmed_before_it_opens_and_no_trace_is_left() {
     assert_eq!(world.figures("A").await, [2, 0, 2, 0, 0, 0]);
     world.assert_audit_clean().await;
 }
+
+#[tokio::test]
+async fn a_postponed_sale_opens_again() {
+    let world = World::without_workers().await;
+    world.sale("drop", "A", 1).await;
+    assert_eq!(put_sale(&world, "drop", json!({"starts_at": "2999-01-01T00:00:00Z"})).await.expect(200)["state"], "scheduled");
+    pass(&world, "drop", "starts_at").await;
+    world.sql.run("call earmark.maintain()").await;
+    assert_eq!(story(&world, "sale.").await, ["opened drop", "opened drop"]);
+}
+
+#[tokio::test]
+async fn a_snapshot_from_before_a_pause_gets_no_hold() {
+    let world = World::without_workers().await;
+    world.sale("drop", "A", 1).await;
+    let caller = world.database.session().await;
+    caller.run("begin isolation level repeatable read; select earmark.get_sale('drop')").await;
+    steer(&world, "drop", "pause").await.expect(200);
+    assert_eq!(caller.error("select earmark.reserve('o', 'u', 'A', sale => 'drop')").await.0, "40001");
+}
