@@ -104,14 +104,15 @@ create table buyers (
     cap      bigint not null,
     primary key (shop, sale, buyer),
     constraint within_limit check (used between 0 and cap)
-) with (fillfactor = 90);
+) with (fillfactor = 50);
 
 create type state as enum ('held', 'confirmed', 'released', 'expired', 'queued', 'rejected');
 
 create type cart_line as (sku text collate "C", location text collate "C", quantity bigint);
 
 -- Batches answer with whole rows of this table, and events store them: add columns only at the
--- end, and without a default.
+-- end, and without a default. Nearly every row is updated once, often with all of its page's
+-- neighbours, so each page keeps room for that and the indexes need not change.
 create table reservations (
     shop           text collate "C",
     id             text collate "C",
@@ -144,7 +145,7 @@ create table reservations (
     -- Per line, the refunded units that no longer count against the buyer's limit.
     restored       integer[],
     primary key (shop, id)
-) with (fillfactor = 90);
+) with (fillfactor = 45);
 create index reservations_by_buyer on reservations (shop, coalesce(sale, ''), buyer) where not is_first;
 create index reservations_by_payment on reservations (shop, payment) where payment is not null;
 

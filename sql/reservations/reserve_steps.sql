@@ -136,6 +136,6 @@ begin
     return array(
         select row(v_skus[width_bucket(t.slot, v_first_slot)], v_locations[t.slot], p_sale, pool_of(p_sale), 'held',
                    sum(t.units), array_agg(t.id), array_agg(t.units))::movement
-        from (select unnest(p_slots) as slot, unnest(p_ids) as id, unnest(p_units) as units order by 1) t group by t.slot);
+        from (select unnest(p_slots) as slot, unnest(p_ids) as id, unnest(p_units) as units) t group by t.slot order by t.slot);
 end
 $$;

@@ -102,7 +102,7 @@ begin
                      sum(flow('committed', m.source, m.target, m.quantity)::integer) as committed,
                      sum(flow('shortfall', m.source, m.target, m.quantity)::integer) as shortfall,
                      count(m.sale) as sales
-              from unnest(p_moves) m group by m.sku, m.location) d
+              from unnest(p_moves) m group by m.sku, m.location order by m.sku) d
         where s.ctid = d.tid and s.shop = p_shop collate "POSIX"
         returning s.sku, d.sales > 0 as in_sale, ran_out_or_came_back(s.available, d.available) or d.shortfall < 0 as notable,
                   case when d.available + d.in_sales < 0 then s.available + s.in_sales end as fell_to

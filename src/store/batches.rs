@@ -71,20 +71,14 @@ pub struct ReserveLine {
     pub quantity: i32,
 }
 
-/// Numbers distinct values from 1, as SQL numbers an array's elements.
-#[derive(Default)]
-struct Distinct<'a> {
-    values: Vec<&'a str>,
-    numbers: HashMap<&'a str, i32>,
-}
-
-impl<'a> Distinct<'a> {
-    fn number(&mut self, value: &'a str) -> i32 {
-        *self.numbers.entry(value).or_insert_with(|| {
-            self.values.push(value);
-            self.values.len() as i32
-        })
-    }
+/// The distinct values, and each value's number among them, from 1 as in SQL. They are sorted, so
+/// that Postgres walks each index once.
+fn distinct(values: Vec<&str>) -> (Vec<&str>, Vec<i32>) {
+    let mut sorted = values.clone();
+    sorted.sort_unstable();
+    sorted.dedup();
+    let numbers = values.iter().map(|value| sorted.partition_point(|other| other <= value) as i32).collect();
+    (sorted, numbers)
 }
 
 fn column<'a, R, T>(requests: &[&'a R], field: impl FnMut(&'a R) -> T) -> Vec<T> {
@@ -113,10 +107,9 @@ impl Batch for Reserves {
         requests: &[&Reserve],
         locking: &Locking,
     ) -> Result<Decided, DbError> {
-        let (mut skus, mut buyers) = (Distinct::default(), Distinct::default());
         let lines: Vec<&ReserveLine> = requests.iter().flat_map(|request| &request.lines).collect();
-        let items = column(&lines, |line| skus.number(&line.sku));
-        let buyer_of = column(requests, |request| buyers.number(&request.buyer));
+        let (skus, items) = distinct(column(&lines, |line| line.sku.as_str()));
+        let (buyers, buyer_of) = distinct(column(requests, |request| request.buyer.as_str()));
         let mut line_end = 0;
         let line_ends = column(requests, |request| {
             line_end += request.lines.len() as i32;
@@ -126,8 +119,8 @@ impl Batch for Reserves {
             (&self.actor.shop, Type::TEXT),
             (&self.actor.name, Type::TEXT),
             (&self.sale, Type::TEXT),
-            (&skus.values, Type::TEXT_ARRAY),
-            (&buyers.values, Type::TEXT_ARRAY),
+            (&skus, Type::TEXT_ARRAY),
+            (&buyers, Type::TEXT_ARRAY),
             (&column(requests, |request| &request.id), Type::TEXT_ARRAY),
             (&buyer_of, Type::INT4_ARRAY),
             (&column(requests, |request| request.hold_seconds), Type::INT4_ARRAY),

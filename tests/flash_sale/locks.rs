@@ -96,7 +96,9 @@ async fn requests_that_waited_for_a_lock_keep_their_order() {
     world.sale("drop", "A", 1).await;
     world.stock("B", 10).await;
     put_sale(&world, "drop", json!({"items": [{"sku": "B", "quantity": 10}]})).await.expect(200);
-    let gate = Gate::after(&world, "select from earmark_core.items where shop = 'default' and sku = 'A' for no key update").await;
+    let gate =
+        Gate::after(&world, "select from earmark_core.items where shop = 'default' and sku = 'A' for no key update")
+            .await;
 
     let mut waiters = Vec::new();
     for n in 0..5 {
@@ -110,7 +112,8 @@ async fn requests_that_waited_for_a_lock_keep_their_order() {
     gate.0.run("commit").await;
     let replies = join_all(waiters).await;
     // On a very slow machine the earliest may have given up.
-    let outcomes: Vec<&str> = replies.iter().map(|reply| outcome(reply.as_ref().unwrap())).skip_while(|outcome| *outcome == "busy").collect();
+    let outcomes: Vec<&str> =
+        replies.iter().map(|reply| outcome(reply.as_ref().unwrap())).skip_while(|outcome| *outcome == "busy").collect();
     assert!(outcomes[0] == "ok" && outcomes[1..].iter().all(|outcome| *outcome == "sold_out"), "{outcomes:?}");
     world.assert_audit_clean().await;
 }

@@ -142,7 +142,10 @@ async fn a_sale_is_warmed_before_it_opens_and_no_trace_is_left() {
 async fn a_postponed_sale_opens_again() {
     let world = World::without_workers().await;
     world.sale("drop", "A", 1).await;
-    assert_eq!(put_sale(&world, "drop", json!({"starts_at": "2999-01-01T00:00:00Z"})).await.expect(200)["state"], "scheduled");
+    assert_eq!(
+        put_sale(&world, "drop", json!({"starts_at": "2999-01-01T00:00:00Z"})).await.expect(200)["state"],
+        "scheduled"
+    );
     pass(&world, "drop", "starts_at").await;
     world.sql.run("call earmark.maintain()").await;
     assert_eq!(story(&world, "sale.").await, ["opened drop", "opened drop"]);
