@@ -44,7 +44,8 @@ begin
         perform refuse('invalid_request', format('a shop may have at most %s webhooks', max_webhooks()));
     end if;
 
-    after := coalesce(after, (select f.last_position from feeds f where f.shop = shop));
+    -- What has committed by now is not new, even where it has no position yet.
+    after := coalesce(after, (catch_up(shop)).last_position);
     perform check_start(shop, after);
     insert into endpoints (shop, id, kind, url, description, types, batch_size, concurrency, secret, created_at, leased_until)
     values (shop, v_id, 'webhook', url, description, types, batch_size, concurrency, v_secret, v_now, v_now);

@@ -179,3 +179,11 @@ async fn creating_again_at_another_position_is_refused() {
     assert!(problem["detail"].as_str().unwrap().contains(first["id"].as_str().unwrap()), "{problem}");
     assert_eq!(again(&first["position"]).await.expect(201), first);
 }
+
+#[tokio::test]
+async fn a_new_webhook_starts_after_what_has_committed() {
+    let (world, receiver) = (world(&["--no-workers"]).await, Receiver::always(OK).await);
+    let webhook = Webhook::new(&world, &receiver, json!({})).await;
+    assert!(!world.events("stock.").await.is_empty());
+    assert_eq!(webhook.get("").await["lag"], 0);
+}
