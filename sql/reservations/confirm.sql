@@ -38,11 +38,18 @@ declare
     v_now timestamptz;
     v_confirmed reservations[] := '{}'::reservations[];
     v_replays reservations[] := '{}'::reservations[];
+    v_moves movement[];
     r reservations;
 begin
     perform bound_waits(p_wait_ms);
-    stuck := lock_items(p_shop, array(select distinct unnest(h.skus) from unnest(v_rows) h where h.state in ('held', 'expired')), stuck);
+    -- A confirm in time decides nothing by the stock. So unless one is late or an item is stuck, the
+    -- items are locked only for the move, and a hot item goes on selling in the meantime.
     v_now := clock_timestamp();
+    if stuck is distinct from '{}'
+       or exists (select from unnest(v_rows) h where h.state = 'expired' or (h.state = 'held' and h.expires_at <= v_now)) then
+        stuck := lock_items(p_shop, array(select distinct unnest(h.skus) from unnest(v_rows) h where h.state in ('held', 'expired')), stuck);
+        v_now := clock_timestamp();
+    end if;
     v_refused := array(select (select u.code from unmatched_payments u where u.shop = p_shop and u.payment = k.payment)
                        from (select unnest(p_payments) as payment) k);
     outcomes := array_fill('ok'::text, array[cardinality(p_ids)]);
@@ -103,7 +110,9 @@ begin
 
     if cardinality(v_confirmed) > 0 then
         perform save(p_shop, v_confirmed, 'reservation.confirmed');
-        perform move(p_shop, 'confirm', p_actor, movements_of(v_confirmed, 'held', 'committed'));
+        v_moves := movements_of(v_confirmed, 'held', 'committed');
+        perform lock_items(p_shop, array(select m.sku from unnest(v_moves) m));
+        perform move(p_shop, 'confirm', p_actor, v_moves);
     end if;
     if cardinality(v_replays) > 0 then
         answers := answers || v_replays;

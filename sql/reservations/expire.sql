@@ -33,8 +33,8 @@ begin
 end
 $$;
 
--- One step of the job `expiry`: works off the next deadlines, about 1000 holds. Its cursor lets a
--- round pass over what is locked.
+-- One step of the job `expiry`: works off the next deadlines, about 400 holds, which keeps a hot item
+-- for less time than a batch will wait. Its cursor lets a round pass over what is locked.
 create or replace function expire_due(p_shop text, p_progress jsonb) returns jsonb language plpgsql as $$
 declare
     v_due_by timestamptz := coalesce((p_progress ->> 'due_by')::timestamptz, clock_timestamp());
@@ -51,13 +51,13 @@ begin
         select d.ctid as tid, d.due_at, d.id, d.size from deadlines d
         where d.shop = p_shop and d.due_at between v_after_due and v_due_by and (d.due_at, d.id) > (v_after_due, v_after_id)
           and not d.skus <@ v_stuck
-        order by d.due_at, d.id limit 1000
+        order by d.due_at, d.id limit 400
     loop
         v_chosen := array_append(v_chosen, v_row.tid);
         v_size := v_size + v_row.size;
         v_after_due := v_row.due_at;
         v_after_id := v_row.id;
-        exit when v_size >= 1000;
+        exit when v_size >= 400;
     end loop;
     if v_chosen is null then
         return null;

@@ -13,7 +13,8 @@ begin
     if p_sale is null then
         select array_agg(k.n), array_agg(s.location), array_agg(coalesce(s.available, 0)), array_agg(coalesce(s.available + s.held, 0)),
                array_agg(case when s.location is null then (select i.stopped from items i where i.shop = p_shop and i.sku = k.sku)
-                              else (select 1 from items i where i.shop = p_shop and i.sku = k.sku and i.stopped) is not null end),
+                              else (select true from items i where i.shop = p_shop and i.stopped limit 1) is not null
+                                   and (select true from items i where i.shop = p_shop and i.sku = k.sku and i.stopped) is not null end),
                exists (select from deadlines d where d.shop = p_shop and d.due_at <= p_now and d.skus && p_skus)
                or exists (select from sales e where e.shop = p_shop and e.ended_at is null and e.ends_at <= p_now
                           and (select true from sale_items i

@@ -14,7 +14,7 @@ use crate::store::{Error, PATIENCE};
 /// Bounds how long a batch keeps its locks from confirms, workers and other processes.
 const MAX_WEIGHT: usize = 1024;
 /// A call costs about as much as deciding dozens of requests, so a crowd's batches aim for this many.
-const WORTHWHILE: usize = 100;
+const WORTHWHILE: usize = 128;
 const CROWD: usize = 4;
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
