@@ -36,6 +36,9 @@ $$;
 
 create or replace function distribute(p_shards integer) returns void language plpgsql as $$
 begin
+    -- Citus makes some types over connections of their own, which must see the schema committed.
+    execute format('select run_command_on_workers(%L)',
+                   'do $do$ begin set local citus.enable_ddl_propagation = off; create schema if not exists earmark; end $do$');
     update installation set distributed = true;
     perform spread_over_nodes(p_shards);
     perform seal();
