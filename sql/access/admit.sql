@@ -53,6 +53,11 @@ $$;
 create or replace function enter(p_shop text, p_actor text, p_wait_ms integer) returns text language plpgsql as $$
 begin
     perform set_config('earmark.actor', p_actor, true), set_config('lock_timeout', p_wait_ms::text, true);
+    if current_setting('citus.version', true) is not null then
+        -- The waiting happens on the shop's node, and Citus passes on only a SET statement.
+        perform set_config('citus.propagate_set_commands', 'local', true);
+        execute format('set local lock_timeout = %s', p_wait_ms);
+    end if;
     return p_shop;
 end
 $$;

@@ -34,10 +34,12 @@ impl Gate {
         rivals.await
     }
 
+    /// On Citus, a session that waits for a lock on a worker shows as waiting in the extension.
     pub async fn until_met(&self, parties: usize) {
         let query = "select case when is_batch then application_name else pid::text end
                      from pg_stat_activity, lateral (select strpos(query, '_batch($' || '1') > 0) b (is_batch)
-                     where datname = current_database() and query_start > now() and (is_batch or wait_event_type = 'Lock')";
+                     where datname = current_database() and query_start > now() and (is_batch or wait_event_type in ('Lock', 'Extension'))
+                       and backend_type = 'client backend' and pid <> pg_backend_pid()";
         let mut seen = HashSet::new();
         eventually("the rivals have met the lock", async || {
             self.0.run("select pg_stat_clear_snapshot()").await;
