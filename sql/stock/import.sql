@@ -18,6 +18,41 @@ create or replace function import_digest(p_counts cart_line[], p_names text[], p
     from unnest(p_counts, p_names, p_thresholds) r (sku, location, quantity, name, threshold)
 $$;
 
+-- The first units of items that this transaction has just created. Nobody else can see them yet, and
+-- they have no shortfall, sale or hold, so this gives what change_on_hand() would without its probes.
+create or replace function stock_new_items(p_shop text, p_key text, p_counts cart_line[], p_items items[]) returns void
+language plpgsql as $$
+declare
+    v_now timestamptz := clock_timestamp();
+    v_actor text := actor();
+    v_events record;
+begin
+    insert into stock (shop, sku, location, on_hand, available) select p_shop, l.sku, l.location, l.quantity, l.quantity from unnest(p_counts) l;
+    insert into ledger (shop, sku, at, quantity, source, target, location, kind, actor, reference)
+    select p_shop, l.sku, v_now, l.quantity, 'outside', 'available', l.location, 'import', v_actor, p_key
+    from unnest(p_counts) l where l.quantity > 0;
+
+    for v_events in
+        select e.type, array_agg(e.sku) as subjects, array_agg(e.data) as data
+        from (select 'stock.adjusted' as type, l.sku, l.n / 500 as chunk,
+                     jsonb_build_object('sku', l.sku, 'location', l.location, 'delta', l.quantity, 'on_hand', l.quantity,
+                                        'kind', 'import', 'reason', null, 'reference', p_key) as data
+              from unnest(p_counts) with ordinality l (sku, location, quantity, n) where l.quantity > 0
+              union all
+              select 'stock.replenished', t.sku, row_number() over () / 500,
+                     jsonb_build_object('sku', t.sku, 'sale', null, 'available', t.units, 'in_sales', 0, 'shortfall', 0, 'low_stock_threshold', t.threshold)
+              from (select u.sku, sum(u.quantity) as units, max(u.threshold) as threshold
+                    from (select l.sku, l.quantity, null::bigint as threshold from unnest(p_counts) l
+                          union all select i.sku, 0, i.low_stock_threshold from unnest(p_items) i where i.low_stock_threshold is not null) u
+                    group by u.sku) t
+              where t.units > 0) e
+        group by e.type, e.chunk order by e.type, e.chunk
+    loop
+        perform emit(p_shop, v_events.type, null, v_events.subjects, v_events.data);
+    end loop;
+end
+$$;
+
 -- Locks and changes only what differs, and does that last, so that checkout waits as little as it can.
 create or replace function apply_import(p_shop text, p_key text, p_counts cart_line[], p_items items[], p_as_of timestamptz)
 returns void language plpgsql as $$
@@ -53,6 +88,8 @@ declare
     v_changes cart_line[];
     v_stale record;
     v_new items[];
+    v_new_counts cart_line[];
+    v_inserted bigint;
     v_differing cart_line[];
     v_described items[];
     v_answer jsonb;
@@ -79,15 +116,16 @@ begin
 
     v_changes := count_changes(shop, v_counts, as_of);
     select array_agg(row(shop, r.sku, r.name, r.threshold, false)::items) filter (where r.is_new),
-           array_agg(row(r.sku, r.location, r.quantity)::cart_line) filter (where r.differs),
-           array_agg(case when r.described then row(shop, r.sku, r.name, r.threshold, false)::items end) filter (where r.differs),
+           array_agg(row(r.sku, r.location, r.quantity)::cart_line) filter (where r.is_new),
+           array_agg(row(r.sku, r.location, r.quantity)::cart_line) filter (where r.differs and not r.is_new),
+           array_agg(case when r.described then row(shop, r.sku, r.name, r.threshold, false)::items end) filter (where r.differs and not r.is_new),
            jsonb_build_object('created', count(*) filter (where r.is_new), 'updated', count(*) filter (where r.differs and not r.is_new),
                               'unchanged', count(*) filter (where not r.differs))
            || case when dry_run then jsonb_build_object('changes', coalesce(jsonb_agg(jsonb_build_object(
                   'sku', r.sku, 'location', r.location, 'name', r.name, 'from', r.before, 'to', coalesce(r.before, 0) + r.delta))
                   filter (where dry_run and r.differs and r.rank <= 10000), '[]')) else '{}' end,
            min(r.sku) filter (where r.before + r.delta > max_quantity())
-    into v_new, v_differing, v_described, v_answer, v_overfull
+    into v_new, v_new_counts, v_differing, v_described, v_answer, v_overfull
     from (select d.*, count(*) filter (where d.differs) over (rows unbounded preceding) as rank
           from (select c.*, c.is_new or c.described or c.delta <> 0 or (c.before is null and c.location <> 'main') as differs
                 from (select u.sku, u.location, u.quantity, u.delta, u.name, u.threshold, i.sku is null as is_new,
@@ -104,9 +142,17 @@ begin
         return row('ok'::text, null::text, v_answer);
     end if;
 
-    insert into locations (shop, location) select distinct shop, l.location from unnest(v_differing) l order by 2 on conflict do nothing;
+    insert into locations (shop, location) select distinct shop, l.location from unnest(v_new_counts || v_differing) l order by 2 on conflict do nothing;
     insert into items (shop, sku, name, low_stock_threshold)
     select shop, n.sku, max(n.name), max(n.low_stock_threshold) from unnest(v_new) n group by n.sku order by n.sku on conflict do nothing;
+    get diagnostics v_inserted = row_count;
+    if v_inserted = (select count(distinct n.sku) from unnest(v_new) n) then
+        perform stock_new_items(shop, key, v_new_counts, v_new);
+    else
+        -- Someone else has created one of them in the meantime.
+        v_differing := v_new_counts || v_differing;
+        v_described := v_new || v_described;
+    end if;
     perform apply_import(shop, key, v_differing, v_described, as_of);
     return keep_answer(shop, key, v_answer);
 exception when sqlstate 'EM000' then

@@ -81,8 +81,8 @@ async fn each_kind_of_damage_is_found_and_mended() {
         // The mended rows work: a buyer's orders are found, and every hold expires.
         assert_eq!(sql.value("select count(*) from earmark.find_reservations(buyer => 'ann')").await, 2, "{damage}");
         sql.run(
-            "update earmark_core.reservations set expires_at = expires_at - interval '1 hour';
-             update earmark_core.deadlines set due_at = due_at - interval '1 hour'; call earmark.maintain()",
+            "update earmark_core.reservations set expires_at = '2000-01-01 00:00Z';
+             update earmark_core.deadlines set due_at = '2000-01-01 00:00Z'; call earmark.maintain()",
         )
         .await;
         assert_eq!((sql.call("get_item('A')").await["held"].take(), audit().await), (json!(0), vec![]), "{damage}");

@@ -232,3 +232,30 @@ async fn one_shops_slow_uploads_keep_no_other_shop_waiting() {
     drop(uploads);
     world.api.get("/v1/exports").await.expect(200);
 }
+
+#[tokio::test]
+async fn new_items_get_the_ledger_and_events_that_empty_ones_would() {
+    let world = World::without_workers().await;
+    let mut seen = Vec::new();
+    for (shop, exist) in [("fresh", false), ("known", true)] {
+        let api = new_shop(&world, shop).await;
+        for sku in ["A", "B"].into_iter().filter(|_| exist) {
+            api.put(&format!("/v1/items/{sku}"), json!({})).await.expect(201);
+        }
+        import(&api, "", "sku,location,quantity,low_stock_threshold\nA,east,2,1\nA,west,3,1\nB,east,0,\n")
+            .await
+            .expect(200);
+        world.sql.run("call earmark.maintain()").await;
+        let of = |columns: &str, view: &str| {
+            format!("select {columns} from earmark.{view} where shop = '{shop}' order by 1, 2")
+        };
+        seen.push([
+            world.sql.rows(&of("type, data::text, subject", "events")).await,
+            world.sql.rows(&of("sku, location, kind, on_hand, available", "ledger")).await,
+            stock_of(&world, shop).await,
+        ]);
+        assert_eq!(api.get("/v1/audit").await.expect(200)["ok"], true);
+    }
+    assert_eq!(seen[0][0].len(), 3);
+    assert_eq!(seen[0], seen[1]);
+}
