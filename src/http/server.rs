@@ -1,12 +1,14 @@
 //! Accepts connections, gives each request an id and a log line, and shuts down gracefully.
 
 use std::convert::Infallible;
+use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use axum::Router;
+use axum::extract::ConnectInfo;
 use axum::http::{HeaderName, HeaderValue, Request};
 use axum::response::Response;
 use hyper::body::Incoming;
@@ -39,7 +41,9 @@ pub async fn serve(listener: TcpListener, router: Router, shutdown: Cancellation
     while let Some(accepted) = shutdown.run_until_cancelled(listener.accept()).await {
         match accepted {
             // A child token has a lock of its own, and a connection polls it often.
-            Ok((stream, _)) => drop(connections.spawn(server.clone().converse(stream, shutdown.child_token()))),
+            Ok((stream, peer)) => {
+                drop(connections.spawn(server.clone().converse(stream, peer, shutdown.child_token())))
+            }
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");
                 tokio::time::sleep(Duration::from_millis(100)).await;
@@ -62,9 +66,12 @@ struct Server {
 }
 
 impl Server {
-    async fn converse(self: Arc<Self>, stream: TcpStream, shutdown: CancellationToken) {
+    async fn converse(self: Arc<Self>, stream: TcpStream, peer: SocketAddr, shutdown: CancellationToken) {
         let _ = stream.set_nodelay(true);
-        let service = hyper::service::service_fn(|request| self.answer(request));
+        let service = hyper::service::service_fn(|mut request: Request<Incoming>| {
+            request.extensions_mut().insert(ConnectInfo(peer));
+            self.answer(request)
+        });
         let mut connection = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())
