@@ -41,6 +41,10 @@ macro_rules! callers {
         $(#[$doc])*
         pub struct $name(pub Arc<Actor>);
 
+        impl $name {
+            pub const ROLES: &[&str] = &$roles;
+        }
+
         impl FromRequestParts<App> for $name {
             type Rejection = Error;
 

@@ -9,6 +9,7 @@ mod health;
 mod input;
 mod items;
 mod ledger;
+mod openapi;
 mod orders;
 mod page;
 mod problem;
@@ -74,17 +75,18 @@ pub fn router_with(store: Store, shutdown: CancellationToken, settings: Settings
         settings,
         shutdown,
     }));
-    Router::new()
-        .merge(audit::router())
-        .merge(events::router())
-        .merge(health::router())
-        .merge(items::router())
-        .merge(ledger::router())
+    let routes = openapi::Routes::default()
+        .merge(audit::router().into())
+        .merge(events::router().into())
+        .merge(health::router().into())
+        .merge(items::router().into())
+        .merge(ledger::router().into())
         .merge(orders::router())
-        .merge(reservations::router())
-        .merge(sales::router())
-        .merge(stock_files::router())
-        .merge(webhooks::router())
+        .merge(reservations::router().into())
+        .merge(sales::router().into())
+        .merge(stock_files::router().into())
+        .merge(webhooks::router().into());
+    openapi::publish(routes)
         .fallback(async || Error::refusal("not_found", "there is no such route"))
         .method_not_allowed_fallback(async || {
             Error::refusal("method_not_allowed", "this route does not take that method")

@@ -7,10 +7,12 @@ use serde_json::Value;
 use tokio_postgres::types::Type;
 
 use super::input::Query;
+use super::values::Whole;
 use crate::db::pool::Share;
 use crate::store::{Actor, Call, Error, Store, time};
 
 pub const MAX_LIMIT: i64 = 1000;
+pub type PageSize = Whole<1, MAX_LIMIT>;
 
 #[derive(Serialize)]
 pub struct List<T> {

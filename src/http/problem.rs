@@ -24,7 +24,7 @@ struct Problem<'a> {
     fields: &'a Map<String, Value>,
 }
 
-fn status_of(code: &str) -> StatusCode {
+pub fn status_of(code: &str) -> StatusCode {
     match code {
         "invalid_request" | "idempotency_key_required" => StatusCode::BAD_REQUEST,
         "unauthorized" => StatusCode::UNAUTHORIZED,
@@ -36,6 +36,7 @@ fn status_of(code: &str) -> StatusCode {
         "idempotency_conflict" | "unknown_item" | "unknown_sale" | "unknown_location" | "invalid_file" => {
             StatusCode::UNPROCESSABLE_ENTITY
         }
+        "rate_limited" => StatusCode::TOO_MANY_REQUESTS,
         "internal_error" => StatusCode::INTERNAL_SERVER_ERROR,
         "busy" => StatusCode::SERVICE_UNAVAILABLE,
         // The rest are the stock rules' own refusals.

@@ -13,15 +13,17 @@ use tokio_postgres::types::Json;
 pub const MAX_QUANTITY: i64 = 1_000_000_000;
 pub const MAX_HOLD_SECONDS: i64 = 30 * 86_400;
 pub const MAX_LINES: usize = 1000;
-const MAX_METADATA_BYTES: usize = 16 * 1024;
-const MAX_DEPTH: usize = 32;
+pub const MAX_NAME_CHARS: usize = 255;
+pub const MAX_NOTE_CHARS: usize = 1000;
+pub const MAX_METADATA_BYTES: usize = 16 * 1024;
+pub const MAX_DEPTH: usize = 32;
 
 /// An id, SKU, buyer or other name. A JSON integer in its place means its digits.
 pub struct Name(pub String);
 
 impl Name {
     pub fn check(text: String) -> Result<Self, &'static str> {
-        let fits = !text.is_empty() && (text.len() <= 255 || text.chars().count() <= 255);
+        let fits = !text.is_empty() && (text.len() <= MAX_NAME_CHARS || text.chars().count() <= MAX_NAME_CHARS);
         if fits && text.trim().len() == text.len() && !text.chars().any(char::is_control) {
             return Ok(Self(text));
         }
@@ -53,7 +55,7 @@ impl TryFrom<String> for Note {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        if text.chars().count() > 1000 || text.contains('\0') {
+        if text.chars().count() > MAX_NOTE_CHARS || text.contains('\0') {
             return Err("must be at most 1000 characters, without NUL");
         }
         Ok(Self(text))
@@ -63,6 +65,7 @@ impl TryFrom<String> for Note {
 pub struct Whole<const LEAST: i64, const MOST: i64>(pub i64);
 pub type Quantity = Whole<1, MAX_QUANTITY>;
 pub type Level = Whole<0, MAX_QUANTITY>;
+pub type Delta = Whole<{ -MAX_QUANTITY }, MAX_QUANTITY>;
 pub type HoldSeconds = Whole<1, MAX_HOLD_SECONDS>;
 
 impl<'de, const LEAST: i64, const MOST: i64> Deserialize<'de> for Whole<LEAST, MOST> {

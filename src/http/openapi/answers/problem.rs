@@ -1,0 +1,52 @@
+use utoipa::ToSchema;
+
+use crate::http::values::Moment;
+
+/// An error, as RFC 9457 has it. Some codes bring further fields.
+#[derive(ToSchema)]
+#[schema(examples(json!({
+    "type": "about:blank", "title": "Conflict", "status": 409, "code": "sold_out",
+    "detail": "not enough of \"SHOE-42\": 2 requested, 1 available",
+    "lines": [{"sku": "SHOE-42", "requested": 2, "available": 1, "held": 99}]
+})))]
+pub struct Problem {
+    r#type: String,
+    title: String,
+    status: i32,
+    /// Stable: branch on this.
+    code: String,
+    /// The cause, for people.
+    detail: String,
+    /// With `sold_out`: the short lines.
+    #[schema(nullable = false)]
+    lines: Option<Vec<ShortLine>>,
+    /// With `limit_reached`: the ids that use up the limit, 100 at most.
+    #[schema(nullable = false)]
+    reservations: Option<Vec<String>>,
+    /// With `sale_not_started`.
+    #[schema(nullable = false)]
+    starts_at: Option<Moment>,
+    /// With `events_pruned`: the position after which the feed goes on.
+    #[schema(nullable = false)]
+    resume_after: Option<String>,
+    /// With `invalid_file`.
+    #[schema(nullable = false)]
+    errors: Option<Vec<FileFault>>,
+}
+
+#[derive(ToSchema)]
+struct ShortLine {
+    sku: String,
+    #[schema(nullable = false)]
+    location: Option<String>,
+    requested: i64,
+    available: i64,
+    /// In others' unpaid reservations, so they may come back.
+    held: i64,
+}
+
+#[derive(ToSchema)]
+struct FileFault {
+    line: i64,
+    detail: String,
+}

@@ -1,0 +1,128 @@
+use utoipa::ToSchema;
+
+use crate::http::values::Moment;
+
+/// An item, with its figures over all locations.
+#[derive(ToSchema)]
+#[schema(examples(json!({
+    "sku": "SHOE-42", "name": "Runner, size 42", "on_hand": 120, "available": 20, "in_sales": 60, "held": 15,
+    "committed": 25, "shortfall": 0, "low_stock_threshold": 10, "stopped": false,
+    "locations": [
+        {"location": "main", "on_hand": 120, "available": 20, "in_sales": 60, "held": 15, "committed": 25, "shortfall": 0}
+    ]
+})))]
+pub struct Item {
+    sku: String,
+    #[schema(required)]
+    name: Option<String>,
+    /// On the shelf.
+    on_hand: i64,
+    /// Free to reserve outside any sale.
+    available: i64,
+    /// Set aside for sales, and not yet taken.
+    in_sales: i64,
+    /// In unpaid reservations.
+    held: i64,
+    /// Paid and not yet shipped.
+    committed: i64,
+    /// Promised, but found missing. Units that come back pay this off first.
+    shortfall: i64,
+    /// `stock.low` is emitted when `available + in_sales` falls to this.
+    #[schema(required)]
+    low_stock_threshold: Option<i64>,
+    /// Whether new reservations of it are refused.
+    stopped: bool,
+    locations: Vec<ItemLocation>,
+}
+
+/// An item's figures at one location.
+#[derive(ToSchema)]
+struct ItemLocation {
+    location: String,
+    on_hand: i64,
+    available: i64,
+    in_sales: i64,
+    held: i64,
+    committed: i64,
+    shortfall: i64,
+}
+
+/// One movement of units. The six figures are its changes to the item's.
+#[derive(ToSchema)]
+#[schema(examples(json!({
+    "at": "2027-02-28T09:00:00Z", "sku": "SHOE-42", "location": "main", "kind": "adjust", "quantity": 100,
+    "on_hand": 100, "available": 100, "in_sales": 0, "held": 0, "committed": 0, "shortfall": 0,
+    "sale": null, "reservation": null, "actor": "key:warehouse/3", "reason": "delivery", "reference": "po-17"
+})))]
+pub struct LedgerEntry {
+    at: Moment,
+    sku: String,
+    location: String,
+    /// Such as `adjust`, `count`, `set_aside`, `hold`, `confirm`, `expire` or `fulfill`.
+    kind: String,
+    /// The units that moved.
+    quantity: i64,
+    on_hand: i64,
+    available: i64,
+    in_sales: i64,
+    held: i64,
+    committed: i64,
+    shortfall: i64,
+    #[schema(required)]
+    sale: Option<String>,
+    #[schema(required)]
+    reservation: Option<String>,
+    /// `key:NAME/ID` for an API key, `role:NAME` for a Postgres role, `earmark` for background work.
+    actor: String,
+    #[schema(required)]
+    reason: Option<String>,
+    /// The idempotency key of the call.
+    #[schema(required)]
+    reference: Option<String>,
+}
+
+/// An order that a shortfall leaves without units.
+#[derive(ToSchema)]
+#[schema(examples(json!({"id": "order-1", "state": "held", "buyer": "u-7", "location": "main", "quantity": 1})))]
+pub struct OrderAtRisk {
+    id: String,
+    state: super::ReservationState,
+    buyer: String,
+    location: String,
+    quantity: i64,
+}
+
+/// Whether counters, reservations, limits and the ledger agree.
+#[derive(ToSchema)]
+#[schema(examples(json!({"ok": true, "findings": []})))]
+pub struct Audit {
+    ok: bool,
+    findings: Vec<Finding>,
+}
+
+#[derive(ToSchema)]
+struct Finding {
+    #[schema(nullable = false)]
+    shop_name: Option<String>,
+    kind: String,
+    subject: Option<String>,
+    expected: Option<i64>,
+    found: Option<i64>,
+    detail: String,
+}
+
+/// What a repair mended, or would mend.
+#[derive(ToSchema)]
+#[schema(examples(json!({"dry_run": true, "findings": [], "changes": []})))]
+pub struct Repaired {
+    dry_run: bool,
+    findings: Vec<Finding>,
+    changes: Vec<RepairedItem>,
+}
+
+#[derive(ToSchema)]
+struct RepairedItem {
+    sku: String,
+    before: Option<Vec<ItemLocation>>,
+    after: Option<Vec<ItemLocation>>,
+}
