@@ -1,29 +1,62 @@
 //! Items, locations, and the calls that change what is on hand.
 
-use axum::Router;
 use axum::extract::State;
-use axum::routing::{get, post, put};
 use serde::Deserialize;
+use serde_json::json;
+use utoipa::ToSchema;
 
 use super::App;
 use super::auth::{Reader, Stock};
 use super::availability::CachedRead;
 use super::input::{Body, IdempotencyKey, PathName, Query};
+use super::openapi::answers::{AdjustedItems, Item, Location};
+use super::openapi::lists::Adjustments;
+use super::openapi::{self, Operation, Routes, get, post, put};
 use super::page::{MAX_LIMIT, Page};
 use super::reply::{self, Reply};
-use super::values::{Document, Level, MAX_QUANTITY, Moment, Name, Note, Quantity, Whole, nullable};
+use super::values::{Delta, Document, Level, Moment, Name, Note, Quantity, Whole, nullable};
 use crate::store::{Call, Error};
 
-pub fn router() -> Router<App> {
-    Router::new()
-        .route("/v1/items", get(list))
-        .route("/v1/items/{sku}", get(read).put(put_item))
-        .route("/v1/items/{sku}/adjustments", post(adjust))
-        .route("/v1/items/{sku}/counts", post(count))
-        .route("/v1/items/{sku}/transfers", post(transfer))
-        .route("/v1/adjustments", post(adjust_many))
-        .route("/v1/locations", get(list_locations))
-        .route("/v1/locations/{location}", put(put_location))
+pub fn router() -> Routes {
+    let changes_stock = |operation: Operation| operation.needs_key().refuses(&["unknown_location"]);
+    let operations = [
+        get("/v1/items", list, "list_items", "List items")
+            .repeated::<Name>("sku", "Only those of these items that exist. The default `limit` is then 1,000.")
+            .lists::<Item>(),
+        get("/v1/items/{sku}", read, "get_item", "Read an item")
+            .query::<Moment>("at", "Its figures at that time, summed from the ledger.")
+            .answers::<Item>(),
+        put("/v1/items/{sku}", put_item, "put_item", "Create or change an item")
+            .about("Changes only what is named, and never a quantity.")
+            .example(json!({"name": "Runner, size 42", "low_stock_threshold": 10}))
+            .answers::<Item>()
+            .creates::<Item>(),
+        changes_stock(post("/v1/items/{sku}/adjustments", adjust, "adjust_item", "Add or take units"))
+            .example(json!({"delta": 100, "reason": "delivery"}))
+            .answers::<Item>()
+            .refuses(&["insufficient_stock"]),
+        changes_stock(post("/v1/adjustments", adjust_many, "adjust_items", "Adjust several items, all or none"))
+            .example(json!({"adjustments": [{"sku": "SHOE-42", "delta": 100}]}))
+            .answers::<AdjustedItems>()
+            .refuses(&["insufficient_stock", "unknown_item"]),
+        changes_stock(post("/v1/items/{sku}/counts", count, "count_item", "Record a stocktake"))
+            .about("Missing units come out of `available`, then out of sales, and then become `shortfall`.")
+            .example(json!({"on_hand": 97}))
+            .answers::<Item>()
+            .refuses(&["stale_count"]),
+        changes_stock(post("/v1/items/{sku}/transfers", transfer, "transfer_item", "Move units between locations"))
+            .about("Only available units move.")
+            .example(json!({"quantity": 5, "from": "main", "to": "outlet"}))
+            .answers::<Item>()
+            .refuses(&["insufficient_stock"]),
+        get("/v1/locations", list_locations, "list_locations", "List locations").lists::<Location>(),
+        put("/v1/locations/{location}", put_location, "put_location", "Create or change a location")
+            .about("`main` always exists.")
+            .example(json!({"priority": 50}))
+            .answers::<Location>()
+            .creates::<Location>(),
+    ];
+    openapi::tagged("Items", operations)
 }
 
 async fn list(State(app): State<App>, Reader(actor): Reader, read: CachedRead, mut query: Query) -> Reply {
@@ -52,13 +85,15 @@ async fn read(
     read.answer(&app, &actor, async { Ok(app.store.call(&actor, call.arg("sku", sku)).await?.body) }).await
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct PutItem {
     #[serde(default, deserialize_with = "nullable")]
     name: Option<Option<Name>>,
+    /// `stock.low` is emitted when `available + in_sales` falls to this.
     #[serde(default, deserialize_with = "nullable")]
     low_stock_threshold: Option<Option<Level>>,
+    /// A stopped item answers new reservations with `sale_paused`.
     stopped: Option<bool>,
 }
 
@@ -76,12 +111,15 @@ async fn put_item(
     reply::answer(app.store.call(&actor, call).await?)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Adjust {
-    delta: Whole<{ -MAX_QUANTITY }, MAX_QUANTITY>,
+    /// Units to add, or below 0 to take. Not 0.
+    delta: Delta,
     reason: Option<Note>,
+    /// Default: `main`.
     location: Option<Name>,
+    /// Takes more than is available, as a count does.
     force: Option<bool>,
 }
 
@@ -102,11 +140,13 @@ async fn adjust(
     reply::answer(app.store.call(&actor, call).await?)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct AdjustMany {
+    #[schema(value_type = Adjustments)]
     adjustments: Document,
     reason: Option<Note>,
+    /// Takes more than is available, as a count does.
     force: Option<bool>,
 }
 
@@ -124,12 +164,15 @@ async fn adjust_many(
     reply::answer(app.store.call(&actor, call).await?)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Count {
     on_hand: Level,
+    /// Default: `main`.
     location: Option<Name>,
+    /// Refuses the count where Earmark has another figure.
     expected_on_hand: Option<Level>,
+    /// When it was counted. What was shipped, returned or adjusted since then is applied on top.
     as_of: Option<Moment>,
     reason: Option<Note>,
 }
@@ -152,7 +195,7 @@ async fn count(
     reply::answer(app.store.call(&actor, call).await?)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Transfer {
     quantity: Quantity,
@@ -184,10 +227,13 @@ async fn list_locations(State(app): State<App>, Reader(actor): Reader, mut query
     reply::json(&page.of_view(&app.store, &actor, "locations", "location", "true").await?)
 }
 
-#[derive(Deserialize)]
+type Priority = Whole<-1_000_000, 1_000_000>;
+
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct PutLocation {
-    priority: Option<Whole<-1_000_000, 1_000_000>>,
+    /// Lower ones are drawn on first. Default: 100.
+    priority: Option<Priority>,
 }
 
 async fn put_location(

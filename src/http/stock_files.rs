@@ -4,24 +4,45 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use axum::Router;
 use axum::extract::State;
 use axum::http::{HeaderValue, StatusCode, header};
-use axum::routing::{get, post};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::App;
 use super::auth::{Reader, Stock};
 use super::input::{IdempotencyKey, Query, read_body};
+use super::openapi::answers::Imported;
+use super::openapi::{self, File, Routes, get, post};
 use super::reply::{self, Reply};
+use super::values::{Moment, Name};
 use crate::import::{self, Format, MAX_FILE_BYTES, Options};
 use crate::store::stock_files::Import;
 use crate::store::{Error, PATIENCE};
 
 const MAX_FILES_AT_ONCE: usize = 4;
 
-pub fn router() -> Router<App> {
-    Router::new().route("/v1/imports", post(import)).route("/v1/exports", get(export))
+pub fn router() -> Routes {
+    let import = post("/v1/imports", import, "import_stock", "Count stock from a file")
+        .about("Takes CSV, TSV or xlsx, of up to 128 MiB. It creates the items and locations named, all rows or none.")
+        .query::<bool>("dry_run", "Show what would change, and change nothing.")
+        .query::<Moment>("as_of", "When it was counted. What has moved since then is applied on top.")
+        .query::<Name>("location", "For rows that name none. Default: `main`.")
+        .repeated::<String>("column", "The header of a field, as in `sku=Artikelnummer`.")
+        .query::<Name>("encoding", "Where it cannot be told from the file, such as `gbk`.")
+        .query::<String>("decimal", "The decimal mark, where it cannot be told: `point` or `comma`.")
+        .query::<Name>("sheet", "The sheet of a workbook.")
+        .takes::<File>("application/octet-stream")
+        .example("sku,quantity\nSHOE-42,100\n".into())
+        .answers::<Imported>()
+        .refuses(&["invalid_file", "stale_count"]);
+    let sample = "sku,name,location,on_hand,available,in_sales,held,committed,shortfall,low_stock_threshold\n\
+                  SHOE-42,,main,100,100,0,0,0,0,\n";
+    let export = get("/v1/exports", export, "export_stock", "Download all stock as a file")
+        .query::<String>("format", "`csv` (the default), `tsv` or `xlsx`.")
+        .sends("text/csv", "A stock file", Some(sample))
+        .sends("text/tab-separated-values", "A stock file", None)
+        .sends(Format::Xlsx.media_type(), "A stock file", None);
+    openapi::tagged("Stock files", [import, export])
 }
 
 /// A stock file is held in memory, so only a few are handled at once: one for each shop, so that none can keep the rest out.

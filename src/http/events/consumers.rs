@@ -2,32 +2,54 @@
 
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::extract::State;
 use axum::http::request::Parts;
-use axum::routing::{get, post};
-use axum::{Extension, Router};
 use serde::{Deserialize, Deserializer, de};
+use serde_json::json;
 use serde_json::value::RawValue;
+use utoipa::openapi::schema::{ObjectBuilder, OneOfBuilder, Type};
+use utoipa::openapi::{RefOr, Schema};
+use utoipa::{PartialSchema, ToSchema};
 
-use super::list::Listing;
+use super::list::{Listing, paged};
 use super::tail::Tails;
 use super::{Start, position};
 use crate::db::pool::Share;
 use crate::http::App;
 use crate::http::auth::{Admin, Orders, Reader};
 use crate::http::input::{Body, PathName, Query};
+use crate::http::openapi::answers::{Consumer, DeletedConsumer};
+use crate::http::openapi::{self, Routes, get, post, put};
 use crate::http::page::Page;
 use crate::http::reply::{self, Reply};
+use crate::http::values::Whole;
 use crate::store::feed::MAX_POSITION;
 use crate::store::{Answer, Call, Error};
 
-pub fn router() -> Router<App> {
-    Router::new()
-        .route("/v1/consumers", get(list))
-        .route("/v1/consumers/{name}", get(read).put(create).delete(delete))
-        .route("/v1/consumers/{name}/events", get(events))
-        .route("/v1/consumers/{name}/acknowledge", post(acknowledge))
-        .route("/v1/consumers/{name}/rewind", post(rewind))
+pub fn router() -> Routes {
+    let operations = [
+        get("/v1/consumers", list, "list_consumers", "List consumers").lists::<Consumer>(),
+        get("/v1/consumers/{name}", read, "get_consumer", "Read a consumer").answers::<Consumer>(),
+        put("/v1/consumers/{name}", create, "put_consumer", "Create a consumer")
+            .about("It starts at the oldest event kept, unless told. One that exists stays where it is.")
+            .example(json!({"from_now": true}))
+            .answers::<Consumer>()
+            .creates::<Consumer>()
+            .refuses(&["events_pruned"]),
+        openapi::delete("/v1/consumers/{name}", delete, "delete_consumer", "Delete a consumer")
+            .answers::<DeletedConsumer>(),
+        paged(get("/v1/consumers/{name}/events", events, "read_consumer", "Read what a consumer has not acknowledged")),
+        post("/v1/consumers/{name}/acknowledge", acknowledge, "acknowledge_events", "Mark events as handled")
+            .about("It never moves the consumer back.")
+            .example(json!({"through": "42"}))
+            .answers::<Consumer>(),
+        post("/v1/consumers/{name}/rewind", rewind, "rewind_consumer", "Move a consumer to any position kept")
+            .example(json!({"after": 0}))
+            .answers::<Consumer>()
+            .refuses(&["events_pruned"]),
+    ];
+    openapi::tagged("Events", operations)
 }
 
 /// A number, or text as in `next` and `sequence`.
@@ -38,6 +60,15 @@ impl<'de> Deserialize<'de> for Position {
         position(<&RawValue>::deserialize(deserializer)?.get().trim_matches('"'))
             .map(Self)
             .ok_or_else(|| de::Error::custom(format_args!("must be a whole number from 0 to {MAX_POSITION}")))
+    }
+}
+
+impl ToSchema for Position {}
+
+impl PartialSchema for Position {
+    fn schema() -> RefOr<Schema> {
+        let digits = ObjectBuilder::new().schema_type(Type::String).pattern(Some("^[0-9]+$"));
+        OneOfBuilder::new().item(Whole::<0, MAX_POSITION>::schema()).item(digits).into()
     }
 }
 
@@ -52,10 +83,12 @@ async fn read(State(app): State<App>, Reader(actor): Reader, PathName(name): Pat
     reply::answer(app.store.call(&actor, Call::read("get_consumer").arg("name", name)).await?)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Create {
+    /// The position to start after.
     after: Option<Position>,
+    /// Starts at the end of the feed. Not with `after`.
     from_now: Option<bool>,
 }
 
@@ -95,9 +128,10 @@ async fn events(
     listing.answer(&app, &tails, &actor.shop, Start::After(after), caller).await
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Acknowledge {
+    /// A page's `next`, or an event's `sequence`.
     through: Position,
 }
 
@@ -111,9 +145,10 @@ async fn acknowledge(
     reply::answer(app.store.call(&actor, call).await?)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Rewind {
+    /// The position to go on after. Default: the oldest kept.
     after: Option<Position>,
 }
 

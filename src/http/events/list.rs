@@ -11,13 +11,16 @@ use axum::response::Response;
 use tokio::time::{Instant, timeout_at};
 
 use super::tail::Tails;
-use super::{Start, read_filter};
+use super::{Start, filtered, read_filter};
 use crate::db::pool::Share;
 use crate::http::App;
 use crate::http::auth::Reader;
 use crate::http::input::Query;
-use crate::http::page::MAX_LIMIT;
+use crate::http::openapi::Operation;
+use crate::http::openapi::answers::EventPage;
+use crate::http::page::{MAX_LIMIT, PageSize};
 use crate::http::reply::{self, Reply};
+use crate::http::values::Whole;
 use crate::store::Error;
 use crate::store::feed::{Filter, Limit, Page};
 
@@ -35,6 +38,14 @@ pub async fn list(
 ) -> Reply {
     let start = Start::read(&mut query)?;
     Listing::read(query)?.answer(&app, &tails, &actor.shop, start, caller).await
+}
+
+/// Describes a route that answers with a `Listing`.
+pub fn paged(operation: Operation) -> Operation {
+    filtered(operation)
+        .query::<PageSize>("limit", "The most events on the page, which also ends past 4 MiB. Default: 100.")
+        .query::<Whole<0, MAX_WAIT_SECONDS>>("wait", "Seconds to wait for a first matching event. Default: 0.")
+        .answers::<EventPage>()
 }
 
 pub struct Listing {

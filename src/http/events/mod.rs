@@ -8,22 +8,30 @@ mod tail;
 
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use axum::routing::get;
-use axum::{Extension, Router};
 
 use self::tail::Tails;
 use super::App;
 use super::auth::Reader;
 use super::input::Query;
+use super::openapi::{self, Operation, Routes, get};
+use super::values::Name;
 use crate::store::Error;
 use crate::store::feed::{Filter, MAX_POSITION};
 
-pub fn router() -> Router<App> {
-    Router::new()
-        .route("/v1/events", get(list::list))
-        .route("/v1/events/stream", get(stream::stream))
+pub fn router() -> Routes {
+    let after = "A position, or `now`. Default: the oldest event kept.";
+    let list = get("/v1/events", list::list, "list_events", "Read the feed")
+        .about("Always pass `next` as the next `after`. A filtered page can be short or empty though more follows.")
+        .query::<String>("after", after);
+    let stream = get("/v1/events/stream", stream::stream, "stream_events", "Follow the feed as Server-Sent Events")
+        .about("A message's `id` is the position, and its `data` the event.")
+        .query::<String>("after", after)
+        .header::<String>("Last-Event-ID", "Overrides `after`, so that a client which reconnects misses nothing.")
+        .sends("text/event-stream", "A stream that stays open", Some("id: 42\ndata: {\"specversion\":\"1.0\",…}\n\n"));
+    openapi::tagged("Events", [list::paged(list), filtered(stream)])
         .merge(consumers::router())
         .layer(Extension(Arc::new(Tails::default())))
         .merge(retention::router())
@@ -60,6 +68,14 @@ impl Start {
 /// Also reads an event's zero-padded `sequence`.
 fn position(text: &str) -> Option<i64> {
     text.parse().ok().filter(|position| (0..=MAX_POSITION).contains(position))
+}
+
+/// Describes a route that calls `read_filter`.
+fn filtered(operation: Operation) -> Operation {
+    operation
+        .repeated::<String>("type", "Only these types, or groups such as `earmark.stock.*`.")
+        .query::<Name>("subject", "Only the events of this reservation, SKU or sale.")
+        .refuses(&["events_pruned"])
 }
 
 fn read_filter(query: &mut Query) -> Result<Filter, Error> {

@@ -87,15 +87,16 @@ macro_rules! handlers {
 }
 handlers!(A B C D E F G H);
 
-pub fn path_parameter(name: &str) -> ParameterBuilder {
+pub fn path_parameter(path: &str, name: &str) -> ParameterBuilder {
     let example = match name {
         "sku" => "SHOE-42",
         "sale" => "drop",
+        "id" if path.starts_with("/v1/webhooks") => "wh_5f1c0e7a9b3d2c48",
         "id" => "order-1",
         "buyer" => "u-7",
         "payment" => "pay-93",
         "location" => "main",
-        _ => "warehouse",
+        _ => "erp",
     };
     ParameterBuilder::new()
         .name(name)

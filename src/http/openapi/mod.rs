@@ -24,6 +24,7 @@ mod document;
 mod inputs;
 pub mod lists;
 mod operation;
+mod reference;
 mod refusals;
 mod scalars;
 mod tidy;
@@ -34,7 +35,7 @@ use bytes::Bytes;
 use utoipa_axum::router::OpenApiRouter;
 
 pub use self::operation::{Operation, get, post};
-pub use self::scalars::Entries;
+pub use self::scalars::{Entries, File};
 #[allow(unused_imports, reason = "for the routes that are not described yet")]
 pub use self::{inputs::Input, operation::delete, operation::patch, operation::put};
 use super::{App, reply};
@@ -45,10 +46,10 @@ pub fn tagged(tag: &str, operations: impl IntoIterator<Item = Operation>) -> Rou
     operations.into_iter().fold(Routes::default(), |routes, operation| routes.routes(operation.finish(tag)))
 }
 
-/// The routes, and one more that describes them.
+/// The routes, and those that describe them.
 pub fn publish(routes: Routes) -> Router<App> {
     let (router, api) = routes.split_for_parts();
     let document = Bytes::from(document::complete(api).to_string());
     let serve = async move || reply::document(StatusCode::OK, "application/json", document);
-    router.route("/openapi.json", axum::routing::get(serve))
+    router.route("/openapi.json", axum::routing::get(serve)).merge(reference::router())
 }

@@ -68,7 +68,7 @@ impl Operation {
         summary: &'static str,
     ) -> Self {
         let names = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
-        let parameters: Vec<_> = names.map(path_parameter).collect();
+        let parameters: Vec<_> = names.map(|name| path_parameter(path, name)).collect();
         Self {
             codes: if parameters.is_empty() { vec![] } else { vec!["invalid_request", "not_found"] },
             method,

@@ -27,7 +27,11 @@ macro_rules! scalars {
     )*};
 }
 
+/// The schema of a body that is a file.
+pub struct File;
+
 scalars! {
+    File: text().format(Some(SchemaFormat::KnownFormat(KnownFormat::Binary)));
     Name: text().min_length(Some(1)).max_length(Some(MAX_NAME_CHARS));
     Note: text().max_length(Some(MAX_NOTE_CHARS));
     Moment: text().format(Some(SchemaFormat::KnownFormat(KnownFormat::DateTime)));

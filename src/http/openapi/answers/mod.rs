@@ -5,10 +5,12 @@
 
 #![allow(dead_code)]
 
+mod feed;
 mod problem;
 mod reservations;
 mod sales;
 mod stock;
+mod webhooks;
 
 #[allow(unused_imports, reason = "for the routes that are not described yet")]
-pub use self::{problem::*, reservations::*, sales::*, stock::*};
+pub use self::{feed::*, problem::*, reservations::*, sales::*, stock::*, webhooks::*};

@@ -126,3 +126,59 @@ struct RepairedItem {
     before: Option<Vec<ItemLocation>>,
     after: Option<Vec<ItemLocation>>,
 }
+
+/// The items that a call changed.
+#[derive(ToSchema)]
+#[schema(examples(json!({"items": [{
+    "sku": "SHOE-42", "name": null, "on_hand": 100, "available": 100, "in_sales": 0, "held": 0, "committed": 0,
+    "shortfall": 0, "low_stock_threshold": null, "stopped": false,
+    "locations": [
+        {"location": "main", "on_hand": 100, "available": 100, "in_sales": 0, "held": 0, "committed": 0, "shortfall": 0}
+    ]
+}]})))]
+pub struct AdjustedItems {
+    items: Vec<Item>,
+}
+
+/// Where stock can lie.
+#[derive(ToSchema)]
+#[schema(examples(json!({"location": "main", "priority": 100})))]
+pub struct Location {
+    location: String,
+    /// Lower ones are drawn on first.
+    priority: i64,
+    /// After a `PUT`: whether it is new.
+    #[schema(nullable = false)]
+    created: Option<bool>,
+}
+
+/// What a stock file changed, or would change, in rows.
+#[derive(ToSchema)]
+#[schema(examples(json!({"created": 1, "updated": 0, "unchanged": 0, "skipped": []})))]
+pub struct Imported {
+    created: i64,
+    updated: i64,
+    unchanged: i64,
+    skipped: Vec<SkippedRow>,
+    /// In a dry run: the first 10,000 rows that differ.
+    #[schema(nullable = false)]
+    changes: Option<Vec<ChangedRow>>,
+}
+
+#[derive(ToSchema)]
+struct SkippedRow {
+    line: i64,
+    reason: String,
+}
+
+#[derive(ToSchema)]
+struct ChangedRow {
+    sku: String,
+    location: String,
+    #[schema(required)]
+    name: Option<String>,
+    /// On hand now. Null where the item has no stock there yet.
+    #[schema(required)]
+    from: Option<i64>,
+    to: i64,
+}

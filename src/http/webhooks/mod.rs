@@ -1,39 +1,70 @@
 //! Webhooks, their attempts and their dead deliveries.
 
-use axum::Router;
+mod history;
+
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::routing::{get, post};
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde::Deserialize;
+use serde_json::json;
 use tokio_postgres::types::Type;
+use utoipa::ToSchema;
 
+use self::history::{attempts, dead_deliveries};
 use super::App;
 use super::auth::Admin;
 use super::input::{Body, IdempotencyKey, PathName, Query};
-use super::page::{List, MAX_LIMIT, Page};
+use super::openapi::answers::{Attempt, DeadDelivery, DeletedWebhook, Resent, TestMessage, Webhook};
+use super::openapi::{self, Routes, get, patch, post};
+use super::page::Page;
 use super::reply::{self, Reply};
 use super::values::{Name, Note, Whole, nullable};
 use crate::db::pool::Share;
-use crate::store::time::Time;
+use crate::store::feed::MAX_POSITION;
 use crate::store::{Answer, Call, Error};
 use crate::worker::delivery::address;
-
-const MAX_POSITION: i64 = 9_000_000_000_000_000_000;
 
 type Position = Whole<0, MAX_POSITION>;
 type BatchSize = Whole<1, 1000>;
 type Concurrency = Whole<1, 64>;
+type OverlapSeconds = Whole<0, { 30 * 86_400 }>;
 
-pub fn router() -> Router<App> {
-    Router::new()
-        .route("/v1/webhooks", get(list).post(create))
-        .route("/v1/webhooks/{id}", get(read).patch(update).delete(delete))
-        .route("/v1/webhooks/{id}/test", post(test))
-        .route("/v1/webhooks/{id}/rotate-secret", post(rotate_secret))
-        .route("/v1/webhooks/{id}/resend", post(resend))
-        .route("/v1/webhooks/{id}/attempts", get(attempts))
-        .route("/v1/webhooks/{id}/dead-deliveries", get(dead_deliveries))
+pub fn router() -> Routes {
+    let operations = [
+        post("/v1/webhooks", create, "create_webhook", "Create a webhook")
+            .about("The answer has its `secret`. Without a key, an enabled webhook with the same settings is replayed.")
+            .example(json!({"url": "https://shop.example/earmark", "types": ["earmark.reservation.*"]}))
+            .creates::<Webhook>()
+            .refuses(&["events_pruned"]),
+        get("/v1/webhooks", list, "list_webhooks", "List webhooks").lists::<Webhook>(),
+        get("/v1/webhooks/{id}", read, "get_webhook", "Read a webhook").answers::<Webhook>(),
+        patch("/v1/webhooks/{id}", update, "update_webhook", "Change a webhook")
+            .about("Changes only what is named.")
+            .example(json!({"enabled": true}))
+            .answers::<Webhook>()
+            .refuses(&["events_pruned"]),
+        openapi::delete("/v1/webhooks/{id}", delete, "delete_webhook", "Delete a webhook")
+            .about("Its attempts and dead deliveries go with it.")
+            .answers::<DeletedWebhook>(),
+        post("/v1/webhooks/{id}/test", test, "test_webhook", "Send a test event")
+            .about("A worker sends one `earmark.webhook.test` event, without retries.")
+            .example(json!({}))
+            .answers_with::<TestMessage>(202, "Accepted")
+            .refuses(&["wrong_state"]),
+        post("/v1/webhooks/{id}/rotate-secret", rotate_secret, "rotate_webhook_secret", "Make a new signing secret")
+            .needs_key()
+            .example(json!({"overlap_seconds": 3600}))
+            .answers::<Webhook>(),
+        post("/v1/webhooks/{id}/resend", resend, "resend_webhook", "Send events again")
+            .example(json!({}))
+            .answers_with::<Resent>(202, "Accepted")
+            .refuses(&["events_pruned"]),
+        get("/v1/webhooks/{id}/attempts", attempts, "list_attempts", "List a webhook's attempts, newest first")
+            .query::<bool>("failed", "Only those that failed.")
+            .lists::<Attempt>(),
+        get("/v1/webhooks/{id}/dead-deliveries", dead_deliveries, "list_dead_deliveries", "List events given up on")
+            .lists::<DeadDelivery>(),
+    ];
+    openapi::tagged("Webhooks", operations)
 }
 
 /// An early word to the caller. The workers judge the address again each time they dial.
@@ -52,14 +83,19 @@ fn accepted(answer: Answer<serde_json::Value>) -> Reply {
     Ok(response)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Create {
+    /// `http` or `https`, of up to 2,000 characters. A user and password in it become Basic authentication.
     url: String,
+    /// Event types, or families such as `earmark.stock.*`. Default: all.
     types: Option<Vec<Name>>,
     description: Option<Note>,
+    /// Sends arrays of up to this many events. Default: single events.
     batch_size: Option<BatchSize>,
+    /// Requests under way at once. Default: 16.
     concurrency: Option<Concurrency>,
+    /// The position to go on after. Default: the newest.
     after: Option<Position>,
 }
 
@@ -99,18 +135,22 @@ async fn read(State(app): State<App>, Admin(actor): Admin, PathName(id): PathNam
     reply::answer(app.store.call(&actor, Call::read("get_webhook").arg("id", id)).await?)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Update {
     url: Option<String>,
+    /// Null for all.
     #[serde(default, deserialize_with = "nullable")]
     types: Option<Option<Vec<Name>>>,
     #[serde(default, deserialize_with = "nullable")]
     description: Option<Option<Note>>,
+    /// Null for single events.
     #[serde(default, deserialize_with = "nullable")]
     batch_size: Option<Option<BatchSize>>,
     concurrency: Option<Concurrency>,
+    /// `false` pauses it. `true` resumes it, and retries at once whatever waits.
     enabled: Option<bool>,
+    /// Moves it back or forward, to go on after this position.
     after: Option<Position>,
 }
 
@@ -132,7 +172,7 @@ async fn update(
     reply::answer(app.store.call(&actor, call).await?)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Nothing {}
 
@@ -145,10 +185,11 @@ async fn test(State(app): State<App>, Admin(actor): Admin, PathName(id): PathNam
     accepted(app.store.call(&actor, Call::write("test_webhook").arg("id", id)).await?)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Rotate {
-    overlap_seconds: Option<Whole<0, { 30 * 86_400 }>>,
+    /// For how long the former secret signs too. Default: a day.
+    overlap_seconds: Option<OverlapSeconds>,
 }
 
 async fn rotate_secret(
@@ -165,9 +206,10 @@ async fn rotate_secret(
     reply::answer(app.store.call(&actor, call).await?)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Resend {
+    /// Up to 1,000, dead or delivered. Default: up to 10,000 dead deliveries.
     positions: Option<Vec<Position>>,
 }
 
@@ -179,61 +221,4 @@ async fn resend(
 ) -> Reply {
     let positions = body.positions.map(|positions| positions.iter().map(|position| position.0).collect::<Vec<_>>());
     accepted(app.store.call(&actor, Call::write("resend_webhook").arg("id", id).opt("positions", positions)).await?)
-}
-
-/// A page of a list whose cursor is a plain number.
-struct NumberedPage {
-    after: Option<i64>,
-    limit: i64,
-}
-
-impl NumberedPage {
-    fn read(query: &mut Query) -> Result<Self, Error> {
-        Ok(Self {
-            after: query.number("after", 0, MAX_POSITION)?,
-            limit: query.number("limit", 1, MAX_LIMIT)?.unwrap_or(100),
-        })
-    }
-
-    fn of(&self, call: Call) -> Call {
-        call.opt("after", self.after).arg("max_rows", self.limit + 1)
-    }
-
-    fn reply<T: Serialize>(&self, mut data: Vec<T>, cursor: impl Fn(&T) -> String) -> Reply {
-        let more = data.len() as i64 > self.limit;
-        data.truncate(self.limit as usize);
-        let next = data.last().filter(|_| more).map(cursor);
-        reply::json(&List { data, next })
-    }
-}
-
-async fn attempts(State(app): State<App>, Admin(actor): Admin, PathName(id): PathName, mut query: Query) -> Reply {
-    let page = NumberedPage::read(&mut query)?;
-    let call = page.of(Call::read("find_attempts").arg("id", id).opt("failed", query.flag("failed")?));
-    query.finish()?;
-    page.reply(app.store.list(&actor, call).await?, |attempt| attempt["attempt"].to_string())
-}
-
-#[derive(Deserialize, Serialize)]
-struct DeadDelivery {
-    position: i64,
-    subject: String,
-    attempts: u32,
-    last_error: Option<String>,
-    died_at: Time,
-    /// Raw, so that its metadata comes back digit for digit.
-    event: Box<RawValue>,
-}
-
-async fn dead_deliveries(
-    State(app): State<App>,
-    Admin(actor): Admin,
-    PathName(id): PathName,
-    mut query: Query,
-) -> Reply {
-    let page = NumberedPage::read(&mut query)?;
-    query.finish()?;
-    let rows = app.store.rows(&actor, page.of(Call::read("find_dead_deliveries").arg("id", id))).await?;
-    let dead: Vec<DeadDelivery> = rows.iter().map(|row| serde_json::from_str(row)).collect::<Result<_, _>>()?;
-    page.reply(dead, |dead| dead.position.to_string())
 }
