@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::Args;
 
+use super::exit::Fault;
 use crate::db::embedded::Embedded;
 use crate::db::migrate::{check_migrated, migrate};
 use crate::db::pool::Pool;
@@ -35,19 +36,38 @@ pub struct Database {
 }
 
 impl DatabaseArgs {
+    fn url(&self) -> Option<&str> {
+        self.database_url.as_deref().filter(|url| !url.trim().is_empty())
+    }
+
+    fn data_dir(&self) -> PathBuf {
+        self.data_dir.clone().unwrap_or_else(Embedded::default_data_dir)
+    }
+
     async fn reach(&self) -> Result<Database> {
-        let (target, place, embedded) = match self.database_url.as_deref().filter(|url| !url.trim().is_empty()) {
+        let (target, place, embedded) = match self.url() {
             Some(url) => {
-                let target = Target::parse(url)?;
+                let target = Target::parse(url).map_err(Fault::Usage)?;
+                target.connect().await.map_err(Fault::Unreachable)?;
                 (target.clone(), target.to_string(), None)
             }
             None => {
-                let data_dir = self.data_dir.clone().unwrap_or_else(Embedded::default_data_dir);
-                let embedded = Embedded::start(&data_dir).await?;
+                let data_dir = self.data_dir();
+                let embedded = Embedded::start(&data_dir).await.map_err(Fault::Unreachable)?;
                 (embedded.target(), format!("embedded, in {}", data_dir.display()), Some(embedded))
             }
         };
         Ok(Database { store: Store::new(Pool::new(&target, self.pool_size.into())?), target, place, embedded })
+    }
+
+    /// Neither creates nor migrates it, and takes it in any version.
+    pub async fn open_as_it_is(&self) -> Result<Database> {
+        let data_dir = self.data_dir();
+        if self.url().is_none() && matches!(data_dir.join("postgres").try_exists(), Ok(false)) {
+            let cause = anyhow!("DATABASE_URL is not set, and {} holds no database", data_dir.display());
+            return Err(Fault::Unreachable(cause).into());
+        }
+        self.reach().await
     }
 
     pub async fn open_and_migrate(&self) -> Result<Database> {

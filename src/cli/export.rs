@@ -1,10 +1,11 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow};
 use clap::Args;
 
 use super::database::{DatabaseArgs, ShopArg};
+use super::exit::Fault;
 use super::output;
 use crate::import::Format;
 use crate::store::Actor;
@@ -23,10 +24,9 @@ pub struct ExportArgs {
 pub async fn run(database: &DatabaseArgs, args: ExportArgs) -> Result<()> {
     let file = args.file.filter(|file| file.as_os_str() != "-");
     let format = args.format.or_else(|| file.as_deref().and_then(Format::from_path)).unwrap_or(Format::Csv);
-    ensure!(
-        file.is_some() || !matches!(format, Format::Xlsx) || !std::io::stdout().is_terminal(),
-        "name a file for the workbook"
-    );
+    if file.is_none() && matches!(format, Format::Xlsx) && std::io::stdout().is_terminal() {
+        return Err(Fault::Usage(anyhow!("name a file for the workbook")).into());
+    }
 
     let database = database.open().await?;
     let _progress = output::progress("Exporting");

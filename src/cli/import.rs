@@ -8,10 +8,10 @@ use clap::Args;
 use serde_json::Value;
 
 use super::database::{DatabaseArgs, ShopArg};
-use super::output;
+use super::output::{self, JsonArg};
 use crate::import::{self, ColumnMapping, Decimal, MAX_FILE_BYTES, Options};
-use crate::store::Actor;
 use crate::store::stock_files::Import;
+use crate::store::{Actor, Error};
 
 #[derive(Args)]
 pub struct ImportArgs {
@@ -43,6 +43,8 @@ pub struct ImportArgs {
     key: Option<String>,
     #[command(flatten)]
     shop: ShopArg,
+    #[command(flatten)]
+    output: JsonArg,
 }
 
 pub async fn run(database: &DatabaseArgs, args: ImportArgs) -> Result<ExitCode> {
@@ -57,6 +59,7 @@ pub async fn run(database: &DatabaseArgs, args: ImportArgs) -> Result<ExitCode> 
     };
     let file = match import::read(&bytes, &options) {
         Ok(file) => file,
+        Err(error) if args.output.json => return Err(Error::from(error).into()),
         Err(error) => {
             drop(progress);
             eprintln!("{error}\nNothing was imported.");
@@ -67,9 +70,10 @@ pub async fn run(database: &DatabaseArgs, args: ImportArgs) -> Result<ExitCode> 
     progress.set_message(format!("{} {} rows", if args.dry_run { "Comparing" } else { "Counting" }, file.rows.len()));
     let database = database.open().await?;
     let import = Import { dry_run: args.dry_run, as_of: args.as_of, key: args.key };
-    let answer = database.store.import(&Actor::command_line(&args.shop.shop), file, import).await?;
+    let mut answer = database.store.import(&Actor::command_line(&args.shop.shop), file, import).await?;
     drop(progress);
-    report(&answer.body, args.dry_run, answer.replayed)?;
+    answer.body["replayed"] = answer.replayed.into();
+    args.output.either(&answer.body, || report(&answer.body, args.dry_run, answer.replayed))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -82,7 +86,7 @@ fn read(path: &Path) -> std::io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn report(answer: &Value, dry_run: bool, replayed: bool) -> Result<()> {
+fn report(answer: &Value, dry_run: bool, replayed: bool) -> std::io::Result<()> {
     let list = |field: &str| answer[field].as_array().map(Vec::as_slice).unwrap_or_default();
     if !list("changes").is_empty() {
         output::table(list("changes"), &["sku", "location", "from", "to", "name"])?;
@@ -101,8 +105,8 @@ fn report(answer: &Value, dry_run: bool, replayed: bool) -> Result<()> {
         _ => "",
     };
     let (created, updated, unchanged) = (&answer["created"], &answer["updated"], &answer["unchanged"]);
-    Ok(output::print(&format!(
+    output::print(&format!(
         "{created} created, {updated} updated, {unchanged} unchanged, {} skipped.{remark}\n",
         list("skipped").len()
-    ))?)
+    ))
 }

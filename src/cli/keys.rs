@@ -4,7 +4,7 @@ use serde_json::Value;
 use tokio_postgres::types::Type;
 
 use super::database::{DatabaseArgs, ShopArg};
-use super::output;
+use super::output::{self, JsonArg};
 use crate::db::pool::Share;
 use crate::store::keys::KEY_CACHE_LIFE;
 use crate::store::{Actor, Call, time};
@@ -21,15 +21,24 @@ pub enum KeysCommand {
         name: Option<String>,
         #[command(flatten)]
         shop: ShopArg,
+        #[command(flatten)]
+        output: JsonArg,
     },
     /// List a shop's keys, without their secrets
-    List(ShopArg),
+    List {
+        #[command(flatten)]
+        shop: ShopArg,
+        #[command(flatten)]
+        output: JsonArg,
+    },
     /// Revoke a key. When this returns, every process refuses it
     Revoke {
         /// The key's id, as `earmark keys list` shows it
         id: String,
         #[command(flatten)]
         shop: ShopArg,
+        #[command(flatten)]
+        output: JsonArg,
     },
 }
 
@@ -37,7 +46,7 @@ pub async fn run(database: &DatabaseArgs, command: KeysCommand) -> Result<()> {
     let database = database.open().await?;
     let store = &database.store;
     match command {
-        KeysCommand::Create { role, name, shop } => {
+        KeysCommand::Create { role, name, shop, output } => {
             let call = Call::write("create_key").arg("role", role).opt("name", name);
             let key = store.call(&Actor::command_line(&shop.shop), call).await?.body;
             eprintln!(
@@ -45,20 +54,20 @@ pub async fn run(database: &DatabaseArgs, command: KeysCommand) -> Result<()> {
                 output::cell(&key["role"]),
                 output::cell(&key["id"])
             );
-            output::print(&format!("{}\n", output::cell(&key["key"])))?;
+            output.say(&key, &output::cell(&key["key"]))?;
         }
-        KeysCommand::List(ShopArg { shop }) => {
+        KeysCommand::List { shop: ShopArg { shop }, output } => {
             store.check_shop(&shop).await?;
             let sql = "select to_json(k) from earmark.api_keys k where shop = $1 order by created_at";
             let mut keys: Vec<Value> =
                 store.query(Share::Reads, sql, &[(&shop, Type::TEXT)]).await?.iter().map(|row| row.get(0)).collect();
             keys.iter_mut().for_each(time::rewrite_in_utc);
-            output::table(&keys, &["id", "role", "name", "created_at", "revoked_at"])?;
+            output.list(&keys, &["id", "role", "name", "created_at", "revoked_at"])?;
         }
-        KeysCommand::Revoke { id, shop } => {
-            store.call(&Actor::command_line(&shop.shop), Call::write("revoke_key").arg("id", id)).await?;
+        KeysCommand::Revoke { id, shop, output } => {
+            let answer = store.call(&Actor::command_line(&shop.shop), Call::write("revoke_key").arg("id", id)).await?;
             tokio::time::sleep(KEY_CACHE_LIFE).await;
-            output::print("Revoked.\n")?;
+            output.say(&answer.body, "Revoked.")?;
         }
     }
     Ok(())

@@ -3,7 +3,10 @@
 mod audit;
 mod database;
 mod demo;
+mod doctor;
 mod events;
+mod examples;
+mod exit;
 mod export;
 mod import;
 mod keys;
@@ -16,14 +19,17 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use serde_json::json;
 use tracing_subscriber::EnvFilter;
 
 use self::database::DatabaseArgs;
+use self::exit::Fault;
+use self::output::JsonArg;
 
 /// Flash sales and stock reservations on Postgres alone.
 ///
-/// Without a command it serves. Exit codes: 0 success, 1 a failure or audit findings, 2 wrong usage.
+/// Without a command it serves. The API is described at /docs and /openapi.json.
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
@@ -54,7 +60,9 @@ enum Command {
     /// Run the workers alone
     Worker(serve::WorkerArgs),
     /// Bring the database up to this version, and exit
-    Migrate,
+    Migrate(JsonArg),
+    /// Check a deployment before a sale. It changes nothing
+    Doctor(doctor::DoctorArgs),
     /// Play a whole flash sale over HTTP in a throwaway shop, and check the result
     Demo(demo::DemoArgs),
     /// Spread the database over a Citus cluster by shop, data included
@@ -62,6 +70,8 @@ enum Command {
         /// The number of shards. A shop lies wholly in one
         #[arg(long, env = "EARMARK_SHARDS", default_value_t = 32, value_parser = clap::value_parser!(u16).range(1..=1024))]
         shards: u16,
+        #[command(flatten)]
+        output: JsonArg,
     },
     /// Open psql on the database in use
     Psql(psql::PsqlArgs),
@@ -80,34 +90,42 @@ enum Command {
     /// Create and list shops
     #[command(subcommand)]
     Shops(shops::ShopsCommand),
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 pub fn run() -> ExitCode {
-    let result =
-        tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| runtime.block_on(dispatch(Cli::parse())));
-    result.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
-        ExitCode::FAILURE
-    })
+    let matches = examples::add_to(Cli::command(), "").get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let result = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| runtime.block_on(dispatch(cli)));
+    result.unwrap_or_else(|error| exit::report(&error, wants_json(&matches)))
+}
+
+fn wants_json(matches: &ArgMatches) -> bool {
+    match matches.subcommand() {
+        Some((_, inner)) => wants_json(inner),
+        None => matches!(matches.try_get_one("json"), Ok(Some(true))),
+    }
 }
 
 async fn dispatch(cli: Cli) -> Result<ExitCode> {
     let command = cli.command.unwrap_or(Command::Serve(cli.serve));
     let level = if matches!(command, Command::Serve(_) | Command::Worker(_)) { "info" } else { "warn" };
-    start_logging(cli.log.as_deref().unwrap_or(level), cli.log_format)?;
+    start_logging(cli.log.as_deref().unwrap_or(level), cli.log_format).map_err(Fault::Usage)?;
 
     let database = &cli.database;
     match command {
         Command::Serve(args) => serve::serve(database, args).await?,
         Command::Worker(args) => serve::work(database, args).await?,
-        Command::Migrate => {
+        Command::Migrate(output) => {
             database.open_and_migrate().await?;
-            output::print("The database is up to date.\n")?;
+            output.say(&json!({"ok": true}), "The database is up to date.")?;
         }
+        Command::Doctor(args) => return doctor::run(database, args).await,
         Command::Demo(args) => return demo::run(database, args).await,
-        Command::Distribute { shards } => {
+        Command::Distribute { shards, output } => {
             crate::db::migrate::distribute(&database.open_and_migrate().await?.target, shards).await?;
-            output::print("The database is distributed by shop.\n")?;
+            output.say(&json!({"ok": true}), "The database is distributed by shop.")?;
         }
         Command::Psql(args) => return psql::run(database, args).await,
         Command::Import(args) => return import::run(database, args).await,
@@ -116,6 +134,11 @@ async fn dispatch(cli: Cli) -> Result<ExitCode> {
         Command::Events(command) => events::run(database, command).await?,
         Command::Keys(command) => keys::run(database, command).await?,
         Command::Shops(command) => shops::run(database, command).await?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "earmark", &mut script);
+            output::write(&script)?;
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,11 +1,36 @@
 //! What commands print.
 
 use std::io::{self, Write};
-
 use std::time::Duration;
 
+use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
+
+#[derive(Args)]
+pub struct JsonArg {
+    /// Print the result, or the error, as one line of JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl JsonArg {
+    pub fn either(&self, result: &Value, for_people: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+        if self.json { json(result) } else { for_people() }
+    }
+
+    pub fn say(&self, result: &Value, line: &str) -> io::Result<()> {
+        self.either(result, || print(&format!("{line}\n")))
+    }
+
+    pub fn list(&self, rows: &[Value], columns: &[&str]) -> io::Result<()> {
+        self.either(&serde_json::json!({"data": rows}), || table(rows, columns))
+    }
+}
+
+pub fn json(value: &Value) -> io::Result<()> {
+    print(&format!("{value}\n"))
+}
 
 /// A reader that has gone, as after `| head`, is no error.
 pub fn write(bytes: &[u8]) -> io::Result<()> {
