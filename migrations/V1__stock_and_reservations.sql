@@ -58,22 +58,31 @@ create table last_counts (
 ) with (fillfactor = 50);
 
 create table sales (
-    shop            text collate "C",
-    sale            text collate "C",
-    starts_at       timestamptz,
-    ends_at         timestamptz,
-    hold_seconds    integer not null check (hold_seconds >= 1),
-    limit_per_buyer integer check (limit_per_buyer >= 1),
-    mode            text not null,
-    paused          boolean not null,
-    created_at      timestamptz not null,
-    opened_at       timestamptz,
-    ended_at        timestamptz,
+    shop             text collate "C",
+    sale             text collate "C",
+    starts_at        timestamptz,
+    ends_at          timestamptz,
+    hold_seconds     integer not null check (hold_seconds >= 1),
+    limit_per_buyer  integer check (limit_per_buyer >= 1),
+    mode             text not null,
+    paused           boolean not null,
+    created_at       timestamptz not null,
+    opened_at        timestamptz,
+    ended_at         timestamptz,
+    holds_per_buyer  integer,
+    max_waiting      integer not null,
+    max_wait_seconds integer not null,
+    draws_at         timestamptz,
+    -- Secret until the draw.
+    seed             text,
+    drawn_at         timestamptz,
+    drawn_entries    integer,
     primary key (shop, sale),
     check (starts_at < ends_at)
 );
 create index sales_to_open on sales (shop, starts_at) where opened_at is null and ended_at is null;
 create index sales_to_end on sales (shop, ends_at) where ended_at is null;
+create index sales_to_draw on sales (shop, draws_at) where mode = 'draw' and drawn_at is null and ended_at is null;
 
 create table sale_items (
     shop            text collate "C",
@@ -130,6 +139,10 @@ create table reservations (
     returned       integer[],
     payment        text collate "C",
     metadata       jsonb,
+    -- Of one that has waited: its number on arrival, its position then, and why it was rejected.
+    ticket         bigint,
+    position       integer,
+    reason         text,
     -- A buyer's first reservation in a sale is found through buyers.first_id, which spares the
     -- commonest hold an index entry.
     is_first       boolean not null,
@@ -144,6 +157,7 @@ create table reservations (
     outside_sale   boolean,
     -- Per line, the refunded units that no longer count against the buyer's limit.
     restored       integer[],
+    identities     text[] collate "C",
     primary key (shop, id)
 ) with (fillfactor = 45);
 create index reservations_by_buyer on reservations (shop, coalesce(sale, ''), buyer) where not is_first;
@@ -239,7 +253,8 @@ create type supply as (
     unsold      bigint[],
     stopped     boolean[],
     item_limits integer[],
-    overdue     text[] collate "C"
+    overdue     text[] collate "C",
+    awaited     boolean
 );
 
 create type placement as (

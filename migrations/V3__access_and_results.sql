@@ -41,12 +41,13 @@ create type earmark.item_result as (
 
 create type earmark.sale_result as (
     outcome text, detail text, sale text, state text, starts_at timestamptz, ends_at timestamptz,
-    ended_at timestamptz, hold_seconds integer, limit_per_buyer integer, mode text, items jsonb, created boolean
+    ended_at timestamptz, hold_seconds integer, limit_per_buyer integer, mode text, items jsonb, created boolean,
+    holds_per_buyer integer, max_waiting integer, max_wait_seconds integer, waiting bigint, draws_at timestamptz, draw jsonb
 );
 
 create type earmark.reservation_result as (
     outcome text, detail text, id text, state text, buyer text, sale text, version integer, lines jsonb,
-    created_at timestamptz, expires_at timestamptz, payment text, metadata jsonb, reservations text[]
+    created_at timestamptz, expires_at timestamptz, payment text, metadata jsonb, reservations text[], position integer, reason text
 );
 
 comment on type earmark.result is 'An outcome (ok, replayed, or a refusal''s code), its cause, and what the call has to report.';

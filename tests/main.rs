@@ -10,3 +10,4 @@ mod flash_sale;
 mod sql_lint;
 mod stock_life;
 mod support;
+mod waiting;

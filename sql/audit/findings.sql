@@ -20,7 +20,7 @@ select m.shop, m.sku, m.location, m.sale, 0, 0, m.sold from removed_sales m;
 
 create or replace view buyer_sums as
 select r.shop, r.sale, r.buyer, min(r.id) as first_id,
-       sum(case when r.state not in ('held', 'confirmed') then 0
+       sum(case when r.state not in ('held', 'confirmed', 'queued') then 0
                 when cardinality(r.quantities) = 1 then r.quantities[1] - coalesce(r.restored[1], 0)
                 else (select sum(l.quantity - coalesce(l.restored, 0)) from unnest(r.quantities, r.restored) l (quantity, restored)) end) as used
 from reservations r where r.sale is not null group by r.shop, r.sale, r.buyer;
@@ -90,6 +90,18 @@ begin
     select 'stranded_hold', h.id collate "default", 1::bigint, 0::bigint,
            format('the hold %s has no deadline on file, and would never expire', quoted(h.id)) collate "default"
     from stranded_holds h where h.shop = p_shop limit 10000;
+
+    -- While a line is being swept, its rejected waiters still count as queued.
+    return query
+    select 'queue_vs_reservations', c.sku collate "default", c.said::bigint, c.stored::bigint,
+           format('the line for %s%s has %s waiting; by the reservations it should have %s', quoted(c.sku),
+                  ' in the sale ' || quoted(nullif(c.sale, '')), c.stored, c.said) collate "default"
+    from (select u.sku, u.sale, sum(u.said) as said, sum(u.stored) as stored, bool_or(u.sweeping) as sweeping
+          from (select q.sku, q.sale, 0 as said, q.waiting as stored, q.sweeping from queues q where q.shop = p_shop
+                union all
+                select r.skus[1], coalesce(r.sale, ''), 1, 0, false from reservations r where r.shop = p_shop and r.state = 'queued') u
+          group by u.sku, u.sale) c
+    where c.said < c.stored or (c.said > c.stored and not c.sweeping) limit 10000;
 
     return query
     select 'event_gap', g.position::text, g.position, g.next,

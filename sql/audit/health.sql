@@ -72,7 +72,7 @@ $$;
 
 create or replace function health_rows() returns table (
     shop text, overdue_holds bigint, expiry_lag interval, unsequenced_events bigint, event_lag interval, locked_items text,
-    short_items bigint, unmatched_payments bigint, audited_at timestamptz, audit_findings integer
+    short_items bigint, unmatched_payments bigint, audited_at timestamptz, audit_findings integer, waiting bigint, line_lag interval
 ) language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 declare
@@ -88,6 +88,7 @@ begin
         from (select * from item_locks(shop) limit 20) l;
         select count(distinct s.sku) into short_items from stock s where s.shop = shop and s.shortfall > 0;
         select count(*) into unmatched_payments from earmark_core.unmatched_payments u where u.shop = shop and u.settled_at is null;
+        select coalesce(sum(q.waiting), 0), v_now - least(min(q.due_at), v_now) into waiting, line_lag from queues q where q.shop = shop and q.due_at is not null;
         return next;
     end loop;
 end

@@ -107,6 +107,7 @@ declare
     v_findings jsonb;
     v_skus text[];
     v_buyers text[];
+    v_awaited text[];
     v_before jsonb;
     v_reserved reservation_sums[];
     v_sku text;
@@ -115,12 +116,13 @@ begin
     perform admit(shop, 'admin');
     perform check_note('reason', reason);
     select coalesce(jsonb_agg(to_jsonb(f)), '[]'), coalesce(array_agg(distinct f.subject) filter (where f.kind ~ '^(stock|sale)_vs_'), '{}'),
-           array_agg(f.subject) filter (where f.kind in ('buyer_vs_reservations', 'over_limit'))
-    into v_findings, v_skus, v_buyers from findings(shop) f;
+           array_agg(f.subject) filter (where f.kind in ('buyer_vs_reservations', 'over_limit')),
+           array_agg(f.subject) filter (where f.kind = 'queue_vs_reservations')
+    into v_findings, v_skus, v_buyers, v_awaited from findings(shop) f;
 
     -- A dry run does the same work, reports it and undoes it.
     begin
-        perform lock_items(shop, v_skus);
+        perform lock_items(shop, v_skus || v_awaited);
         v_before := (select jsonb_object_agg(k.sku, (item_result(shop, k.sku)).locations) from unnest(v_skus) k (sku));
         select array_agg(row(r.*)::reservation_sums) into v_reserved from reservation_sums r where r.shop = shop and r.sku = any (v_skus);
         foreach v_sku in array v_skus loop
@@ -131,6 +133,10 @@ begin
         end if;
         perform add_deadlines(shop, array(select find_reservation(shop, f ->> 'subject') from jsonb_array_elements(v_findings) f
                                           where f ->> 'kind' = 'stranded_hold'));
+        if v_awaited is not null then
+            perform rebuild_queues(shop, v_awaited);
+        end if;
+        perform serve_queues(shop, v_skus || v_awaited);
 
         v_answer := jsonb_build_object('dry_run', dry_run is not false, 'findings', v_findings, 'changes', (
             select coalesce(jsonb_agg(jsonb_build_object('sku', k.sku, 'before', v_before -> k.sku, 'after', (item_result(shop, k.sku)).locations)), '[]')

@@ -20,7 +20,7 @@ declare
         reservation.queued, reservation.held, reservation.confirmed, reservation.released, reservation.expired, reservation.rejected,
         reservation.extended, reservation.amended, reservation.fulfilled, reservation.refunded, reservation.returned,
         stock.adjusted, stock.low, stock.sold_out, stock.replenished, stock.shortfall,
-        sale.opened, sale.paused, sale.resumed, sale.ended, payment.unmatched, audit.failed, retention.overtook}'::text[];
+        sale.opened, sale.paused, sale.resumed, sale.drawn, sale.ended, payment.unmatched, audit.failed, retention.overtook}'::text[];
     v_type text;
 begin
     if p_types is null then

@@ -22,7 +22,7 @@ declare
     v_lines text[];
 begin
     for l in 1 .. cardinality(r.skus) loop
-        v_lines[l] := concat('{"sku":', to_json(r.skus[l]), ',"location":', to_json(r.locations[l]), ',"quantity":', r.quantities[l],
+        v_lines[l] := concat('{"sku":', to_json(r.skus[l]), ',"location":', json_string(r.locations[l]), ',"quantity":', r.quantities[l],
                              ',"fulfilled":', coalesce(r.fulfilled[l], 0), ',"refunded":', coalesce(r.refunded[l], 0),
                              ',"returned":', coalesce(r.returned[l], 0), '}');
     end loop;
@@ -32,7 +32,7 @@ end
 $$;
 
 create or replace function has_same_terms(a reservations, b reservations) returns boolean language sql immutable
-return a.created_at = b.created_at and a.expires_at = b.expires_at and a.state = b.state and a.version = b.version
+return a.created_at = b.created_at and a.expires_at is not distinct from b.expires_at and a.state = b.state and a.version = b.version
    and a.sale is not distinct from b.sale and a.skus = b.skus and a.locations = b.locations and a.quantities = b.quantities
    and coalesce(a.fulfilled, a.refunded, a.returned, b.fulfilled, b.refunded, b.returned) is null;
 

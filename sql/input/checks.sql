@@ -1,5 +1,6 @@
 create or replace function max_quantity() returns bigint language sql immutable return 1000000000;
 create or replace function max_lines() returns integer language sql immutable return 1000;
+create or replace function default_hold_seconds() returns integer language sql immutable return 900;
 create or replace function max_hold_seconds() returns integer language sql immutable return 30 * 86400;
 
 -- Defaults for arguments where null is a value of its own, and leaving them out changes nothing.

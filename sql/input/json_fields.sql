@@ -32,6 +32,15 @@ begin
 end
 $$;
 
+create or replace function names_field(p_list text, p_entry jsonb, p_field text) returns text[] language plpgsql as $$
+begin
+    if jsonb_typeof(p_entry -> p_field) not in ('array', 'null') then
+        perform refuse('invalid_request', format('%s: %s must be a list', p_list, p_field));
+    end if;
+    return array(select name_field(p_list, jsonb_build_object(p_field, n), p_field) from jsonb_array_elements(nullif(p_entry -> p_field, 'null')) n);
+end
+$$;
+
 create or replace function number_field(
     p_list text, p_entry jsonb, p_field text, p_least bigint, p_most bigint, p_required boolean default true
 ) returns bigint language plpgsql as $$

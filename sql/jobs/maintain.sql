@@ -14,7 +14,7 @@ begin
         v_may_commit := sqlerrm <> 'invalid transaction termination';
     end;
 
-    foreach v_job in array array['sales', 'expiry', 'audit', 'retention', 'events'] loop
+    foreach v_job in array array['sales', 'expiry', 'queues', 'rejections', 'audit', 'retention', 'events'] loop
         foreach v_shop in array earmark_core.due_shops(v_job) loop
             v_progress := '{}';
             while v_progress is not null loop
@@ -28,7 +28,7 @@ begin
 end
 $$;
 comment on procedure earmark.maintain is
-    'One round of the background work: sale windows, expiry, the hourly audit, retention and event numbering. For pg_cron, or wherever no worker runs.';
+    'One round of the background work: sale windows and draws, expiry, the lines of waiters, the hourly audit, retention and event numbering. For pg_cron, or wherever no worker runs.';
 
 -- The job runs as the caller, so this does too.
 create or replace function earmark.schedule_maintenance(schedule text default null) returns earmark.result language plpgsql as $$

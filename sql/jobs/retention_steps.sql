@@ -101,6 +101,7 @@ declare
 begin
     delete from reservations r using unnest(v_rows) n
     where r.ctid = (select k.ctid from reservations k where k.shop = p_shop and k.id = n.id) and r.shop = p_shop collate "POSIX";
+    perform forget_uses(p_shop, v_rows);
 
     insert into removed_sales as m (shop, sale, sku, location, sold)
     select p_shop, r.sale, l.sku, l.location, sum(l.quantity - coalesce(l.refunded, 0))

@@ -13,7 +13,12 @@ begin
         v_shops := array(select s.shop from shops s where (select true from deadlines d where d.shop = s.shop and d.due_at <= v_now limit 1));
     when 'sales' then
         v_shops := array(select s.shop from sales s where s.ended_at is null and s.ends_at <= v_now
-                         union select s.shop from sales s where s.opened_at is null and s.ended_at is null and s.starts_at <= v_now);
+                         union select s.shop from sales s where s.opened_at is null and s.ended_at is null and s.starts_at <= v_now
+                         union select s.shop from sales s where s.mode = 'draw' and s.drawn_at is null and s.ended_at is null and s.draws_at <= v_now);
+    when 'queues' then
+        v_shops := array(select s.shop from shops s where (select true from queues q where q.shop = s.shop and q.due_at <= v_now limit 1));
+    when 'rejections' then
+        v_shops := array(select distinct q.shop from queues q where q.sweeping);
     when 'audit' then
         v_shops := array(select s.shop from shops s where s.audit_due <= v_now);
     when 'retention' then
@@ -35,6 +40,8 @@ begin
         when 'events' then sequence_events(p_shop)
         when 'expiry' then expire_due(p_shop, p_progress)
         when 'sales' then advance_sales(p_shop, p_progress)
+        when 'queues' then serve_due(p_shop, p_progress)
+        when 'rejections' then sweep_due(p_shop, p_progress)
         when 'audit' then scheduled_audit(p_shop, p_progress)
         when 'retention' then apply_retention(p_shop, p_progress)
     end;

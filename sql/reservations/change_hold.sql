@@ -69,7 +69,7 @@ begin
     perform from buyers b where b.shop = shop and b.sale = r.sale and b.buyer = r.buyer for no key update;
     v_now := clock_timestamp();
     perform check_still_held(r, 'changed', v_now);
-    perform expire_holds_of(shop, r.sale, array[r.buyer], v_now);
+    perform clear_lapsed(shop, r.sale, array[r.buyer], r.identities, v_now);
     select * into v_sale from sales s where s.shop = shop and s.sale = r.sale;
     v_own := open_lines(r);
     v_placed := decide_again(r, v_sale, r.sale, v_cart, v_own, v_now);
@@ -95,6 +95,9 @@ begin
     return reservation_result(r);
 exception when sqlstate 'EM000' then
     return refused(null::earmark.reservation_result, sqlerrm);
+when unique_violation then
+    -- Someone with one of the same identities has just taken units.
+    return refused(null::earmark.reservation_result, busy());
 end
 $$;
 comment on function earmark.amend is 'Replaces a held cart''s lines in one step. Refused, it keeps the old ones.';

@@ -6,7 +6,7 @@ declare
     v_pool text;
     v_placed placement;
 begin
-    perform expire_holds_of(r.shop, r.sale, array[r.buyer], p_now);
+    perform clear_lapsed(r.shop, r.sale, array[r.buyer], r.identities, p_now);
     select * into v_sale from sales s where s.shop = r.shop and s.sale = r.sale;
     v_pool := case when sale_state(v_sale, p_now) <> 'ended' then r.sale end;
     v_placed := decide_again(r, v_sale, v_pool, cart_of(r), '{}', p_now);
@@ -136,7 +136,7 @@ begin
             v_batch := confirm_batch(shop, actor(), array[id], array[payment], array[allow_late], array[expected_version], null, '{}');
             exit when v_batch.outcomes[1] <> 'blocked';
             raise sqlstate 'EM001';
-        exception when check_violation or sqlstate 'EM001' then
+        exception when check_violation or unique_violation or sqlstate 'EM001' then
             if not pause_before_retry(v_try) then
                 perform raise_refusal(busy());
             end if;

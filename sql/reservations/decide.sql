@@ -31,23 +31,31 @@ begin
 end
 $$;
 
--- The checks of a new reservation, in their order: names, the sale's state, the buyer's limit, stock.
+-- The checks of a new reservation, in their order: a block, names, the sale's state, the buyer's limit, stock.
 -- Besides a refusal it may answer 'overdue' (lapsed holds are in the way) or 'blocked' (try again).
 create or replace function decide(
     p_shop text, p_sale_name text, p_sale sales, p_supply supply, p_free bigint[], p_locked boolean[], p_now timestamptz,
-    p_buyer text, p_used bigint, p_pending reservations[], p_cart cart_line[], p_items integer[]
+    p_buyer text, p_identities text[], p_used bigint, p_pending reservations[], p_cart cart_line[], p_items integer[], p_waits boolean,
+    p_is_watched boolean
 ) returns placement language plpgsql as $$
 declare
     v placement;
 begin
-    if p_sale_name is null then
+    if p_waits and cardinality(p_cart) > 1 then
+        v.refusal := refusal('invalid_request', 'a request that may wait in line must have one line: one item, at one location or at any');
+    elsif p_is_watched then
+        v.refusal := blocked_refusal(p_shop, p_buyer);
+    end if;
+    if v.refusal is not null then
+        return v;
+    elsif p_sale_name is null then
         v.refusal := coalesce(name_refusal(p_shop, null, p_supply, p_cart, p_items), stopped_refusal(p_supply, p_items));
     elsif p_sale.sale is null then
         v.refusal := refusal('unknown_sale', format('there is no sale %s', quoted(p_sale_name)));
     else
         v.refusal := coalesce(name_refusal(p_shop, p_sale_name, p_supply, p_cart, p_items), sale_refusal(p_sale, p_now),
                               stopped_refusal(p_supply, p_items),
-                              limit_refusal(p_sale, p_supply, p_buyer, coalesce(p_used, 0), p_cart, p_items, p_pending, null, p_now));
+                              limit_refusal(p_sale, p_supply, p_buyer, p_identities, p_used, p_cart, p_items, p_pending, null, p_now));
     end if;
 
     -- A sale that the clock has just ended may have a last winner under way, perhaps this very
@@ -73,7 +81,7 @@ end
 $$;
 
 -- The same checks for a reservation that exists: a late confirm, or a change of lines. It may keep
--- the units of p_own. The cart's items are locked.
+-- the units of p_own, and takes none that a waiter fits. The cart's items are locked.
 create or replace function decide_again(r reservations, p_sale sales, p_pool text, p_cart cart_line[], p_own cart_line[], p_now timestamptz)
 returns placement language plpgsql as $$
 declare
@@ -81,11 +89,12 @@ declare
     v_items integer[] := array(select array_position(v_skus, l.sku) from unnest(p_cart) l);
     v_overdue text[] := reclaim(r.shop, v_skus, p_now);
     v_supply supply := read_supply(r.shop, p_pool, v_skus, p_now);
-    v_free bigint[] := v_supply.free;
+    v_free bigint[] := free_after_waiters(r.shop, p_pool, v_supply);
     v_grown integer[] := array(
         select array_position(v_skus, c.sku) from unnest(p_cart) c group by c.sku
         having sum(c.quantity) > (select coalesce(sum(o.quantity), 0) from unnest(p_own) o where o.sku = c.sku));
     v_used bigint;
+    v_last_uses jsonb;
     v_own cart_line;
     v_first integer;
     v placement;
@@ -94,9 +103,10 @@ begin
     if v.refusal is null and cardinality(v_grown) > 0 then
         v.refusal := coalesce(case when r.state = 'held' then sale_refusal(p_sale, p_now) end, stopped_refusal(v_supply, v_grown));
         if v.refusal is null and r.sale is not null then
-            select b.used into v_used from buyers b where b.shop = r.shop and b.sale = r.sale and b.buyer = r.buyer;
+            select b.used into v_used from buyers b where b.shop = r.shop and b.sale = r.sale and b.buyer = r.buyer for no key update;
+            v_last_uses := case when r.identities is not null then last_uses(r.shop, r.sale, r.identities) end;
             v.refusal := limit_refusal(p_sale, case when p_pool is null then read_supply(r.shop, r.sale, v_skus, p_now) else v_supply end,
-                                       r.buyer, v_used - units_in(p_own), p_cart, v_items, '{}', r.id, p_now);
+                                       r.buyer, r.identities, v_used - units_in(p_own), p_cart, v_items, '{}', r.id, p_now);
         end if;
     end if;
     if v.refusal is not null then
@@ -112,6 +122,8 @@ begin
     v := place(v_supply, v_free, p_cart, v_items);
     if v.refusal is not null and cardinality(v_overdue) > 0 then
         v.refusal := 'overdue';
+    elsif v.refusal is null and v_last_uses is not null then
+        perform record_uses(r.shop, r.sale, array[r], v_last_uses);
     end if;
     return v;
 end

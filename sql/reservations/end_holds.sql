@@ -1,7 +1,6 @@
--- Releases or expires holds, which are locked, as are their items: frees the units and gives the
--- buyers' limits back. Answers the changed rows, in order. A hold is left out where someone else
--- has its buyer locked.
-create or replace function end_holds(p_shop text, p_actor text, p_holds reservations[], p_state state, p_reason text default null)
+-- Ends holds or waiters, which are locked, and gives the buyers' limits back. Answers the changed
+-- rows, in order. One is left out where someone else has its buyer locked.
+create or replace function end_reservations(p_shop text, p_rows reservations[], p_state state, p_reason text)
 returns reservations[] language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
@@ -16,13 +15,15 @@ begin
     from (select h.sale, h.buyer,
                  sum(case cardinality(h.quantities) when 1 then h.quantities[1] else (select sum(q) from unnest(h.quantities) q) end) as units,
                  (select b.ctid from buyers b where b.shop = p_shop and b.sale = h.sale and b.buyer = h.buyer for no key update skip locked) as tid
-          from unnest(p_holds) h where h.sale is not null group by h.sale, h.buyer offset 0) u;
+          from unnest(p_rows) h where h.sale is not null group by h.sale, h.buyer offset 0) u;
 
-    foreach r in array p_holds loop
+    foreach r in array p_rows loop
         continue when r.sale || chr(1) || r.buyer = any (v_busy);
         r.state := p_state;
         r.version := r.version + 1;
         r.changed_at := v_now;
+        r.position := null;
+        r.reason := case p_state when 'rejected' then p_reason end;
         v_ended := array_append(v_ended, r);
     end loop;
     if cardinality(v_ended) = 0 then
@@ -34,8 +35,20 @@ begin
         where b.ctid = u.tid and b.shop = p_shop collate "POSIX";
     end if;
     perform save(p_shop, v_ended, 'reservation.' || p_state, reasons(p_reason, cardinality(v_ended)));
-    perform move(p_shop, case p_state when 'expired' then 'expire' else 'release' end, p_actor,
-                 route(p_shop, movements_of(v_ended, 'held', null)), p_reason);
+    return v_ended;
+end
+$$;
+
+-- The same for holds whose items are locked too, and frees their units.
+create or replace function end_holds(p_shop text, p_actor text, p_holds reservations[], p_state state, p_reason text default null)
+returns reservations[] language plpgsql as $$
+declare
+    v_ended reservations[] := end_reservations(p_shop, p_holds, p_state, p_reason);
+begin
+    if cardinality(v_ended) > 0 then
+        perform move(p_shop, case p_state when 'expired' then 'expire' else 'release' end, p_actor,
+                     route(p_shop, movements_of(v_ended, 'held', null)), p_reason);
+    end if;
     return v_ended;
 end
 $$;

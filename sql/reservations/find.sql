@@ -38,12 +38,12 @@ create or replace function earmark.get_reservation(id text, shop text default 'd
 returns earmark.reservation_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
     perform admit(shop, 'read');
-    return reservation_result(find_reservation(shop, check_name('id', id)));
+    return reservation_result((standing(array[find_reservation(shop, check_name('id', id))]))[1]);
 exception when sqlstate 'EM000' then
     return refused(null::earmark.reservation_result, sqlerrm);
 end
 $$;
-comment on function earmark.get_reservation is 'A reservation, by its id.';
+comment on function earmark.get_reservation is 'A reservation, by its id. One that waits has its position.';
 
 create or replace function earmark.find_reservations(
     buyer text default null, sale text default null, state text default null, payment text default null,
@@ -59,7 +59,7 @@ begin
         perform refuse('invalid_request', 'state must be one of ' || array_to_string(enum_range(null::earmark_core.state), ', '));
     end if;
     v_ids := matching_ids(shop, buyer, sale, state::earmark_core.state, payment, coalesce(after, ''), max_rows);
-    return query select r.* from unnest(v_ids) k (id), reservation_result(find_reservation(shop, k.id)) r;
+    return query select r.* from unnest(standing(read_reservations(shop, v_ids))) k, reservation_result(k) r where k.id is not null;
 end
 $$;
 comment on function earmark.find_reservations is

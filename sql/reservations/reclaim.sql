@@ -48,7 +48,7 @@ begin
 end
 $$;
 
--- Answers the items of which there may be more to take back, behind someone's lock.
+-- Waiters get their turn at what is free. Answers the items of which there may be more to take back, behind someone's lock.
 create or replace function reclaim(p_shop text, p_skus text[], p_due_by timestamptz) returns text[] language plpgsql as $$
 declare
     v_left text[] := reclaim_holds(p_shop, p_skus, p_due_by);
@@ -65,14 +65,26 @@ begin
             perform hand_back(p_shop, v_sale, array(select unnest(v_skus) except select unnest(v_stuck)), 'earmark');
         end if;
     end loop;
+    perform serve_awaited(p_shop, p_skus);
     return v_left;
 end
 $$;
 
-create or replace function expire_holds_of(p_shop text, p_sale text, p_buyers text[], p_due_by timestamptz) returns void language plpgsql as $$
+-- Ends what counts against these buyers and identities in name only: lapsed holds, and waiters that
+-- were cut from their line.
+create or replace function clear_lapsed(p_shop text, p_sale text, p_buyers text[], p_identities text[], p_due_by timestamptz)
+returns void language plpgsql as $$
+declare
+    v_rows reservations[];
 begin
-    perform expire_ids(p_shop, array(
-        select r.id from unnest(p_buyers) b (buyer), unnest((reservations_of(p_shop, p_sale, b.buyer)).found_rows) r
-        where p_sale is not null and b.buyer is not null and r.state = 'held'), p_due_by, null, null);
+    if p_sale is null then
+        return;
+    end if;
+    v_rows := array(select r from unnest(p_buyers) b (buyer), unnest((reservations_of(p_shop, p_sale, b.buyer)).found_rows) r
+                    where b.buyer is not null and r.state in ('held', 'queued'))
+           || array(select r from unnest(p_identities) i (identity), unnest(reservations_with(p_shop, p_sale, i.identity)) r
+                    where r.state in ('held', 'queued'));
+    perform expire_ids(p_shop, array(select r.id from unnest(v_rows) r where r.state = 'held'), p_due_by, null, null);
+    perform reject(p_shop, array_agg(distinct r.id), r.reason) from unnest(standing(v_rows)) r where r.state = 'rejected' group by r.reason;
 end
 $$;

@@ -8,13 +8,21 @@ declare
     v_now timestamptz;
     v_ended reservations[];
     v_next integer := 1;
+    v_waiting_for text[] := array(select h.skus[1] from unnest(v_rows) h where h.state = 'queued');
+    v_left reservations[];
+    v_next_left integer := 1;
     v_lapsed reservations[] := '{}'::reservations[];
     v_replays reservations[] := '{}'::reservations[];
     r reservations;
 begin
     perform bound_waits(p_wait_ms);
-    stuck := lock_items(p_shop, held_skus(v_rows), stuck);
+    stuck := lock_items(p_shop, held_skus(v_rows) || v_waiting_for, stuck);
     v_now := clock_timestamp();
+    -- Waiters leave first, so that the units of this batch's holds pass them by.
+    if cardinality(v_waiting_for) > 0 then
+        v_rows := standing(v_rows);
+        v_left := release_waiters(p_shop, array(select h from unnest(v_rows) h where h.state = 'queued' and not h.skus && stuck), p_reason);
+    end if;
     v_ended := end_holds(p_shop, p_actor, array(select h from unnest(v_rows) h where h.state = 'held' and not h.skus && stuck), 'released', p_reason);
     outcomes := array_fill('ok'::text, array[cardinality(p_ids)]);
     answers := '{}';
@@ -26,7 +34,10 @@ begin
         elsif r.id = (v_ended[v_next]).id then
             answers := array_append(answers, v_ended[v_next]);
             v_next := v_next + 1;
-        elsif r.state = 'held' then
+        elsif r.id = (v_left[v_next_left]).id then
+            answers := array_append(answers, v_left[v_next_left]);
+            v_next_left := v_next_left + 1;
+        elsif r.state in ('held', 'queued') then
             outcomes[i] := 'blocked';
         elsif r.state = 'expired' then
             r := next_version(r, 'released', v_now);
@@ -57,7 +68,7 @@ begin
     perform admit(shop, 'checkout');
     perform check_note('reason', reason);
     v_hold := lock_reservation(shop, check_name('id', id));
-    if v_hold.state = 'held' then
+    if v_hold.state in ('held', 'queued') then
         perform lock_items(shop, v_hold.skus);
         perform from buyers b where b.shop = shop and b.sale = v_hold.sale and b.buyer = v_hold.buyer for no key update;
     end if;
@@ -67,7 +78,7 @@ exception when sqlstate 'EM000' then
     return refused(null::earmark.reservation_result, sqlerrm);
 end
 $$;
-comment on function earmark.release is 'Gives a hold up for good: its units and its share of the buyer''s limit come back.';
+comment on function earmark.release is 'Gives up a hold, or a place in line, for good: its units and its share of the buyer''s limit come back.';
 
 create or replace function earmark.release_all(
     sale text default null, buyer text default null, reason text default null, key text default null, shop text default 'default'
@@ -88,8 +99,10 @@ begin
         perform refuse('unknown_sale', format('there is no sale %s', quoted(sale)));
     end if;
 
-    v_ids := matching_ids(shop, buyer, sale, 'held', null, '', 10001);
-    perform count((select 1 from reservations r where r.shop = shop and r.id = k.id for no key update)) from unnest(v_ids[:10000]) k (id);
+    v_ids := matching_ids(shop, buyer, sale, 'held', null, '', 10001)
+          || case when buyer is not null then matching_ids(shop, buyer, sale, 'queued', null, '', 10001) end;
+    perform count((select 1 from reservations r where r.shop = shop and r.id = k.id for no key update))
+    from (select unnest(v_ids[:10000]) collate "C" as id order by 1) k;
     v_batch := release_batch(shop, actor(), reason, v_ids[:10000], null, '{}');
     v_released := coalesce(cardinality(array_positions(v_batch.outcomes, 'ok')), 0);
     return keep_answer(shop, key, jsonb_build_object(
@@ -98,4 +111,4 @@ exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);
 end
 $$;
-comment on function earmark.release_all is 'Releases the holds of a sale, a buyer or both, up to 10000 a call. Call again while it answers more.';
+comment on function earmark.release_all is 'Releases the holds of a sale, a buyer or both, and a named buyer''s places in line, up to 10000 a call. Call again while it answers more.';

@@ -13,7 +13,7 @@ create or replace function busy() returns text language sql stable
 return refusal('busy', 'another transaction holds a lock on what this call needs; try again');
 
 -- Packs requests for reserve_batch and runs it until none is blocked. Ids are distinct.
-create or replace function reserve_requests(p_shop text, p_sale text, p_requests reservations[])
+create or replace function reserve_requests(p_shop text, p_sale text, p_requests reservations[], p_waitlist boolean)
 returns setof earmark.reservation_result language plpgsql as $$
 declare
     v_skus text[] := array(select distinct l.sku from unnest(p_requests) r, unnest(r.asked_lines) l);
@@ -24,10 +24,13 @@ declare
     v_result earmark.reservation_result;
     v_try integer := 0;
     v_next_ok integer := 0;
+    v_next_queued integer;
     v_next_replay integer;
 begin
     select array_agg(r.id) as ids, array_agg(array_position(v_buyers, r.buyer)) as buyer_of, array_agg(r.asked_seconds) as seconds,
-           array_agg(r.metadata) as metadata, array_agg(r.line_end::integer) as line_ends
+           array_agg(r.metadata) as metadata, array_agg(r.line_end::integer) as line_ends,
+           case when p_waitlist then array_agg(true) end as waitlist,
+           case when count(r.identities) > 0 then array_agg(array_to_string(r.identities, chr(1))) end as identities
     into v_each from (select r.*, sum(cardinality(r.asked_lines)) over (rows unbounded preceding) as line_end from unnest(p_requests) r) r;
     select array_agg(array_position(v_skus, l.sku)) as items, array_agg(l.location) as locations,
            array_agg(least(l.quantity, max_quantity() + 1)::integer) as quantities
@@ -37,7 +40,8 @@ begin
         v_try := v_try + 1;
         begin
             v_batch := reserve_batch(p_shop, actor(), p_sale, v_skus, v_buyers, v_each.ids, v_each.buyer_of, v_each.seconds,
-                                     v_each.metadata, v_each.line_ends, v_lines.items, v_lines.locations, v_lines.quantities, null, '{}');
+                                     v_each.metadata, v_each.waitlist, v_each.identities, v_each.line_ends,
+                                     v_lines.items, v_lines.locations, v_lines.quantities, null, '{}');
             exit when 'blocked' <> all (v_batch.outcomes) or v_try >= 30;
             -- Undoes the try, so that its locks are free during the pause.
             raise sqlstate 'EM001';
@@ -51,11 +55,15 @@ begin
         end;
     end loop;
 
-    v_next_replay := cardinality(array_positions(v_batch.outcomes, 'ok'));
+    v_next_queued := cardinality(array_positions(v_batch.outcomes, 'ok'));
+    v_next_replay := v_next_queued + cardinality(array_positions(v_batch.outcomes, 'queued'));
     for i in 1 .. cardinality(p_requests) loop
         if v_batch.outcomes[i] = 'ok' then
             v_next_ok := v_next_ok + 1;
             v_result := reservation_result(v_batch.answers[v_next_ok]);
+        elsif v_batch.outcomes[i] = 'queued' then
+            v_next_queued := v_next_queued + 1;
+            v_result := reservation_result(v_batch.answers[v_next_queued]);
         elsif v_batch.outcomes[i] = 'replayed' then
             v_next_replay := v_next_replay + 1;
             v_result := reservation_result(v_batch.answers[v_next_replay], 'replayed');
@@ -68,7 +76,7 @@ begin
 end
 $$;
 
-create or replace function request(p_id text, p_buyer text, p_lines cart_line[], p_hold_seconds bigint, p_metadata jsonb)
+create or replace function request(p_id text, p_buyer text, p_lines cart_line[], p_hold_seconds bigint, p_metadata jsonb, p_identities text[])
 returns reservations language plpgsql as $$
 declare
     r reservations;
@@ -78,13 +86,15 @@ begin
     r.asked_lines := p_lines;
     r.asked_seconds := check_number('hold_seconds', p_hold_seconds, 1, max_hold_seconds(), false);
     r.metadata := check_metadata(p_metadata);
+    r.identities := check_identities(p_identities);
     return r;
 end
 $$;
 
 create or replace function earmark.reserve(
     id text, buyer text, sku text default null, quantity bigint default 1, sale text default null, location text default null,
-    lines jsonb default null, hold_seconds bigint default null, metadata jsonb default null, shop text default 'default'
+    lines jsonb default null, hold_seconds bigint default null, metadata jsonb default null, waitlist boolean default false,
+    identities text[] default null, shop text default 'default'
 ) returns earmark.reservation_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 declare
     v_cart cart_line[];
@@ -97,27 +107,28 @@ begin
     else
         perform refuse('invalid_request', 'give either lines, or sku with its quantity and location');
     end if;
-    return (select r from reserve_requests(shop, check_name('sale', sale, false), array[request(id, buyer, v_cart, hold_seconds, metadata)]) r);
+    return (select r from reserve_requests(shop, check_name('sale', sale, false),
+                                           array[request(id, buyer, v_cart, hold_seconds, metadata, identities)], waitlist) r);
 exception when sqlstate 'EM000' then
     return refused(null::earmark.reservation_result, sqlerrm);
 end
 $$;
 comment on function earmark.reserve is
-    'Holds one item, or a whole cart (lines => ''[{"sku": …, "quantity": …}]''), in a sale or from ordinary stock. The id makes it safe to repeat.';
+    'Holds one item, or a whole cart (lines => ''[{"sku": …, "quantity": …}]''), in a sale or from ordinary stock. The id makes it safe to repeat. In a queue or a draw, or with waitlist => true, its state may be queued.';
 
 create or replace function earmark.reserve_many(
-    requests jsonb, sale text default null, hold_seconds bigint default null, shop text default 'default'
+    requests jsonb, sale text default null, hold_seconds bigint default null, waitlist boolean default false, shop text default 'default'
 ) returns setof earmark.reservation_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 declare
     v_requests reservations[];
 begin
     perform admit(shop, 'checkout');
-    perform check_list('requests', requests, '{id,buyer,lines,metadata}');
+    perform check_list('requests', requests, '{id,buyer,lines,metadata,identities}');
     v_requests := array(select request(name_field('requests', r, 'id'), name_field('requests', r, 'buyer'), read_lines(r -> 'lines'),
-                                       hold_seconds, r -> 'metadata')
+                                       hold_seconds, r -> 'metadata', names_field('requests', r, 'identities'))
                         from jsonb_array_elements(requests) r);
     perform refuse('invalid_request', format('requests has the id %s twice', quoted(r.id))) from unnest(v_requests) r group by r.id having count(*) > 1;
-    return query select * from reserve_requests(shop, check_name('sale', sale, false), v_requests);
+    return query select * from reserve_requests(shop, check_name('sale', sale, false), v_requests, waitlist);
 exception when sqlstate 'EM000' then
     return next refused(null::earmark.reservation_result, sqlerrm);
 end

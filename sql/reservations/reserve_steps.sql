@@ -1,8 +1,8 @@
 -- The steps of reserve_batch.
 
--- Those of the items that have units to sell now. Ordinary checkout of many items skips the look,
--- since nearly all of them do.
-create or replace function on_offer(p_shop text, p_sale text, p_skus text[]) returns text[] language plpgsql as $$
+-- Those of the items that have units to sell now, or to wait for. Ordinary checkout of many items
+-- skips the look, since nearly all of them do.
+create or replace function on_offer(p_shop text, p_sale text, p_skus text[], p_waits boolean) returns text[] language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
 begin
@@ -10,12 +10,14 @@ begin
         return p_skus;
     elsif p_sale is null then
         return array(select k.sku from (select unnest(p_skus) as sku) k
-                     where (select true from stock s where s.shop = p_shop and s.sku = k.sku and s.available > 0 limit 1));
+                     where (select true from stock s where s.shop = p_shop and s.sku = k.sku
+                                                         and (s.available > 0 or (p_waits and s.held + s.in_sales > 0)) limit 1));
     end if;
     return array(select k.sku from (select unnest(p_skus) as sku) k
-                 where (select not s.paused and coalesce(s.starts_at <= v_now, true) from sales s where s.shop = p_shop and s.sale = p_sale)
-                   and (select true from sale_items i
-                        where i.shop = p_shop and i.sale = p_sale and i.sku = k.sku and i.available > 0 limit 1));
+                 where (select (select true from sale_items i
+                                where i.shop = p_shop and i.sale = p_sale and i.sku = k.sku
+                                  and (i.available > 0 or (i.held > 0 and (p_waits or s.mode <> 'instant'))) limit 1)
+                        from sales s where s.shop = p_shop and s.sale = p_sale and not s.paused and coalesce(s.starts_at <= v_now, true)));
 end
 $$;
 
@@ -33,6 +35,20 @@ begin
         end if;
     end loop;
     return v_locked;
+end
+$$;
+
+-- Serves the items' lines that are due. An item whose line is still behind counts as not locked, so
+-- that a newcomer tries again rather than take a waiter's units.
+create or replace function after_waiters(p_shop text, p_sale text, p_skus text[], p_locked boolean[]) returns boolean[] language plpgsql as $$
+declare
+    v_sku text;
+begin
+    perform serve_awaited(p_shop, p_skus);
+    foreach v_sku in array awaited_skus(p_shop, coalesce(p_sale, ''), p_skus) loop
+        p_locked[array_position(p_skus, v_sku)] := false;
+    end loop;
+    return p_locked;
 end
 $$;
 

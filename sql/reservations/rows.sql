@@ -1,9 +1,11 @@
-create or replace function new_hold(
-    p_shop text, p_id text, p_now timestamptz, p_expires_at timestamptz, p_buyer text, p_sale text, p_skus text[], p_locations text[],
-    p_quantities integer[], p_metadata jsonb, p_is_first boolean, p_asked_seconds integer, p_asked_lines cart_line[]
+create or replace function new_reservation(
+    p_shop text, p_id text, p_state state, p_now timestamptz, p_expires_at timestamptz, p_buyer text, p_sale text, p_skus text[],
+    p_locations text[], p_quantities integer[], p_metadata jsonb, p_ticket bigint, p_position integer, p_is_first boolean,
+    p_asked_seconds integer, p_asked_lines cart_line[], p_identities text[]
 ) returns reservations language sql immutable
-return row(p_shop, p_id, 'held'::state, 1, p_now, p_expires_at, p_buyer, p_sale, p_skus, p_locations, p_quantities, null, null, null, null,
-           p_metadata, p_is_first, p_asked_seconds, p_asked_lines, null, null, null, null, null, null)::reservations;
+return row(p_shop, p_id, p_state, 1, p_now, p_expires_at, p_buyer, p_sale, p_skus, p_locations, p_quantities, null, null, null, null,
+           p_metadata, p_ticket, p_position, null, p_is_first, p_asked_seconds, p_asked_lines, null, null, null, null, null, null,
+           p_identities)::reservations;
 
 -- Immutable, unlike timestamptz + interval, so a PL/pgSQL expression with it takes no snapshot.
 create or replace function seconds_after(p_time timestamptz, p_seconds integer) returns timestamptz language sql immutable
@@ -57,7 +59,7 @@ begin
         return refused(null::earmark.reservation_result, p_outcome);
     end if;
     return row(p_outcome, null, r.id, r.state::text, r.buyer, r.sale, r.version, lines_json(r), r.created_at, r.expires_at,
-               r.payment, r.metadata, null)::earmark.reservation_result;
+               r.payment, r.metadata, null, r.position, r.reason)::earmark.reservation_result;
 end
 $$;
 
@@ -133,7 +135,7 @@ begin
     set state = n.state, version = n.version, expires_at = n.expires_at, skus = n.skus, locations = n.locations, quantities = n.quantities,
         fulfilled = n.fulfilled, refunded = n.refunded, returned = n.returned, payment = n.payment, asked_lines = n.asked_lines,
         first_lines = n.first_lines, former_skus = n.former_skus, lines_version = n.lines_version, changed_at = n.changed_at,
-        outside_sale = n.outside_sale, restored = n.restored
+        outside_sale = n.outside_sale, restored = n.restored, position = n.position, reason = n.reason
     from unnest(p_rows) n
     where r.ctid = (select k.ctid from reservations k where k.shop = p_shop and k.id = n.id) and r.shop = p_shop collate "POSIX";
     perform emit(p_shop, p_event, p_rows, null, p_data);

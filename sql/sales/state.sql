@@ -24,20 +24,23 @@ returns earmark.sale_result language plpgsql as $$
 declare
     v sales;
     v_items jsonb;
+    v_waiting bigint;
 begin
     select * into v from sales s where s.shop = p_shop and s.sale = p_sale;
     if not found then
         perform refuse('not_found', format('there is no sale %s', quoted(p_sale)));
     end if;
-    select coalesce(jsonb_agg(to_jsonb(t) order by t.sku), '[]') into v_items
+    select coalesce(jsonb_agg(to_jsonb(t) order by t.sku), '[]'), sum(t.waiting) into v_items, v_waiting
     from (select i.sku, sum(i.quantity) as quantity, sum(i.available) as available, sum(i.held) as held, sum(i.sold) as sold,
                  sum(i.lost) as lost, sum(i.handed_back) as handed_back, min(i.limit_per_buyer) as limit_per_buyer,
                  sell_through(sum(i.sold), sum(i.quantity)) as sell_through,
+                 coalesce((select q.waiting from queues q where q.shop = p_shop and q.sku = i.sku and q.sale = p_sale), 0) as waiting,
                  jsonb_agg(jsonb_build_object('location', i.location, 'quantity', i.quantity, 'available', i.available,
                                               'held', i.held, 'sold', i.sold, 'lost', i.lost) order by i.location) as locations
           from sale_items i where i.shop = p_shop and i.sale = p_sale group by i.sku) t;
     return row(p_outcome, null, v.sale, sale_state(v, clock_timestamp()), v.starts_at, v.ends_at, v.ended_at, v.hold_seconds,
-               v.limit_per_buyer, v.mode, v_items, false)::earmark.sale_result;
+               v.limit_per_buyer, v.mode, v_items, false,
+               v.holds_per_buyer, v.max_waiting, v.max_wait_seconds, v_waiting, v.draws_at, draw_json(v))::earmark.sale_result;
 end
 $$;
 
@@ -49,7 +52,8 @@ declare
     v earmark.sale_result := sale_result(p_shop, p_sale);
 begin
     perform emit(p_shop, p_type, null, array[p_sale], array[jsonb_build_object(
-        'sale', v.sale, 'state', v.state, 'starts_at', rfc3339(v.starts_at), 'ends_at', rfc3339(v.ends_at), 'items', v.items)]);
+        'sale', v.sale, 'state', v.state, 'starts_at', rfc3339(v.starts_at), 'ends_at', rfc3339(v.ends_at),
+        'mode', v.mode, 'draws_at', rfc3339(v.draws_at), 'draw', v.draw, 'items', v.items)]);
 end
 $$;
 

@@ -12,10 +12,11 @@ end
 $$;
 
 -- Returns to ordinary stock what an ended sale still has of these locked items. From then on,
--- units freed from it go there too.
+-- units freed from it go there too. Its waiters are rejected.
 create or replace function hand_back(p_shop text, p_sale text, p_skus text[], p_actor text) returns void language plpgsql as $$
 declare
     v_moves movement[] := '{}'::movement[];
+    v_spent text[];
     v_row record;
 begin
     for v_row in
@@ -24,9 +25,12 @@ begin
     loop
         if v_row.available > 0 then
             v_moves := array_append(v_moves, movement(v_row.sku, v_row.location, p_sale, 'in_sales', 'available', v_row.available));
+        else
+            v_spent := array_append(v_spent, v_row.sku);
         end if;
     end loop;
     perform move(p_shop, 'hand_back', p_actor, v_moves);
+    perform serve_queues(p_shop, v_spent);
 end
 $$;
 
@@ -34,10 +38,12 @@ $$;
 create or replace function close_sale(p_shop text, p_sale text, p_actor text) returns void language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
+    v_is_new boolean;
 begin
-    perform hand_back(p_shop, p_sale, skus_of_sale(p_shop, p_sale), p_actor);
     update sales s set ended_at = least(s.ends_at, v_now) where s.shop = p_shop and s.sale = p_sale and s.ended_at is null;
-    if found then
+    v_is_new := found;
+    perform hand_back(p_shop, p_sale, skus_of_sale(p_shop, p_sale), p_actor);
+    if v_is_new then
         perform emit_sale(p_shop, p_sale, 'sale.ended');
     end if;
 end
@@ -56,7 +62,7 @@ begin
 end
 $$;
 
--- One step of the job `sales`: opens or closes the next sale that is due.
+-- One step of the job `sales`: opens, draws or closes the next sale that is due.
 create or replace function advance_sales(p_shop text, p_progress jsonb) returns jsonb language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
@@ -68,7 +74,9 @@ begin
     select min(d.sale) into v_name
     from (select s.sale from sales s where s.shop = p_shop and s.opened_at is null and s.ended_at is null and s.starts_at <= v_now
           union all
-          select s.sale from sales s where s.shop = p_shop and s.ended_at is null and s.ends_at <= v_now) d
+          select s.sale from sales s where s.shop = p_shop and s.ended_at is null and s.ends_at <= v_now
+          union all
+          select s.sale from sales s where s.shop = p_shop and s.mode = 'draw' and s.drawn_at is null and s.ended_at is null and s.draws_at <= v_now) d
     where d.sale > coalesce(p_progress ->> 'after', '');
     if v_name is null then
         return null;
@@ -84,6 +92,10 @@ begin
                 perform close_sale(p_shop, v_name, 'earmark');
             else
                 perform hand_back(p_shop, v_name, array(select unnest(v_skus) except select unnest(v_stuck)), 'earmark');
+            end if;
+        elsif awaits_draw(v_sale) and v_sale.draws_at <= v_now and v_sale.ended_at is null then
+            if cardinality(lock_items_briefly(p_shop, skus_of_sale(p_shop, v_name), '{}')) = 0 then
+                perform draw(v_sale, v_sale.draws_at);
             end if;
         end if;
     end if;
@@ -121,6 +133,7 @@ begin
     perform announce_opening(p_shop, p_sale);
     update sales s set paused = p_paused where s.shop = p_shop and s.sale = p_sale;
     perform emit_sale(p_shop, p_sale, case when p_paused then 'sale.paused' else 'sale.resumed' end);
+    perform serve_queues(p_shop, skus_of_sale(p_shop, p_sale));
     return sale_result(p_shop, p_sale);
 exception when sqlstate 'EM000' then
     return refused(null::earmark.sale_result, sqlerrm);
@@ -133,7 +146,7 @@ begin
     return set_paused(shop, sale, true);
 end
 $$;
-comment on function earmark.pause_sale is 'Stops new reservations in a sale. Its holds can still be confirmed.';
+comment on function earmark.pause_sale is 'Stops new reservations in a sale, and its line. Its holds can still be confirmed.';
 
 create or replace function earmark.resume_sale(sale text, shop text default 'default')
 returns earmark.sale_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
@@ -157,4 +170,4 @@ exception when sqlstate 'EM000' then
     return refused(null::earmark.sale_result, sqlerrm);
 end
 $$;
-comment on function earmark.end_sale is 'Ends a sale for good. Its free units go back to ordinary stock, as does every unit freed later.';
+comment on function earmark.end_sale is 'Ends a sale for good. Its free units go back to ordinary stock, as does every unit freed later. Its waiters are rejected.';

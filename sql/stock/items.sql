@@ -38,6 +38,9 @@ begin
         low_stock_threshold = case when low_stock_threshold = keep_number() then v_item.low_stock_threshold else low_stock_threshold end,
         stopped = coalesce(stopped, v_item.stopped)
     where i.shop = shop and i.sku = sku;
+    if v_item.stopped and not stopped then
+        perform serve_queues(shop, array[sku]);
+    end if;
 
     v_result := item_result(shop, sku);
     v_result.created := v_created;

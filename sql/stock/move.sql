@@ -16,11 +16,31 @@ return row(p_sku, p_location, p_sale, p_source, p_target, p_quantity,
 create or replace function ran_out_or_came_back(p_level bigint, p_change bigint) returns boolean language sql immutable
 return p_change <> 0 and p_level in (0, p_change);
 
--- The one place where figures change: stock, the sales' own figures and the ledger, together. The
--- caller holds the items' locks. Updates are relative, so the CHECKs refuse what is not there.
+-- Moves units, gives the items' waiters what has come free, and emits the events of the levels that
+-- result. The caller holds the items' locks. put_sale attends the lines itself, after its last step.
 create or replace function move(
     p_shop text, p_kind text, p_actor text, p_moves movement[], p_reason text default null, p_reference text default null
 ) returns void language plpgsql as $$
+declare
+    v_notable text[] := book(p_shop, p_kind, p_actor, p_moves, p_reason, p_reference);
+    v_served movement[];
+begin
+    if p_kind not in ('hold', 'set_aside') and (p_kind <> 'confirm' or cardinality(p_moves) > 1 or v_notable is not null) then
+        v_served := attend_queues(p_shop, array(select m.sku from unnest(p_moves) m));
+    end if;
+    if v_served is not null then
+        perform announce_levels(p_shop, p_kind, p_moves || v_served, v_notable || array(select m.sku from unnest(v_served) m));
+    elsif v_notable is not null then
+        perform announce_levels(p_shop, p_kind, p_moves, v_notable);
+    end if;
+end
+$$;
+
+-- Changes the figures: stock, the sales' own and the ledger, together. Only repair, and the import of
+-- new items, write them otherwise. Updates are relative, so the CHECKs refuse what is not there.
+-- Answers the items whose level may call for an event, or that may be all sold.
+create or replace function book(p_shop text, p_kind text, p_actor text, p_moves movement[], p_reason text, p_reference text)
+returns text[] language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
     m movement := p_moves[1];
@@ -38,9 +58,7 @@ begin
                e.reservations, e.quantities
         from unnest(p_moves) e;
     end if;
-    if v_notable is not null then
-        perform announce_levels(p_shop, p_kind, p_moves, v_notable);
-    end if;
+    return v_notable;
 end
 $$;
 
@@ -54,20 +72,21 @@ declare
     v_committed bigint := flow('committed', m.source, m.target, m.quantity);
     v_level bigint;
     v_sellable bigint;
+    v_unsold bigint;
     v_threshold bigint;
 begin
     update stock s set available = s.available + v_available, in_sales = s.in_sales + v_in_sales, held = s.held + v_held,
                        committed = s.committed + v_committed
     where s.shop = p_shop and s.sku = m.sku and s.location = m.location
-    returning s.available, s.available + s.in_sales into strict v_level, v_sellable;
+    returning s.available, s.available + s.in_sales, s.available + s.in_sales + s.held into strict v_level, v_sellable, v_unsold;
     if m.sale is not null then
         update sale_items s set available = s.available + v_in_sales, held = s.held + v_held, sold = s.sold + v_committed
         where s.shop = p_shop and s.sale = m.sale and s.sku = m.sku and s.location = m.location
-        returning s.available into strict v_level;
+        returning s.available, s.available + s.held into strict v_level, v_unsold;
     end if;
 
     if m.source = 'held' then
-        return null;
+        return case when v_unsold = 0 then array[m.sku] end;
     elsif v_level > 0 then
         select i.low_stock_threshold into v_threshold from items i where i.shop = p_shop and i.sku = m.sku;
     end if;

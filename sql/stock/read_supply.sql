@@ -1,11 +1,12 @@
 -- What the items have to offer in a sale, or in ordinary stock. `overdue` has, from the same
--- snapshot, those of which lapsed holds or ended sales may have more to give back. An item that
--- is not there has one slot, and a null in `stopped`.
+-- snapshot, those of which lapsed holds or ended sales may have more to give back. `awaited` says
+-- that one of their lines may be due. An item that is not there has one slot, and a null in `stopped`.
 create or replace function read_supply(p_shop text, p_sale text, p_skus text[], p_now timestamptz)
 returns supply language plpgsql as $$
 declare
     v supply;
     v_overdue boolean;
+    v_now timestamptz := clock_timestamp();
     v_items bigint[];
     v_by_priority text[];
     v_first_slot integer[];
@@ -18,15 +19,17 @@ begin
                exists (select from deadlines d where d.shop = p_shop and d.due_at <= p_now and d.skus && p_skus)
                or exists (select from sales e where e.shop = p_shop and e.ended_at is null and e.ends_at <= p_now
                           and (select true from sale_items i
-                               where i.shop = p_shop and i.sale = e.sale and i.live is not false and array_position(p_skus, i.sku) > 0 limit 1))
-        into v_items, v.locations, v.free, v.unsold, v.stopped, v_overdue
+                               where i.shop = p_shop and i.sale = e.sale and i.live is not false and array_position(p_skus, i.sku) > 0 limit 1)),
+               exists (select from queues q where q.shop = p_shop and q.due_at <= v_now)
+        into v_items, v.locations, v.free, v.unsold, v.stopped, v_overdue, v.awaited
         from unnest(p_skus) with ordinality k (sku, n)
         left join lateral (select s.location, s.available, s.held from stock s where s.shop = p_shop and s.sku = k.sku offset 0) s on true;
     else
         select array_agg(k.n), array_agg(s.location), array_agg(coalesce(s.available, 0)), array_agg(coalesce(s.available + s.held, 0)),
                array_agg((select i.stopped from items i where i.shop = p_shop and i.sku = s.sku)), array_agg(s.limit_per_buyer),
-               exists (select from deadlines d where d.shop = p_shop and d.due_at <= p_now and d.skus && p_skus)
-        into v_items, v.locations, v.free, v.unsold, v.stopped, v.item_limits, v_overdue
+               exists (select from deadlines d where d.shop = p_shop and d.due_at <= p_now and d.skus && p_skus),
+               exists (select from queues q where q.shop = p_shop and q.due_at <= v_now)
+        into v_items, v.locations, v.free, v.unsold, v.stopped, v.item_limits, v_overdue, v.awaited
         from unnest(p_skus) with ordinality k (sku, n)
         left join lateral (select s.sku, s.location, s.available, s.held, s.limit_per_buyer from sale_items s
                            where s.shop = p_shop and s.sale = p_sale and s.sku = k.sku offset 0) s on true;

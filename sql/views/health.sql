@@ -1,7 +1,7 @@
 create or replace view earmark.health with (security_barrier) as
 select * from health_rows();
 
-comment on view earmark.health is 'What needs attention in each shop. All zeros where all is well.';
+comment on view earmark.health is 'What needs attention in each shop. All but waiting is zero where all is well.';
 comment on column earmark.health.shop is 'The shop.';
 comment on column earmark.health.overdue_holds is 'Holds past their deadline and not yet expired.';
 comment on column earmark.health.expiry_lag is 'How overdue the oldest is.';
@@ -12,3 +12,5 @@ comment on column earmark.health.short_items is 'Items with a shortfall.';
 comment on column earmark.health.unmatched_payments is 'Those not yet settled.';
 comment on column earmark.health.audited_at is 'The last scheduled audit.';
 comment on column earmark.health.audit_findings is 'What it found.';
+comment on column earmark.health.waiting is 'Buyers who wait in a line.';
+comment on column earmark.health.line_lag is 'How long a line has been left with units for its waiters, or with waiters past their longest wait.';

@@ -1,7 +1,9 @@
 create or replace view earmark.sales with (security_barrier) as
 select s.shop, s.sale, sale_state(row(s.*)::sales, statement_timestamp()) as state, s.starts_at, s.ends_at, s.hold_seconds, s.limit_per_buyer, s.mode,
        sum(i.quantity)::bigint as quantity, sum(i.available)::bigint as available, sum(i.held)::bigint as held,
-       sum(i.sold)::bigint as sold, sum(i.lost)::bigint as lost, sell_through(sum(i.sold), sum(i.quantity)) as sell_through
+       sum(i.sold)::bigint as sold, sum(i.lost)::bigint as lost, sell_through(sum(i.sold), sum(i.quantity)) as sell_through,
+       s.holds_per_buyer, s.max_waiting, s.max_wait_seconds, s.draws_at, seed_hash(s.seed) as seed_hash,
+       case when s.drawn_at is not null then s.seed end as seed, s.drawn_at
 from sales s join sale_items i on i.shop = s.shop and i.sale = s.sale
 where s.shop in (select v.shop from visible_shops v)
 group by s.shop, s.sale;
@@ -14,10 +16,17 @@ comment on column earmark.sales.starts_at is 'Null: open at once.';
 comment on column earmark.sales.ends_at is 'Null: until it is ended.';
 comment on column earmark.sales.hold_seconds is 'How long a hold lasts, unless the request says.';
 comment on column earmark.sales.limit_per_buyer is 'Units over all items. Null: no limit.';
-comment on column earmark.sales.mode is 'How requests are decided.';
+comment on column earmark.sales.mode is 'instant, queue or draw.';
 comment on column earmark.sales.quantity is 'All units set aside, taken ones included.';
 comment on column earmark.sales.available is 'Not yet taken.';
 comment on column earmark.sales.held is 'In unpaid reservations.';
 comment on column earmark.sales.sold is 'Paid and not refunded.';
 comment on column earmark.sales.lost is 'Gone to counts, or to refunds without restock.';
 comment on column earmark.sales.sell_through is 'sold divided by quantity.';
+comment on column earmark.sales.holds_per_buyer is 'How many holds a buyer may take, paid or not. Null: any number.';
+comment on column earmark.sales.max_waiting is 'The longest line for one item.';
+comment on column earmark.sales.max_wait_seconds is 'The longest wait in line.';
+comment on column earmark.sales.draws_at is 'When a draw stops taking entries.';
+comment on column earmark.sales.seed_hash is 'The SHA-256 of the draw''s seed.';
+comment on column earmark.sales.seed is 'Null until the draw.';
+comment on column earmark.sales.drawn_at is 'When the draw was made.';

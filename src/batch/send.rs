@@ -27,7 +27,7 @@ impl<B: Batch> Batcher<B> {
                 Ok(decided) => {
                     let blocked = decided.outcomes.iter().any(|outcome| matches!(outcome, Err(Error::Contended)));
                     self.contention.note_stuck(shop, decided.stuck, blocked);
-                    if decided.outcomes.iter().any(Result::is_ok) {
+                    if B::WRITES && decided.outcomes.iter().any(Result::is_ok) {
                         self.store.note_write(shop);
                     }
                     held_up.extend(

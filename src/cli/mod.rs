@@ -3,6 +3,7 @@
 mod audit;
 mod database;
 mod demo;
+mod draw;
 mod events;
 mod export;
 mod import;
@@ -71,6 +72,9 @@ enum Command {
     Export(export::ExportArgs),
     /// Check that counters, reservations, limits and the ledger agree
     Audit(audit::AuditArgs),
+    /// Publish a sale's draw, or verify one
+    #[command(subcommand)]
+    Draw(draw::DrawCommand),
     /// Follow the event feed
     #[command(subcommand)]
     Events(events::EventsCommand),
@@ -113,6 +117,7 @@ async fn dispatch(cli: Cli) -> Result<ExitCode> {
         Command::Import(args) => return import::run(database, args).await,
         Command::Export(args) => export::run(database, args).await?,
         Command::Audit(args) => return audit::run(database, args).await,
+        Command::Draw(command) => return draw::run(database, command).await,
         Command::Events(command) => events::run(database, command).await?,
         Command::Keys(command) => keys::run(database, command).await?,
         Command::Shops(command) => shops::run(database, command).await?,

@@ -3,7 +3,9 @@
 mod audit;
 mod auth;
 mod availability;
+mod blocked_buyers;
 mod cache;
+mod draws;
 mod events;
 mod health;
 mod input;
@@ -19,6 +21,7 @@ mod sales;
 pub mod server;
 mod stock_files;
 mod values;
+mod waiting;
 mod webhooks;
 
 use std::ops::Deref;
@@ -28,7 +31,7 @@ use axum::Router;
 use tokio_util::sync::CancellationToken;
 
 use crate::batch::Batcher;
-use crate::store::batches::{Confirms, Releases, Reserves};
+use crate::store::batches::{Confirms, Lookups, Releases, Reserves};
 use crate::store::{Error, Store};
 
 #[derive(Default)]
@@ -45,6 +48,8 @@ pub struct Shared {
     reserves: Arc<Batcher<Reserves>>,
     confirms: Arc<Batcher<Confirms>>,
     releases: Arc<Batcher<Releases>>,
+    lookups: Arc<Batcher<Lookups>>,
+    watchers: Arc<waiting::Watchers>,
     keys: auth::Keys,
     availability: availability::Availability,
     files: stock_files::Turns,
@@ -68,6 +73,8 @@ pub fn router_with(store: Store, shutdown: CancellationToken, settings: Settings
         reserves: Batcher::new(store.clone()),
         confirms: Batcher::new(store.clone()),
         releases: Batcher::new(store.clone()),
+        lookups: Batcher::new(store.clone()),
+        watchers: Arc::default(),
         keys: auth::Keys::default(),
         availability: availability::Availability::default(),
         files: stock_files::Turns::default(),
@@ -82,6 +89,9 @@ pub fn router_with(store: Store, shutdown: CancellationToken, settings: Settings
         .merge(items::router().into())
         .merge(ledger::router().into())
         .merge(orders::router())
+        .merge(waiting::router())
+        .merge(draws::router())
+        .merge(blocked_buyers::router())
         .merge(reservations::router().into())
         .merge(sales::router().into())
         .merge(stock_files::router().into())

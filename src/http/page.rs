@@ -41,6 +41,13 @@ impl Page {
         call.opt("after", self.after.clone()).arg("max_rows", self.limit + 1)
     }
 
+    /// The same for a list in the order of a number.
+    pub fn of_numbered(&self, call: Call) -> Result<Call, Error> {
+        let after = self.after.as_deref().map(str::parse::<i64>).transpose();
+        let after = after.map_err(|_| Error::invalid("after must be the `next` of an earlier page"))?;
+        Ok(call.opt("after", after).arg("max_rows", self.limit + 1))
+    }
+
     /// `key` names the field that the rows are in the order of.
     pub fn list(&self, mut data: Vec<Value>, key: &str) -> List<Value> {
         let next = self.cut(&mut data).and_then(|last| last[key].as_str()).map(cursor);

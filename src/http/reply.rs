@@ -23,9 +23,13 @@ pub fn json(body: &impl Serialize) -> Reply {
     Ok(document(StatusCode::OK, "application/json", serde_json::to_vec(body)?.into()))
 }
 
-/// 201 for what was created, else 200. A replay says so.
+/// 201 for what was created, or 202 where it was put in line; else 200. A replay says so.
 pub fn rendered(answer: Answer<Bytes>) -> Response {
-    let status = if answer.created { StatusCode::CREATED } else { StatusCode::OK };
+    let status = match (answer.created, answer.waited) {
+        (true, true) => StatusCode::ACCEPTED,
+        (true, false) => StatusCode::CREATED,
+        (false, _) => StatusCode::OK,
+    };
     let mut response = document(status, "application/json", answer.body);
     if answer.replayed {
         response.headers_mut().insert(REPLAYED, HeaderValue::from_static("true"));
@@ -33,6 +37,6 @@ pub fn rendered(answer: Answer<Bytes>) -> Response {
     response
 }
 
-pub fn answer<T: Serialize>(Answer { replayed, created, body }: Answer<T>) -> Reply {
-    Ok(rendered(Answer { replayed, created, body: serde_json::to_vec(&body)?.into() }))
+pub fn answer<T: Serialize>(answer: Answer<T>) -> Reply {
+    Ok(rendered(answer.try_map(|body| serde_json::to_vec(&body).map(Bytes::from))?))
 }

@@ -1,16 +1,19 @@
 //! A reservation until it is paid. Reserve, confirm and release go through the batches.
 
+use std::time::Duration;
+
 use axum::Router;
 use axum::extract::State;
+use axum::http::StatusCode;
 use axum::routing::{get, post, put};
 use serde::Deserialize;
 
-use super::App;
 use super::auth::{Admin, Checkout, Reader};
 use super::input::{Body, IdempotencyKey, PathName, Query};
 use super::page::{self, List, Page};
 use super::reply::{self, Reply};
-use super::values::{Document, HoldSeconds, MAX_LINES, Metadata, Moment, Name, Note, Object, Quantity};
+use super::values::{Document, HoldSeconds, Identities, MAX_LINES, Metadata, Moment, Name, Note, Object, Quantity};
+use super::{App, waiting};
 use crate::store::batches::{Confirm, Confirms, Releases, Reserve, ReserveLine, Reserves};
 use crate::store::reservation::Reservation;
 use crate::store::{Answer, Call, Error, keys};
@@ -35,6 +38,8 @@ struct ReserveBody {
     lines: Vec<Object<LineBody>>,
     hold_seconds: Option<HoldSeconds>,
     metadata: Option<Metadata>,
+    waitlist: Option<bool>,
+    identities: Option<Identities>,
 }
 
 #[derive(Deserialize)]
@@ -75,6 +80,8 @@ async fn reserve(
         lines,
         hold_seconds: body.hold_seconds.map(|seconds| seconds.0 as i32),
         metadata: body.metadata.map(|metadata| metadata.0),
+        waitlist: body.waitlist == Some(true),
+        identities: body.identities.map(|identities| identities.0).unwrap_or_default(),
     };
     let answer = app.reserves.submit(Reserves { actor, sale: body.sale.map(|sale| sale.0) }, request).await?;
     Ok(reply::rendered(Answer { created: true, ..answer }))
@@ -177,10 +184,10 @@ async fn amend(
 }
 
 async fn read(State(app): State<App>, Reader(actor): Reader, PathName(id): PathName, mut query: Query) -> Reply {
-    // `wait` ends as soon as the reservation is not queued, and every sale decides at once.
-    query.number("wait", 0, 60)?;
+    let wait = Duration::from_secs(query.number("wait", 0, waiting::MAX_WAIT_SECONDS)?.unwrap_or(0) as u64);
     query.finish()?;
-    reply::answer(app.store.call_for_reservation(&actor, Call::read("get_reservation").arg("id", id)).await?)
+    let standing = waiting::look_up(&app, &actor, id).await?;
+    Ok(reply::document(StatusCode::OK, "application/json", waiting::outcome(&app, &actor, standing, wait).await?))
 }
 
 #[derive(Deserialize)]

@@ -9,7 +9,7 @@ use super::availability::CachedRead;
 use super::input::{Body, PathName, Query};
 use super::page::Page;
 use super::reply::{self, Reply};
-use super::values::{Document, HoldSeconds, Moment, Name, Quantity, nullable};
+use super::values::{Document, HoldCount, HoldSeconds, LineLength, Moment, Name, Quantity, nullable};
 use crate::store::Call;
 
 pub fn router() -> Router<App> {
@@ -53,6 +53,11 @@ struct PutSale {
     #[serde(default, deserialize_with = "nullable")]
     limit_per_buyer: Option<Option<Quantity>>,
     mode: Option<Name>,
+    draws_at: Option<Moment>,
+    max_waiting: Option<LineLength>,
+    max_wait_seconds: Option<HoldSeconds>,
+    #[serde(default, deserialize_with = "nullable")]
+    holds_per_buyer: Option<Option<HoldCount>>,
 }
 
 async fn put(
@@ -68,7 +73,11 @@ async fn put(
         .opt("ends_at", body.ends_at.map(|moment| moment.map(|moment| moment.0)))
         .opt("hold_seconds", body.hold_seconds.map(|seconds| seconds.0))
         .opt("limit_per_buyer", body.limit_per_buyer.map(|limit| limit.map(|limit| limit.0)))
-        .opt("mode", body.mode.map(|mode| mode.0));
+        .opt("mode", body.mode.map(|mode| mode.0))
+        .opt("draws_at", body.draws_at.map(|moment| moment.0))
+        .opt("max_waiting", body.max_waiting.map(|length| length.0))
+        .opt("max_wait_seconds", body.max_wait_seconds.map(|seconds| seconds.0))
+        .opt("holds_per_buyer", body.holds_per_buyer.map(|count| count.map(|count| count.0)));
     reply::answer(app.store.call(&actor, call).await?)
 }
 

@@ -1,6 +1,7 @@
 //! The shapes of values in requests. SQL checks the same for its own callers; checking here keeps
 //! a bad request out of its neighbours' batch.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -13,6 +14,7 @@ use tokio_postgres::types::Json;
 pub const MAX_QUANTITY: i64 = 1_000_000_000;
 pub const MAX_HOLD_SECONDS: i64 = 30 * 86_400;
 pub const MAX_LINES: usize = 1000;
+pub const MAX_IDENTITIES: usize = 10;
 pub const MAX_NAME_CHARS: usize = 255;
 pub const MAX_NOTE_CHARS: usize = 1000;
 pub const MAX_METADATA_BYTES: usize = 16 * 1024;
@@ -46,6 +48,19 @@ impl<'de> Deserialize<'de> for Name {
     }
 }
 
+/// What else counts against a limit as the buyer does. Sorted, and distinct.
+pub struct Identities(pub Vec<String>);
+
+impl<'de> Deserialize<'de> for Identities {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let names = Vec::<Name>::deserialize(deserializer)?;
+        if names.len() > MAX_IDENTITIES {
+            return Err(de::Error::custom(format_args!("must have at most {MAX_IDENTITIES} entries")));
+        }
+        Ok(Self(names.into_iter().map(|name| name.0).collect::<BTreeSet<_>>().into_iter().collect()))
+    }
+}
+
 /// A reason or a note.
 #[derive(serde::Deserialize)]
 #[serde(try_from = "String")]
@@ -67,6 +82,8 @@ pub type Quantity = Whole<1, MAX_QUANTITY>;
 pub type Level = Whole<0, MAX_QUANTITY>;
 pub type Delta = Whole<{ -MAX_QUANTITY }, MAX_QUANTITY>;
 pub type HoldSeconds = Whole<1, MAX_HOLD_SECONDS>;
+pub type HoldCount = Whole<1, 1000>;
+pub type LineLength = Whole<1, 1_000_000>;
 
 impl<'de, const LEAST: i64, const MOST: i64> Deserialize<'de> for Whole<LEAST, MOST> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -1,4 +1,4 @@
-//! The three calls that take many requests at once: packs them into arrays, and unpacks the answers.
+//! The calls that take many requests at once: packs them into arrays, and unpacks the answers.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -34,6 +34,7 @@ pub struct Decided {
 pub trait Batch: Clone + Eq + Hash + Send + Sync + 'static {
     type Request: Send + Sync + 'static;
     const SHARE: Share;
+    const WRITES: bool = true;
 
     fn actor(&self) -> &Actor;
     /// The reservation that a request is about. A batch has each at most once.
@@ -63,6 +64,9 @@ pub struct Reserve {
     pub lines: Vec<ReserveLine>,
     pub hold_seconds: Option<i32>,
     pub metadata: Option<Box<RawValue>>,
+    pub waitlist: bool,
+    /// Distinct.
+    pub identities: Vec<String>,
 }
 
 pub struct ReserveLine {
@@ -115,7 +119,12 @@ impl Batch for Reserves {
             line_end += request.lines.len() as i32;
             line_end
         });
-        let params: [Param; 15] = [
+        // Null where no request has any, which spares the batch some steps.
+        let waitlist = requests.iter().any(|r| r.waitlist).then(|| column(requests, |request| request.waitlist));
+        let identities = requests.iter().any(|request| !request.identities.is_empty()).then(|| {
+            column(requests, |request| (!request.identities.is_empty()).then(|| request.identities.join("\u{1}")))
+        });
+        let params: [Param; 17] = [
             (&self.actor.shop, Type::TEXT),
             (&self.actor.name, Type::TEXT),
             (&self.sale, Type::TEXT),
@@ -125,6 +134,8 @@ impl Batch for Reserves {
             (&buyer_of, Type::INT4_ARRAY),
             (&column(requests, |request| request.hold_seconds), Type::INT4_ARRAY),
             (&column(requests, |request| request.metadata.as_ref().map(Json)), Type::JSONB_ARRAY),
+            (&waitlist, Type::BOOL_ARRAY),
+            (&identities, Type::TEXT_ARRAY),
             (&line_ends, Type::INT4_ARRAY),
             (&items, Type::INT4_ARRAY),
             (&column(&lines, |line| &line.location), Type::TEXT_ARRAY),
@@ -132,7 +143,7 @@ impl Batch for Reserves {
             (&locking.wait_ms, Type::INT4),
             (&locking.stuck, Type::TEXT_ARRAY),
         ];
-        let sql = "select earmark_core.reserve_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)";
+        let sql = "select earmark_core.reserve_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)";
         decide(connection, sql, &params).await
     }
 }
@@ -210,6 +221,31 @@ impl Batch for Releases {
     }
 }
 
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Lookups(pub Arc<Actor>);
+
+impl Batch for Lookups {
+    type Request = String;
+    const SHARE: Share = Share::Reads;
+    const WRITES: bool = false;
+
+    fn actor(&self) -> &Actor {
+        &self.0
+    }
+
+    fn id(request: &String) -> &str {
+        request
+    }
+
+    async fn send(&self, connection: &mut Connection, ids: &[&String], _: &Locking) -> Result<Decided, DbError> {
+        look_up(connection, &self.0.shop, ids).await
+    }
+}
+
+pub(super) async fn look_up(connection: &mut Connection, shop: &str, ids: &[&String]) -> Result<Decided, DbError> {
+    decide(connection, "select earmark_core.look_up($1, $2)", &[(&shop, Type::TEXT), (&ids, Type::TEXT_ARRAY)]).await
+}
+
 /// The statement is a bare `select f(…)`, the form that Citus hands to the shop's node.
 async fn decide(connection: &mut Connection, sql: &str, params: &[Param<'_>]) -> Result<Decided, DbError> {
     let rows = connection.query(sql, params, TIME_LIMIT).await?;
@@ -220,19 +256,22 @@ impl<'a> FromSql<'a> for Decided {
     fn from_sql(_: &Type, raw: &'a [u8]) -> Decoded<Self> {
         let [stuck, outcomes, answers] = record_fields(raw)?;
         let (outcomes, answers) = (elements(outcomes)?, elements(answers)?);
-        let changed = outcomes.iter().filter(|outcome| **outcome == b"ok").count();
-        let (changed, replayed) = answers.split_at_checked(changed).ok_or("a batch lacks answers")?;
-        let (mut changed, mut replayed) = (changed.iter(), replayed.iter());
+        let count = |kind: &[u8]| outcomes.iter().filter(|outcome| **outcome == kind).count();
+        let mut changed = answers.iter();
+        let mut queued = changed.clone().skip(count(b"ok"));
+        let mut replayed = queued.clone().skip(count(b"queued"));
 
         let answer = |row: Option<&&[u8]>, replayed: bool| -> Decoded<Outcome> {
             let mut json = Vec::with_capacity(384);
-            serde_json::to_writer(&mut json, &Reservation::from_row(row.ok_or("a batch lacks answers")?)?)?;
-            Ok(Ok(Answer { replayed, created: false, body: json.into() }))
+            let reservation = Reservation::from_row(row.ok_or("a batch lacks answers")?)?;
+            serde_json::to_writer(&mut json, &reservation)?;
+            Ok(Ok(Answer { replayed, created: false, waited: reservation.waited, body: json.into() }))
         };
         // A crowd gets the same few refusals, so each is read once.
         let mut refusals: HashMap<&[u8], Error> = HashMap::new();
         let outcomes = outcomes.iter().map(|outcome| match *outcome {
             b"ok" => answer(changed.next(), false),
+            b"queued" => answer(queued.next(), false),
             b"replayed" => answer(replayed.next(), true),
             b"blocked" => Ok(Err(Error::Contended)),
             text => Ok(Err(refusals

@@ -38,7 +38,15 @@ pub struct Answer<T> {
     /// The same request was carried out before, or there was nothing to change.
     pub replayed: bool,
     pub created: bool,
+    /// The reservation was put in line when it was made.
+    pub waited: bool,
     pub body: T,
+}
+
+impl<T> Answer<T> {
+    pub fn try_map<U, E>(self, change: impl FnOnce(T) -> Result<U, E>) -> Result<Answer<U>, E> {
+        Ok(Answer { replayed: self.replayed, created: self.created, waited: self.waited, body: change(self.body)? })
+    }
 }
 
 pub struct Call {
@@ -93,16 +101,14 @@ struct Head<'a> {
 impl Store {
     /// The thing that a call answers with, as JSON.
     pub async fn call(&self, actor: &Actor, call: Call) -> Result<Answer<Value>, Error> {
-        let Answer { replayed, created, body } = self.call_for_text(actor, call).await?;
-        let body = thing(&body)?;
-        let created = created || body.get("created") == Some(&Value::Bool(true));
-        Ok(Answer { replayed, created, body })
+        let mut answer = self.call_for_text(actor, call).await?.try_map(|row| thing(&row))?;
+        answer.created |= answer.body.get("created") == Some(&Value::Bool(true));
+        Ok(answer)
     }
 
     /// The same for a reservation, whose metadata must come back digit for digit.
     pub async fn call_for_reservation(&self, actor: &Actor, call: Call) -> Result<Answer<Box<RawValue>>, Error> {
-        let Answer { replayed, created, body } = self.call_for_text(actor, call).await?;
-        Ok(Answer { replayed, created, body: Reservation::from_json(&body)? })
+        Ok(self.call_for_text(actor, call).await?.try_map(|row| Reservation::from_json(&row))?)
     }
 
     /// The rows of a function that answers with a list.
@@ -138,9 +144,12 @@ impl Store {
         let body = self.rows(actor, call).await?.pop().ok_or_else(|| Error::internal("a call gave no row"))?;
         let head: Head = serde_json::from_str(&body)?;
         match head.outcome {
-            "ok" | "replayed" => {
-                Ok(Answer { replayed: head.outcome == "replayed", created: head.created == Some(true), body })
-            }
+            "ok" | "replayed" => Ok(Answer {
+                replayed: head.outcome == "replayed",
+                created: head.created == Some(true),
+                waited: false,
+                body,
+            }),
             _ => Err(refusal(serde_json::from_str(&body)?).into()),
         }
     }

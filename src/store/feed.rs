@@ -15,7 +15,7 @@ pub const MAX_POSITION: i64 = 9_000_000_000_000_000_000;
 const TYPES: [(&str, &str); 6] = [
     ("reservation", "queued held confirmed released expired rejected extended amended fulfilled refunded returned"),
     ("stock", "adjusted low sold_out replenished shortfall"),
-    ("sale", "opened paused resumed ended"),
+    ("sale", "opened paused resumed drawn ended"),
     ("payment", "unmatched"),
     ("audit", "failed"),
     ("retention", "overtook"),

@@ -6,6 +6,7 @@ pub mod delivery;
 mod error;
 pub mod feed;
 pub mod keys;
+mod queues;
 pub mod reservation;
 pub mod stock_files;
 pub mod time;

@@ -4,12 +4,14 @@
 use std::borrow::Cow;
 use std::error::Error as StdError;
 
+use bytes::Bytes;
 use fallible_iterator::FallibleIterator;
 use postgres_protocol::types::{array_from_sql, int4_from_sql, text_from_sql};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use tokio_postgres::types::{FromSql, Type};
 
+use super::Error;
 use super::time::Time;
 
 pub type Decoded<T> = Result<T, Box<dyn StdError + Send + Sync>>;
@@ -21,18 +23,24 @@ pub struct Reservation<'a> {
     buyer: Cow<'a, str>,
     sale: Option<Cow<'a, str>>,
     version: i32,
-    lines: Vec<Line<'a>>,
+    lines: Vec<CartLine<'a>>,
     created_at: Time,
     expires_at: Option<Time>,
     payment: Option<Cow<'a, str>>,
     #[serde(borrow)]
     metadata: Option<&'a RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    position: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<Cow<'a, str>>,
+    #[serde(skip)]
+    pub waited: bool,
 }
 
 #[derive(Deserialize, Serialize)]
-struct Line<'a> {
+struct CartLine<'a> {
     sku: Cow<'a, str>,
-    location: Cow<'a, str>,
+    location: Option<Cow<'a, str>>,
     quantity: i32,
     fulfilled: i32,
     refunded: i32,
@@ -63,18 +71,23 @@ impl<'a> Reservation<'a> {
             returned,
             payment,
             metadata,
+            ticket,
+            position,
+            reason,
         ] = record_fields(raw)?;
         let text = |field: Option<&'a [u8]>| field.map(|raw| text_from_sql(raw).map(Cow::Borrowed)).transpose();
         let time =
             |field: Option<&[u8]>| field.map(|raw| FromSql::from_sql(&Type::TIMESTAMPTZ, raw).map(Time)).transpose();
         let number = |column: &[&[u8]], line: usize| column.get(line).map_or(Ok(0), |raw| int4_from_sql(raw));
 
-        let (locations, quantities) = (elements(locations)?, elements(quantities)?);
+        // A waiter has no location yet, unless it asked for one.
+        let mut locations = array_from_sql(required(locations)?)?.values();
+        let quantities = elements(quantities)?;
         let (fulfilled, refunded, returned) = (elements(fulfilled)?, elements(refunded)?, elements(returned)?);
         let lines = elements(skus)?.into_iter().enumerate().map(|(line, sku)| {
-            Ok(Line {
+            Ok(CartLine {
                 sku: required(text(Some(sku))?)?,
-                location: required(text(locations.get(line).copied())?)?,
+                location: text(locations.next()?.flatten())?,
                 quantity: number(&quantities, line)?,
                 fulfilled: number(&fulfilled, line)?,
                 refunded: number(&refunded, line)?,
@@ -93,7 +106,36 @@ impl<'a> Reservation<'a> {
             payment: text(payment)?,
             // Binary jsonb is a version byte, then the text.
             metadata: metadata.and_then(|raw| raw.get(1..)).map(serde_json::from_slice).transpose()?,
+            position: position.map(int4_from_sql).transpose()?,
+            reason: text(reason)?,
+            waited: ticket.is_some(),
         })
+    }
+}
+
+/// The waiters for one item: in a sale, or in ordinary stock.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Line {
+    pub sku: String,
+    pub sale: Option<String>,
+}
+
+/// A reservation's JSON, and what it takes to watch it.
+#[derive(Clone)]
+pub struct Standing {
+    pub json: Bytes,
+    pub id: String,
+    pub line: Line,
+    /// None once it is not queued.
+    pub position: Option<i32>,
+}
+
+impl Standing {
+    pub fn of(json: Bytes) -> Result<Self, Error> {
+        let Reservation { id, sale, mut lines, position, .. } = serde_json::from_slice(&json)?;
+        let sku = lines.pop().map(|line| line.sku.into_owned()).unwrap_or_default();
+        let (id, line) = (id.into_owned(), Line { sku, sale: sale.map(Cow::into_owned) });
+        Ok(Self { json, id, line, position })
     }
 }
 

@@ -16,5 +16,5 @@ mod payments;
 mod plans;
 mod replays;
 mod start;
-mod steps;
+pub mod steps;
 mod windows;

@@ -72,8 +72,8 @@ async fn create(
         .arg("name", name)
         .opt("after", body.after.map(|after| after.0))
         .opt("from_now", body.from_now);
-    let Answer { replayed, body, .. } = app.store.call(&actor, call).await?;
-    reply::answer(Answer { replayed: false, created: !replayed, body })
+    let answer = app.store.call(&actor, call).await?;
+    reply::answer(Answer { replayed: false, created: !answer.replayed, ..answer })
 }
 
 async fn delete(State(app): State<App>, Admin(actor): Admin, PathName(name): PathName, query: Query) -> Reply {

@@ -8,7 +8,8 @@ use utoipa::openapi::{KnownFormat, Ref, RefOr, Schema, SchemaFormat};
 use utoipa::{PartialSchema, ToSchema};
 
 use crate::http::values::{
-    MAX_DEPTH, MAX_LINES, MAX_METADATA_BYTES, MAX_NAME_CHARS, MAX_NOTE_CHARS, Metadata, Moment, Name, Note, Whole,
+    Identities, MAX_DEPTH, MAX_IDENTITIES, MAX_LINES, MAX_METADATA_BYTES, MAX_NAME_CHARS, MAX_NOTE_CHARS, Metadata,
+    Moment, Name, Note, Whole,
 };
 
 fn text() -> ObjectBuilder {
@@ -29,6 +30,7 @@ macro_rules! scalars {
 
 scalars! {
     Name: text().min_length(Some(1)).max_length(Some(MAX_NAME_CHARS));
+    Identities: ArrayBuilder::new().items(Name::schema()).max_items(Some(MAX_IDENTITIES));
     Note: text().max_length(Some(MAX_NOTE_CHARS));
     Moment: text().format(Some(SchemaFormat::KnownFormat(KnownFormat::DateTime)));
     Metadata: ObjectBuilder::new()

@@ -5,10 +5,11 @@
 
 #![allow(dead_code)]
 
+mod buyers;
 mod problem;
 mod reservations;
 mod sales;
 mod stock;
 
 #[allow(unused_imports, reason = "for the routes that are not described yet")]
-pub use self::{problem::*, reservations::*, sales::*, stock::*};
+pub use self::{buyers::*, problem::*, reservations::*, sales::*, stock::*};

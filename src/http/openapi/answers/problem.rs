@@ -23,6 +23,15 @@ pub struct Problem {
     /// With `limit_reached`: the ids that use up the limit, 100 at most.
     #[schema(nullable = false)]
     reservations: Option<Vec<String>>,
+    /// With `limit_reached`: the identity whose limit it is, where it is not the buyer's.
+    #[schema(nullable = false)]
+    identity: Option<String>,
+    /// With `busy` or `sold_out`: the request would have waited, and the line is full.
+    #[schema(nullable = false)]
+    line_full: Option<bool>,
+    /// With `forbidden`: the buyer is blocked.
+    #[schema(nullable = false)]
+    buyer_blocked: Option<bool>,
     /// With `sale_not_started`.
     #[schema(nullable = false)]
     starts_at: Option<Moment>,

@@ -28,9 +28,9 @@ pub struct Reservation {
     #[schema(required)]
     payment: Option<String>,
     metadata: Metadata,
-    /// While it is `queued`: its place in line, from 1. Null in a draw that is not yet drawn.
+    /// While it is `queued`: its place in line, from 1. Before a draw, that is only its order of entry.
     position: Option<i64>,
-    /// Why it was `rejected`.
+    /// Why it was `rejected`: `sold_out`, `sale_ended` or `waited_too_long`.
     reason: Option<String>,
 }
 

@@ -113,3 +113,14 @@ struct Draw {
     #[schema(required)]
     entries: Option<i64>,
 }
+
+/// One entry of a draw.
+#[derive(ToSchema)]
+#[schema(examples(json!({"rank": 1, "id": "order-1", "sku": "SHOE-42"})))]
+pub struct DrawEntry {
+    /// From 1, over all of the sale's items.
+    rank: i64,
+    /// The reservation.
+    id: String,
+    sku: String,
+}

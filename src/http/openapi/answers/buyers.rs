@@ -1,0 +1,22 @@
+use utoipa::ToSchema;
+
+use crate::http::values::Moment;
+
+/// A buyer whose new reservations are refused.
+#[derive(ToSchema)]
+#[schema(examples(json!({
+    "buyer": "u-7", "reason": "resells", "blocked_at": "2027-03-01T02:04:00Z", "blocked_by": "key:support/4"
+})))]
+pub struct BlockedBuyer {
+    buyer: String,
+    #[schema(required)]
+    reason: Option<String>,
+    blocked_at: Moment,
+    blocked_by: String,
+}
+
+#[derive(ToSchema)]
+#[schema(examples(json!({"buyer": "u-7"})))]
+pub struct UnblockedBuyer {
+    buyer: String,
+}

@@ -1,0 +1,75 @@
+//! One reservation as Server-Sent Events, until it is no longer queued.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::{FromRequestParts, State};
+use axum::http::request::Parts;
+use axum::response::IntoResponse;
+use bytes::Bytes;
+use futures_util::StreamExt;
+use futures_util::stream::{once, unfold};
+use tokio::time::timeout;
+
+use super::watch::Watcher;
+use crate::http::App;
+use crate::http::auth::Reader;
+use crate::http::input::{PathName, Query};
+use crate::http::reply::Reply;
+use crate::store::Error;
+use crate::store::reservation::Standing;
+
+/// A new position is sent no more often than this. An outcome is sent at once.
+const PACE: Duration = Duration::from_secs(1);
+/// Well within the minute after which proxies commonly drop a silent connection.
+const HEARTBEAT: Duration = Duration::from_secs(15);
+const HEADERS: [(&str, &str); 3] =
+    [("content-type", "text/event-stream"), ("cache-control", "no-store"), ("x-accel-buffering", "no")];
+
+pub async fn stream(
+    State(app): State<App>,
+    Reader(actor): Reader,
+    PathName(id): PathName,
+    query: Query,
+    caller: Parts,
+) -> Reply {
+    query.finish()?;
+    let standing = super::look_up(&app, &actor, id).await?;
+    let first = message(&standing);
+    let watcher = standing.position.map(|_| app.watchers.watch(&app.store, &actor, standing)).transpose()?;
+
+    let rest = unfold(watcher.map(|watcher| Stream { app, caller, watcher }), async |stream| {
+        let mut stream = stream?;
+        let (chunk, goes_on) = stream.app.shutdown.child_token().run_until_cancelled(stream.next_chunk()).await??;
+        Some((chunk, goes_on.then_some(stream)))
+    });
+    Ok((HEADERS, Body::from_stream(once(async { first }).chain(rest).map(Ok::<_, Infallible>))).into_response())
+}
+
+struct Stream {
+    app: App,
+    caller: Parts,
+    watcher: Watcher,
+}
+
+impl Stream {
+    /// With whether more will follow. None where the caller's key no longer works.
+    async fn next_chunk(&mut self) -> Option<(Bytes, bool)> {
+        let before = self.watcher.latest().position;
+        if timeout(PACE, self.watcher.until_decided()).await.is_err() && self.watcher.latest().position == before {
+            let _ = timeout(HEARTBEAT, self.watcher.until_moved()).await;
+        }
+        if let Err(Error::Refused(_)) = Reader::from_request_parts(&mut self.caller, &self.app).await {
+            return None;
+        }
+        let standing = self.watcher.latest();
+        let goes_on = standing.position.is_some();
+        Some((if goes_on && standing.position == before { Bytes::from(":\n\n") } else { message(&standing) }, goes_on))
+    }
+}
+
+/// The JSON is on one line, since Postgres prints metadata without line breaks.
+fn message(standing: &Standing) -> Bytes {
+    [b"data: ", &*standing.json, b"\n\n"].concat().into()
+}
