@@ -5,6 +5,7 @@
 
 #![allow(dead_code)]
 
+mod buyers;
 mod feed;
 mod problem;
 mod reservations;
@@ -13,4 +14,4 @@ mod stock;
 mod webhooks;
 
 #[allow(unused_imports, reason = "for the routes that are not described yet")]
-pub use self::{feed::*, problem::*, reservations::*, sales::*, stock::*, webhooks::*};
+pub use self::{buyers::*, feed::*, problem::*, reservations::*, sales::*, stock::*, webhooks::*};
