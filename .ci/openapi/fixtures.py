@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any
 
@@ -38,9 +39,8 @@ def location(name: str) -> str:
 
 
 @cache
-def sale(name: str, mode: str = "instant") -> str:
-    draws_at = {"draws_at": "2099-01-01T00:00:00Z"} if mode == "draw" else {}
-    call("PUT", f"sales/{name}", items=[{"sku": item(name), "quantity": 1000}], mode=mode, **draws_at)
+def sale(name: str, **terms: object) -> str:
+    call("PUT", f"sales/{name}", items=[{"sku": item(name), "quantity": 1000}], limit_per_buyer=None, **terms)
     return name
 
 
@@ -72,6 +72,10 @@ def value_of(operation: str, field: str) -> str | None:
             return item(operation)
         case "sale":
             return sale(operation)
+        case "id" | "buyer":
+            return str(uuid.uuid4())
+        case "expires_at":
+            return (datetime.now(UTC) + timedelta(hours=1)).isoformat()
         case "location" | "from":
             return "main"
         case "to":
@@ -85,8 +89,8 @@ def subject_of(operation: str, path: str) -> str | None:
     match path.split("/")[2:]:
         case ["items", *_]:
             return item(operation)
-        case ["sales", _, "draw"]:
-            return sale(operation, "draw")
+        case ["sales", _, "challenge"]:
+            return sale(operation, proof_of_work=1000)
         case ["sales", *_]:
             return sale(operation)
         case ["reservations", _, "fulfillments" | "refunds"]:
@@ -99,6 +103,8 @@ def subject_of(operation: str, path: str) -> str | None:
             return unmatched_payment(operation)
         case ["consumers", *_]:
             return consumer(operation)
+        case ["signing-secrets", *_]:
+            return str(call("POST", "signing-secrets")["id"])
         case ["webhooks", *_]:
             return str(call("POST", "webhooks", url=WEBHOOK_URL, description=operation)["id"])
     return None

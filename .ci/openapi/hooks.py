@@ -41,6 +41,8 @@ def before_call(context: HookContext, case: Case, kwargs: dict[str, Any]) -> Non
         if case.path_parameters and (subject := fixtures.subject_of(operation, case.path)):
             case.path_parameters = dict.fromkeys(case.path_parameters, subject)
         use_known_names(operation, case.body)
+        if "buyer" in case.query:
+            case.query["buyer"] = operation
         if "Idempotency-Key" in case.headers:
             case.headers["Idempotency-Key"] = f"{operation}-{calls[operation]}"
 

@@ -19,16 +19,12 @@ const PAGE: i64 = 10_000;
 #[derive(Subcommand)]
 pub enum DrawCommand {
     /// Print a sale's draw as JSON, for anyone to verify: its seed, the seed's hash and the entries in order
-    #[command(after_help = "Example:\n  earmark draw export drop > draw.json")]
     Export {
         sale: String,
         #[command(flatten)]
         shop: ShopArg,
     },
     /// Work out a draw's order again from what is published. Exits with 1 where it differs
-    #[command(
-        after_help = "Examples:\n  earmark draw verify drop\n  earmark draw verify --file draw.json --seed-hash 9f86d081…"
-    )]
     Verify {
         /// A sale in the database
         #[arg(required_unless_present = "file", conflicts_with = "file")]

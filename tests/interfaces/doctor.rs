@@ -118,6 +118,16 @@ async fn it_notices_lag_and_leaves_the_work_undone() {
 }
 
 #[tokio::test]
+async fn it_notices_a_line_that_nobody_serves() {
+    let world = World::without_workers().await;
+    world.stock("A", 5).await;
+    let sale = json!({"mode": "queue", "items": [{"sku": "A", "quantity": 5}]});
+    world.api.put("/v1/sales/drop", sale).await.expect(201);
+    assert_eq!(world.sql.call("reserve('o', 'ann', 'A', sale => 'drop')").await["state"], "queued");
+    Diagnosis::of(&world.database.target, &["--max-lag-seconds=0"]).await.expect(&[("lag", "fail", "a line")]);
+}
+
+#[tokio::test]
 async fn it_notices_an_open_transaction_and_the_item_that_it_locks() {
     let world = World::without_workers().await;
     world.stock("A", 5).await;

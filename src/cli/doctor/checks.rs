@@ -31,7 +31,7 @@ pub const OF_POSTGRES: &[Check] = checks! {
 pub const OF_EARMARK: &[Check] = checks! {
     workers: "background work is running",
     locked_items: "no transaction holds on to an item",
-    lag: "expiry and events keep up",
+    lag: "expiry, events and lines keep up",
     deliveries: "no webhook or broker is failing or behind",
     audit: "counters, reservations, limits and the ledger agree",
     orders: "no unmatched payment and no shortfall",

@@ -23,7 +23,7 @@ const CHECK_LIMITS: &str = "set local statement_timeout = '60s'; set local lock_
 
 #[derive(Args)]
 pub struct DoctorArgs {
-    /// How far expiry, events and deliveries may lag
+    /// How far expiry, events, lines and deliveries may lag
     #[arg(long, env = "EARMARK_MAX_LAG_SECONDS", default_value_t = 10, value_name = "SECONDS")]
     max_lag_seconds: u32,
     /// How long a transaction may have been open

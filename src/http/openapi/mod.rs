@@ -29,6 +29,8 @@ mod refusals;
 mod scalars;
 mod tidy;
 
+use std::sync::{Arc, LazyLock};
+
 use axum::Router;
 use axum::http::StatusCode;
 use bytes::Bytes;
@@ -49,7 +51,7 @@ pub fn tagged(tag: &str, operations: impl IntoIterator<Item = Operation>) -> Rou
 /// The routes, and those that describe them.
 pub fn publish(routes: Routes) -> Router<App> {
     let (router, api) = routes.split_for_parts();
-    let document = Bytes::from(document::complete(api).to_string());
-    let serve = async move || reply::document(StatusCode::OK, "application/json", document);
+    let document = Arc::new(LazyLock::new(move || Bytes::from(document::complete(api).to_string())));
+    let serve = async move || reply::document(StatusCode::OK, "application/json", Bytes::clone(&document));
     router.route("/openapi.json", axum::routing::get(serve)).merge(reference::router())
 }

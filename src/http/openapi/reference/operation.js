@@ -35,7 +35,7 @@ const sample = (title, text) => element("figure", {}, element("figcaption", {}, 
 function curl({ method, path, security = [], parameters = [], requestBody }) {
   const filled = path.replace(/\{(\w+)\}/g, (whole, name) => parameters.find((one) => one.name === name)?.example ?? whole);
   const parts = [`curl${method === "GET" ? "" : ` -X ${method}`} ${new URL(`.${filled}`, location.href)}`];
-  if (security.length) parts.push(`-H "Authorization: Bearer ${"apiKey" in security[0] ? "$KEY" : "$TOKEN"}"`);
+  if (security[0]) parts.push(`-H "Authorization: Bearer ${"apiKey" in security[0] ? "$KEY" : "$TOKEN"}"`);
   for (const { name, in: place, required, example } of parameters) {
     if (place === "header" && required) parts.push(`-H ${quoted(`${name}: ${example}`)}`);
   }
@@ -50,7 +50,7 @@ function details(call, schemas) {
   const samples = element("div", { class: "samples" }, sample("Request", curl(call)));
   const heading = (/** @type {string} */ text) => element("h3", {}, text);
 
-  for (const [place, title] of [["path", "Path"], ["query", "Query"], ["header", "Headers"]]) {
+  for (const [place, title] of Object.entries({ path: "Path", query: "Query", header: "Headers" })) {
     const rows = (call.parameters ?? [])
       .filter((parameter) => parameter.in === place)
       .map(({ name, required, schema, description }) => field(name, required, { ...schema, description }, schemas));

@@ -25,7 +25,7 @@ function introduction({ info, components }) {
     {},
     element("h1", {}, `${info.title} API `, element("small", {}, info.version)),
     ...prose(info.description),
-    folded({}, ["The fields of an error"], () => fields(components.schemas.Problem, components.schemas)),
+    folded({}, ["The fields of an error"], () => fields({ $ref: "#/components/schemas/Problem" }, components.schemas)),
     ...prose(`Send one of these as \`Authorization: Bearer …\`:\n\n${credentials.join("\n")}`),
   );
 }
@@ -37,7 +37,7 @@ function show(api) {
       const call = { ...about, path, method: method.toUpperCase() };
       const errors = Object.values(call.responses).map((answer) => answer.description);
       const words = [method, path, call.operationId, call.summary, call.description, ...errors].join(" ").toLowerCase();
-      return { tag: call.tags[0], words, view: operation(call, api.components.schemas) };
+      return { tag: call.tags[0] ?? "Other", words, view: operation(call, api.components.schemas) };
     }),
   );
   const tags = new Set([...api.tags.map((tag) => tag.name), ...calls.map((call) => call.tag)]);
