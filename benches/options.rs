@@ -13,7 +13,7 @@ use crate::workloads::{self, Workload};
 #[derive(Parser)]
 #[command(bin_name = "cargo bench --")]
 pub struct Options {
-    /// The workloads to run [default: all but stored and soak]
+    /// The workloads to run [default: the comparison, without stored]
     #[arg(value_parser = PossibleValuesParser::new(workloads::ALL.iter().map(|w| w.name)))]
     workloads: Vec<String>,
 

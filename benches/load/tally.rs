@@ -11,10 +11,11 @@ use super::wire::Answer;
 pub struct Tally {
     pub started: Instant,
     pub elapsed: Duration,
-    /// The order number of every hold answered 201. A replay appears twice.
+    /// The order number of every hold answered 201 or 202. A replay appears twice.
     pub held: Vec<u64>,
     pub confirmed: u64,
     pub released: u64,
+    pub read: u64,
     pub sold_out: u64,
     pub busy: u64,
     pub errors: u64,
@@ -30,6 +31,7 @@ impl Tally {
             held: Vec::new(),
             confirmed: 0,
             released: 0,
+            read: 0,
             sold_out: 0,
             busy: 0,
             errors: 0,
@@ -43,6 +45,7 @@ impl Tally {
             (Answer::Granted, Call::Hold(hold)) => self.held.push(hold.order),
             (Answer::Granted, Call::Confirm(_)) => self.confirmed += 1,
             (Answer::Granted, Call::Release(_)) => self.released += 1,
+            (Answer::Granted, Call::Read(..)) => self.read += 1,
             (Answer::SoldOut, _) => self.sold_out += 1,
             (Answer::Busy, _) => return self.busy += 1,
             (Answer::Unexpected(text), _) => return self.fail(|| text.clone()),
@@ -57,7 +60,7 @@ impl Tally {
 
     /// Calls that were granted or refused for good. `busy` and errors are not work done.
     pub fn decided(&self) -> u64 {
-        self.held.len() as u64 + self.confirmed + self.released + self.sold_out
+        self.held.len() as u64 + self.confirmed + self.released + self.read + self.sold_out
     }
 
     pub fn winners(&self) -> Vec<u64> {

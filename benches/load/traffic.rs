@@ -14,6 +14,8 @@ pub enum Call {
     Hold(Hold),
     Confirm(u64),
     Release(u64),
+    /// A reservation, with the seconds to wait for its outcome.
+    Read(u64, u8),
 }
 
 pub struct Hold {

@@ -55,7 +55,8 @@ impl Connection {
         let (request, body) = (&mut self.buffer, &mut self.body);
         request.clear();
         body.clear();
-        request.extend_from_slice(b"POST /v1/reservations");
+        request.extend_from_slice(if matches!(call, Call::Read(..)) { b"GET" } else { b"POST" });
+        request.extend_from_slice(b" /v1/reservations");
         match call {
             Call::Hold(hold) => render_hold(hold, body)?,
             Call::Confirm(order) => {
@@ -66,6 +67,7 @@ impl Connection {
                 write!(request, "/{}/release", OrderId(*order))?;
                 body.extend_from_slice(b"{}");
             }
+            Call::Read(order, seconds) => write!(request, "/{}?wait={seconds}", OrderId(*order))?,
         }
         write!(request, "{}{}\r\n\r\n", self.headers, body.len())?;
         request.extend_from_slice(body);
@@ -111,7 +113,7 @@ fn whole_body(response: &[u8]) -> Result<Option<&[u8]>> {
 }
 
 fn classify(status: &[u8], body: &[u8]) -> Answer {
-    if matches!(status, b"200" | b"201") {
+    if matches!(status, b"200" | b"201" | b"202") {
         return Answer::Granted;
     }
     let body = std::str::from_utf8(body).unwrap_or("a body that is not UTF-8");

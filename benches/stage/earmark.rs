@@ -41,11 +41,11 @@ impl Shop<'_> {
             post.json(&json!({"delta": units}))
         })
         .await?;
-        self.request(Method::PUT, &format!("/v1/sales/{sale}"), |put| {
-            put.json(&json!({"items": [{"sku": sku, "quantity": units}]}))
-        })
-        .await?;
-        Ok(())
+        self.change_sale(offer, json!({"items": [{"sku": sku, "quantity": units}]})).await
+    }
+
+    pub async fn change_sale(&self, offer: Offer, fields: Value) -> Result<()> {
+        self.request(Method::PUT, &format!("/v1/sales/{}", offer.sale), |put| put.json(&fields)).await.map(drop)
     }
 
     pub(super) async fn stock_earmark_items(&self, skus: &[String]) -> Result<()> {
@@ -61,7 +61,7 @@ impl Shop<'_> {
         Ok(())
     }
 
-    /// Makes holds through the batch path without HTTP, and returns their order numbers.
+    /// Makes holds or entries through the batch path without HTTP, and returns their order numbers.
     /// `hold_seconds` is asked before each batch.
     pub async fn fill(&self, offer: Offer, count: u64, hold_seconds: impl Fn() -> i32) -> Result<Range<u64>> {
         let reserve = "select outcome::text from \

@@ -4,7 +4,9 @@ mod carts;
 mod confirm;
 mod connections;
 mod crash;
+mod draw;
 mod drop;
+mod entries;
 mod expiry;
 mod feed;
 mod hot;
@@ -15,6 +17,7 @@ mod scarce;
 mod single;
 mod soak;
 mod stored;
+mod waiters;
 mod webhooks;
 
 use anyhow::Result;
@@ -51,8 +54,11 @@ pub const ALL: &[Workload] = &[
     workload!(expiry, by_default: true),
     workload!(neighbours, by_default: true),
     workload!(connections, by_default: true),
-    workload!(import, by_default: true),
-    workload!(webhooks, by_default: true),
-    workload!(feed, by_default: true),
+    workload!(entries, by_default: false),
+    workload!(draw, by_default: false),
+    workload!(waiters, by_default: false),
+    workload!(import, by_default: false),
+    workload!(webhooks, by_default: false),
+    workload!(feed, by_default: false),
     workload!(soak, by_default: false),
 ];
