@@ -254,7 +254,9 @@ create type supply as (
     stopped     boolean[],
     item_limits integer[],
     overdue     text[] collate "C",
-    awaited     boolean
+    awaited     boolean,
+    -- Where each slot's row of `stock` lies, for as long as its item stays locked. Null in a sale.
+    stock_rows  tid[]
 );
 
 create type placement as (

@@ -99,7 +99,7 @@ begin
     if v_holds is not null then
         perform save(q.shop, v_holds, 'reservation.held'), add_deadlines(q.shop, v_holds);
         moves := movements_of(v_holds, pool_of(p_sale.sale), 'held');
-        perform book(q.shop, 'hold', 'earmark', moves, null, null);
+        perform book(q.shop, 'hold', 'earmark', moves, null, null, null);
     end if;
 end
 $$;

@@ -83,7 +83,9 @@ begin
         if pass = 2 then
             v_supply.overdue := v_still_overdue;
         end if;
-        select array(select (select row(r.*)::reservations from reservations r where r.shop = p_shop and r.id = k.id)
+        -- Order numbers mostly rise, and one past the greatest that is stored needs no probe.
+        select array(select case when cardinality(p_ids) < 4 or k.id collate "C" <= (select max(r.id) from reservations r where r.shop = p_shop)
+                                 then (select row(r.*)::reservations from reservations r where r.shop = p_shop and r.id = k.id) end
                      from (select unnest(p_ids) as id) k),
                array(select (select b.used from buyers b where b.shop = p_shop and b.sale = p_sale and b.buyer = k.buyer)
                      from (select unnest(p_buyers) as buyer where p_sale is not null) k),
@@ -216,7 +218,7 @@ begin
     if answers is not null then
         perform store_holds(p_shop, answers, v_won_ids, p_skus,
                             case when cardinality(array_remove(p_hold_seconds, p_hold_seconds[1])) = 0 then (answers[1]).expires_at end),
-                move(p_shop, 'hold', p_actor, taken(v_supply, v_free, p_sale, v_taken_slots, v_taken_ids, v_taken_units));
+                move_taken(p_shop, p_actor, v_supply, v_free, p_sale, v_taken_slots, v_taken_ids, v_taken_units);
     end if;
     if v_waiters is not null then
         answers := answers || v_waiters;

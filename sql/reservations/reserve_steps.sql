@@ -138,20 +138,28 @@ begin
 end
 $$;
 
--- What the winners took, as one movement for each slot.
-create or replace function taken(p_supply supply, p_free bigint[], p_sale text, p_slots integer[], p_ids text[], p_units integer[])
-returns movement[] language plpgsql immutable as $$
+-- Moves what the winners took, as one movement for each slot.
+create or replace function move_taken(
+    p_shop text, p_actor text, p_supply supply, p_free bigint[], p_sale text, p_slots integer[], p_ids text[], p_units integer[]
+) returns void language plpgsql as $$
 declare
     v_skus text[] := p_supply.skus;
     v_locations text[] := p_supply.locations;
     v_first_slot integer[] := p_supply.first_slot;
+    v_rows_by_slot tid[] := p_supply.stock_rows;
+    v_moves movement[];
+    v_rows tid[];
 begin
     if cardinality(v_locations) = 1 then
-        return array[row(v_skus[1], v_locations[1], p_sale, pool_of(p_sale), 'held', p_supply.free[1] - p_free[1], p_ids, p_units)::movement];
+        v_moves := array[row(v_skus[1], v_locations[1], p_sale, pool_of(p_sale), 'held', p_supply.free[1] - p_free[1], p_ids, p_units)::movement];
+    else
+        select array_agg(row(v_skus[width_bucket(s.slot, v_first_slot)], v_locations[s.slot], p_sale, pool_of(p_sale), 'held',
+                             s.total, s.ids, s.units)::movement),
+               array_agg(v_rows_by_slot[s.slot]) filter (where p_sale is null)
+        into v_moves, v_rows
+        from (select t.slot, sum(t.units) as total, array_agg(t.id) as ids, array_agg(t.units) as units
+              from (select unnest(p_slots) as slot, unnest(p_ids) as id, unnest(p_units) as units) t group by t.slot order by t.slot) s;
     end if;
-    return array(
-        select row(v_skus[width_bucket(t.slot, v_first_slot)], v_locations[t.slot], p_sale, pool_of(p_sale), 'held',
-                   sum(t.units), array_agg(t.id), array_agg(t.units))::movement
-        from (select unnest(p_slots) as slot, unnest(p_ids) as id, unnest(p_units) as units) t group by t.slot order by t.slot);
+    perform move(p_shop, 'hold', p_actor, v_moves, p_stock_rows => v_rows);
 end
 $$;

@@ -18,11 +18,13 @@ return p_change <> 0 and p_level in (0, p_change);
 
 -- Moves units, gives the items' waiters what has come free, and emits the events of the levels that
 -- result. The caller holds the items' locks. put_sale attends the lines itself, after its last step.
+-- See apply_holds() for p_stock_rows.
 create or replace function move(
-    p_shop text, p_kind text, p_actor text, p_moves movement[], p_reason text default null, p_reference text default null
+    p_shop text, p_kind text, p_actor text, p_moves movement[], p_reason text default null, p_reference text default null,
+    p_stock_rows tid[] default null
 ) returns void language plpgsql as $$
 declare
-    v_notable text[] := book(p_shop, p_kind, p_actor, p_moves, p_reason, p_reference);
+    v_notable text[] := book(p_shop, p_kind, p_actor, p_moves, p_reason, p_reference, p_stock_rows);
     v_served movement[];
 begin
     if p_kind not in ('hold', 'set_aside') and (p_kind <> 'confirm' or cardinality(p_moves) > 1 or v_notable is not null) then
@@ -39,7 +41,7 @@ $$;
 -- Changes the figures: stock, the sales' own and the ledger, together. Only repair, and the import of
 -- new items, write them otherwise. Updates are relative, so the CHECKs refuse what is not there.
 -- Answers the items whose level may call for an event, or that may be all sold.
-create or replace function book(p_shop text, p_kind text, p_actor text, p_moves movement[], p_reason text, p_reference text)
+create or replace function book(p_shop text, p_kind text, p_actor text, p_moves movement[], p_reason text, p_reference text, p_stock_rows tid[])
 returns text[] language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
@@ -52,7 +54,8 @@ begin
         values (p_shop, m.sku, v_now, m.quantity, m.source, m.target, m.location, m.sale, p_kind, p_actor, p_reason, p_reference,
                 m.reservations, m.quantities);
     elsif cardinality(p_moves) > 0 then
-        v_notable := apply_movements(p_shop, p_moves, p_kind = 'set_aside');
+        v_notable := case when p_stock_rows is null then apply_movements(p_shop, p_moves, p_kind = 'set_aside')
+                          else apply_holds(p_shop, p_moves, p_stock_rows) end;
         insert into ledger (shop, sku, at, quantity, source, target, location, sale, kind, actor, reason, reference, reservations, quantities)
         select p_shop, e.sku, v_now, e.quantity, e.source, e.target, e.location, e.sale, p_kind, p_actor, p_reason, p_reference,
                e.reservations, e.quantities
@@ -91,6 +94,35 @@ begin
         select i.low_stock_threshold into v_threshold from items i where i.shop = p_shop and i.sku = m.sku;
     end if;
     return case when v_level = 0 or v_sellable <= v_threshold then array[m.sku] end;
+end
+$$;
+
+-- The same for holds of ordinary stock, as in a batch of carts, whose caller has just read the rows:
+-- p_stock_rows has one for each movement, and none twice.
+create or replace function apply_holds(p_shop text, p_moves movement[], p_stock_rows tid[]) returns text[] language plpgsql as $$
+declare
+    v_highest_threshold bigint := (select max(i.low_stock_threshold) from items i where i.shop = p_shop);
+    v_row record;
+    v_notable text[];
+    v_updated integer := 0;
+begin
+    for v_row in
+        update stock s set available = s.available - d.quantity, held = s.held + d.quantity
+        from (select (unnest(p_moves)).quantity, unnest(p_stock_rows) as tid) d where s.ctid = d.tid and s.shop = p_shop collate "POSIX"
+        returning s.sku, s.available, s.available + s.in_sales as level
+    loop
+        v_updated := v_updated + 1;
+        if v_row.available = 0 then
+            v_notable := array_append(v_notable, v_row.sku);
+        elsif v_row.level <= v_highest_threshold then
+            v_notable := v_notable || (select array[i.sku] from items i
+                                       where i.shop = p_shop and i.sku = v_row.sku and v_row.level <= i.low_stock_threshold + 0);
+        end if;
+    end loop;
+    if v_updated <> cardinality(p_moves) then
+        raise serialization_failure using message = 'a row of stock was changed without its item''s lock';
+    end if;
+    return v_notable;
 end
 $$;
 

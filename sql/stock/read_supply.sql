@@ -20,15 +20,18 @@ begin
                or exists (select from sales e where e.shop = p_shop and e.ended_at is null and e.ends_at <= p_now
                           and (select true from sale_items i
                                where i.shop = p_shop and i.sale = e.sale and i.live is not false and array_position(p_skus, i.sku) > 0 limit 1)),
-               exists (select from queues q where q.shop = p_shop and q.due_at <= v_now)
-        into v_items, v.locations, v.free, v.unsold, v.stopped, v_overdue, v.awaited
+               exists (select from queues q where q.shop = p_shop and q.due_at <= v_now
+                                              and q.sale = '' collate "POSIX" and array_position(p_skus, q.sku) > 0),
+               array_agg(s.tid)
+        into v_items, v.locations, v.free, v.unsold, v.stopped, v_overdue, v.awaited, v.stock_rows
         from unnest(p_skus) with ordinality k (sku, n)
-        left join lateral (select s.location, s.available, s.held from stock s where s.shop = p_shop and s.sku = k.sku offset 0) s on true;
+        left join lateral (select s.location, s.available, s.held, s.ctid as tid from stock s
+                           where s.shop = p_shop and s.sku = k.sku offset 0) s on true;
     else
         select array_agg(k.n), array_agg(s.location), array_agg(coalesce(s.available, 0)), array_agg(coalesce(s.available + s.held, 0)),
                array_agg((select i.stopped from items i where i.shop = p_shop and i.sku = s.sku)), array_agg(s.limit_per_buyer),
                exists (select from deadlines d where d.shop = p_shop and d.due_at <= p_now and d.skus && p_skus),
-               exists (select from queues q where q.shop = p_shop and q.due_at <= v_now)
+               exists (select from queues q where q.shop = p_shop and q.due_at <= v_now and q.sale = p_sale collate "POSIX")
         into v_items, v.locations, v.free, v.unsold, v.stopped, v.item_limits, v_overdue, v.awaited
         from unnest(p_skus) with ordinality k (sku, n)
         left join lateral (select s.sku, s.location, s.available, s.held, s.limit_per_buyer from sale_items s
@@ -38,8 +41,8 @@ begin
     -- An item's other arrays are the same in all of its slots, so they need no sorting.
     if cardinality(v_items) > cardinality(p_skus) then
         v_by_priority := array(select l.location from locations l where l.shop = p_shop order by l.priority, l.location);
-        select array_agg(s.location), array_agg(s.free), array_agg(s.unsold) into v.locations, v.free, v.unsold
-        from (select * from unnest(v_items, v.locations, v.free, v.unsold) s (item, location, free, unsold)
+        select array_agg(s.location), array_agg(s.free), array_agg(s.unsold), array_agg(s.tid) into v.locations, v.free, v.unsold, v.stock_rows
+        from (select * from unnest(v_items, v.locations, v.free, v.unsold, v.stock_rows) s (item, location, free, unsold, tid)
               order by s.item, array_position(v_by_priority, s.location)) s;
     end if;
 
