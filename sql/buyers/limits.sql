@@ -124,8 +124,11 @@ begin
 end
 $$;
 
-create or replace function counted(p_rows reservations[], p_replaced text) returns reservations[] language sql immutable
-return array(select r from unnest(p_rows) r where r.id is distinct from p_replaced and units_used(r) > 0);
+create or replace function counted(p_rows reservations[], p_replaced text) returns reservations[] language plpgsql immutable as $$
+begin
+    return array(select r from unnest(p_rows) r where r.id is distinct from p_replaced and units_used(r) > 0);
+end
+$$;
 
 -- True too where the buyer has no row yet.
 create or replace function try_lock_buyer(p_sale sales, p_buyer text) returns boolean language plpgsql as $$
