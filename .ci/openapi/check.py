@@ -68,13 +68,14 @@ def fuzz(url: str, document: Json, folder: Path, arguments: list[str]) -> bool:
     """In several processes, since making up requests takes far longer than answering them."""
     (folder / "successes").mkdir()
     settings = {"SCHEMATHESIS_HOOKS": "hooks", "PYTHONPATH": str(HERE), "EARMARK_URL": url, "EARMARK_KEY": KEY}
+    environment = os.environ | settings
     paths = [(path, methods) for path, methods in document["paths"].items() if methods]
 
     def run(share: int) -> bool:
         (folder / f"{share}.json").write_text(json.dumps(document | {"paths": dict(paths[share::PROCESSES])}))
         command = ["schemathesis", "--config-file", str(HERE / "schemathesis.toml"), "run", f"{share}.json"]
         command += ["--url", url, "--header", f"Authorization: Bearer {KEY}", "--checks", ",".join(CHECKS), *arguments]
-        result = subprocess.run(command, cwd=folder, env=os.environ | settings, stdout=subprocess.PIPE, text=True)
+        result = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True, check=False)
         print(result.stdout[result.stdout.find("Test cases:") :] if result.returncode == 0 else result.stdout)
         return result.returncode == 0
 

@@ -4,9 +4,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import fixtures
 import schemathesis
 from schemathesis import Case, HookContext, Response
+
+import fixtures
 
 calls: Counter[str] = Counter()
 

@@ -30,7 +30,10 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     shop.sql()?.execute("select earmark.end_sale($1)", &[&HOT.sale]).await?;
     let told_in = ending.elapsed();
     let unswept = "select exists (select from earmark_core.queues where sweeping)";
-    wait_until("the rejections to be stored", async || Ok(!shop.sql()?.query_one(unswept, &[]).await?.get::<_, bool>(0))).await?;
+    wait_until("the rejections to be stored", async || {
+        Ok(!shop.sql()?.query_one(unswept, &[]).await?.get::<_, bool>(0))
+    })
+    .await?;
     let swept_in = ending.elapsed();
     shop.close().await?;
 
@@ -77,6 +80,7 @@ async fn drawn(shop: &Shop<'_>, offer: Offer, entries: u64) -> Result<(Range<u64
 /// The mean time of a read.
 async fn read_ms(stage: &Stage, shop: &Shop<'_>, orders: Range<u64>) -> Result<f64> {
     let mut scattered = (0..).map(move |n| Call::Read(orders.start + n * 7919 % (orders.end - orders.start), 0));
-    let tally = shop.crowd(1).run(Box::new(move |_| scattered.next()), stage.options.duration(1)).await?.all_granted()?;
+    let tally =
+        shop.crowd(1).run(Box::new(move |_| scattered.next()), stage.options.duration(1)).await?.all_granted()?;
     Ok(tally.elapsed.as_secs_f64() * 1000.0 / tally.read as f64)
 }

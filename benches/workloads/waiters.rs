@@ -27,9 +27,10 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     }
     Ok(Section {
         title: format!("{} waiting clients", grouped(count as f64)),
-        method: "Each has a connection and a long poll of its own, in a paused queue with a unit for everyone. The time \
+        method:
+            "Each has a connection and a long poll of its own, in a paused queue with a unit for everyone. The time \
                  runs from the request that resumes or ends the sale, so it includes deciding them all."
-            .into(),
+                .into(),
         table,
         goals,
         ..Section::default()
@@ -56,7 +57,10 @@ async fn play(stage: &Stage, count: u64, outcome: &str, cause: &str) -> Result<D
     let longest_ms = tally.latency.quantile_ms(1.0);
     ensure!(tally.read == count && longest_ms < f64::from(WAIT_SECONDS) * 900.0, "some long polls ran out");
     let decided = "select count(*) from earmark.find_reservations(max_rows => 10000) where state = $1";
-    ensure!(shop.sql()?.query_one(decided, &[&outcome]).await?.get::<_, i64>(0) == count as i64, "not all are {outcome}");
+    ensure!(
+        shop.sql()?.query_one(decided, &[&outcome]).await?.get::<_, i64>(0) == count as i64,
+        "not all are {outcome}"
+    );
     shop.close().await?;
     Ok(took)
 }

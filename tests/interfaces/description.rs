@@ -110,7 +110,10 @@ async fn the_docs_and_the_description_have_the_same_calls() {
     let names = |(method, path): &(String, String), call: &(String, String)| {
         // A bare `…` is the page on reservations naming one.
         let ending = path.strip_prefix('…').map(|ending| if ending.is_empty() { "/reservations/{}" } else { ending });
-        *method == call.0 && ending.map_or(*path == call.1, |ending| call.1.ends_with(ending))
+        // An example may have a name where the route has a parameter.
+        let is_whole = path.matches('/').count() == call.1.matches('/').count()
+            && path.split('/').zip(call.1.split('/')).all(|(given, part)| given == part || part == "{}");
+        *method == call.0 && ending.map_or(is_whole, |ending| call.1.ends_with(ending))
     };
 
     let of_api = documented.iter().filter(|(_, path)| path.starts_with("/v1/") || path.starts_with('…'));

@@ -13,6 +13,9 @@ pub struct BlockedBuyer {
     reason: Option<String>,
     blocked_at: Moment,
     blocked_by: String,
+    /// After a `PUT`: whether the block is new.
+    #[schema(nullable = false)]
+    created: Option<bool>,
 }
 
 #[derive(ToSchema)]

@@ -32,6 +32,30 @@ pub struct Problem {
     /// With `forbidden`: the buyer is blocked.
     #[schema(nullable = false)]
     buyer_blocked: Option<bool>,
+    /// With `wrong_state`: the reservation's state.
+    #[schema(nullable = false)]
+    state: Option<String>,
+    /// With `stale_version`: the reservation's version.
+    #[schema(nullable = false)]
+    version: Option<i64>,
+    /// With `unauthorized`: the buyer token was good, and has expired.
+    #[schema(nullable = false)]
+    expired: Option<bool>,
+    /// With `rate_limited`: which limit it is.
+    #[schema(nullable = false)]
+    policy: Option<String>,
+    /// With `rate_limited`: how many requests it allows in `seconds`.
+    #[schema(nullable = false)]
+    requests: Option<i64>,
+    /// With `rate_limited`: the span of the limit.
+    #[schema(nullable = false)]
+    seconds: Option<i64>,
+    /// With `rate_limited`: how many requests are left.
+    #[schema(nullable = false)]
+    remaining: Option<i64>,
+    /// With `rate_limited`: how long to wait.
+    #[schema(nullable = false)]
+    reset_seconds: Option<i64>,
     /// With `sale_not_started`.
     #[schema(nullable = false)]
     starts_at: Option<Moment>,
