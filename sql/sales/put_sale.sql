@@ -80,7 +80,8 @@ $$;
 
 create or replace function earmark.put_sale(
     sale text, items jsonb default null, starts_at timestamptz default keep_time(), ends_at timestamptz default keep_time(),
-    hold_seconds bigint default null, limit_per_buyer bigint default keep_number(), mode text default null, shop text default 'default'
+    hold_seconds bigint default null, limit_per_buyer bigint default keep_number(), mode text default null,
+    proof_of_work bigint default keep_number(), shop text default 'default'
 ) returns earmark.sale_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 declare
@@ -96,6 +97,7 @@ begin
     perform check_name('sale', sale), check_time('starts_at', nullif(starts_at, keep_time())), check_time('ends_at', nullif(ends_at, keep_time())),
             check_number('hold_seconds', hold_seconds, 1, max_hold_seconds(), false),
             check_number('limit_per_buyer', nullif(limit_per_buyer, keep_number()), 1, max_quantity(), false);
+    perform check_number('proof_of_work', nullif(proof_of_work, keep_number()), 1, max_proof_of_work(), false);
     if mode <> 'instant' then
         perform refuse('invalid_request', 'mode must be instant');
     end if;
@@ -119,6 +121,7 @@ begin
     v_new.ends_at := case when ends_at = keep_time() then v_old.ends_at else ends_at end;
     v_new.hold_seconds := coalesce(hold_seconds, v_old.hold_seconds);
     v_new.limit_per_buyer := case when limit_per_buyer = keep_number() then v_old.limit_per_buyer else limit_per_buyer end;
+    v_new.proof_of_work := case when proof_of_work = keep_number() then v_old.proof_of_work else proof_of_work end;
     if v_new.starts_at >= v_new.ends_at then
         perform refuse('invalid_request', 'ends_at must be after starts_at');
     end if;
@@ -129,6 +132,7 @@ begin
     end if;
     perform check_number('the number of items in a sale', cardinality(skus_of_sale(shop, sale)), 1, 10000);
     update sales s set starts_at = v_new.starts_at, ends_at = v_new.ends_at, hold_seconds = v_new.hold_seconds, limit_per_buyer = v_new.limit_per_buyer,
+                       proof_of_work = v_new.proof_of_work,
                        opened_at = case when v_new.starts_at > v_now and not v_ended then null else s.opened_at end
     where s.shop = shop and s.sale = sale;
 

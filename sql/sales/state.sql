@@ -37,7 +37,7 @@ begin
                                               'held', i.held, 'sold', i.sold, 'lost', i.lost) order by i.location) as locations
           from sale_items i where i.shop = p_shop and i.sale = p_sale group by i.sku) t;
     return row(p_outcome, null, v.sale, sale_state(v, clock_timestamp()), v.starts_at, v.ends_at, v.ended_at, v.hold_seconds,
-               v.limit_per_buyer, v.mode, v_items, false)::earmark.sale_result;
+               v.limit_per_buyer, v.mode, v_items, false, v.proof_of_work)::earmark.sale_result;
 end
 $$;
 

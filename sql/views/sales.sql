@@ -1,7 +1,8 @@
 create or replace view earmark.sales with (security_barrier) as
 select s.shop, s.sale, sale_state(row(s.*)::sales, statement_timestamp()) as state, s.starts_at, s.ends_at, s.hold_seconds, s.limit_per_buyer, s.mode,
        sum(i.quantity)::bigint as quantity, sum(i.available)::bigint as available, sum(i.held)::bigint as held,
-       sum(i.sold)::bigint as sold, sum(i.lost)::bigint as lost, sell_through(sum(i.sold), sum(i.quantity)) as sell_through
+       sum(i.sold)::bigint as sold, sum(i.lost)::bigint as lost, sell_through(sum(i.sold), sum(i.quantity)) as sell_through,
+       s.proof_of_work
 from sales s join sale_items i on i.shop = s.shop and i.sale = s.sale
 where s.shop in (select v.shop from visible_shops v)
 group by s.shop, s.sale;
@@ -21,3 +22,4 @@ comment on column earmark.sales.held is 'In unpaid reservations.';
 comment on column earmark.sales.sold is 'Paid and not refunded.';
 comment on column earmark.sales.lost is 'Gone to counts, or to refunds without restock.';
 comment on column earmark.sales.sell_through is 'sold divided by quantity.';
+comment on column earmark.sales.proof_of_work is 'The most tries that a buyer token''s proof of work takes. Null: none is asked for.';

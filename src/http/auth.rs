@@ -1,32 +1,58 @@
 //! Who is calling, and whether their key's role allows the route.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use axum::extract::FromRequestParts;
-use axum::http::header;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, header};
 
 use super::App;
 use super::cache::Cache;
 use crate::store::keys::{KEY_CACHE_LIFE, Key, KeyHash, hash};
 use crate::store::{Actor, Error};
 
-pub struct Keys(Cache<KeyHash, Option<Arc<Key>>>);
+pub struct Keys {
+    cache: Cache<KeyHash, Option<Arc<Key>>>,
+    /// Those that have worked here. They are looked up even for an address that sends bad ones.
+    familiar: Mutex<HashSet<KeyHash>>,
+}
 
 impl Default for Keys {
     fn default() -> Self {
-        Self(Cache::new(KEY_CACHE_LIFE, 10_000))
+        Self { cache: Cache::new(KEY_CACHE_LIFE, 10_000), familiar: Mutex::default() }
     }
 }
 
-async fn authorize(parts: &Parts, app: &App, roles: &[&str]) -> Result<Arc<Actor>, Error> {
-    let credentials = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.as_bytes().split_at_checked(7));
-    let Some((_, token)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"bearer ")) else {
-        return Err(Error::refusal("unauthorized", "send an API key, as the header Authorization: Bearer KEY"));
+impl Keys {
+    fn familiar(&self) -> MutexGuard<'_, HashSet<KeyHash>> {
+        self.familiar.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The API key or buyer token.
+pub fn credential(headers: &HeaderMap) -> Option<&[u8]> {
+    let (scheme, credential) = headers.get(header::AUTHORIZATION)?.as_bytes().split_at_checked(7)?;
+    scheme.eq_ignore_ascii_case(b"bearer ").then(|| credential.trim_ascii())
+}
+
+pub async fn find_key(parts: &Parts, app: &App) -> Result<Arc<Key>, Error> {
+    let missing = || Error::refusal("unauthorized", "send an API key, as the header Authorization: Bearer KEY");
+    let hash = hash(credential(&parts.headers).ok_or_else(missing)?);
+    let fetch = async || {
+        if app.door.distrusts(parts) && !app.keys.familiar().contains(&hash) {
+            return Ok(None);
+        }
+        let key = app.store.find_key(&hash).await?;
+        app.keys.familiar().extend(key.is_some().then_some(hash));
+        Ok(key.map(Arc::new))
     };
-    let hash = hash(token.trim_ascii());
-    let key = app.keys.0.get(hash, 0, async || Ok(app.store.find_key(&hash).await?.map(Arc::new))).await?;
-    let key = key.ok_or_else(|| Error::refusal("unauthorized", "the API key is unknown or revoked"))?;
+    let key = app.keys.cache.get(hash, 0, fetch).await?;
+    key.ok_or_else(|| app.door.turn_away(parts, Error::refusal("unauthorized", "the API key is unknown or revoked")))
+}
+
+async fn authorize(parts: &Parts, app: &App, roles: &[&str]) -> Result<Arc<Actor>, Error> {
+    let key = find_key(parts, app).await?;
     if !roles.contains(&key.role.as_str()) {
         return Err(Error::refusal(
             "forbidden",

@@ -7,6 +7,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, Uri, header};
 use axum::response::IntoResponse;
 use bytes::Bytes;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
@@ -54,6 +55,12 @@ impl<S: Sync> FromRequestParts<S> for CachedRead {
 }
 
 impl CachedRead {
+    /// A buyer cannot get past the cache, by a header or by spelling the path another way.
+    pub fn of_sale_for_buyer(self, sale: &str) -> Result<Self, Error> {
+        let uri = format!("/v1/sales/{}", utf8_percent_encode(sale, NON_ALPHANUMERIC));
+        Ok(Self { uri: uri.try_into().map_err(Error::internal)?, wants_fresh: false, ..self })
+    }
+
     /// A write through this process makes the cache stale at once, so callers read their own writes.
     pub async fn answer<T: Serialize>(
         self,

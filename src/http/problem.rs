@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::door::Quota;
 use crate::store::{Error, Refusal};
 
 /// Why a request failed, for the log alone.
@@ -28,7 +29,7 @@ fn status_of(code: &str) -> StatusCode {
     match code {
         "invalid_request" | "idempotency_key_required" => StatusCode::BAD_REQUEST,
         "unauthorized" => StatusCode::UNAUTHORIZED,
-        "forbidden" => StatusCode::FORBIDDEN,
+        "forbidden" | "proof_required" | "proof_invalid" | "proof_expired" | "proof_used" => StatusCode::FORBIDDEN,
         "not_found" => StatusCode::NOT_FOUND,
         "method_not_allowed" => StatusCode::METHOD_NOT_ALLOWED,
         "events_pruned" => StatusCode::GONE,
@@ -36,6 +37,7 @@ fn status_of(code: &str) -> StatusCode {
         "idempotency_conflict" | "unknown_item" | "unknown_sale" | "unknown_location" | "invalid_file" => {
             StatusCode::UNPROCESSABLE_ENTITY
         }
+        "rate_limited" => StatusCode::TOO_MANY_REQUESTS,
         "internal_error" => StatusCode::INTERNAL_SERVER_ERROR,
         "busy" => StatusCode::SERVICE_UNAVAILABLE,
         // The rest are the stock rules' own refusals.
@@ -56,6 +58,11 @@ fn problem(refusal: &Refusal) -> Response {
         response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
     } else if status == StatusCode::UNAUTHORIZED {
         response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    } else if status == StatusCode::TOO_MANY_REQUESTS
+        && let Ok(quota) = Quota::deserialize(fields)
+    {
+        response.headers_mut().insert(header::RETRY_AFTER, quota.reset_seconds.into());
+        quota.write_to(response.headers_mut());
     }
     response
 }

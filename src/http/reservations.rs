@@ -6,12 +6,13 @@ use axum::routing::{get, post, put};
 use serde::Deserialize;
 
 use super::App;
-use super::auth::{Admin, Checkout, Reader};
+use super::auth::{Admin, Checkout};
+use super::door::{self, Shopper, Viewer};
 use super::input::{Body, IdempotencyKey, PathName, Query};
 use super::page::{self, List, Page};
 use super::reply::{self, Reply};
 use super::values::{Document, HoldSeconds, MAX_LINES, Metadata, Moment, Name, Note, Object, Quantity};
-use crate::store::batches::{Confirm, Confirms, Releases, Reserve, ReserveLine, Reserves};
+use crate::store::batches::{Confirm, Confirms, Reserve, ReserveLine, Reserves};
 use crate::store::reservation::Reservation;
 use crate::store::{Answer, Call, Error, keys};
 
@@ -30,11 +31,12 @@ pub fn router() -> Router<App> {
 #[serde(deny_unknown_fields)]
 struct ReserveBody {
     id: Option<Name>,
-    buyer: Name,
+    buyer: Option<Name>,
     sale: Option<Name>,
     lines: Vec<Object<LineBody>>,
     hold_seconds: Option<HoldSeconds>,
     metadata: Option<Metadata>,
+    proof: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -47,10 +49,13 @@ struct LineBody {
 
 async fn reserve(
     State(app): State<App>,
-    Checkout(actor): Checkout,
+    Shopper(caller): Shopper,
     IdempotencyKey(key): IdempotencyKey,
     Body(body): Body<ReserveBody>,
 ) -> Reply {
+    let buyer = caller.buyer(body.buyer.map(|buyer| buyer.0))?;
+    let buyer = buyer.ok_or_else(|| Error::invalid("the body: missing field `buyer`"))?;
+    let sale = caller.sale(body.sale.map(|sale| sale.0))?;
     if !(1..=MAX_LINES).contains(&body.lines.len()) {
         return Err(Error::invalid(format!("lines must have 1 to {MAX_LINES} entries")));
     }
@@ -69,14 +74,15 @@ async fn reserve(
     let mut lines: Vec<ReserveLine> = lines.collect();
     lines.sort_by(|a, b| (&a.sku, a.location.is_none(), &a.location).cmp(&(&b.sku, b.location.is_none(), &b.location)));
 
-    let request = Reserve {
+    let mut request = Reserve {
         id,
-        buyer: body.buyer.0,
+        buyer,
         lines,
         hold_seconds: body.hold_seconds.map(|seconds| seconds.0 as i32),
         metadata: body.metadata.map(|metadata| metadata.0),
     };
-    let answer = app.reserves.submit(Reserves { actor, sale: body.sale.map(|sale| sale.0) }, request).await?;
+    door::admit(&app, &caller, sale.as_deref(), &mut request, body.proof).await?;
+    let answer = app.reserves.submit(Reserves { actor: caller.actor().clone(), sale }, request).await?;
     Ok(reply::rendered(Answer { created: true, ..answer }))
 }
 
@@ -111,11 +117,11 @@ struct ReleaseBody {
 
 async fn release(
     State(app): State<App>,
-    Checkout(actor): Checkout,
+    Shopper(caller): Shopper,
     PathName(id): PathName,
     Body(body): Body<ReleaseBody>,
 ) -> Reply {
-    app.releases.submit(Releases { actor, reason: body.reason.map(|reason| reason.0) }, id).await.map(reply::rendered)
+    door::release(&app, caller, id, body.reason.map(|reason| reason.0)).await.map(reply::rendered)
 }
 
 #[derive(Deserialize)]
@@ -176,11 +182,14 @@ async fn amend(
     reply::answer(app.store.call_for_reservation(&actor, call).await?)
 }
 
-async fn read(State(app): State<App>, Reader(actor): Reader, PathName(id): PathName, mut query: Query) -> Reply {
+async fn read(State(app): State<App>, Viewer(caller): Viewer, PathName(id): PathName, mut query: Query) -> Reply {
     // `wait` ends as soon as the reservation is not queued, and every sale decides at once.
     query.number("wait", 0, 60)?;
     query.finish()?;
-    reply::answer(app.store.call_for_reservation(&actor, Call::read("get_reservation").arg("id", id)).await?)
+    let answer =
+        app.store.call_for_reservation(caller.actor(), Call::read("get_reservation").arg("id", id.clone())).await?;
+    caller.check_may_see(&id, answer.body.get().as_bytes())?;
+    reply::answer(answer)
 }
 
 #[derive(Deserialize)]
@@ -188,15 +197,16 @@ struct Id {
     id: String,
 }
 
-async fn list(State(app): State<App>, Reader(actor): Reader, mut query: Query) -> Reply {
+async fn list(State(app): State<App>, Viewer(caller): Viewer, mut query: Query) -> Reply {
     let page = Page::read(&mut query, 100)?;
     let mut call = page.of(Call::read("find_reservations"));
-    for filter in ["buyer", "sale", "state", "payment"] {
+    call = call.opt("buyer", caller.buyer(query.name("buyer")?)?).opt("sale", caller.sale(query.name("sale")?)?);
+    for filter in ["state", "payment"] {
         call = call.opt(filter, query.name(filter)?);
     }
     query.finish()?;
 
-    let mut rows = app.store.rows(&actor, call).await?;
+    let mut rows = app.store.rows(caller.actor(), call).await?;
     let next = page
         .cut(&mut rows)
         .map(|last| serde_json::from_str::<Id>(last))

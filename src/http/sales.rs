@@ -6,10 +6,11 @@ use serde::Deserialize;
 use super::App;
 use super::auth::{Admin, Reader};
 use super::availability::CachedRead;
+use super::door::Viewer;
 use super::input::{Body, PathName, Query};
 use super::page::Page;
 use super::reply::{self, Reply};
-use super::values::{Document, HoldSeconds, Moment, Name, Quantity, nullable};
+use super::values::{Document, HoldSeconds, Moment, Name, Quantity, Whole, nullable};
 use crate::store::Call;
 
 pub fn router() -> Router<App> {
@@ -29,16 +30,17 @@ async fn list(State(app): State<App>, Reader(actor): Reader, mut query: Query) -
 
 async fn read(
     State(app): State<App>,
-    Reader(actor): Reader,
+    Viewer(caller): Viewer,
     PathName(sale): PathName,
     read: CachedRead,
     query: Query,
 ) -> Reply {
     query.finish()?;
-    read.answer(&app, &actor, async {
-        Ok(app.store.call(&actor, Call::read("get_sale").arg("sale", sale)).await?.body)
-    })
-    .await
+    caller.check_sale(&sale)?;
+    let read = if caller.token().is_some() { read.of_sale_for_buyer(&sale)? } else { read };
+    let actor = caller.actor();
+    read.answer(&app, actor, async { Ok(app.store.call(actor, Call::read("get_sale").arg("sale", sale)).await?.body) })
+        .await
 }
 
 #[derive(Deserialize)]
@@ -53,6 +55,8 @@ struct PutSale {
     #[serde(default, deserialize_with = "nullable")]
     limit_per_buyer: Option<Option<Quantity>>,
     mode: Option<Name>,
+    #[serde(default, deserialize_with = "nullable")]
+    proof_of_work: Option<Option<Whole<1, 1_000_000>>>,
 }
 
 async fn put(
@@ -66,10 +70,13 @@ async fn put(
         .opt("items", body.items.map(|items| items.0))
         .opt("starts_at", body.starts_at.map(|moment| moment.map(|moment| moment.0)))
         .opt("ends_at", body.ends_at.map(|moment| moment.map(|moment| moment.0)))
+        .opt("proof_of_work", body.proof_of_work.map(|work| work.map(|work| work.0)))
         .opt("hold_seconds", body.hold_seconds.map(|seconds| seconds.0))
         .opt("limit_per_buyer", body.limit_per_buyer.map(|limit| limit.map(|limit| limit.0)))
         .opt("mode", body.mode.map(|mode| mode.0));
-    reply::answer(app.store.call(&actor, call).await?)
+    let answer = app.store.call(&actor, call).await;
+    app.door.note_sale_changed();
+    reply::answer(answer?)
 }
 
 #[derive(Deserialize)]

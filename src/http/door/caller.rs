@@ -1,0 +1,99 @@
+//! The caller of a route that takes both API keys and buyer tokens.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::tokens::Buyer;
+use crate::http::App;
+use crate::http::auth::{Checkout, Reader};
+use crate::store::{Actor, Error};
+
+#[derive(Clone)]
+pub enum Caller {
+    Key(Arc<Actor>),
+    Buyer(Arc<Buyer>),
+}
+
+macro_rules! key_or_token {
+    ($($(#[$doc:meta])* $name:ident: $key:ident;)*) => {$(
+        $(#[$doc])*
+        pub struct $name(pub Caller);
+
+        impl FromRequestParts<App> for $name {
+            type Rejection = Error;
+
+            async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Error> {
+                Ok(Self(match parts.extensions.remove() {
+                    Some(buyer) => Caller::Buyer(buyer),
+                    None => Caller::Key($key::from_request_parts(parts, app).await?.0),
+                }))
+            }
+        }
+    )*};
+}
+
+key_or_token! {
+    /// Any key, or a buyer token on a route that `gate::is_for_buyers` lists.
+    Viewer: Reader;
+    /// A key that may reserve, or such a token.
+    Shopper: Checkout;
+}
+
+#[derive(Deserialize)]
+struct Owner<'a> {
+    buyer: Cow<'a, str>,
+    sale: Option<Cow<'a, str>>,
+}
+
+impl Caller {
+    pub fn actor(&self) -> &Arc<Actor> {
+        match self {
+            Self::Key(actor) => actor,
+            Self::Buyer(buyer) => &buyer.actor,
+        }
+    }
+
+    pub fn token(&self) -> Option<&Buyer> {
+        match self {
+            Self::Key(_) => None,
+            Self::Buyer(buyer) => Some(buyer),
+        }
+    }
+
+    /// The buyer that a request is about: the one that it names, which a token can only repeat.
+    pub fn buyer(&self, named: Option<String>) -> Result<Option<String>, Error> {
+        confine("buyer", self.token().map(|token| &token.name), named)
+    }
+
+    pub fn sale(&self, named: Option<String>) -> Result<Option<String>, Error> {
+        confine("sale", self.token().map(|token| &token.sale), named)
+    }
+
+    pub fn check_sale(&self, sale: &str) -> Result<(), Error> {
+        self.sale(Some(sale.to_owned())).map(drop)
+    }
+
+    /// Takes a reservation as JSON. To a token, someone else's reads exactly as one that is not there.
+    pub fn check_may_see(&self, id: &str, reservation: &[u8]) -> Result<(), Error> {
+        let Some(token) = self.token() else { return Ok(()) };
+        let owner: Owner = serde_json::from_slice(reservation)?;
+        if owner.buyer == token.name && owner.sale.as_deref() == Some(&token.sale) {
+            return Ok(());
+        }
+        Err(Error::refusal("not_found", format!("there is no reservation {}", Value::from(id))))
+    }
+}
+
+fn confine(field: &str, own: Option<&String>, named: Option<String>) -> Result<Option<String>, Error> {
+    match (own, named) {
+        (Some(own), Some(named)) if *own != named => {
+            Err(Error::refusal("forbidden", format!("the buyer token is for another {field}")))
+        }
+        (own, named) => Ok(named.or_else(|| own.cloned())),
+    }
+}

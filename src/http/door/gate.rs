@@ -1,0 +1,116 @@
+//! The layer around the routes. A backend's request, with no limit on keys, passes straight through.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use axum::extract::{MatchedPath, Request};
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, Method, header};
+use axum::response::{IntoResponse, Response};
+use futures_util::future::{BoxFuture, Either};
+use tower_layer::Layer;
+use tower_service::Service;
+
+use super::limiter::Quota;
+use super::tokens::Token;
+use super::{Door, cors};
+use crate::http::{App, auth};
+use crate::store::Error;
+
+/// Whether a buyer token may make this call. Its handler then holds it to its buyer and sale.
+pub fn is_for_buyers(parts: &Parts, method: &Method) -> bool {
+    matches!(
+        (method.as_str(), route_of(parts)),
+        ("POST", "/v1/reservations" | "/v1/reservations/{id}/release")
+            | ("GET" | "HEAD", "/v1/reservations" | "/v1/reservations/{id}" | "/v1/reservations/{id}/stream")
+            | ("GET" | "HEAD", "/v1/sales/{sale}" | "/v1/sales/{sale}/challenge" | "/v1/time")
+    )
+}
+
+fn route_of(parts: &Parts) -> &str {
+    parts.extensions.get::<MatchedPath>().map_or("", MatchedPath::as_str)
+}
+
+#[derive(Clone)]
+pub struct GateLayer(pub App);
+
+impl<S> Layer<S> for GateLayer {
+    type Service = Gate<S>;
+
+    fn layer(&self, route: S) -> Gate<S> {
+        Gate { app: self.0.clone(), route }
+    }
+}
+
+#[derive(Clone)]
+pub struct Gate<S> {
+    app: App,
+    route: S,
+}
+
+impl<S> Service<Request> for Gate<S>
+where
+    S: Service<Request, Response = Response, Error = Infallible, Future: Send> + Clone + Send + 'static,
+{
+    type Response = Response;
+    type Error = Infallible;
+    type Future = Either<S::Future, BoxFuture<'static, Result<Response, Infallible>>>;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        self.route.poll_ready(context)
+    }
+
+    fn call(&mut self, request: Request) -> Self::Future {
+        let (door, headers) = (&self.app.door, request.headers());
+        let concerns_door = door.keys.is_on()
+            || auth::credential(headers).is_some_and(Token::could_be)
+            || (!door.settings.cors_origins.is_empty() && headers.contains_key(header::ORIGIN));
+        if !concerns_door || !request.uri().path().starts_with("/v1/") {
+            return Either::Left(self.route.call(request));
+        }
+
+        let Self { app, mut route } = self.clone();
+        Either::Right(Box::pin(async move {
+            let (mut parts, body) = request.into_parts();
+            let origins = &app.door.settings.cors_origins;
+            if let Some(answer) = cors::preflight(origins, &parts) {
+                return Ok(answer);
+            }
+            let origin = cors::allowed_origin(origins, &parts, &parts.method);
+            let mut response = match check(&app, &mut parts).await {
+                Err(refusal) => refusal.into_response(),
+                Ok(quota) => {
+                    let mut response = route.call(Request::from_parts(parts, body)).await?;
+                    quota.inspect(|quota| quota.write_to(response.headers_mut()));
+                    response
+                }
+            };
+            response.headers_mut().entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+            if !origins.is_empty() {
+                cors::write_to(response.headers_mut(), origin);
+            }
+            Ok(response)
+        }))
+    }
+}
+
+/// Counts the request against its limits, and leaves a token's buyer in it for the handler.
+async fn check(app: &App, parts: &mut Parts) -> Result<Option<Quota<'static>>, Error> {
+    let door: &Door = &app.door;
+    let Some(token) = auth::credential(&parts.headers).and_then(Token::parse) else {
+        return Ok(if door.keys.is_on() { door.keys.take(&auth::find_key(parts, app).await?.actor)? } else { None });
+    };
+
+    let keys = door.keyring.having(|keys| keys.knows(token.kid()) || door.distrusts(parts)).await?;
+    let claims = token.verify(&keys).map_err(|refusal| door.turn_away(parts, refusal))?;
+    // The buyer first: what it sends past its own limit must not use up its neighbours' address.
+    let own = door.buyers.take((&claims.buyer.actor.shop, &claims.buyer.name))?;
+    let shared = door.addresses.take(door.network_of(parts))?;
+    let buyer = claims.valid_at(keys.now())?;
+    if !is_for_buyers(parts, &parts.method) && !route_of(parts).is_empty() {
+        return Err(Error::refusal("forbidden", "this needs an API key; a buyer token cannot do it"));
+    }
+    parts.extensions.insert(Arc::new(buyer));
+    Ok(own.into_iter().chain(shared).reduce(Quota::nearer_its_limit))
+}

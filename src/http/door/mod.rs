@@ -1,0 +1,77 @@
+//! The door: what lets browsers call Earmark directly. `gate` checks tokens, origins and rate limits
+//! before a request reaches its handler, which then sees a `Caller`.
+
+mod address;
+mod caller;
+mod cors;
+mod gate;
+mod jwt;
+mod keyring;
+mod limiter;
+mod proofs;
+mod reservations;
+mod routes;
+mod settings;
+mod tokens;
+
+use std::sync::Arc;
+
+use axum::http::request::Parts;
+
+pub use self::caller::{Caller, Shopper, Viewer};
+pub use self::gate::GateLayer;
+use self::limiter::Limiter;
+pub use self::limiter::Quota;
+pub use self::reservations::{admit, release};
+pub use self::routes::router;
+pub use self::settings::Settings;
+use crate::batch::Batcher;
+use crate::store::door::OwnReleases;
+use crate::store::{Error, Store};
+
+pub struct Door {
+    settings: Settings,
+    keyring: Arc<keyring::Keyring>,
+    proofs: proofs::Proofs,
+    releases: Arc<Batcher<OwnReleases>>,
+    buyers: Limiter,
+    addresses: Limiter,
+    keys: Limiter,
+    strangers: Limiter,
+}
+
+impl Door {
+    pub fn new(store: &Store, settings: Settings) -> Self {
+        jwt::install();
+        Self {
+            keyring: keyring::Keyring::new(store.clone()),
+            proofs: proofs::Proofs::new(store.clone()),
+            releases: Batcher::new(store.clone()),
+            buyers: Limiter::new("buyer", settings.buyer_rate_limit),
+            addresses: Limiter::new("address", settings.address_rate_limit),
+            keys: Limiter::new("key", settings.key_rate_limit),
+            strangers: Limiter::new("invalid", settings.invalid_rate_limit),
+            settings,
+        }
+    }
+
+    /// Makes this process read the sales' `proof_of_work` afresh.
+    pub fn note_sale_changed(&self) {
+        self.proofs.forget_settings();
+    }
+
+    /// Whether the request's address has sent so many bad credentials that no new one is looked up for it.
+    pub fn distrusts(&self, parts: &Parts) -> bool {
+        self.strangers.is_spent(self.network_of(parts))
+    }
+
+    /// Counts a bad credential against the request's address. Valid ones have a limit of their own,
+    /// so that a stranger cannot lock out the buyers who share that address.
+    pub fn turn_away(&self, parts: &Parts, refusal: Error) -> Error {
+        self.strangers.take(self.network_of(parts)).map_or_else(Error::from, |_| refusal)
+    }
+
+    fn network_of(&self, parts: &Parts) -> Option<std::net::IpAddr> {
+        address::client(parts, &self.settings.trusted_proxies).map(address::network)
+    }
+}

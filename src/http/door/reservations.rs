@@ -1,0 +1,63 @@
+//! What the door adds to a reserve and to a release.
+
+use sha2::{Digest, Sha256};
+
+use super::tokens::Buyer;
+use super::{Caller, proofs};
+use crate::http::App;
+use crate::store::Error;
+use crate::store::batches::{Outcome, Releases, Reserve};
+use crate::store::door::{OwnRelease, OwnReleases};
+
+/// A buyer's cart weighs on a batch that the whole crowd shares.
+const MAX_LINES: usize = 100;
+
+/// Holds a token's request to what a buyer may ask, and spends the proof of work.
+pub async fn admit(
+    app: &App,
+    caller: &Caller,
+    sale: Option<&str>,
+    request: &mut Reserve,
+    proof: Option<String>,
+) -> Result<(), Error> {
+    match caller.token() {
+        Some(buyer) => confine(buyer, request)?,
+        None if proof.is_none() => return Ok(()),
+        None => {}
+    }
+    let sale = sale.ok_or_else(|| Error::invalid("a proof is for a sale, and this request names none"))?;
+    // Boxed, since every reserve's future would have room for it.
+    Box::pin(proofs::spend(&app.door, caller.actor(), sale, request, proof)).await
+}
+
+fn confine(buyer: &Buyer, request: &mut Reserve) -> Result<(), Error> {
+    let chosen = [
+        ("hold_seconds", request.hold_seconds.is_some()),
+        ("metadata", request.metadata.is_some()),
+        ("a location", request.lines.iter().any(|line| line.location.is_some())),
+    ];
+    if let Some((field, _)) = chosen.iter().find(|(_, is_set)| *is_set) {
+        return Err(backend_only(field));
+    } else if request.lines.len() > MAX_LINES {
+        return Err(Error::invalid(format!("with a buyer token, lines must have 1 to {MAX_LINES} entries")));
+    }
+    // A hash, so that no id which a browser can choose is anyone else's. Names have no NUL.
+    let scoped = [&*buyer.actor.shop, &buyer.sale, &buyer.name, &request.id].join("\0");
+    request.id = format!("b-{}", hex::encode(&Sha256::digest(scoped)[..16]));
+    Ok(())
+}
+
+pub async fn release(app: &App, caller: Caller, id: String, reason: Option<String>) -> Outcome {
+    match caller {
+        Caller::Key(actor) => app.releases.submit(Releases { actor, reason }, id).await,
+        Caller::Buyer(_) if reason.is_some() => Err(backend_only("reason")),
+        Caller::Buyer(buyer) => {
+            let request = OwnRelease { id, buyer: buyer.name.clone(), sale: buyer.sale.clone() };
+            app.door.releases.submit(OwnReleases(buyer.actor.clone()), request).await
+        }
+    }
+}
+
+fn backend_only(field: &str) -> Error {
+    Error::refusal("forbidden", format!("a request with a buyer token cannot set {field}"))
+}
