@@ -25,7 +25,7 @@ struct Problem<'a> {
     fields: &'a Map<String, Value>,
 }
 
-fn status_of(code: &str) -> StatusCode {
+pub fn status_of(code: &str) -> StatusCode {
     match code {
         "invalid_request" | "idempotency_key_required" => StatusCode::BAD_REQUEST,
         "unauthorized" => StatusCode::UNAUTHORIZED,
