@@ -1,14 +1,17 @@
 //! A reservation until it is paid. Reserve, confirm and release go through the batches.
 
-use axum::Router;
-use axum::extract::State;
-use axum::routing::{get, post, put};
-use serde::Deserialize;
+mod routes;
 
+use axum::extract::State;
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+pub use self::routes::router;
 use super::App;
 use super::auth::{Admin, Checkout};
 use super::door::{self, Shopper, Viewer};
 use super::input::{Body, IdempotencyKey, PathName, Query};
+use super::openapi::lists::Cart;
 use super::page::{self, List, Page};
 use super::reply::{self, Reply};
 use super::values::{Document, HoldSeconds, MAX_LINES, Metadata, Moment, Name, Note, Object, Quantity};
@@ -16,26 +19,23 @@ use crate::store::batches::{Confirm, Confirms, Reserve, ReserveLine, Reserves};
 use crate::store::reservation::Reservation;
 use crate::store::{Answer, Call, Error, keys};
 
-pub fn router() -> Router<App> {
-    Router::new()
-        .route("/v1/reservations", post(reserve).get(list))
-        .route("/v1/reservations/{id}", get(read))
-        .route("/v1/reservations/{id}/confirm", post(confirm))
-        .route("/v1/reservations/{id}/release", post(release))
-        .route("/v1/reservations/{id}/extend", post(extend))
-        .route("/v1/reservations/{id}/lines", put(amend))
-        .route("/v1/releases", post(release_all))
-}
-
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct ReserveBody {
+    /// Your order or cart number, which makes the call safe to repeat. It or `Idempotency-Key` is required.
     id: Option<Name>,
+    /// Who the limit is counted against. Required with an API key; a buyer token supplies it.
     buyer: Option<Name>,
+    /// Without it, ordinary stock and no limit. A buyer token supplies it.
     sale: Option<Name>,
+    /// Lines for one item are summed.
+    #[schema(value_type = Cart)]
     lines: Vec<Object<LineBody>>,
+    /// Default: the sale's, else 900. Not with a buyer token.
     hold_seconds: Option<HoldSeconds>,
+    /// Handed back here and in events. Not with a buyer token.
     metadata: Option<Metadata>,
+    /// A solved challenge, as an ALTCHA payload in base64. A buyer token needs it where the sale has `proof_of_work`.
     proof: Option<String>,
 }
 
@@ -86,11 +86,14 @@ async fn reserve(
     Ok(reply::rendered(Answer { created: true, ..answer }))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct ConfirmBody {
+    /// Your payment's id.
     payment: Option<Name>,
+    /// Whether to take the units afresh after the deadline. Default: true.
     allow_late: Option<bool>,
+    /// Refuses the call where the lines have changed since this version.
     expected_version: Option<Quantity>,
 }
 
@@ -109,9 +112,10 @@ async fn confirm(
     app.confirms.submit(Confirms(actor), request).await.map(reply::rendered)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct ReleaseBody {
+    /// Not with a buyer token.
     reason: Option<Note>,
 }
 
@@ -124,7 +128,7 @@ async fn release(
     door::release(&app, caller, id, body.reason.map(|reason| reason.0)).await.map(reply::rendered)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct ReleaseAll {
     sale: Option<Name>,
@@ -146,9 +150,10 @@ async fn release_all(
     reply::answer(app.store.call(&actor, call).await?)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Extend {
+    /// An earlier time than the present deadline changes nothing.
     expires_at: Moment,
 }
 
@@ -162,10 +167,13 @@ async fn extend(
     reply::answer(app.store.call_for_reservation(&actor, call).await?)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Amend {
+    /// The whole new cart.
+    #[schema(value_type = Cart)]
     lines: Document,
+    /// Refuses the call where the lines have changed since this version.
     expected_version: Option<Quantity>,
 }
 

@@ -1,25 +1,44 @@
-use axum::Router;
 use axum::extract::State;
-use axum::routing::{MethodRouter, get, post};
 use serde::Deserialize;
+use serde_json::json;
+use utoipa::ToSchema;
 
 use super::App;
 use super::auth::{Admin, Reader};
 use super::availability::CachedRead;
 use super::door::Viewer;
 use super::input::{Body, PathName, Query};
+use super::openapi::answers::{Sale, SaleMode};
+use super::openapi::lists::Allocations;
+use super::openapi::{self, Operation, Routes, get, post};
 use super::page::Page;
 use super::reply::{self, Reply};
 use super::values::{Document, HoldSeconds, Moment, Name, Quantity, Whole, nullable};
 use crate::store::Call;
 
-pub fn router() -> Router<App> {
-    Router::new()
-        .route("/v1/sales", get(list))
-        .route("/v1/sales/{sale}", get(read).put(put))
-        .route("/v1/sales/{sale}/pause", steer("pause_sale"))
-        .route("/v1/sales/{sale}/resume", steer("resume_sale"))
-        .route("/v1/sales/{sale}/end", steer("end_sale"))
+type Work = Whole<1, 1_000_000>;
+
+pub fn router() -> Routes {
+    let operations = [
+        get("/v1/sales", list, "list_sales", "List sales").lists::<Sale>(),
+        get("/v1/sales/{sale}", read, "get_sale", "Read a sale")
+            .about("A buyer token reads its own sale, and never past the cache.")
+            .answers::<Sale>(),
+        openapi::put("/v1/sales/{sale}", put, "put_sale", "Create or change a sale")
+            .about("Changes only the fields and items that are named. Its units are set aside from ordinary stock.")
+            .example(json!({"items": [{"sku": "SHOE-42", "quantity": 100}], "limit_per_buyer": 1}))
+            .answers::<Sale>()
+            .creates::<Sale>()
+            .refuses(&["unknown_item", "unknown_location", "insufficient_stock", "sale_ended"]),
+        steer("/v1/sales/{sale}/pause", "pause_sale", "Pause a sale")
+            .about("New reservations get `sale_paused`. Holds can still be confirmed.")
+            .refuses(&["sale_ended"]),
+        steer("/v1/sales/{sale}/resume", "resume_sale", "Resume a paused sale").refuses(&["sale_ended"]),
+        steer("/v1/sales/{sale}/end", "end_sale", "End a sale for good").about(
+            "Free units go back to ordinary stock, as does every unit freed later. Holds can still be confirmed.",
+        ),
+    ];
+    openapi::tagged("Sales", operations)
 }
 
 async fn list(State(app): State<App>, Reader(actor): Reader, mut query: Query) -> Reply {
@@ -43,20 +62,33 @@ async fn read(
         .await
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct PutSale {
+    /// Required in a new sale.
+    #[schema(value_type = Option<Allocations>)]
     items: Option<Document>,
+    /// Null, the default: open at once.
+    #[schema(value_type = Option<Moment>)]
     #[serde(default, deserialize_with = "nullable")]
     starts_at: Option<Option<Moment>>,
+    /// Null, the default: until it is ended.
+    #[schema(value_type = Option<Moment>)]
     #[serde(default, deserialize_with = "nullable")]
     ends_at: Option<Option<Moment>>,
+    /// How long a hold lasts. Default: 900.
     hold_seconds: Option<HoldSeconds>,
+    /// Units over all items. Default: 1. Null: no limit.
+    #[schema(value_type = Option<Quantity>)]
     #[serde(default, deserialize_with = "nullable")]
     limit_per_buyer: Option<Option<Quantity>>,
+    /// Default: `instant`.
+    #[schema(value_type = Option<SaleMode>)]
     mode: Option<Name>,
+    /// The most tries that a buyer token's proof of work takes. Null, the default: none is asked for.
+    #[schema(value_type = Option<Work>)]
     #[serde(default, deserialize_with = "nullable")]
-    proof_of_work: Option<Option<Whole<1, 1_000_000>>>,
+    proof_of_work: Option<Option<Work>>,
 }
 
 async fn put(
@@ -79,12 +111,14 @@ async fn put(
     reply::answer(answer?)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Nothing {}
 
-fn steer(function: &'static str) -> MethodRouter<App> {
-    post(async move |State(app): State<App>, Admin(actor): Admin, PathName(sale): PathName, _: Body<Nothing>| {
-        reply::answer(app.store.call(&actor, Call::write(function).arg("sale", sale)).await?)
-    })
+fn steer(path: &'static str, function: &'static str, summary: &'static str) -> Operation {
+    let handler =
+        async move |State(app): State<App>, Admin(actor): Admin, PathName(sale): PathName, _: Body<Nothing>| {
+            reply::answer(app.store.call(&actor, Call::write(function).arg("sale", sale)).await?)
+        };
+    post(path, handler, function, summary).example(json!({})).answers::<Sale>()
 }

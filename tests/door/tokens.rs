@@ -78,6 +78,8 @@ async fn a_token_is_refused_on_every_other_route() {
         for method in methods.as_object().unwrap().keys().map(|method| method.to_uppercase()) {
             let status = ann.request(method.parse().unwrap(), &path).send().await.unwrap().status();
             assert!(status != 401 && status != 500, "{method} {route}: {status}");
+            let is_described_as_open = methods[method.to_lowercase()]["security"].to_string().contains("buyerToken");
+            assert_eq!(status != 403, is_described_as_open, "{method} {route}");
             open.extend((status != 403).then(|| format!("{method} {route}")));
         }
     }

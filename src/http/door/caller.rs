@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::tokens::Buyer;
 use crate::http::App;
 use crate::http::auth::{Checkout, Reader};
+use crate::http::openapi::{Input, Operation};
 use crate::store::{Actor, Error};
 
 #[derive(Clone)]
@@ -23,6 +24,12 @@ macro_rules! key_or_token {
     ($($(#[$doc:meta])* $name:ident: $key:ident;)*) => {$(
         $(#[$doc])*
         pub struct $name(pub Caller);
+
+        impl Input for $name {
+            fn describe(operation: Operation) -> Operation {
+                $key::describe(operation).for_buyers()
+            }
+        }
 
         impl FromRequestParts<App> for $name {
             type Rejection = Error;

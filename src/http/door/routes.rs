@@ -1,34 +1,56 @@
 //! The door's own routes: signing secrets, tokens, challenges and the time.
 
-use axum::Router;
 use axum::extract::State;
 use axum::http::{HeaderValue, header};
 use axum::response::Response;
-use axum::routing::{delete, get, post};
 use chrono::{SubsecRound, TimeDelta};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
 
+use super::answers::{Challenge, SigningSecret};
 use super::tokens::{self, Buyer, MAX_IDENTITIES, MAX_LIFE_SECONDS};
 use super::{Shopper, Viewer, proofs};
 use crate::http::App;
 use crate::http::auth::{Admin, Checkout};
 use crate::http::input::{Body, IdempotencyKey, PathName, Query};
+use crate::http::openapi::{self, Routes, delete, get, post};
 use crate::http::page::Page;
 use crate::http::reply::{self, Reply};
-use crate::http::values::{Name, Whole};
+use crate::http::values::{Moment, Name, Whole};
 use crate::store::keys::KEY_CACHE_LIFE;
 use crate::store::time::Time;
 use crate::store::{Answer, Call, Error};
 
 const DEFAULT_LIFE_SECONDS: i64 = 900;
 
-pub fn router() -> Router<App> {
-    Router::new()
-        .route("/v1/signing-secrets", get(list_secrets).post(create_secret))
-        .route("/v1/signing-secrets/{id}", delete(revoke_secret))
-        .route("/v1/buyer-tokens", post(create_token))
-        .route("/v1/sales/{sale}/challenge", get(challenge))
-        .route("/v1/time", get(time))
+type LifeSeconds = Whole<1, MAX_LIFE_SECONDS>;
+
+pub fn router() -> Routes {
+    let operations = [
+        post("/v1/buyer-tokens", create_token, "create_buyer_token", "Issue a buyer token")
+            .about("With it, a browser can reserve in one sale as one buyer, and read and release those reservations.")
+            .example(json!({"buyer": "u-7", "sale": "drop", "ttl_seconds": 900}))
+            .creates::<BuyerToken>(),
+        post("/v1/signing-secrets", create_secret, "create_signing_secret", "Make a secret to sign buyer tokens with")
+            .about("Sign a JWT with HS256: the header `kid` is this `id`, and the claims are `sub`, `sale` and `exp`.")
+            .example(json!({"name": "backend"}))
+            .creates::<SigningSecret>(),
+        get("/v1/signing-secrets", list_secrets, "list_signing_secrets", "List signing secrets")
+            .lists::<SigningSecret>(),
+        delete("/v1/signing-secrets/{id}", revoke_secret, "revoke_signing_secret", "Revoke a signing secret")
+            .about("Answers once every process refuses its tokens.")
+            .answers::<SigningSecret>(),
+        get("/v1/sales/{sale}/challenge", challenge, "get_challenge", "Get a proof-of-work challenge")
+            .about("For one buyer in this sale. Its solution, sent as `proof`, is good for one reservation.")
+            .query::<Name>("buyer", "Required with an API key; a buyer token supplies it.")
+            .answers::<Challenge>()
+            .refuses(&["proof_not_required"]),
+        get("/v1/time", time, "get_time", "Read the database's clock")
+            .about("It decides when sales open and holds lapse, so count down by it.")
+            .answers::<Clock>(),
+    ];
+    openapi::tagged("Buyers", operations)
 }
 
 fn never_stored(mut response: Response) -> Response {
@@ -36,9 +58,10 @@ fn never_stored(mut response: Response) -> Response {
     response
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct NewSigningSecret {
+    /// What it is for. Default: `backend`.
     name: Option<Name>,
 }
 
@@ -66,18 +89,24 @@ async fn revoke_secret(State(app): State<App>, Admin(actor): Admin, PathName(id)
     reply::answer(answer)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct NewBuyerToken {
     buyer: Name,
     sale: Name,
-    ttl_seconds: Option<Whole<1, MAX_LIFE_SECONDS>>,
+    /// Default: 900.
+    ttl_seconds: Option<LifeSeconds>,
+    /// Your hashes of a card, an address or a device. They count against the limit as the buyer does.
+    #[schema(max_items = 8)]
     identities: Option<Vec<Name>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
+#[schema(examples(json!({"token": "eyJ0eXAi…", "expires_at": "2027-03-01T02:15:00Z"})))]
 struct BuyerToken {
+    /// Send it as `Authorization: Bearer TOKEN`.
     token: String,
+    #[schema(value_type = Moment)]
     expires_at: Time,
 }
 
@@ -107,8 +136,10 @@ async fn challenge(
     reply::json(&proofs::challenge(&app.door, &caller.actor().shop, &sale, &buyer).await?).map(never_stored)
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
+#[schema(examples(json!({"now": "2027-03-01T01:59:58.120514Z"})))]
 struct Clock {
+    #[schema(value_type = Moment)]
     now: Time,
 }
 

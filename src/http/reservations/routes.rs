@@ -1,0 +1,67 @@
+//! The routes of reservations, and what is said about them.
+
+use serde_json::json;
+
+use super::{amend, confirm, extend, list, read, release, release_all, reserve};
+use crate::http::openapi::answers::{Released, Reservation, ReservationState};
+use crate::http::openapi::{self, Routes, get, post, put};
+use crate::http::values::{Name, Whole};
+
+const STOCK_RULES: &[&str] =
+    &["unknown_item", "unknown_location", "sale_not_started", "sale_paused", "sale_ended", "limit_reached", "sold_out"];
+
+pub fn router() -> Routes {
+    let operations = [
+        post("/v1/reservations", reserve, "reserve", "Hold a cart")
+            .about(
+                "Holds all of the lines or none, and answers after the commit. The checks run in this order: replay, \
+                 proof of work, unknown names, the sale's state, the buyer's limit, stock.\n\n\
+                 With a buyer token, the answer's `id` is a hash of the one that was sent.",
+            )
+            .example(json!({"id": "order-1", "buyer": "u-7", "sale": "drop", "lines": [{"sku": "SHOE-42"}]}))
+            .creates::<Reservation>()
+            .refuses(&["idempotency_key_required", "unknown_sale"])
+            .refuses(&["proof_required", "proof_invalid", "proof_expired", "proof_used"])
+            .refuses(STOCK_RULES),
+        get("/v1/reservations", list, "list_reservations", "List reservations")
+            .about("In the order of their ids. A buyer token lists its buyer's own in its sale.")
+            .query::<Name>("buyer", "Only this buyer's.")
+            .query::<Name>("sale", "Only those in this sale.")
+            .query::<ReservationState>("state", "Only those in this state.")
+            .query::<Name>("payment", "Only those that this payment confirmed.")
+            .lists::<Reservation>(),
+        get("/v1/reservations/{id}", read, "get_reservation", "Read a reservation")
+            .about("To a buyer token, any but its buyer's own in its sale is `not_found`.")
+            .query::<Whole<0, 60>>("wait", "Seconds to wait for it to be no longer `queued`.")
+            .answers::<Reservation>(),
+        post("/v1/reservations/{id}/confirm", confirm, "confirm", "Mark a reservation as paid")
+            .about(
+                "Past the deadline, it takes the units afresh where stock and the limit allow. A `payment` that gets \
+                 `expired`, `wrong_state` or `duplicate_payment` is recorded as unmatched: someone is owed money.",
+            )
+            .example(json!({"payment": "pay-93"}))
+            .answers::<Reservation>()
+            .refuses(&["expired", "wrong_state", "duplicate_payment", "stale_version"]),
+        post("/v1/reservations/{id}/release", release, "release", "Give a reservation up")
+            .about("Its units and its share of the buyer's limit come back, for good. A confirmed one is refunded instead.")
+            .example(json!({"reason": "the cart was emptied"}))
+            .answers::<Reservation>()
+            .refuses(&["wrong_state"]),
+        post("/v1/reservations/{id}/extend", extend, "extend", "Move a hold's deadline later")
+            .example(json!({"expires_at": "2027-03-01T10:30:00+08:00"}))
+            .answers::<Reservation>()
+            .refuses(&["expired", "wrong_state"]),
+        put("/v1/reservations/{id}/lines", amend, "amend", "Change a held cart")
+            .about("In one step. Refused, it keeps the old lines.")
+            .example(json!({"lines": [{"sku": "SHOE-43"}], "expected_version": 1}))
+            .answers::<Reservation>()
+            .refuses(&["expired", "wrong_state", "stale_version"])
+            .refuses(STOCK_RULES),
+        post("/v1/releases", release_all, "release_all", "Release the holds of a sale or a buyer")
+            .about("Up to 10,000 in a call. Name a sale, a buyer or both.")
+            .example(json!({"sale": "drop", "reason": "wrong price"}))
+            .answers::<Released>()
+            .refuses(&["unknown_sale"]),
+    ];
+    openapi::tagged("Reservations", operations)
+}
