@@ -29,7 +29,8 @@ struct ReserveBody {
     /// Without it, ordinary stock and no limit. A buyer token supplies it.
     sale: Option<Name>,
     /// Lines for one item are summed.
-    #[schema(value_type = Cart)]
+    #[serde(default)]
+    #[schema(value_type = Cart, required)]
     lines: Vec<Object<LineBody>>,
     /// Default: the sale's, else 900. Not with a buyer token.
     hold_seconds: Option<HoldSeconds>,

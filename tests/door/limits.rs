@@ -92,10 +92,11 @@ async fn invalid_tokens_count_against_their_address_but_not_against_its_buyers()
     reply.refused(429, "rate_limited");
     from(&forged, "192.0.2.2").await.refused(401, "unauthorized");
 
-    let honest = from(&world.api.with_key(&signer.sign(&claims("ann", "drop"))), "192.0.2.1").await;
-    assert_eq!((honest.status, standing(&honest)[1]), (200, r#""buyer";r=199"#));
+    // An old token that someone finds must not use up its buyer's limit.
     let lapsed = signer.sign(&with(claims("ann", "drop"), "exp", in_seconds(-5).into()));
     assert_eq!(from(&world.api.with_key(&lapsed), "192.0.2.1").await.refused(401, "unauthorized")["expired"], true);
+    let honest = from(&world.api.with_key(&signer.sign(&claims("ann", "drop"))), "192.0.2.1").await;
+    assert_eq!((honest.status, standing(&honest)[1]), (200, r#""buyer";r=199"#));
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@ use futures_util::future::join_all;
 use serde_json::json;
 
 use super::*;
+use crate::support::eventually;
 
 async fn ids(api: &Api, query: &str) -> Vec<String> {
     let list = api.get(&format!("{RESERVE}{query}")).await.expect(200);
@@ -95,6 +96,51 @@ async fn a_browser_chooses_nothing_but_its_cart() {
     ann.post(RESERVE, with(cart("o"), "lines", long)).await.refused(400, "invalid_request");
     assert_eq!(world.figures("A").await, [5, 0, 5, 0, 0, 0]);
     assert_eq!(ann.post(RESERVE, with(cart("o"), "sale", json!(null))).await.expect(201)["sale"], "drop");
+}
+
+#[tokio::test]
+async fn a_browser_cannot_read_past_the_cache() {
+    let world = World::without_workers().await;
+    world.sale("drop", "A", 5).await;
+    let ann = browser(&world.api, "ann", "drop").await;
+    // Two fresh reads would always differ, since the sale changes between them.
+    let mut seconds = 0;
+    eventually("a read is answered from the cache", async || {
+        seconds += 1;
+        let before = ann.get("/v1/sales/drop").await.expect(200);
+        world.sql.run(&format!("update earmark_core.sales set hold_seconds = {seconds}")).await;
+        let after = ann.get("/v1/sales/%64rop?&").await.expect(200);
+        (before == after).then_some(())
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_browser_that_hangs_up_costs_no_database_connection() {
+    let world = World::without_workers().await;
+    let ann = browser(&world.api, "ann", "drop").await;
+    world
+        .sql
+        .run(
+            "create or replace function earmark_core.admit(p_shop text, p_needed text) returns void language plpgsql
+             as 'begin perform pg_sleep(0.5); end'",
+        )
+        .await;
+    let sessions = async |filter: &str| {
+        let query = "select pid from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()";
+        world.sql.rows(&format!("{query} and strpos(query, 'get_reservation') > 0 and {filter}")).await
+    };
+    let reading = tokio::select! {
+        () = async { loop { ann.get("/v1/reservations/o").await; } } => unreachable!(),
+        found = eventually("a read is under way", async || sessions("wait_event = 'PgSleep'").await.pop()) => found,
+    };
+    let its = format!("pid = {}", reading["pid"]);
+    eventually("the read ends", async || {
+        sessions(&format!("{its} and state = 'active'")).await.is_empty().then_some(())
+    })
+    .await;
+    world.api.get("/readyz").await.expect(200);
+    assert_eq!(world.sql.value(&format!("select count(*) from pg_stat_activity where {its}")).await, 1);
 }
 
 #[tokio::test]

@@ -13,6 +13,7 @@ use tower_layer::Layer;
 use tower_service::Service;
 
 use super::limiter::Quota;
+use super::linger::linger;
 use super::tokens::Token;
 use super::{Door, cors};
 use crate::http::{App, auth};
@@ -81,7 +82,9 @@ where
             let mut response = match check(&app, &mut parts).await {
                 Err(refusal) => refusal.into_response(),
                 Ok(quota) => {
-                    let mut response = route.call(Request::from_parts(parts, body)).await?;
+                    let is_read = parts.method.is_safe();
+                    let answer = route.call(Request::from_parts(parts, body));
+                    let mut response = if is_read { linger(answer).await? } else { answer.await? };
                     quota.inspect(|quota| quota.write_to(response.headers_mut()));
                     response
                 }
@@ -104,13 +107,15 @@ async fn check(app: &App, parts: &mut Parts) -> Result<Option<Quota<'static>>, E
 
     let keys = door.keyring.having(|keys| keys.knows(token.kid()) || door.distrusts(parts)).await?;
     let claims = token.verify(&keys).map_err(|refusal| door.turn_away(parts, refusal))?;
-    // The buyer first: what it sends past its own limit must not use up its neighbours' address.
-    let own = door.buyers.take((&claims.buyer.actor.shop, &claims.buyer.name))?;
+    let (buyer, validity) = (&claims.buyer, claims.check_times(keys.now()));
+    // Expired tokens count apart, so that an old one cannot lock its buyer out.
+    let own = door.buyers.take((&buyer.actor.shop, &buyer.name, validity.is_ok()))?;
+    validity?;
+    // Only now: what a buyer sends past its own limit must not use up its neighbours' address.
     let shared = door.addresses.take(door.network_of(parts))?;
-    let buyer = claims.valid_at(keys.now())?;
     if !is_for_buyers(parts, &parts.method) && !route_of(parts).is_empty() {
         return Err(Error::refusal("forbidden", "this needs an API key; a buyer token cannot do it"));
     }
-    parts.extensions.insert(Arc::new(buyer));
+    parts.extensions.insert(Arc::new(claims.buyer));
     Ok(own.into_iter().chain(shared).reduce(Quota::nearer_its_limit))
 }

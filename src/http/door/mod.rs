@@ -9,6 +9,7 @@ mod gate;
 mod jwt;
 mod keyring;
 mod limiter;
+mod linger;
 mod proofs;
 mod reservations;
 mod routes;

@@ -110,7 +110,7 @@ impl<'a> Token<'a> {
 }
 
 impl Claims {
-    pub fn valid_at(self, now: DateTime<Utc>) -> Result<Buyer, Error> {
+    pub fn check_times(&self, now: DateTime<Utc>) -> Result<(), Error> {
         let now = now.timestamp_millis() as f64 / 1000.0;
         if self.expires <= now {
             let fields = Map::from_iter([("expired".to_owned(), true.into())]);
@@ -120,7 +120,7 @@ impl Claims {
         } else if self.not_before.is_some_and(|not_before| not_before > now + SKEW_SECONDS) {
             Err(unauthorized("is not valid yet"))
         } else {
-            Ok(self.buyer)
+            Ok(())
         }
     }
 }
