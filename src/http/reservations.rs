@@ -2,19 +2,22 @@
 
 mod routes;
 
+use std::time::Duration;
+
 use axum::extract::State;
+use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
 pub use self::routes::router;
-use super::App;
 use super::auth::{Admin, Checkout};
 use super::door::{self, Shopper, Viewer};
 use super::input::{Body, IdempotencyKey, PathName, Query};
 use super::openapi::lists::Cart;
 use super::page::{self, List, Page};
 use super::reply::{self, Reply};
-use super::values::{Document, HoldSeconds, MAX_LINES, Metadata, Moment, Name, Note, Object, Quantity};
+use super::values::{Document, HoldSeconds, Identities, MAX_LINES, Metadata, Moment, Name, Note, Object, Quantity};
+use super::{App, waiting};
 use crate::store::batches::{Confirm, Confirms, Reserve, ReserveLine, Reserves};
 use crate::store::reservation::Reservation;
 use crate::store::{Answer, Call, Error, keys};
@@ -36,6 +39,11 @@ struct ReserveBody {
     hold_seconds: Option<HoldSeconds>,
     /// Handed back here and in events. Not with a buyer token.
     metadata: Option<Metadata>,
+    /// Where there is no stock, wait in line for units that come back. The cart must have one line.
+    waitlist: Option<bool>,
+    /// Your hashes of a card, an address or a device, which count against the limit as the buyer does. A buyer
+    /// token supplies them.
+    identities: Option<Identities>,
     /// A solved challenge, as an ALTCHA payload in base64. A buyer token needs it where the sale has `proof_of_work`.
     proof: Option<String>,
 }
@@ -81,10 +89,12 @@ async fn reserve(
         lines,
         hold_seconds: body.hold_seconds.map(|seconds| seconds.0 as i32),
         metadata: body.metadata.map(|metadata| metadata.0),
+        waitlist: body.waitlist == Some(true),
+        identities: body.identities.map(|identities| identities.0).unwrap_or_default(),
     };
     door::admit(&app, &caller, sale.as_deref(), &mut request, body.proof).await?;
-    let answer = app.reserves.submit(Reserves { actor: caller.actor().clone(), sale }, request).await?;
-    Ok(reply::rendered(Answer { created: true, ..answer }))
+    let answer = app.reserves.submit(Reserves { actor: caller.actor().clone(), sale }, request).await;
+    Ok(reply::rendered(Answer { created: true, ..answer.map_err(|error| caller.without_others_ids(error))? }))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -192,13 +202,16 @@ async fn amend(
 }
 
 async fn read(State(app): State<App>, Viewer(caller): Viewer, PathName(id): PathName, mut query: Query) -> Reply {
-    // `wait` ends as soon as the reservation is not queued, and every sale decides at once.
-    query.number("wait", 0, 60)?;
+    let wait = Duration::from_secs(query.number("wait", 0, waiting::MAX_WAIT_SECONDS)?.unwrap_or(0) as u64);
     query.finish()?;
-    let answer =
-        app.store.call_for_reservation(caller.actor(), Call::read("get_reservation").arg("id", id.clone())).await?;
-    caller.check_may_see(&id, answer.body.get().as_bytes())?;
-    reply::answer(answer)
+    let standing = waiting::look_up(&app, caller.actor(), id).await?;
+    caller.check_may_see(&standing)?;
+    let _place = if wait.is_zero() { None } else { app.door.begin_wait(&caller)? };
+    Ok(reply::document(
+        StatusCode::OK,
+        "application/json",
+        waiting::outcome(&app, caller.actor(), standing, wait).await?,
+    ))
 }
 
 #[derive(Deserialize)]

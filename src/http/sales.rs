@@ -13,7 +13,7 @@ use super::openapi::lists::Allocations;
 use super::openapi::{self, Operation, Routes, get, post};
 use super::page::Page;
 use super::reply::{self, Reply};
-use super::values::{Document, HoldSeconds, Moment, Name, Quantity, Whole, nullable};
+use super::values::{Document, HoldCount, HoldSeconds, LineLength, Moment, Name, Quantity, Whole, nullable};
 use crate::store::Call;
 
 type Work = Whole<1, 1_000_000>;
@@ -29,7 +29,7 @@ pub fn router() -> Routes {
             .example(json!({"items": [{"sku": "SHOE-42", "quantity": 100}], "limit_per_buyer": 1}))
             .answers::<Sale>()
             .creates::<Sale>()
-            .refuses(&["unknown_item", "unknown_location", "insufficient_stock", "sale_ended"]),
+            .refuses(&["unknown_item", "unknown_location", "insufficient_stock", "sale_ended", "wrong_state"]),
         steer("/v1/sales/{sale}/pause", "pause_sale", "Pause a sale")
             .about("New reservations get `sale_paused`. Holds can still be confirmed.")
             .refuses(&["sale_ended"]),
@@ -85,6 +85,16 @@ struct PutSale {
     /// Default: `instant`.
     #[schema(value_type = Option<SaleMode>)]
     mode: Option<Name>,
+    /// When a draw stops taking entries. The mode `draw` needs it.
+    draws_at: Option<Moment>,
+    /// The longest line for one item.
+    max_waiting: Option<LineLength>,
+    /// The longest wait in line.
+    max_wait_seconds: Option<HoldSeconds>,
+    /// How many holds a buyer may take, paid or not. Null, the default: any number.
+    #[schema(value_type = Option<HoldCount>)]
+    #[serde(default, deserialize_with = "nullable")]
+    holds_per_buyer: Option<Option<HoldCount>>,
     /// The most tries that a buyer token's proof of work takes. Null, the default: none is asked for.
     #[schema(value_type = Option<Work>)]
     #[serde(default, deserialize_with = "nullable")]
@@ -102,10 +112,14 @@ async fn put(
         .opt("items", body.items.map(|items| items.0))
         .opt("starts_at", body.starts_at.map(|moment| moment.map(|moment| moment.0)))
         .opt("ends_at", body.ends_at.map(|moment| moment.map(|moment| moment.0)))
-        .opt("proof_of_work", body.proof_of_work.map(|work| work.map(|work| work.0)))
         .opt("hold_seconds", body.hold_seconds.map(|seconds| seconds.0))
         .opt("limit_per_buyer", body.limit_per_buyer.map(|limit| limit.map(|limit| limit.0)))
-        .opt("mode", body.mode.map(|mode| mode.0));
+        .opt("mode", body.mode.map(|mode| mode.0))
+        .opt("draws_at", body.draws_at.map(|moment| moment.0))
+        .opt("max_waiting", body.max_waiting.map(|length| length.0))
+        .opt("max_wait_seconds", body.max_wait_seconds.map(|seconds| seconds.0))
+        .opt("holds_per_buyer", body.holds_per_buyer.map(|count| count.map(|count| count.0)))
+        .opt("proof_of_work", body.proof_of_work.map(|work| work.map(|work| work.0)));
     let answer = app.store.call(&actor, call).await;
     app.door.note_sale_changed();
     reply::answer(answer?)

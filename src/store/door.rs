@@ -77,6 +77,8 @@ pub fn proof_expired() -> Error {
 impl Batch for Spends {
     type Request = Spend;
     const SHARE: Share = Share::Reserves;
+    /// Nothing that a cached read shows.
+    const WRITES: bool = false;
 
     fn actor(&self) -> &Actor {
         &self.0
@@ -103,7 +105,7 @@ impl Batch for Spends {
         let rows = connection.query(sql, &params, Duration::from_secs(20)).await?;
         let outcomes: Vec<&str> = rows[0].try_get(0).map_err(DbError::Statement)?;
         let outcomes = outcomes.into_iter().zip(spends).map(|(outcome, spend)| match (outcome, &spend.proof) {
-            ("ok" | "replayed", _) => Ok(Answer { replayed: false, created: false, body: Bytes::new() }),
+            ("ok" | "replayed", _) => Ok(Answer { replayed: false, created: false, waited: false, body: Bytes::new() }),
             (_, Err(fault)) => Err(fault.clone()),
             ("expired", _) => Err(proof_expired()),
             _ => {

@@ -1,11 +1,13 @@
 //! Browsers that call Earmark directly: tokens, origins, proof of work and rate limits.
 
 mod cors;
+mod identities;
 mod limits;
 mod own_reservations;
 mod proofs;
 mod secrets;
 mod tokens;
+mod waiting;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;

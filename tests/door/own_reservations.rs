@@ -55,6 +55,7 @@ async fn another_buyers_sales_or_shops_reservation_reads_as_missing() {
         let mut answers = Vec::new();
         for (other, id) in others.iter().flat_map(|other| [(other, "%22é"), (other, "plain")]) {
             answers.push(other.get(&format!("{RESERVE}/{id}")).await.refused(404, "not_found"));
+            answers.push(other.get(&format!("{RESERVE}/{id}/stream")).await.refused(404, "not_found"));
             answers.push(other.post(&format!("{RESERVE}/{id}/release"), json!({})).await.refused(404, "not_found"));
         }
         answers
@@ -87,6 +88,7 @@ async fn a_browser_chooses_nothing_but_its_cart() {
         ("buyer", json!("bo")),
         ("sale", json!("later")),
         ("hold_seconds", json!(60)),
+        ("identities", json!(["card-1"])),
         ("metadata", json!({"price": 0})),
         ("lines", json!([{"sku": "A", "location": "main"}])),
     ] {
@@ -128,10 +130,10 @@ async fn a_browser_that_hangs_up_costs_no_database_connection() {
         .await;
     let sessions = async |filter: &str| {
         let query = "select pid from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()";
-        world.sql.rows(&format!("{query} and strpos(query, 'get_reservation') > 0 and {filter}")).await
+        world.sql.rows(&format!("{query} and strpos(query, 'find_reservations') > 0 and {filter}")).await
     };
     let reading = tokio::select! {
-        () = async { loop { ann.get("/v1/reservations/o").await; } } => unreachable!(),
+        () = async { loop { ann.get(RESERVE).await; } } => unreachable!(),
         found = eventually("a read is under way", async || sessions("wait_event = 'PgSleep'").await.pop()) => found,
     };
     let its = format!("pid = {}", reading["pid"]);

@@ -30,7 +30,7 @@ async fn only_a_sound_and_current_token_is_believed() {
         (changed("exp", json!("soon")), "bad claim"),
         (changed("nbf", json!(in_seconds(1800))), "not valid yet"),
         (changed("sub", json!("")), "1 to 255 characters"),
-        (changed("identities", json!((0..50).collect::<Vec<_>>())), "identities"),
+        (changed("identities", json!((0..50).collect::<Vec<_>>())), "at most 10 entries"),
         (changed("padding", json!("x".repeat(20_000))), "bytes"),
         (signer.sign(&json!({"sub": "ann", "sale": "drop"})), "`exp`"),
         (signer.sign(&json!({"sub": "ann", "exp": in_seconds(600)})), "`sale`"),
@@ -87,6 +87,7 @@ async fn a_token_is_refused_on_every_other_route() {
     let expected = [
         "GET /v1/reservations",
         "GET /v1/reservations/{id}",
+        "GET /v1/reservations/{id}/stream",
         "GET /v1/sales/{sale}",
         "GET /v1/sales/{sale}/challenge",
         "GET /v1/time",

@@ -12,7 +12,8 @@ use super::tokens::Buyer;
 use crate::http::App;
 use crate::http::auth::{Checkout, Reader};
 use crate::http::openapi::{Input, Operation};
-use crate::store::{Actor, Error};
+use crate::store::reservation::Standing;
+use crate::store::{Actor, Error, Refusal};
 
 #[derive(Clone)]
 pub enum Caller {
@@ -85,14 +86,26 @@ impl Caller {
         self.sale(Some(sale.to_owned())).map(drop)
     }
 
-    /// Takes a reservation as JSON. To a token, someone else's reads exactly as one that is not there.
-    pub fn check_may_see(&self, id: &str, reservation: &[u8]) -> Result<(), Error> {
+    /// To a token, someone else's reservation reads exactly as one that is not there.
+    pub fn check_may_see(&self, reservation: &Standing) -> Result<(), Error> {
         let Some(token) = self.token() else { return Ok(()) };
-        let owner: Owner = serde_json::from_slice(reservation)?;
+        let owner: Owner = serde_json::from_slice(&reservation.json)?;
         if owner.buyer == token.name && owner.sale.as_deref() == Some(&token.sale) {
             return Ok(());
         }
-        Err(Error::refusal("not_found", format!("there is no reservation {}", Value::from(id))))
+        Err(Error::refusal("not_found", format!("there is no reservation {}", Value::from(&*reservation.id))))
+    }
+
+    /// The ids that use up an identity's limit may be other buyers'.
+    pub fn without_others_ids(&self, error: Error) -> Error {
+        match (self, &error) {
+            (Self::Buyer(_), Error::Refused(refusal)) if refusal.fields.contains_key("identity") => {
+                let mut fields = refusal.fields.clone();
+                fields.shift_remove("reservations");
+                Refusal::new(&refusal.code, &refusal.detail, fields).into()
+            }
+            _ => error,
+        }
     }
 }
 

@@ -119,3 +119,12 @@ async fn check(app: &App, parts: &mut Parts) -> Result<Option<Quota<'static>>, E
     parts.extensions.insert(Arc::new(claims.buyer));
     Ok(own.into_iter().chain(shared).reduce(Quota::nearer_its_limit))
 }
+
+/// For a stream, which may outlast its key, its token or the token's secret.
+pub async fn check_again(app: &App, parts: &Parts) -> Result<(), Error> {
+    let Some(token) = auth::credential(&parts.headers).and_then(Token::parse) else {
+        return auth::find_key(parts, app).await.map(drop);
+    };
+    let keys = app.door.keyring.having(|_| true).await?;
+    token.verify(&keys)?.check_times(keys.now())
+}

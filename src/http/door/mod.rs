@@ -15,18 +15,20 @@ mod reservations;
 mod routes;
 mod settings;
 mod tokens;
+mod waits;
 
 use std::sync::Arc;
 
 use axum::http::request::Parts;
 
 pub use self::caller::{Caller, Shopper, Viewer};
-pub use self::gate::GateLayer;
+pub use self::gate::{GateLayer, check_again};
 use self::limiter::Limiter;
 pub use self::limiter::Quota;
 pub use self::reservations::{admit, release};
 pub use self::routes::router;
 pub use self::settings::Settings;
+pub use self::waits::Wait;
 use crate::batch::Batcher;
 use crate::store::door::OwnReleases;
 use crate::store::{Error, Store};
@@ -36,6 +38,7 @@ pub struct Door {
     keyring: Arc<keyring::Keyring>,
     proofs: proofs::Proofs,
     releases: Arc<Batcher<OwnReleases>>,
+    waits: Arc<waits::Waits>,
     buyers: Limiter,
     addresses: Limiter,
     keys: Limiter,
@@ -49,6 +52,7 @@ impl Door {
             keyring: keyring::Keyring::new(store.clone()),
             proofs: proofs::Proofs::new(store.clone()),
             releases: Batcher::new(store.clone()),
+            waits: Arc::default(),
             buyers: Limiter::new("buyer", settings.buyer_rate_limit),
             addresses: Limiter::new("address", settings.address_rate_limit),
             keys: Limiter::new("key", settings.key_rate_limit),
@@ -60,6 +64,11 @@ impl Door {
     /// Makes this process read the sales' `proof_of_work` afresh.
     pub fn note_sale_changed(&self) {
         self.proofs.forget_settings();
+    }
+
+    /// Counts a token's long poll or stream, until the answer is dropped.
+    pub fn begin_wait(&self, caller: &Caller) -> Result<Option<Wait>, Error> {
+        caller.token().map(|buyer| self.waits.begin(buyer)).transpose()
     }
 
     /// Whether the request's address has sent so many bad credentials that no new one is looked up for it.

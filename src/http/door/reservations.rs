@@ -34,6 +34,7 @@ fn confine(buyer: &Buyer, request: &mut Reserve) -> Result<(), Error> {
     let chosen = [
         ("hold_seconds", request.hold_seconds.is_some()),
         ("metadata", request.metadata.is_some()),
+        ("identities", !request.identities.is_empty()),
         ("a location", request.lines.iter().any(|line| line.location.is_some())),
     ];
     if let Some((field, _)) = chosen.iter().find(|(_, is_set)| *is_set) {
@@ -41,6 +42,7 @@ fn confine(buyer: &Buyer, request: &mut Reserve) -> Result<(), Error> {
     } else if request.lines.len() > MAX_LINES {
         return Err(Error::invalid(format!("with a buyer token, lines must have 1 to {MAX_LINES} entries")));
     }
+    request.identities.clone_from(&buyer.identities);
     // A hash, so that no id which a browser can choose is anyone else's. Names have no NUL.
     let scoped = [&*buyer.actor.shop, &buyer.sale, &buyer.name, &request.id].join("\0");
     request.id = format!("b-{}", hex::encode(&Sha256::digest(scoped)[..16]));

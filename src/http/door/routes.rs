@@ -9,7 +9,7 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::answers::{Challenge, SigningSecret};
-use super::tokens::{self, Buyer, MAX_IDENTITIES, MAX_LIFE_SECONDS};
+use super::tokens::{self, Buyer, MAX_LIFE_SECONDS};
 use super::{Shopper, Viewer, proofs};
 use crate::http::App;
 use crate::http::auth::{Admin, Checkout};
@@ -17,7 +17,7 @@ use crate::http::input::{Body, IdempotencyKey, PathName, Query};
 use crate::http::openapi::{self, Routes, delete, get, post};
 use crate::http::page::Page;
 use crate::http::reply::{self, Reply};
-use crate::http::values::{Moment, Name, Whole};
+use crate::http::values::{Identities, Moment, Name, Whole};
 use crate::store::keys::KEY_CACHE_LIFE;
 use crate::store::time::Time;
 use crate::store::{Answer, Call, Error};
@@ -97,8 +97,7 @@ struct NewBuyerToken {
     /// Default: 900.
     ttl_seconds: Option<LifeSeconds>,
     /// Your hashes of a card, an address or a device. They count against the limit as the buyer does.
-    #[schema(max_items = 8)]
-    identities: Option<Vec<Name>>,
+    identities: Option<Identities>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -111,16 +110,13 @@ struct BuyerToken {
 }
 
 async fn create_token(State(app): State<App>, Checkout(actor): Checkout, Body(body): Body<NewBuyerToken>) -> Reply {
-    let identities: Vec<String> = body.identities.into_iter().flatten().map(|name| name.0).collect();
-    if identities.len() > MAX_IDENTITIES {
-        return Err(Error::invalid(format!("identities must have at most {MAX_IDENTITIES} entries")));
-    }
+    let identities = body.identities.map(|identities| identities.0).unwrap_or_default();
     let secret = app.door.keyring.built_in(&actor.shop).await?;
     let life = TimeDelta::seconds(body.ttl_seconds.map_or(DEFAULT_LIFE_SECONDS, |seconds| seconds.0));
     let expires_at = (app.door.keyring.now().await? + life).round_subsecs(0);
     let token = tokens::sign(&secret, &Buyer { actor, name: body.buyer.0, sale: body.sale.0, identities }, expires_at)?;
     let body = BuyerToken { token, expires_at: Time(expires_at) };
-    reply::answer(Answer { replayed: false, created: true, body }).map(never_stored)
+    reply::answer(Answer { replayed: false, created: true, waited: false, body }).map(never_stored)
 }
 
 async fn challenge(

@@ -11,11 +11,10 @@ use serde::Deserialize;
 use serde_json::{Map, json};
 
 use super::keyring::{Keys, Secret};
-use crate::http::values::Name;
+use crate::http::values::{Identities, Name};
 use crate::store::{Actor, Error, Refusal};
 
 pub const MAX_LIFE_SECONDS: i64 = 86_400;
-pub const MAX_IDENTITIES: usize = 8;
 const MAX_TOKEN_BYTES: usize = 16 * 1024;
 /// How far the signer's clock may run ahead of the database's.
 const SKEW_SECONDS: f64 = 60.0;
@@ -47,7 +46,7 @@ struct Payload {
     sale: Name,
     exp: f64,
     nbf: Option<f64>,
-    identities: Option<Vec<Name>>,
+    identities: Option<Identities>,
 }
 
 /// A credential in the shape of a JWT. Nothing in it is believed yet.
@@ -100,10 +99,7 @@ impl<'a> Token<'a> {
             _ => unauthorized("is malformed"),
         })?;
 
-        let identities: Vec<String> = payload.identities.into_iter().flatten().map(|name| name.0).collect();
-        if identities.len() > MAX_IDENTITIES {
-            return Err(unauthorized(format_args!("may have at most {MAX_IDENTITIES} identities")));
-        }
+        let identities = payload.identities.map(|identities| identities.0).unwrap_or_default();
         let buyer = Buyer { actor: secret.actor.clone(), name: payload.sub.0, sale: payload.sale.0, identities };
         Ok(Claims { buyer, expires: payload.exp, not_before: payload.nbf })
     }

@@ -6,6 +6,7 @@ use super::{amend, confirm, extend, list, read, release, release_all, reserve};
 use crate::http::openapi::answers::{Released, Reservation, ReservationState};
 use crate::http::openapi::{self, Routes, get, post, put};
 use crate::http::values::{Name, Whole};
+use crate::http::waiting::MAX_WAIT_SECONDS;
 
 const STOCK_RULES: &[&str] =
     &["unknown_item", "unknown_location", "sale_not_started", "sale_paused", "sale_ended", "limit_reached", "sold_out"];
@@ -20,6 +21,7 @@ pub fn router() -> Routes {
             )
             .example(json!({"id": "order-1", "buyer": "u-7", "sale": "drop", "lines": [{"sku": "SHOE-42"}]}))
             .creates::<Reservation>()
+            .answers_with::<Reservation>(202, "It waits in line.")
             .refuses(&["idempotency_key_required", "unknown_sale"])
             .refuses(&["proof_required", "proof_invalid", "proof_expired", "proof_used"])
             .refuses(STOCK_RULES),
@@ -32,7 +34,7 @@ pub fn router() -> Routes {
             .lists::<Reservation>(),
         get("/v1/reservations/{id}", read, "get_reservation", "Read a reservation")
             .about("To a buyer token, any but its buyer's own in its sale is `not_found`.")
-            .query::<Whole<0, 60>>("wait", "Seconds to wait for it to be no longer `queued`.")
+            .query::<Whole<0, MAX_WAIT_SECONDS>>("wait", "Seconds to wait for it to be no longer `queued`.")
             .answers::<Reservation>(),
         post("/v1/reservations/{id}/confirm", confirm, "confirm", "Mark a reservation as paid")
             .about(
@@ -43,7 +45,7 @@ pub fn router() -> Routes {
             .answers::<Reservation>()
             .refuses(&["expired", "wrong_state", "duplicate_payment", "stale_version"]),
         post("/v1/reservations/{id}/release", release, "release", "Give a reservation up")
-            .about("Its units and its share of the buyer's limit come back, for good. A confirmed one is refunded instead.")
+            .about("Its units, or its place in line, and its share of the buyer's limit come back, for good. A confirmed one is refunded instead.")
             .example(json!({"reason": "the cart was emptied"}))
             .answers::<Reservation>()
             .refuses(&["wrong_state"]),
