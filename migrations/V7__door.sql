@@ -26,5 +26,3 @@ create table spent_proofs (
 
 alter table sales add column proof_of_work integer check (proof_of_work >= 1);
 alter type earmark.sale_result add attribute proof_of_work integer;
--- It gains an argument, and would otherwise stay beside its successor.
-drop function if exists earmark.put_sale;
