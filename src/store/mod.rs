@@ -3,6 +3,7 @@
 pub mod batches;
 mod call;
 pub mod delivery;
+pub mod door;
 mod error;
 pub mod feed;
 pub mod keys;

@@ -77,7 +77,8 @@ async fn draw_verify_accepts_the_published_draw_and_no_altered_one() {
     let published: Value =
         serde_json::from_str(&earmark(&world.database, &["draw", "export", "drop"]).await.1).unwrap();
     let file = tempfile::NamedTempFile::new().unwrap();
-    let changes: [(i32, fn(&mut Value)); 5] = [
+    type Change = fn(&mut Value);
+    let changes: [(i32, Change); 5] = [
         (0, |_| ()),
         (1, |draw| draw["seed"] = json!("another")),
         (1, |draw| draw["entries"][0]["id"] = draw["entries"][1]["id"].clone()),
