@@ -4,6 +4,7 @@ mod citus;
 mod database_url;
 mod delivery;
 mod demo;
+mod door;
 mod embedded;
 mod feed;
 mod flash_sale;
