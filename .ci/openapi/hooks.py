@@ -23,12 +23,12 @@ def use_known_names(operation: str, value: object) -> None:
             use_known_names(operation, entry)
 
 
-def operation_of(case: Case) -> str:
+def operation_of(case: Case[Any]) -> str:
     return str(case.operation.definition.raw["operationId"])
 
 
 @schemathesis.hook
-def before_call(context: HookContext, case: Case, kwargs: dict[str, Any]) -> None:
+def before_call(context: HookContext, case: Case[Any], kwargs: dict[str, Any]) -> None:
     operation = operation_of(case)
     calls[operation] += 1
 
@@ -49,6 +49,6 @@ def before_call(context: HookContext, case: Case, kwargs: dict[str, Any]) -> Non
 
 
 @schemathesis.hook
-def after_call(context: HookContext, case: Case, response: Response) -> None:
+def after_call(context: HookContext, case: Case[Any], response: Response) -> None:
     if response.status_code < 300:
         Path("successes", operation_of(case)).touch()

@@ -17,8 +17,6 @@
 //! are their descriptions. The derive cannot read generics, so give a `Whole<..>` an alias, and an
 //! `Object<T>` or a `Document` a `#[schema(value_type = ..)]`, such as one of `lists`. Schemas share one namespace.
 
-#![allow(dead_code, reason = "for the routes that are not described yet")]
-
 pub mod answers;
 mod document;
 mod inputs;
@@ -36,10 +34,9 @@ use axum::http::StatusCode;
 use bytes::Bytes;
 use utoipa_axum::router::OpenApiRouter;
 
-pub use self::operation::{Operation, get, post};
+pub use self::inputs::Input;
+pub use self::operation::{Operation, delete, get, patch, post, put};
 pub use self::scalars::{Entries, File};
-#[allow(unused_imports, reason = "for the routes that are not described yet")]
-pub use self::{inputs::Input, operation::delete, operation::patch, operation::put};
 use super::{App, reply};
 
 pub type Routes = OpenApiRouter<App>;

@@ -13,5 +13,4 @@ mod sales;
 mod stock;
 mod webhooks;
 
-#[allow(unused_imports, reason = "for the routes that are not described yet")]
 pub use self::{buyers::*, feed::*, problem::*, reservations::*, sales::*, stock::*, webhooks::*};
