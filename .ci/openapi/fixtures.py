@@ -87,6 +87,10 @@ def value_of(operation: str, field: str) -> str | None:
 def subject_of(operation: str, path: str) -> str | None:
     """What the name in an operation's path should be for the call to succeed."""
     match path.split("/")[2:]:
+        case ["items", _, "at-risk"]:
+            reservation(operation)
+            call("POST", f"items/{operation}/counts", on_hand=0)
+            return operation
         case ["items", *_]:
             return item(operation)
         case ["sales", _, "challenge"]:

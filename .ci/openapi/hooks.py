@@ -44,6 +44,9 @@ def before_call(context: HookContext, case: Case[Any], kwargs: dict[str, Any]) -
         use_known_names(operation, case.body)
         if "buyer" in case.query:
             case.query["buyer"] = operation
+        # A made-up cursor or filter finds nothing, and an empty list shows nothing of its entries' shape.
+        if calls[operation] % 6 == 1:
+            case.query.clear()
         if "Idempotency-Key" in case.headers:
             case.headers["Idempotency-Key"] = f"{operation}-{calls[operation]}"
 

@@ -37,8 +37,7 @@ async fn every_operation_is_described_in_full() {
     for Operation { about, .. } in &operations {
         let id = about["operationId"].as_str().unwrap();
         assert!(ids.insert(id), "{id} names two operations");
-        let contents =
-            |of: &Value| of["content"].as_object().into_iter().flat_map(|all| all.values().next()).cloned().next();
+        let contents = |of: &Value| of["content"].as_object().and_then(|all| all.values().next()).cloned();
         assert!(contents(&about["requestBody"]).is_none_or(|body| !body["example"].is_null()), "{id} has no example");
 
         let responses = about["responses"].as_object().unwrap();
