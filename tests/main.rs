@@ -8,6 +8,7 @@ mod door;
 mod embedded;
 mod feed;
 mod flash_sale;
+mod interfaces;
 mod sql_lint;
 mod stock_life;
 mod support;

@@ -11,7 +11,7 @@ mod embedded {
 }
 
 /// Raise this in every release that changes `sql/`. A lower revision never replaces a higher one.
-const SQL_REVISION: i32 = 1;
+pub const SQL_REVISION: i32 = 1;
 const SQL: &str = include_str!(concat!(env!("OUT_DIR"), "/install.sql"));
 const LOCK: i64 = i64::from_be_bytes(*b"earmark\0");
 
@@ -61,7 +61,7 @@ pub async fn distribute(target: &Target, shards: u16) -> Result<()> {
     Ok(transaction.commit().await?)
 }
 
-async fn check_server(client: &Client) -> Result<()> {
+pub async fn check_server(client: &Client) -> Result<()> {
     let query = "select current_setting('server_version_num')::int, current_setting('server_encoding')";
     let row = client.query_typed_one(query, &[]).await?;
     let (version, encoding): (i32, &str) = (row.get(0), row.get(1));
@@ -76,7 +76,7 @@ fn checksum() -> String {
     hex::encode(Sha256::digest(SQL))
 }
 
-async fn is_current(client: &Client) -> Result<bool> {
+pub async fn is_current(client: &Client) -> Result<bool> {
     let query = "select to_regclass('earmark_core.installation') is not null";
     if !client.query_typed_one(query, &[]).await?.get::<_, bool>(0) {
         return Ok(false);

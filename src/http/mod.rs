@@ -89,9 +89,9 @@ pub fn router_with(store: Store, shutdown: CancellationToken, settings: Settings
     let routes = openapi::Routes::default()
         .merge(audit::router().into())
         .merge(door::router())
-        .merge(events::router().into())
+        .merge(events::router())
         .merge(health::router().into())
-        .merge(items::router().into())
+        .merge(items::router())
         .merge(ledger::router().into())
         .merge(orders::router())
         .merge(waiting::router())
@@ -99,8 +99,8 @@ pub fn router_with(store: Store, shutdown: CancellationToken, settings: Settings
         .merge(blocked_buyers::router())
         .merge(reservations::router())
         .merge(sales::router())
-        .merge(stock_files::router().into())
-        .merge(webhooks::router().into());
+        .merge(stock_files::router())
+        .merge(webhooks::router());
     openapi::publish(routes)
         .fallback(async || Error::refusal("not_found", "there is no such route"))
         .method_not_allowed_fallback(async || {

@@ -6,10 +6,11 @@
 #![allow(dead_code)]
 
 mod buyers;
+mod feed;
 mod problem;
 mod reservations;
 mod sales;
 mod stock;
+mod webhooks;
 
-#[allow(unused_imports, reason = "for the routes that are not described yet")]
-pub use self::{buyers::*, problem::*, reservations::*, sales::*, stock::*};
+pub use self::{buyers::*, feed::*, problem::*, reservations::*, sales::*, stock::*, webhooks::*};
