@@ -1,6 +1,8 @@
-//! A closed-loop load generator: one thread, raw keep-alive sockets, one write and one read a call.
+//! Load generators: one thread, raw keep-alive sockets, one write and one read a call. This one is
+//! closed-loop, and `open` is not.
 
 mod histogram;
+pub mod open;
 mod tally;
 pub mod traffic;
 mod wire;

@@ -20,6 +20,8 @@ pub struct Tally {
     pub errors: u64,
     pub first_error: Option<String>,
     pub latency: Histogram,
+    /// Until each `busy`, from the call's first attempt.
+    pub busy_latency: Histogram,
 }
 
 impl Tally {
@@ -35,6 +37,7 @@ impl Tally {
             errors: 0,
             first_error: None,
             latency: Histogram::new(),
+            busy_latency: Histogram::new(),
         }
     }
 
@@ -44,7 +47,10 @@ impl Tally {
             (Answer::Granted, Call::Confirm(_)) => self.confirmed += 1,
             (Answer::Granted, Call::Release(_)) => self.released += 1,
             (Answer::SoldOut, _) => self.sold_out += 1,
-            (Answer::Busy, _) => return self.busy += 1,
+            (Answer::Busy, _) => {
+                self.busy += 1;
+                return self.busy_latency.record(sent.elapsed());
+            }
             (Answer::Unexpected(text), _) => return self.fail(|| text.clone()),
         }
         self.latency.record(sent.elapsed());

@@ -1,37 +1,30 @@
 //! Works off one lane: forms its batches, and gives blocked requests their further tries.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use tokio::sync::Notify;
 
+use super::blocked::Blocked;
 use super::send::fail;
-use super::{Batcher, Job, overloaded};
+use super::{Batcher, Job, MAX_WEIGHT};
+use crate::store::PATIENCE;
 use crate::store::batches::Batch;
-use crate::store::{Error, PATIENCE};
 
-/// Bounds how long a batch keeps its locks from confirms, workers and other processes.
-const MAX_WEIGHT: usize = 1024;
 /// A call costs about as much as deciding dozens of requests, so a crowd's batches aim for this many.
 const WORTHWHILE: usize = 128;
 const CROWD: usize = 4;
-const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 impl<B: Batch> Batcher<B> {
     pub(super) async fn work_off(self: Arc<Self>, key: B, arrival: Arc<Notify>) {
-        // They hold no connection while they wait, and go back to the front together, in order.
-        let mut blocked: Vec<Job<B>> = Vec::new();
-        let mut retry_at = Instant::now();
+        let mut blocked = Blocked::new();
         let mut crowded = false;
         loop {
-            if !blocked.is_empty() && retry_at <= Instant::now() {
-                blocked.sort_by_key(|job| job.arrived);
-                self.put_back(&key, std::mem::take(&mut blocked));
-            }
-            if self.waiting(&key) == 0 {
-                if !blocked.is_empty() {
-                    let _ = tokio::time::timeout_at(retry_at.into(), arrival.notified()).await;
+            let is_round = blocked.any_due();
+            if !is_round && self.waiting(&key) == 0 {
+                if let Some(next_round) = blocked.next_round() {
+                    let _ = tokio::time::timeout_at(next_round.into(), arrival.notified()).await;
                 } else if self.close(&key) {
                     return;
                 }
@@ -41,22 +34,23 @@ impl<B: Batch> Batcher<B> {
             self.gather(&key, crowded).await;
             // The batch goes on growing while it waits for a connection.
             let connection = self.store.pool().get(B::SHARE).await;
-            let jobs = self.take(&key);
+            let jobs = self.take(&key, &mut blocked.due);
             crowded = jobs.len() >= CROWD;
-            let mut held_up = match connection {
-                Ok(mut connection) => self.decide(&key, &mut connection, jobs).await,
-                Err(error) => {
-                    fail(jobs, &error.into());
-                    continue;
+            match connection {
+                Ok(mut connection) => {
+                    self.count(&key, &jobs);
+                    blocked.add(self.decide(&key, &mut connection, jobs).await, is_round);
                 }
-            };
-
-            fail(held_up.extract_if(.., |job| job.arrived.elapsed() >= PATIENCE).collect(), &Error::Contended);
-            if let Some(newest) = held_up.iter().map(|job| job.arrived).max() {
-                let soonest = Instant::now() + (newest.elapsed() / 2).min(LONGEST_PAUSE);
-                retry_at = if blocked.is_empty() { soonest } else { retry_at.min(soonest + LONGEST_PAUSE / 4) };
-                blocked.append(&mut held_up);
+                Err(error) => fail(jobs, &error.into()),
             }
+        }
+    }
+
+    fn count(&self, key: &B, batch: &[Job<B>]) {
+        if let Some(first) = batch.first() {
+            let metrics = self.metrics(key);
+            metrics.sizes.record(batch.len());
+            metrics.waits.record(first.arrived.elapsed());
         }
     }
 
@@ -74,7 +68,10 @@ impl<B: Batch> Batcher<B> {
         let lanes = &mut *self.lanes();
         if let Some(lane) = lanes.open.get_mut(key) {
             lanes.queued += jobs.len();
-            jobs.into_iter().rev().for_each(|job| lane.queue.push_front(job));
+            for job in jobs.into_iter().rev() {
+                lane.load.add(B::weight(&job.request));
+                lane.queue.push_front(job);
+            }
         }
     }
 
@@ -93,23 +90,31 @@ impl<B: Batch> Batcher<B> {
     }
 
     /// The next requests in arrival order. A second one for the same reservation waits its turn.
-    fn take(&self, key: &B) -> Vec<Job<B>> {
+    fn take(&self, key: &B, due: &mut VecDeque<Job<B>>) -> Vec<Job<B>> {
         let mut taken = Vec::new();
         {
             let lanes = &mut *self.lanes();
             let Some(lane) = lanes.open.get_mut(key) else { return taken };
+            let mut next_in_lane = || {
+                let job = lane.queue.pop_front()?;
+                lane.load.remove(B::weight(&job.request));
+                lanes.queued -= 1;
+                Some(job)
+            };
             let mut weight = 0;
             while weight < MAX_WEIGHT
-                && let Some(job) = lane.queue.pop_front()
+                && let Some(job) = due.pop_front().or_else(&mut next_in_lane)
             {
                 weight += B::weight(&job.request);
                 taken.push(job);
             }
-            lanes.queued -= taken.len();
         }
 
+        taken.retain(|job| !job.reply.is_closed());
         let too_old = Instant::now().checked_sub(PATIENCE * 2);
-        fail(taken.extract_if(.., |job| job.reply.is_closed() || Some(job.arrived) < too_old).collect(), &overloaded());
+        for job in taken.extract_if(.., |job| Some(job.arrived) < too_old) {
+            let _ = job.reply.send(Err(self.shed(key)));
+        }
         let mut ids = HashSet::with_capacity(taken.len());
         let is_twin: Vec<bool> = taken.iter().map(|job| !ids.insert(B::id(&job.request))).collect();
         let mut is_twin = is_twin.into_iter();

@@ -1,18 +1,20 @@
 //! The connection pool, and the shares of it that slow kinds of work may take.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use deadpool_postgres::{Hook, HookError, Manager, Object, PoolError, Runtime, TimeoutType};
+use deadpool_postgres::{Hook, HookError, Manager, Object, PoolError, Runtime, Status, TimeoutType, Timeouts};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
 
+use super::breaker::Breaker;
 use super::target::Target;
+use crate::metrics::PROCESS;
 
 const WAIT: Duration = Duration::from_secs(3);
-const CONNECT: Duration = Duration::from_secs(10);
+pub(super) const CONNECT: Duration = Duration::from_secs(10);
 
 pub type Param<'a> = (&'a (dyn ToSql + Sync), Type);
 
@@ -30,12 +32,18 @@ pub enum Share {
     Reports,
 }
 
+impl Share {
+    fn name(self) -> &'static str {
+        ["any", "reserves", "writes", "reads", "reports"][self as usize]
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum DbError {
     #[error("no database connection is free")]
     Exhausted,
     #[error("the database cannot be reached: {0}")]
-    Unreachable(String),
+    Unreachable(Arc<str>),
     #[error("the database did not answer in time")]
     TimedOut,
     #[error("{}", .0.as_db_error().map_or_else(|| .0.to_string(), |error| error.message().to_owned()))]
@@ -43,6 +51,10 @@ pub enum DbError {
 }
 
 impl DbError {
+    fn unreachable(cause: impl Into<anyhow::Error>) -> Self {
+        Self::Unreachable(format!("{:#}", cause.into()).into())
+    }
+
     pub fn code(&self) -> Option<&SqlState> {
         match self {
             Self::Statement(error) => error.code(),
@@ -52,14 +64,19 @@ impl DbError {
 }
 
 #[derive(Clone)]
-pub struct Pool {
+pub struct Pool(Arc<Shared>);
+
+struct Shared {
     connections: deadpool_postgres::Pool,
     target: Target,
     shares: [Arc<Semaphore>; 4],
+    breaker: Arc<Breaker>,
 }
 
 impl Pool {
     pub fn new(target: &Target, size: usize) -> anyhow::Result<Self> {
+        let breaker = Arc::new(Breaker::default());
+        let judge = breaker.clone();
         let connections = deadpool_postgres::Pool::builder(Manager::new(target.config().clone(), target.tls()))
             .max_size(size)
             // The connection used last has its plans made and its caches warm.
@@ -70,29 +87,73 @@ impl Pool {
             .post_create(Hook::async_fn(|client, _| {
                 Box::pin(async { use_read_committed(client).await.map_err(HookError::Backend) })
             }))
+            .pre_recycle(Hook::sync_fn(move |_, connection| match judge.distrusts(connection.created) {
+                true => Err(HookError::message("it dates from before an outage")),
+                false => Ok(()),
+            }))
             .build()?;
         let share = |divisor: usize| Arc::new(Semaphore::new((size / divisor).max(1)));
-        Ok(Self { connections, target: target.clone(), shares: [share(3), share(5), share(4), share(8)] })
+        let shares = [share(3), share(5), share(4), share(8)];
+        Ok(Self(Arc::new(Shared { connections, target: target.clone(), shares, breaker })))
     }
 
     pub fn size(&self) -> usize {
-        let deadpool_postgres::Status { max_size, .. } = self.connections.status();
-        max_size
+        self.status().max_size
+    }
+
+    pub fn status(&self) -> Status {
+        self.0.connections.status()
+    }
+
+    /// Whether the breaker is open.
+    pub fn is_down(&self) -> bool {
+        self.0.breaker.is_open()
+    }
+
+    pub(super) fn breaker(&self) -> &Breaker {
+        &self.0.breaker
+    }
+
+    pub(super) fn target(&self) -> &Target {
+        &self.0.target
     }
 
     pub async fn get(&self, share: Share) -> Result<Connection, DbError> {
+        let asked = Instant::now();
+        // Boxed, since connecting takes much state, and every waiting request would have room for it.
+        let connection = self.guarded(Box::pin(self.wait_for_connection(share))).await;
+        match connection {
+            Ok(_) => PROCESS.pool_waits.get(share.name()).record(asked.elapsed()),
+            Err(DbError::Exhausted) => PROCESS.pool_timeouts.get(share.name()).increment(),
+            Err(_) => {}
+        }
+        connection
+    }
+
+    async fn wait_for_connection(&self, share: Share) -> Result<Connection, DbError> {
         let permit = match (share as usize).checked_sub(1) {
             None => None,
             Some(index) => {
-                let acquire = self.shares[index].clone().acquire_owned();
+                let acquire = self.0.shares[index].clone().acquire_owned();
                 tokio::time::timeout(WAIT, acquire).await.map_err(|_| DbError::Exhausted)?.ok()
             }
         };
-        let client = self.connections.get().await.map_err(|error| match error {
+        let client = self.0.connections.get().await.map_err(|error| match error {
             PoolError::Timeout(TimeoutType::Wait) => DbError::Exhausted,
-            other => DbError::Unreachable(format!("{:#}", anyhow::Error::from(other))),
+            other => DbError::unreachable(other),
         })?;
-        Ok(Connection { client: Some(client), target: self.target.clone(), unsound: false, _permit: permit })
+        Ok(Connection { client: Some(client), pool: self.clone(), unsound: false, _permit: permit })
+    }
+
+    /// The breaker hears of the answer, if there is one.
+    pub(super) async fn ping_idle_connection(&self) {
+        let at_once = Timeouts { wait: Some(Duration::ZERO), create: Some(Duration::ZERO), recycle: None };
+        if self.status().available > 0
+            && let Ok(client) = self.0.connections.timeout_get(&at_once).await
+        {
+            let mut connection = Connection { client: Some(client), pool: self.clone(), unsound: false, _permit: None };
+            let _ = connection.query("select", &[], CONNECT).await;
+        }
     }
 }
 
@@ -109,7 +170,7 @@ async fn use_read_committed(client: &Client) -> Result<(), tokio_postgres::Error
 
 pub struct Connection {
     client: Option<Object>,
-    target: Target,
+    pool: Pool,
     /// A statement may still be running on it, or its server is no longer the primary.
     unsound: bool,
     _permit: Option<OwnedSemaphorePermit>,
@@ -119,15 +180,20 @@ impl Connection {
     /// Runs one statement as its own transaction. It is unnamed, which every pooler accepts.
     pub async fn query(&mut self, sql: &str, params: &[Param<'_>], limit: Duration) -> Result<Vec<Row>, DbError> {
         let client = self.client.as_ref().ok_or(DbError::Exhausted)?;
-        self.unsound = true;
-        let result = tokio::time::timeout(limit, client.query_typed(sql, params)).await;
-        match result.map_err(|_| DbError::TimedOut)? {
-            Err(error) if is_outage(&error) => Err(DbError::Unreachable(format!("{:#}", anyhow::Error::from(error)))),
-            result => {
-                self.unsound = false;
-                result.map_err(DbError::Statement)
+        let (pool, unsound) = (&self.pool, &mut self.unsound);
+        pool.guarded(async {
+            *unsound = true;
+            let result = tokio::time::timeout(limit, client.query_typed(sql, params)).await;
+            match result.map_err(|_| DbError::TimedOut)? {
+                Err(error) if is_outage(&error) => Err(DbError::unreachable(error)),
+                result => {
+                    *unsound = false;
+                    pool.breaker().note_answer();
+                    result.map_err(DbError::Statement)
+                }
             }
-        }
+        })
+        .await
     }
 }
 
@@ -143,7 +209,7 @@ impl Drop for Connection {
     fn drop(&mut self) {
         let Some(client) = self.client.take().filter(|_| self.unsound) else { return };
         let client = Object::take(client);
-        let tls = self.target.tls();
+        let tls = self.pool.target().tls();
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {
             runtime.spawn(async move {
                 if !client.is_closed() {

@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::store::delivery::Stored;
+use crate::trace::{self, TraceParent};
 
 pub struct Event {
     pub position: i64,
@@ -51,6 +53,16 @@ impl<'a> Message<'a> {
             }
         };
         Self { id, events }
+    }
+
+    /// The one in a lone event's `metadata`, else one that follows from the id.
+    pub fn trace_parent(&self) -> TraceParent {
+        let from_metadata = || {
+            let [event] = self.events[..] else { return None };
+            let event: Value = event.body.contains(trace::HEADER).then(|| serde_json::from_str(&event.body).ok())??;
+            TraceParent::parse(event["data"]["metadata"][trace::HEADER].as_str()?.as_bytes())
+        };
+        from_metadata().unwrap_or_else(|| TraceParent::named(&self.id))
     }
 }
 

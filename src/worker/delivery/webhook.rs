@@ -17,6 +17,7 @@ use super::address;
 use super::sink::{Failure, Fault, Message, Outcome, Sink};
 use crate::store::Error;
 use crate::store::delivery::Endpoint;
+use crate::trace;
 
 /// An answer's body is read only so that its connection can serve again, and only this far.
 const MAX_ANSWER: (usize, Duration) = (64 * 1024, Duration::from_millis(100));
@@ -102,6 +103,7 @@ impl Sink for Receiver<'_> {
             .http
             .post(url)
             .header(CONTENT_TYPE, media_type)
+            .header(trace::HEADER, message.trace_parent().as_str())
             .header("webhook-id", &message.id)
             .header("webhook-timestamp", timestamp)
             .header("webhook-signature", self.signatures(&message.id, timestamp, &body));

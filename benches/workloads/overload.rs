@@ -1,0 +1,121 @@
+//! More buyers than can be served, who keep coming whatever they are told.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::comparison::{Sample, Spread};
+use crate::load::open::{Arrivals, Offered};
+use crate::load::traffic::{Call, HOT, Offer, holds};
+use crate::load::{Crowd, Tally};
+use crate::report::{Goal, Section, Table, grouped, millis};
+use crate::stage::{PLENTY, Shop, Stage};
+
+/// Enough to fill every batch.
+const PEAK_CONNECTIONS: usize = 2048;
+/// More than a lane holds, so that the server and not the generator has to refuse.
+const MAX_CONNECTIONS: usize = 15_000;
+/// The payers hold the very item that the crowd wants.
+const PRESALE: Offer = Offer { sale: "presale", ..HOT };
+const PAYERS: usize = 4;
+const PAUSE: Duration = Duration::from_millis(10);
+
+struct Surge {
+    offered: Offered,
+    confirms: Tally,
+    /// Peak resident memory at its end, over that at its middle.
+    memory_growth: Option<f64>,
+    megabytes: Option<f64>,
+}
+
+pub async fn run(stage: &Stage) -> Result<Section> {
+    let shop = Shop::earmark(stage).await?;
+    shop.open_sale(HOT, PLENTY).await?;
+    shop.open_sale(PRESALE, PLENTY).await?;
+    shop.run(PEAK_CONNECTIONS, holds(&shop.orders, HOT), stage.options.duration(1)).await?;
+    let peak = shop.run(PEAK_CONNECTIONS, holds(&shop.orders, HOT), stage.options.duration(4)).await?;
+    let peak = Sample::of(&peak).per_second;
+
+    let mut table = Table::new(&[
+        "load",
+        "sent a second",
+        "holds a second",
+        "their p99",
+        "`busy` a second",
+        "its p50",
+        "its p99",
+        "confirms' p50",
+        "their p99",
+        "connections",
+        "peak memory",
+    ]);
+    let (mut errors, mut goals) = (0, Vec::new());
+    for (times, seconds) in [(1.5, 6), (3.0, 14)] {
+        // A quick run too has to last until shedding begins.
+        let duration = stage.options.duration(seconds).max(Duration::from_secs(5));
+        let Surge { offered, confirms, memory_growth, megabytes } = surge(&shop, peak * times, duration).await?;
+        let Offered { sent, connections, tally } = offered;
+        let (sent, served) = (sent as f64 / duration.as_secs_f64(), Sample::of(&tally).per_second);
+        let busy_within =
+            |share| if tally.busy > 0 { millis(tally.busy_latency.quantile_ms(share)) } else { "".into() };
+        table.push([
+            format!("{times} ×"),
+            grouped(sent),
+            grouped(served),
+            millis(tally.latency.quantile_ms(0.99)),
+            grouped(tally.busy as f64 / duration.as_secs_f64()),
+            busy_within(0.5),
+            busy_within(0.99),
+            millis(confirms.latency.quantile_ms(0.5)),
+            millis(confirms.latency.quantile_ms(0.99)),
+            grouped(connections as f64),
+            megabytes.map_or(String::new(), |megabytes| format!("{megabytes:.0} MB")),
+        ]);
+        errors += tally.errors + tally.sold_out + confirms.errors + confirms.busy;
+        let one = |value: f64| Spread::of([value]);
+        // Those of the last and heaviest load remain.
+        goals = vec![
+            Goal::ratio("load sent ÷ the peak", Some(one(sent / peak))).aim(times - 0.1),
+            Goal::ratio("holds ÷ the peak", Some(one(served / peak))).floor(0.7),
+            Goal::at_most("peak memory at the end ÷ halfway", "×", memory_growth.map(one)).floor(1.1),
+            Goal::none_of("errors, and confirms refused", Some(errors)),
+        ];
+    }
+    shop.close().await?;
+    Ok(Section {
+        title: "Three times the capacity".into(),
+        method: format!(
+            "{} connections that wait for their answers find the peak: {} holds a second. Then holds of one hot \
+             item are due at a multiple of that rate, whatever the answers, and none is sent again. Those that the \
+             generator cannot send in time, on up to {} connections, are left out. Latencies run from when a call \
+             was due. Beside them, {PAYERS} connections confirm holds of the same item.",
+            grouped(PEAK_CONNECTIONS as f64),
+            grouped(peak),
+            grouped(MAX_CONNECTIONS as f64),
+        ),
+        table,
+        goals,
+        ..Section::default()
+    })
+}
+
+async fn surge(shop: &Shop<'_>, per_second: f64, duration: Duration) -> Result<Surge> {
+    let most_confirms = duration.div_duration_f64(PAUSE) as u64 * PAYERS as u64;
+    let mut unpaid = shop.fill(PRESALE, most_confirms, || 900).await?;
+    let payers = Crowd { pause: PAUSE, ..shop.crowd(PAYERS) };
+    let payers = payers.start(Box::new(move |_| unpaid.next().map(Call::Confirm))).await?;
+
+    let server = &shop.servers[0];
+    let arrivals = Arrivals { address: server.address, per_second, duration, max_connections: MAX_CONNECTIONS };
+    let halfway = async {
+        tokio::time::sleep(duration / 2).await;
+        server.peak_resident_megabytes()
+    };
+    let (offered, halfway) = tokio::join!(arrivals.run(holds(&shop.orders, HOT)), halfway);
+    let (mut offered, confirms) = (offered?, payers.stop().await?);
+    shop.finish_backlog().await?;
+    offered.tally.elapsed = offered.tally.started.elapsed();
+    let megabytes = server.peak_resident_megabytes();
+    let memory_growth = megabytes.zip(halfway).map(|(end, halfway)| end / halfway);
+    Ok(Surge { offered, confirms, memory_growth, megabytes })
+}

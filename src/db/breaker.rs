@@ -1,0 +1,174 @@
+//! Refuses work at once while the database is down, instead of letting each request find out.
+//!
+//! A failure or a silence only raises a suspicion. What opens the breaker is a check that fails while
+//! nothing else gets an answer either, so a full pool, a long lock or a killed backend does not.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use tokio::sync::watch;
+use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
+
+use super::pool::{CONNECT, DbError, Pool};
+use super::target::Target;
+use crate::metrics::PROCESS;
+
+const SUSPICIOUS_SILENCE: Duration = Duration::from_millis(500);
+const PING_LIMIT: Duration = Duration::from_secs(1);
+const PROBE_LIMIT: Duration = Duration::from_millis(1500);
+const PROBE_EVERY: Duration = Duration::from_millis(500);
+
+struct State {
+    /// Why it is open.
+    outage: Option<Arc<str>>,
+    /// Connections from before this may lead to a server that is gone.
+    since: Instant,
+}
+
+pub struct Breaker {
+    state: watch::Sender<State>,
+    answers: AtomicU64,
+    is_checking: AtomicBool,
+}
+
+impl Default for Breaker {
+    fn default() -> Self {
+        let state = watch::Sender::new(State { outage: None, since: Instant::now() });
+        Self { state, answers: AtomicU64::new(0), is_checking: AtomicBool::new(false) }
+    }
+}
+
+impl Breaker {
+    pub fn is_open(&self) -> bool {
+        self.state.borrow().outage.is_some()
+    }
+
+    pub fn distrusts(&self, connected: Instant) -> bool {
+        connected < self.state.borrow().since
+    }
+
+    /// For a connection that went silent for good: its siblings may have too. Work under way goes on.
+    fn distrust_all(&self) {
+        self.state.send_if_modified(|state| {
+            state.since = Instant::now();
+            false
+        });
+    }
+
+    pub fn note_answer(&self) {
+        self.answers.fetch_add(1, Ordering::Relaxed);
+    }
+
+    fn answers(&self) -> u64 {
+        self.answers.load(Ordering::Relaxed)
+    }
+
+    fn set(&self, outage: Option<Arc<str>>) {
+        self.state.send_replace(State { outage, since: Instant::now() });
+    }
+}
+
+impl Pool {
+    /// Does the work, unless the breaker is open or opens meanwhile.
+    pub(super) async fn guarded<T>(&self, work: impl Future<Output = Result<T, DbError>>) -> Result<T, DbError> {
+        let breaker = self.breaker();
+        let mut state = breaker.state.subscribe();
+        if let Some(outage) = &state.borrow_and_update().outage {
+            return Err(DbError::Unreachable(outage.clone()));
+        }
+        let mut work = pin!(work);
+        loop {
+            let answers = breaker.answers();
+            tokio::select! {
+                biased;
+                result = &mut work => {
+                    match result {
+                        Err(DbError::Unreachable(_)) => self.suspect(),
+                        Err(DbError::TimedOut) => breaker.distrust_all(),
+                        _ => {}
+                    }
+                    return result;
+                }
+                _ = state.changed() => return Err(DbError::Unreachable("it stopped answering".into())),
+                () = sleep(SUSPICIOUS_SILENCE) => if breaker.answers() == answers {
+                    self.suspect();
+                },
+            }
+        }
+    }
+
+    fn suspect(&self) {
+        if !self.breaker().is_checking.swap(true, Ordering::AcqRel) {
+            let pool = self.clone();
+            tokio::spawn(async move {
+                pool.check().await;
+                pool.breaker().is_checking.store(false, Ordering::Release);
+            });
+        }
+    }
+
+    async fn check(&self) {
+        let breaker = self.breaker();
+        let answers = breaker.answers();
+        // A pooled connection first: it is cheaper, and may work where a new one cannot be made.
+        let mut ping = pin!(self.ping_idle_connection());
+        let is_silent = timeout(PING_LIMIT, &mut ping).await.is_err();
+        if breaker.answers() != answers {
+            return;
+        }
+        let probed = probe(self.target(), PROBE_LIMIT).await;
+        let is_silent = is_silent && (probed.is_err() || timeout(PING_LIMIT, ping).await.is_err());
+        match probed {
+            _ if breaker.answers() != answers => {}
+            Err(cause) => self.wait_out(cause.into()).await,
+            Ok(()) if is_silent => {
+                tracing::warn!("the database answers new connections only, so the old ones are dropped");
+                breaker.set(None);
+            }
+            // A long lock would otherwise have this connect again and again.
+            Ok(()) => sleep(PROBE_EVERY).await,
+        }
+    }
+
+    async fn wait_out(&self, cause: Arc<str>) {
+        tracing::error!(%cause, "the database is down, and requests are refused until it is back");
+        PROCESS.breaker_openings.increment();
+        self.breaker().set(Some(cause));
+
+        // They overlap, since one that was sent into the outage may hang on after it.
+        let mut probes = FuturesUnordered::new();
+        let mut turns = interval(PROBE_EVERY);
+        turns.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                _ = turns.tick() => probes.push(probe(self.target(), CONNECT)),
+                Some(probed) = probes.next() => if probed.is_ok() {
+                    break;
+                },
+            }
+        }
+        self.breaker().set(None);
+        tracing::info!("the database is back");
+    }
+}
+
+/// Asks on a new connection. A server that turns it away, say for having too many, is still up.
+async fn probe(target: &Target, limit: Duration) -> Result<(), String> {
+    let ask = async {
+        let (client, connection) = target.config().connect(target.tls()).await?;
+        let ask = async move { client.batch_execute("select").await };
+        let (asked, _) = tokio::join!(ask, connection);
+        asked
+    };
+    let is_refusal = |code: &str| !code.starts_with("08") && !code.starts_with("57P");
+    match timeout(limit, ask).await {
+        Ok(Ok(())) => Ok(()),
+        Ok(Err(error)) if error.code().is_some_and(|code| is_refusal(code.code())) => Ok(()),
+        Ok(Err(error)) => Err(format!("{:#}", anyhow::Error::from(error))),
+        Err(_) => Err("it does not answer".into()),
+    }
+}
