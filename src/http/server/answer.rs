@@ -7,9 +7,11 @@ use axum::Router;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Request, StatusCode};
 use axum::response::Response;
 use futures_util::FutureExt;
+use futures_util::future::Either;
 use hyper::body::Incoming;
 use tower_service::Service;
 
+use super::turnstile::Turnstile;
 use crate::http::problem::Cause;
 use crate::metrics;
 use crate::trace::{self, TraceParent};
@@ -22,6 +24,7 @@ const LOGGED_PER_SECOND: u64 = 50;
 
 pub struct Answerer {
     router: Router,
+    turnstile: Turnstile,
     next_id: AtomicU64,
     started: Instant,
     /// The current second in the high half, and the requests seen in it in the low half.
@@ -30,7 +33,7 @@ pub struct Answerer {
 
 impl Answerer {
     pub fn new(router: Router) -> Self {
-        Self { router, next_id: AtomicU64::new(rand::random()), started: Instant::now(), logged: AtomicU64::new(0) }
+        Self { router, turnstile: Turnstile::new(), next_id: AtomicU64::new(rand::random()), started: Instant::now(), logged: AtomicU64::new(0) }
     }
 
     /// Not an `async fn`, whose future would keep room for the request in every connection.
@@ -38,8 +41,13 @@ impl Answerer {
         let started = Instant::now();
         let (id, trace) = (self.request_id(request.headers()), trace_parent(request.headers()));
         let (method, uri) = (request.method().clone(), request.uri().clone());
+        let route = |request| self.router.clone().call(request);
+        let routed = match self.turnstile.stops(&request) {
+            true => Either::Left(Box::pin(self.turnstile.pass().map(move |()| request)).then(route)),
+            false => Either::Right(route(request)),
+        };
 
-        metrics::request::observe(self.router.clone().call(request)).map(move |(Ok(mut response), notes)| {
+        metrics::request::observe(routed).map(move |(Ok(mut response), notes)| {
             let took = started.elapsed();
             notes.count(took, || outcome(&response));
             macro_rules! log {

@@ -6,6 +6,7 @@ mod connection;
 mod roster;
 mod settings;
 mod socket;
+mod turnstile;
 
 use std::sync::Arc;
 use std::time::Duration;

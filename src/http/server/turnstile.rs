@@ -1,0 +1,34 @@
+//! Keeps a crowd's reserves out of the scheduler's queue.
+//!
+//! The scheduler knows no priorities. With thousands of requests ready to run, every step of a confirm
+//! or of a batch would wait for all of them, and the database would stand idle. So while the
+//! scheduler is behind, reserves wait here, in order and unparsed, and go on a few at a time.
+
+use axum::http::{Method, Request};
+use tokio::runtime::{Handle, RuntimeMetrics};
+use tokio::sync::Semaphore;
+
+/// Tasks ready to run, beyond those that the threads keep for themselves.
+const BEHIND: usize = 256;
+const AT_A_TIME: usize = 16;
+
+pub struct Turnstile {
+    scheduler: RuntimeMetrics,
+    turns: Semaphore,
+}
+
+impl Turnstile {
+    pub fn new() -> Self {
+        Self { scheduler: Handle::current().metrics(), turns: Semaphore::new(AT_A_TIME) }
+    }
+
+    pub fn stops<B>(&self, request: &Request<B>) -> bool {
+        let is_crowded = self.turns.available_permits() == 0 || self.scheduler.global_queue_depth() >= BEHIND;
+        is_crowded && request.method() == Method::POST && request.uri().path() == "/v1/reservations"
+    }
+
+    pub async fn pass(&self) {
+        let _turn = self.turns.acquire().await;
+        tokio::task::yield_now().await;
+    }
+}
