@@ -13,8 +13,6 @@ use crate::stage::{PLENTY, Shop, Stage};
 
 /// Enough to fill every batch.
 const PEAK_CONNECTIONS: usize = 2048;
-/// More than a lane holds, so that the server and not the generator has to refuse.
-const MAX_CONNECTIONS: usize = 15_000;
 /// The payers hold the very item that the crowd wants.
 const PRESALE: Offer = Offer { sale: "presale", ..HOT };
 const PAYERS: usize = 4;
@@ -29,6 +27,8 @@ struct Surge {
 }
 
 pub async fn run(stage: &Stage) -> Result<Section> {
+    // More than a lane holds, so that the server and not the generator has to refuse.
+    let max_connections = stage.options.size(15_000, 4000);
     let shop = Shop::earmark(stage).await?;
     shop.open_sale(HOT, PLENTY).await?;
     shop.open_sale(PRESALE, PLENTY).await?;
@@ -53,7 +53,9 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     for (times, seconds) in [(1.5, 6), (3.0, 14)] {
         // A quick run too has to last until shedding begins.
         let duration = stage.options.duration(seconds).max(Duration::from_secs(5));
-        let Surge { offered, confirms, memory_growth, megabytes } = surge(&shop, peak * times, duration).await?;
+        let arrivals =
+            Arrivals { address: shop.servers[0].address, per_second: peak * times, duration, max_connections };
+        let Surge { offered, confirms, memory_growth, megabytes } = surge(&shop, arrivals).await?;
         let Offered { sent, connections, tally } = offered;
         let (sent, served) = (sent as f64 / duration.as_secs_f64(), Sample::of(&tally).per_second);
         let busy_within =
@@ -91,7 +93,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
              was due. Beside them, {PAYERS} connections confirm holds of the same item.",
             grouped(PEAK_CONNECTIONS as f64),
             grouped(peak),
-            grouped(MAX_CONNECTIONS as f64),
+            grouped(max_connections as f64),
         ),
         table,
         goals,
@@ -99,14 +101,14 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     })
 }
 
-async fn surge(shop: &Shop<'_>, per_second: f64, duration: Duration) -> Result<Surge> {
+async fn surge(shop: &Shop<'_>, arrivals: Arrivals) -> Result<Surge> {
+    let duration = arrivals.duration;
     let most_confirms = duration.div_duration_f64(PAUSE) as u64 * PAYERS as u64;
     let mut unpaid = shop.fill(PRESALE, most_confirms, || 900).await?;
     let payers = Crowd { pause: PAUSE, ..shop.crowd(PAYERS) };
     let payers = payers.start(Box::new(move |_| unpaid.next().map(Call::Confirm))).await?;
 
     let server = &shop.servers[0];
-    let arrivals = Arrivals { address: server.address, per_second, duration, max_connections: MAX_CONNECTIONS };
     let halfway = async {
         tokio::time::sleep(duration / 2).await;
         server.peak_resident_megabytes()

@@ -2,18 +2,34 @@
 
 use std::time::Duration;
 
-use axum::Router;
 use axum::extract::State;
-use axum::routing::get;
-use serde_json::json;
+use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::App;
+use super::openapi::{self, Routes, get};
 use super::reply::{self, Reply};
 use crate::db::pool::Share;
 use crate::store::Error;
 
-pub fn router() -> Router<App> {
-    Router::new().route("/healthz", get(async || reply::json(&json!({"status": "ok"})))).route("/readyz", get(ready))
+pub fn router() -> Routes {
+    let alive = get("/healthz", alive, "check_alive", "Check that the process runs").answers::<ProbeStatus>();
+    let ready = get("/readyz", ready, "check_ready", "Check that the process can serve")
+        .about("Succeeds while a primary database answers within 2 seconds.")
+        .answers::<ProbeStatus>()
+        .refuses(&["busy"]);
+    openapi::tagged("Operations", [alive, ready])
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(examples(json!({"status": "ok"})))]
+struct ProbeStatus {
+    /// `ok` from `/healthz`, and `ready` from `/readyz`.
+    status: &'static str,
+}
+
+async fn alive() -> Reply {
+    reply::json(&ProbeStatus { status: "ok" })
 }
 
 async fn ready(State(app): State<App>) -> Reply {
@@ -24,5 +40,5 @@ async fn ready(State(app): State<App>) -> Reply {
     if !rows[0].try_get::<_, bool>(0)? {
         return Err(Error::Unavailable("the database is a standby".into()));
     }
-    reply::json(&json!({"status": "ready"}))
+    reply::json(&ProbeStatus { status: "ready" })
 }

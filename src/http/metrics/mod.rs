@@ -5,16 +5,17 @@ mod scrapers;
 
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::extract::{MatchedPath, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::routing::get;
-use axum::{Extension, Router};
 
 use self::backlog::Backlogs;
 use self::scrapers::Scrapers;
 use super::App;
+use super::auth::Monitor;
 use super::input::Query;
+use super::openapi::{self, Routes, get};
 use super::reply::{self, Reply};
 use crate::db::pool::Pool;
 use crate::metrics::{self, PROCESS, Sheet, Value};
@@ -29,8 +30,13 @@ struct Memory {
     backlogs: Backlogs,
 }
 
-pub fn router() -> Router<App> {
-    Router::new().route("/metrics", get(scrape)).layer(Extension(Arc::new(Memory::default())))
+pub fn router() -> Routes {
+    let example = "# TYPE earmark_breaker_open gauge\nearmark_breaker_open 0.0\n# EOF\n";
+    let scrape = get("/metrics", scrape, "get_metrics", "Read the metrics")
+        .about("For Prometheus. A key gets its own shop's series, and a key of `default` also the process's.")
+        .roles(Monitor::ROLES)
+        .sends("application/openmetrics-text", "The series, as OpenMetrics text", Some(example));
+    openapi::tagged("Operations", [scrape]).layer(Extension(Arc::new(Memory::default())))
 }
 
 /// Counts this request as one of that shop's.

@@ -1,5 +1,6 @@
 //! Routes a request, and gives it an id, a log line and its place in the metrics.
 
+use std::convert::Infallible;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
@@ -33,7 +34,13 @@ pub struct Answerer {
 
 impl Answerer {
     pub fn new(router: Router) -> Self {
-        Self { router, turnstile: Turnstile::new(), next_id: AtomicU64::new(rand::random()), started: Instant::now(), logged: AtomicU64::new(0) }
+        Self {
+            router,
+            turnstile: Turnstile::new(),
+            next_id: AtomicU64::new(rand::random()),
+            started: Instant::now(),
+            logged: AtomicU64::new(0),
+        }
     }
 
     /// Not an `async fn`, whose future would keep room for the request in every connection.
@@ -41,10 +48,9 @@ impl Answerer {
         let started = Instant::now();
         let (id, trace) = (self.request_id(request.headers()), trace_parent(request.headers()));
         let (method, uri) = (request.method().clone(), request.uri().clone());
-        let route = |request| self.router.clone().call(request);
         let routed = match self.turnstile.stops(&request) {
-            true => Either::Left(Box::pin(self.turnstile.pass().map(move |()| request)).then(route)),
-            false => Either::Right(route(request)),
+            true => Either::Left(Box::pin(self.route_in_turn(request))),
+            false => Either::Right(self.router.clone().call(request)),
         };
 
         metrics::request::observe(routed).map(move |(Ok(mut response), notes)| {
@@ -70,6 +76,11 @@ impl Answerer {
             }
             response
         })
+    }
+
+    async fn route_in_turn(&self, request: Request<Incoming>) -> Result<Response, Infallible> {
+        self.turnstile.pass().await;
+        self.router.clone().call(request).await
     }
 
     /// The caller's own, where it is short and plain.

@@ -32,3 +32,24 @@ impl Turnstile {
         tokio::task::yield_now().await;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_stops_reserves_alone_and_only_while_the_scheduler_is_behind() {
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        let turnstile = runtime.block_on(async { Turnstile::new() });
+        let stops = || {
+            let calls =
+                [("POST", "/v1/reservations"), ("GET", "/v1/reservations"), ("POST", "/v1/reservations/o/confirm")];
+            calls.map(|(method, path)| turnstile.stops(&Request::builder().method(method).uri(path).body(()).unwrap()))
+        };
+        assert_eq!(stops(), [false; 3]);
+        let backlog: Vec<_> = (0..BEHIND).map(|_| runtime.spawn(async {})).collect();
+        assert_eq!(stops(), [true, false, false]);
+        runtime.block_on(futures_util::future::join_all(backlog));
+        assert_eq!(stops(), [false; 3]);
+    }
+}
