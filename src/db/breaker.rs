@@ -17,8 +17,9 @@ use super::pool::{CONNECT, DbError, Pool};
 use super::target::Target;
 use crate::metrics::PROCESS;
 
-const SUSPICIOUS_SILENCE: Duration = Duration::from_millis(500);
+pub(super) const SUSPICIOUS_SILENCE: Duration = Duration::from_millis(500);
 const PING_LIMIT: Duration = Duration::from_secs(1);
+/// Or three times what connecting takes, where the database is far away.
 const PROBE_LIMIT: Duration = Duration::from_millis(1500);
 const PROBE_EVERY: Duration = Duration::from_millis(500);
 
@@ -33,12 +34,19 @@ pub struct Breaker {
     state: watch::Sender<State>,
     answers: AtomicU64,
     is_checking: AtomicBool,
+    /// The quickest since the last outage.
+    connect_ms: AtomicU64,
 }
 
 impl Default for Breaker {
     fn default() -> Self {
         let state = watch::Sender::new(State { outage: None, since: Instant::now() });
-        Self { state, answers: AtomicU64::new(0), is_checking: AtomicBool::new(false) }
+        Self {
+            state,
+            answers: AtomicU64::new(0),
+            is_checking: AtomicBool::new(false),
+            connect_ms: AtomicU64::new(CONNECT.as_millis() as u64),
+        }
     }
 }
 
@@ -63,6 +71,14 @@ impl Breaker {
         self.answers.fetch_add(1, Ordering::Relaxed);
     }
 
+    pub fn note_connected(&self, took: Duration) {
+        self.connect_ms.fetch_min(took.as_millis() as u64, Ordering::Relaxed);
+    }
+
+    fn probe_limit(&self) -> Duration {
+        Duration::from_millis(3 * self.connect_ms.load(Ordering::Relaxed)).clamp(PROBE_LIMIT, CONNECT)
+    }
+
     fn answers(&self) -> u64 {
         self.answers.load(Ordering::Relaxed)
     }
@@ -73,8 +89,13 @@ impl Breaker {
 }
 
 impl Pool {
-    /// Does the work, unless the breaker is open or opens meanwhile.
-    pub(super) async fn guarded<T>(&self, work: impl Future<Output = Result<T, DbError>>) -> Result<T, DbError> {
+    /// Does the work, unless the breaker is open or opens meanwhile. `silence` is how long the work may
+    /// take, with no answer to anything else, before the database is checked.
+    pub(super) async fn guarded<T>(
+        &self,
+        silence: Duration,
+        work: impl Future<Output = Result<T, DbError>>,
+    ) -> Result<T, DbError> {
         let breaker = self.breaker();
         let mut state = breaker.state.subscribe();
         if let Some(outage) = &state.borrow_and_update().outage {
@@ -94,7 +115,7 @@ impl Pool {
                     return result;
                 }
                 _ = state.changed() => return Err(DbError::Unreachable("it stopped answering".into())),
-                () = sleep(SUSPICIOUS_SILENCE) => if breaker.answers() == answers {
+                () = sleep(silence) => if breaker.answers() == answers {
                     self.suspect();
                 },
             }
@@ -120,7 +141,7 @@ impl Pool {
         if breaker.answers() != answers {
             return;
         }
-        let probed = probe(self.target(), PROBE_LIMIT).await;
+        let probed = probe(self.target(), breaker.probe_limit()).await;
         let is_silent = is_silent && (probed.is_err() || timeout(PING_LIMIT, ping).await.is_err());
         match probed {
             _ if breaker.answers() != answers => {}
@@ -138,6 +159,8 @@ impl Pool {
         tracing::error!(%cause, "the database is down, and requests are refused until it is back");
         PROCESS.breaker_openings.increment();
         self.breaker().set(Some(cause));
+        // The server that comes back may be further away.
+        self.breaker().connect_ms.store(CONNECT.as_millis() as u64, Ordering::Relaxed);
 
         // They overlap, since one that was sent into the outage may hang on after it.
         let mut probes = FuturesUnordered::new();

@@ -9,7 +9,7 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
 
-use super::breaker::Breaker;
+use super::breaker::{Breaker, SUSPICIOUS_SILENCE};
 use super::target::Target;
 use crate::metrics::PROCESS;
 
@@ -121,7 +121,7 @@ impl Pool {
     pub async fn get(&self, share: Share) -> Result<Connection, DbError> {
         let asked = Instant::now();
         // Boxed, since connecting takes much state, and every waiting request would have room for it.
-        let connection = self.guarded(Box::pin(self.wait_for_connection(share))).await;
+        let connection = self.guarded(SUSPICIOUS_SILENCE, Box::pin(self.wait_for_connection(share))).await;
         match connection {
             Ok(_) => PROCESS.pool_waits.get(share.name()).record(asked.elapsed()),
             Err(DbError::Exhausted) => PROCESS.pool_timeouts.get(share.name()).increment(),
@@ -138,10 +138,14 @@ impl Pool {
                 tokio::time::timeout(WAIT, acquire).await.map_err(|_| DbError::Exhausted)?.ok()
             }
         };
+        let asked = Instant::now();
         let client = self.0.connections.get().await.map_err(|error| match error {
             PoolError::Timeout(TimeoutType::Wait) => DbError::Exhausted,
             other => DbError::unreachable(other),
         })?;
+        if Object::metrics(&client).recycled.is_none() {
+            self.breaker().note_connected(asked.elapsed());
+        }
         Ok(Connection { client: Some(client), pool: self.clone(), unsound: false, _permit: permit })
     }
 
@@ -181,7 +185,8 @@ impl Connection {
     pub async fn query(&mut self, sql: &str, params: &[Param<'_>], limit: Duration) -> Result<Vec<Row>, DbError> {
         let client = self.client.as_ref().ok_or(DbError::Exhausted)?;
         let (pool, unsound) = (&self.pool, &mut self.unsound);
-        pool.guarded(async {
+        // A report is expected to take its time.
+        pool.guarded(SUSPICIOUS_SILENCE.max(limit / 60), async {
             *unsound = true;
             let result = tokio::time::timeout(limit, client.query_typed(sql, params)).await;
             match result.map_err(|_| DbError::TimedOut)? {

@@ -1,6 +1,7 @@
 //! While the database is down every request is `busy`, and nothing less than that opens the breaker.
 
 use futures_util::future::join_all;
+use serde_json::json;
 
 use super::proxy::{HELD_UP, Mode, Proxy};
 use crate::observing::new_key;
@@ -65,6 +66,16 @@ async fn a_database_that_refuses_opens_it_until_it_is_back() {
 #[tokio::test]
 async fn a_database_that_hangs_opens_it_until_it_is_back() {
     outlasts(Mode::Hang).await;
+}
+
+#[tokio::test]
+async fn a_database_that_is_slow_to_connect_to_is_not_down() {
+    let (world, proxy) = Proxy::world(&["--no-workers"]).await;
+    proxy.switch(Mode::Refuse);
+    eventually("it opens", async || world.process.printed().contains("the database is down").then_some(())).await;
+    proxy.switch(Mode::Distant);
+    eventually("it closes", async || world.process.printed().contains("the database is back").then_some(())).await;
+    world.api.put("/v1/items/A", json!({})).await.expect(201);
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream, UnixStream};
@@ -18,6 +19,8 @@ pub const HELD_UP: &str = "held-up";
 pub enum Mode {
     #[default]
     Pass,
+    /// Passes, but takes seconds to connect.
+    Distant,
     Refuse,
     /// Stays connected and says nothing, even after the next change of mode.
     Hang,
@@ -84,7 +87,12 @@ impl Proxy {
             state.accepted += 1;
             (state.mode, state.cut.clone())
         };
-        if mode == Mode::Pass && cut.run_until_cancelled(self.relay(&mut client, &database)).await.is_some() {
+        if mode == Mode::Distant {
+            tokio::time::sleep(Duration::from_millis(2500)).await;
+        }
+        if matches!(mode, Mode::Pass | Mode::Distant)
+            && cut.run_until_cancelled(self.relay(&mut client, &database)).await.is_some()
+        {
             return;
         }
         if mode != Mode::Refuse && self.0.lock().unwrap().mode != Mode::Refuse {

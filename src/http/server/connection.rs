@@ -1,6 +1,7 @@
 //! Speaks HTTP/1.1 on one connection.
 
 use std::convert::Infallible;
+use std::future::{Ready, ready};
 use std::net::SocketAddr;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use std::time::Duration;
 
 use axum::extract::ConnectInfo;
 use axum::http::Request;
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::FutureExt;
 use hyper::body::{Body, Frame, Incoming, SizeHint};
@@ -26,7 +27,7 @@ use super::socket::Socket;
 use crate::store::Error;
 
 const MAX_HEAD_BYTES: usize = 128 * 1024;
-const REFUSAL_LIMIT: Duration = Duration::from_millis(500);
+const REFUSAL_LIMIT: Duration = Duration::from_secs(1);
 
 pub async fn converse(
     answerer: Arc<Answerer>,
@@ -61,18 +62,19 @@ pub async fn converse(
 
 /// Answers `busy` to whatever a connection asks first, and closes it.
 pub async fn refuse(mut stream: TcpStream) {
-    let busy = service_fn(async |_| {
-        Ok::<_, Infallible>(Error::refusal("busy", "every connection is in use; try again").into_response())
-    });
     let refusal = async {
         let mut builder = http1::Builder::new();
         builder.header_read_timeout(None).keep_alive(false).max_buf_size(MAX_HEAD_BYTES);
-        let _ = builder.serve_connection(TokioIo::new(&mut stream), busy).await;
+        let _ = builder.serve_connection(TokioIo::new(&mut stream), service_fn(busy)).await;
         // Closing on a body that is unread would reset the connection, and the answer might be lost.
         let _ = stream.shutdown().await;
         let _ = tokio::io::copy(&mut stream, &mut tokio::io::sink()).await;
     };
     let _ = tokio::time::timeout(REFUSAL_LIMIT, refusal).await;
+}
+
+fn busy(_: Request<Incoming>) -> Ready<Result<Response, Infallible>> {
+    ready(Ok(Error::refusal("busy", "every connection is in use; try again").into_response()))
 }
 
 /// An answer's body. hyper drops it when it has taken the last of it.
