@@ -30,7 +30,7 @@ impl Load {
             return in_all_lanes < 2 * SHARED_CAPACITY;
         }
         let is_full = self.requests >= LANE_CAPACITY || in_all_lanes >= SHARED_CAPACITY;
-        // Confirms and releases finish what has begun, so they wait for as long as there is room.
+        // The other kinds finish what has begun, so they wait for as long as there is room.
         self.is_overloaded |= kind == Kind::Reserve && (is_full || longest_wait >= TOO_FAR_BEHIND);
         !is_full && !self.is_overloaded
     }

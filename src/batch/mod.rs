@@ -30,6 +30,7 @@ pub enum Kind {
     Reserve,
     Confirm,
     Release,
+    Lookup,
 }
 
 struct Job<B: Batch> {
@@ -118,6 +119,7 @@ impl<B: Batch> Batcher<B> {
             Kind::Reserve => "reserve",
             Kind::Confirm => "confirm",
             Kind::Release => "release",
+            Kind::Lookup => "lookup",
         })
     }
 

@@ -84,16 +84,21 @@ async fn lag_shows_while_the_background_work_is_not_done() {
     world.stock("A", 1).await;
     world.reserve("o", "u", None, "A", 1).await.expect(201);
     world.age_holds(1000).await;
+    world.stock("B", 1).await;
+    world.api.put("/v1/sales/drop", json!({"mode": "queue", "items": [{"sku": "B", "quantity": 1}]})).await.expect(201);
+    world.reserve("waits", "u", Some("drop"), "B", 1).await.expect(202);
     let scrape = Scrape::of(&world.api).await;
     assert_eq!(scrape.value(&of_default("overdue_holds")), Some(1.0), "{}", scrape.text);
     assert!(scrape.value(&of_default("expiry_lag_seconds")) >= Some(100.0));
-    for name in ["unsequenced_events", "event_lag_seconds"] {
+    for name in ["unsequenced_events", "event_lag_seconds", "waiting_buyers", "line_lag_seconds"] {
         assert!(scrape.value(&of_default(name)) > Some(0.0), "{name}");
     }
 
     world.sql.run("call earmark.maintain()").await;
     let scrape = Scrape::until(&world.api, &of_default("overdue_holds"), 0.0).await;
-    assert_eq!(scrape.value(&of_default("expiry_lag_seconds")), Some(0.0));
+    for name in ["expiry_lag_seconds", "waiting_buyers", "line_lag_seconds"] {
+        assert_eq!(scrape.value(&of_default(name)), Some(0.0), "{name}");
+    }
 }
 
 #[tokio::test]

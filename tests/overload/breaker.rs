@@ -12,7 +12,7 @@ const OPEN: &str = "earmark_breaker_open";
 const OPENINGS: &str = "earmark_breaker_openings_total";
 
 async fn read_held_up(world: &World) -> Reply {
-    world.api.get(&format!("/v1/reservations/{HELD_UP}")).await
+    world.api.get(&format!("/v1/reservations?buyer={HELD_UP}")).await
 }
 
 /// Leaves four idle connections in the pool.
@@ -96,7 +96,7 @@ async fn a_pool_that_is_used_up_does_not_open_it() {
         world.confirm("o", None).await.refused(503, "busy");
         proxy.let_through();
     });
-    slow.refused(404, "not_found");
+    slow.expect(200);
     let scrape = Scrape::of(&world.api).await;
     assert_eq!(scrape.value(OPENINGS), Some(0.0));
     assert!(scrape.value(r#"earmark_pool_timeouts_total{share="any"}"#) >= Some(1.0), "{}", scrape.text);

@@ -21,6 +21,8 @@ const HEALTH: &[Gauge] = &[
     ("expiry_lag_seconds", "How overdue the oldest such hold is.", "extract(epoch from expiry_lag)"),
     ("unsequenced_events", "Committed events that have no position yet.", "unsequenced_events"),
     ("event_lag_seconds", "How long the oldest such event has waited.", "extract(epoch from event_lag)"),
+    ("waiting_buyers", "Buyers who wait in a line.", "waiting"),
+    ("line_lag_seconds", "How long a line has been left with work to do.", "extract(epoch from line_lag)"),
     ("short_items", "Items with a shortfall.", "short_items"),
     ("unmatched_payments", "Unmatched payments that are not yet settled.", "unmatched_payments"),
     ("audit_findings", "What the last scheduled audit found.", "audit_findings"),
