@@ -27,8 +27,9 @@ struct Surge {
 }
 
 pub async fn run(stage: &Stage) -> Result<Section> {
-    // More than a lane holds, so that the server and not the generator has to refuse.
-    let max_connections = stage.options.size(15_000, 4000);
+    // More than a lane holds, so that the server and not the generator has to refuse. Past half
+    // of the usual range of ports, Linux takes milliseconds to find a free one.
+    let max_connections = stage.options.size(13_000, 4000);
     let shop = Shop::earmark(stage).await?;
     shop.open_sale(HOT, PLENTY).await?;
     shop.open_sale(PRESALE, PLENTY).await?;
@@ -48,6 +49,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
         "their p99",
         "connections",
         "peak memory",
+        "first error",
     ]);
     let (mut errors, mut goals) = (0, Vec::new());
     for (times, seconds) in [(1.5, 6), (3.0, 14)] {
@@ -72,6 +74,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
             millis(confirms.latency.quantile_ms(0.99)),
             grouped(connections as f64),
             megabytes.map_or(String::new(), |megabytes| format!("{megabytes:.0} MB")),
+            tally.first_error.or(confirms.first_error).unwrap_or_default(),
         ]);
         errors += tally.errors + tally.sold_out + confirms.errors + confirms.busy;
         let one = |value: f64| Spread::of([value]);
