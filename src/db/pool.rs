@@ -98,7 +98,8 @@ impl Pool {
     }
 
     pub fn size(&self) -> usize {
-        self.status().max_size
+        let Status { max_size, .. } = self.status();
+        max_size
     }
 
     pub fn status(&self) -> Status {
