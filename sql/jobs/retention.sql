@@ -36,7 +36,7 @@ begin
     end if;
 
     if not prune_events(p_shop, days_before(v_now, v.event_days), days_before(v_now, v.idle_follower_days))
-       and not prune_keys(p_shop, days_before(v_now, v.key_days)) then
+       and not prune_keys(p_shop, days_before(v_now, v.key_days)) and not prune_proofs(p_shop, v_now) then
         if v.reservation_days is not null then
             v_swept_to := prune_reservations(p_shop, v.swept_to, days_before(v_now, v.reservation_days));
         end if;

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::extract::{FromRequestParts, State};
+use axum::extract::State;
 use axum::http::request::Parts;
 use axum::response::IntoResponse;
 use bytes::Bytes;
@@ -14,7 +14,7 @@ use tokio::time::timeout;
 
 use super::watch::Watcher;
 use crate::http::App;
-use crate::http::auth::Reader;
+use crate::http::door::{self, Viewer, Wait};
 use crate::http::input::{PathName, Query};
 use crate::http::reply::Reply;
 use crate::store::Error;
@@ -29,17 +29,19 @@ const HEADERS: [(&str, &str); 3] =
 
 pub async fn stream(
     State(app): State<App>,
-    Reader(actor): Reader,
+    Viewer(caller): Viewer,
     PathName(id): PathName,
     query: Query,
-    caller: Parts,
+    parts: Parts,
 ) -> Reply {
     query.finish()?;
-    let standing = super::look_up(&app, &actor, id).await?;
-    let first = message(&standing);
-    let watcher = standing.position.map(|_| app.watchers.watch(&app.store, &actor, standing)).transpose()?;
+    let standing = super::look_up(&app, caller.actor(), id).await?;
+    caller.check_may_see(&standing)?;
+    let _wait = app.door.begin_wait(&caller)?;
+    let (first, told) = (message(&standing), standing.position);
+    let watcher = standing.position.map(|_| app.watchers.watch(&app.store, caller.actor(), standing)).transpose()?;
 
-    let rest = unfold(watcher.map(|watcher| Stream { app, caller, watcher }), async |stream| {
+    let rest = unfold(watcher.map(|watcher| Stream { app, parts, watcher, told, _wait }), async |stream| {
         let mut stream = stream?;
         let (chunk, goes_on) = stream.app.shutdown.child_token().run_until_cancelled(stream.next_chunk()).await??;
         Some((chunk, goes_on.then_some(stream)))
@@ -49,21 +51,25 @@ pub async fn stream(
 
 struct Stream {
     app: App,
-    caller: Parts,
+    parts: Parts,
     watcher: Watcher,
+    /// The position in the last message.
+    told: Option<i32>,
+    _wait: Option<Wait>,
 }
 
 impl Stream {
-    /// With whether more will follow. None where the caller's key no longer works.
+    /// With whether more will follow. None where the caller's key or token no longer works.
     async fn next_chunk(&mut self) -> Option<(Bytes, bool)> {
-        let before = self.watcher.latest().position;
+        let before = self.told;
         if timeout(PACE, self.watcher.until_decided()).await.is_err() && self.watcher.latest().position == before {
             let _ = timeout(HEARTBEAT, self.watcher.until_moved()).await;
         }
-        if let Err(Error::Refused(_)) = Reader::from_request_parts(&mut self.caller, &self.app).await {
+        if let Err(Error::Refused(_)) = door::check_again(&self.app, &self.parts).await {
             return None;
         }
         let standing = self.watcher.latest();
+        self.told = standing.position;
         let goes_on = standing.position.is_some();
         Some((if goes_on && standing.position == before { Bytes::from(":\n\n") } else { message(&standing) }, goes_on))
     }
