@@ -7,7 +7,7 @@ use serde_json::json;
 use super::new_key;
 use super::scrape::Scrape;
 use crate::delivery::receiver::{Answer, Receiver};
-use crate::support::World;
+use crate::support::{Reply, World};
 
 const DOCS: &str = include_str!("../../docs/monitoring.md");
 
@@ -113,4 +113,23 @@ async fn a_failing_webhook_shows_and_every_series_is_in_the_manual() {
     let names = scrape.text.lines().filter_map(|line| line.strip_prefix("# TYPE earmark_")?.split(' ').next());
     let is_documented = |name: &&str| DOCS.contains(&format!("`{name}`")) || DOCS.contains(&format!("`{name}_total`"));
     assert_eq!(names.filter(|name| !is_documented(name)).collect::<BTreeSet<_>>(), BTreeSet::new());
+}
+
+#[tokio::test]
+async fn a_buyers_requests_count_for_the_shop_and_made_up_methods_add_no_series() {
+    let world = World::without_workers().await;
+    world.sale("drop", "A", 1).await;
+    let token = world.api.post("/v1/buyer-tokens", json!({"buyer": "u", "sale": "drop"})).await.expect(201);
+    let buyer = world.api.with_key(token["token"].as_str().unwrap());
+    let body = json!({"id": "o", "lines": [{"sku": "A"}]});
+    buyer.post("/v1/reservations", body).await.expect(201);
+    for method in ["BREW", "STIR"] {
+        Reply::to(buyer.request(method.parse().unwrap(), "/v1/reservations")).await.refused(403, "forbidden");
+    }
+
+    let scrape = Scrape::of(&world.api).await;
+    for (method, outcome, count) in [("POST", "ok", 1.0), ("other", "forbidden", 2.0)] {
+        let labels = format!(r#"shop="default",method="{method}",route="/v1/reservations",outcome="{outcome}""#);
+        assert_eq!(scrape.value(&format!("earmark_requests_total{{{labels}}}")), Some(count), "{}", scrape.text);
+    }
 }

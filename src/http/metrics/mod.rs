@@ -42,7 +42,12 @@ pub fn router() -> Routes {
 /// Counts this request as one of that shop's.
 pub fn note_caller(request: &Parts, shop: &str) {
     if let Some(route) = request.extensions.get::<MatchedPath>() {
-        metrics::request::note_caller(shop, request.method.as_str(), route.as_str());
+        // A caller can make up any number of methods.
+        let method = match request.method.as_str() {
+            method @ ("GET" | "HEAD" | "POST" | "PUT" | "PATCH" | "DELETE") => method,
+            _ => "other",
+        };
+        metrics::request::note_caller(shop, method, route.as_str());
     }
 }
 
