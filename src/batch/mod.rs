@@ -31,6 +31,7 @@ pub enum Kind {
     Confirm,
     Release,
     Lookup,
+    Proof,
 }
 
 struct Job<B: Batch> {
@@ -120,6 +121,7 @@ impl<B: Batch> Batcher<B> {
             Kind::Confirm => "confirm",
             Kind::Release => "release",
             Kind::Lookup => "lookup",
+            Kind::Proof => "proof",
         })
     }
 
