@@ -9,6 +9,8 @@ mod embedded;
 mod feed;
 mod flash_sale;
 mod interfaces;
+mod observing;
+mod overload;
 mod sql_lint;
 mod stock_life;
 mod support;

@@ -34,6 +34,8 @@ pub struct ServeArgs {
     #[arg(long, env = "EARMARK_NO_WORKERS", value_parser = BoolishValueParser::new())]
     no_workers: bool,
     #[command(flatten)]
+    connections: http::server::Settings,
+    #[command(flatten)]
     worker: WorkerArgs,
     #[command(flatten)]
     door: http::door::Settings,
@@ -65,8 +67,9 @@ pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
     let settings =
         http::Settings { webhook_allow_private: args.worker.delivery.webhook_allow_private, door: args.door };
     let router = http::router_with(database.store.clone(), shutdown.clone(), settings);
+    let connections = args.connections.within_file_limit(database.store.pool().size());
     // Spawned, since the main thread is not one of the runtime's own.
-    tokio::spawn(http::server::serve(listener, router, shutdown)).await?;
+    tokio::spawn(http::server::serve_with(listener, router, shutdown, connections)).await?;
     stop.cancel();
     tasks.close();
     tasks.wait().await;
