@@ -11,6 +11,8 @@ create table outbox (
     reservations reservations[],
     subjects     text[] collate "C",
     data         jsonb[],
+    -- A traceparent for all of them, or an object with one for each subject that has any.
+    traces       jsonb,
     primary key (shop, id)
 );
 
@@ -24,6 +26,7 @@ create table events (
     reservations  reservations[],
     subjects      text[] collate "C",
     data          jsonb[],
+    traces        jsonb,
     primary key (shop, last_position)
 );
 
@@ -54,7 +57,7 @@ begin
     for v_column in
         select a.attrelid::regclass as relation, a.attname
         from pg_attribute a
-        join pg_type t on t.oid = a.atttypid and t.typcategory = 'A'
+        join pg_type t on t.oid = a.atttypid and (t.typcategory = 'A' or t.typname = 'jsonb')
         where a.attrelid = any (array['outbox', 'events', 'ledger', 'deadlines']::regclass[])
     loop
         execute format('alter table %s alter %I set %s', v_column.relation, v_column.attname,

@@ -12,6 +12,19 @@ const TRACE_ID: Range<usize> = 3..35;
 const PARENT_ID: Range<usize> = 36..52;
 const FLAGS: Range<usize> = 53..LENGTH;
 
+tokio::task_local! {
+    static CURRENT: Option<TraceParent>;
+}
+
+/// Runs a request's handler, within which `current` has its header.
+pub fn within<F: Future>(trace: Option<TraceParent>, handler: F) -> impl Future<Output = F::Output> {
+    CURRENT.scope(trace, handler)
+}
+
+pub fn current() -> Option<TraceParent> {
+    CURRENT.try_with(|trace| *trace).ok().flatten()
+}
+
 /// A valid `traceparent`, of version 00.
 #[derive(Clone, Copy)]
 pub struct TraceParent([u8; LENGTH]);

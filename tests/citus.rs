@@ -62,9 +62,9 @@ async fn an_installation_is_distributed_with_its_data_and_runs_drops_on_two_node
     for shop in &shops {
         let home = node_of(&sql, &format!("select * from earmark_core.stock where shop = '{shop}'")).await.unwrap();
         for call in [
-            format!("reserve_batch('{shop}'{})", ", null".repeat(14)),
-            format!("confirm_batch('{shop}'{})", ", null".repeat(7)),
-            format!("release_batch('{shop}'{})", ", null".repeat(5)),
+            format!("reserve_batch('{shop}'{})", ", null".repeat(17)),
+            format!("confirm_batch('{shop}'{})", ", null".repeat(8)),
+            format!("release_batch('{shop}'{})", ", null".repeat(6)),
             format!("work('{shop}', 'expiry', null)"),
         ] {
             let plan = sql.0.query_typed(&format!("explain select earmark_core.{call}"), &[]).await.unwrap();

@@ -48,11 +48,12 @@ begin
 end
 $$;
 
--- The API passes its shop argument through this, to name its key in the ledger and to bound its
--- wait for locks. Both last for the transaction only, which suits a pooler.
-create or replace function enter(p_shop text, p_actor text, p_wait_ms integer) returns text language plpgsql as $$
+-- The API passes its shop argument through this, to name its key in the ledger, to bound its wait
+-- for locks and to hand on its trace. They last for the transaction only, which suits a pooler.
+create or replace function enter(p_shop text, p_actor text, p_wait_ms integer, p_traceparent text) returns text language plpgsql as $$
 begin
-    perform set_config('earmark.actor', p_actor, true), set_config('lock_timeout', p_wait_ms::text, true);
+    perform set_config('earmark.actor', p_actor, true), set_config('lock_timeout', p_wait_ms::text, true),
+            set_config('earmark.traceparent', coalesce(p_traceparent, ''), true);
     if current_setting('citus.version', true) is not null then
         -- The waiting happens on the shop's node, and Citus passes on only a SET statement.
         perform set_config('citus.propagate_set_commands', 'local', true);

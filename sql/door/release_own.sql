@@ -1,7 +1,7 @@
 -- release_batch for buyers: p_ids[i] is released only if it is p_buyers[i]'s in p_sales[i], and anyone
 -- else's reads as missing. A reservation's buyer and sale never change, so the check needs no lock.
 create or replace function release_own_batch(
-    p_shop text, p_actor text, p_ids text[], p_buyers text[], p_sales text[], p_wait_ms integer,
+    p_shop text, p_actor text, p_ids text[], p_buyers text[], p_sales text[], p_wait_ms integer, p_traces jsonb,
     inout stuck text[], out outcomes text[], out answers reservations[]
 ) language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
@@ -14,7 +14,7 @@ declare
     v_next integer := 0;
 begin
     if cardinality(v_own_ids) > 0 then
-        v_batch := release_batch(p_shop, p_actor, null, v_own_ids, p_wait_ms, stuck);
+        v_batch := release_batch(p_shop, p_actor, null, v_own_ids, p_wait_ms, p_traces, stuck);
         stuck := v_batch.stuck;
         answers := v_batch.answers;
         v_own_outcomes := v_batch.outcomes;

@@ -34,6 +34,7 @@ declare
     v_rows reservations[];
     v_subjects text[];
     v_data jsonb[];
+    v_traces jsonb;
     v_from integer;
     v_to integer;
     v_rows_left bigint := p_max_rows;
@@ -66,6 +67,7 @@ begin
         v_rows := e.reservations[v_from:v_to];
         v_subjects := e.subjects[v_from:v_to];
         v_data := e.data[v_from:v_to];
+        v_traces := e.traces #> '{}';
         v_envelope := null;
         for i in 1 .. v_to - v_from + 1 loop
             "position" := "position" + 1;
@@ -92,7 +94,8 @@ begin
                                      else particulars_text(r.payment, r.metadata, v_data[i]) end);
             end if;
             event := concat(v_start, v_digits, v_envelope, substr('00000000000000000000', octet_length(v_digits) + 1), v_digits,
-                            '","subject":', v_subject, ',"data":', event, '}');
+                            '","subject":', v_subject, ',"traceparent":' || to_json(coalesce(v_traces ->> subject, v_traces ->> 0))::text,
+                            ',"data":', event, '}');
             return next;
             v_rows_left := v_rows_left - 1;
             v_bytes := v_bytes + octet_length(event);

@@ -29,7 +29,7 @@ $$;
 
 -- Confirms many reservations in one transaction. No id comes twice. It answers as reserve_batch does.
 create or replace function confirm_batch(
-    p_shop text, p_actor text, p_ids text[], p_payments text[], p_allow_late boolean[], p_versions bigint[], p_wait_ms integer,
+    p_shop text, p_actor text, p_ids text[], p_payments text[], p_allow_late boolean[], p_versions bigint[], p_wait_ms integer, p_traces jsonb,
     inout stuck text[], out outcomes text[], out answers reservations[]
 ) language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
@@ -41,7 +41,7 @@ declare
     v_moves movement[];
     r reservations;
 begin
-    perform bound_waits(p_wait_ms);
+    perform begin_batch(p_wait_ms, p_traces);
     -- A confirm in time decides nothing by the stock. So unless one is late or an item is stuck, the
     -- items are locked only for the move, and a hot item goes on selling in the meantime.
     v_now := clock_timestamp();
@@ -133,7 +133,7 @@ begin
     loop
         v_try := v_try + 1;
         begin
-            v_batch := confirm_batch(shop, actor(), array[id], array[payment], array[allow_late], array[expected_version], null, '{}');
+            v_batch := confirm_batch(shop, actor(), array[id], array[payment], array[allow_late], array[expected_version], null, null, '{}');
             exit when v_batch.outcomes[1] <> 'blocked';
             raise sqlstate 'EM001';
         exception when check_violation or unique_violation or sqlstate 'EM001' then

@@ -1,6 +1,6 @@
 -- Releases many reservations for one reason. No id comes twice. It answers as reserve_batch does.
 create or replace function release_batch(
-    p_shop text, p_actor text, p_reason text, p_ids text[], p_wait_ms integer,
+    p_shop text, p_actor text, p_reason text, p_ids text[], p_wait_ms integer, p_traces jsonb,
     inout stuck text[], out outcomes text[], out answers reservations[]
 ) language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
@@ -15,7 +15,7 @@ declare
     v_replays reservations[] := '{}'::reservations[];
     r reservations;
 begin
-    perform bound_waits(p_wait_ms);
+    perform begin_batch(p_wait_ms, p_traces);
     stuck := lock_items(p_shop, held_skus(v_rows) || v_waiting_for, stuck);
     v_now := clock_timestamp();
     -- Waiters leave first, so that the units of this batch's holds pass them by.
@@ -72,7 +72,7 @@ begin
         perform lock_items(shop, v_hold.skus);
         perform from buyers b where b.shop = shop and b.sale = v_hold.sale and b.buyer = v_hold.buyer for no key update;
     end if;
-    v_batch := release_batch(shop, actor(), reason, array[id], null, '{}');
+    v_batch := release_batch(shop, actor(), reason, array[id], null, null, '{}');
     return reservation_result(v_batch.answers[1], coalesce(nullif(v_batch.outcomes[1], 'blocked'), busy()));
 exception when sqlstate 'EM000' then
     return refused(null::earmark.reservation_result, sqlerrm);
@@ -103,7 +103,7 @@ begin
           || case when buyer is not null then matching_ids(shop, buyer, sale, 'queued', null, '', 10001) end;
     perform count((select 1 from reservations r where r.shop = shop and r.id = k.id for no key update))
     from (select unnest(v_ids[:10000]) collate "C" as id order by 1) k;
-    v_batch := release_batch(shop, actor(), reason, v_ids[:10000], null, '{}');
+    v_batch := release_batch(shop, actor(), reason, v_ids[:10000], null, null, '{}');
     v_released := coalesce(cardinality(array_positions(v_batch.outcomes, 'ok')), 0);
     return keep_answer(shop, key, jsonb_build_object(
         'released', v_released, 'more', cardinality(v_ids) > 10000 or coalesce('blocked' = any (v_batch.outcomes), false)));

@@ -41,7 +41,7 @@ begin
         begin
             v_batch := reserve_batch(p_shop, actor(), p_sale, v_skus, v_buyers, v_each.ids, v_each.buyer_of, v_each.seconds,
                                      v_each.metadata, v_each.waitlist, v_each.identities, v_each.line_ends,
-                                     v_lines.items, v_lines.locations, v_lines.quantities, null, '{}');
+                                     v_lines.items, v_lines.locations, v_lines.quantities, null, null, '{}');
             exit when 'blocked' <> all (v_batch.outcomes) or v_try >= 30;
             -- Undoes the try, so that its locks are free during the pause.
             raise sqlstate 'EM001';

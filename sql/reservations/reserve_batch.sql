@@ -4,15 +4,15 @@
 -- line l wants p_quantities[l] of p_skus[p_items[l]]. No id, buyer or SKU comes twice in its list.
 -- p_waitlist and p_identities are null where no request has any.
 -- outcomes[i] is 'ok', 'queued', 'replayed', 'blocked' (try again) or a refusal. `answers` has the
--- reservations of the first three kinds, kind by kind. See bound_waits for p_wait_ms, and lock_items
--- for `stuck`.
+-- reservations of the first three kinds, kind by kind. See begin_batch for p_wait_ms and p_traces, and
+-- lock_items for `stuck`.
 --
 -- The loop over the requests runs no SQL statement for a plain winner or a plain loser, and calls no
 -- function, which is why it is long. decide() has the rules in full.
 create or replace function reserve_batch(
     p_shop text, p_actor text, p_sale text, p_skus text[], p_buyers text[],
     p_ids text[], p_buyer_of integer[], p_hold_seconds integer[], p_metadata jsonb[], p_waitlist boolean[], p_identities text[],
-    p_line_ends integer[], p_items integer[], p_locations text[], p_quantities integer[], p_wait_ms integer,
+    p_line_ends integer[], p_items integer[], p_locations text[], p_quantities integer[], p_wait_ms integer, p_traces jsonb,
     inout stuck text[], out outcomes text[], out answers reservations[]
 ) language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
@@ -62,7 +62,7 @@ declare
     v_line record;
     v_waiters reservations[];
 begin
-    perform bound_waits(p_wait_ms);
+    perform begin_batch(p_wait_ms, p_traces);
     for pass in 1 .. 2 loop
         -- Only items with something to sell are locked, so losers neither write nor wait.
         v_wanted := on_offer(p_shop, p_sale, p_skus, p_waitlist is not null);

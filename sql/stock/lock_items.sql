@@ -2,6 +2,10 @@
 create or replace function bound_waits(p_wait_ms integer) returns text language sql
 return case when p_wait_ms is not null then set_config('lock_timeout', p_wait_ms::text, true) end;
 
+-- The same, and has the events of the batch's requests carry their traceparents: see emit().
+create or replace function begin_batch(p_wait_ms integer, p_traces jsonb) returns text language sql
+return concat(bound_waits(p_wait_ms), case when p_traces is not null then set_config('earmark.traces', p_traces::text, true) end);
+
 -- Locks items in bytewise order. Those in p_stuck were found locked for long, and are only tried;
 -- a null p_stuck tries every item and waits for none. Answers the new list of stuck items: an item
 -- of p_skus is locked unless it is in the answer.

@@ -18,6 +18,7 @@ use self::contention::Contention;
 use crate::metrics;
 use crate::store::batches::{Batch, Outcome};
 use crate::store::{Error, Store};
+use crate::trace::{self, TraceParent};
 
 /// Bounds how long a batch keeps its locks from confirms, workers and other processes.
 const MAX_WEIGHT: usize = 1024;
@@ -36,6 +37,7 @@ pub enum Kind {
 
 struct Job<B: Batch> {
     request: B::Request,
+    trace: Option<TraceParent>,
     arrived: Instant,
     /// It made a whole batch wait, so from now on it goes by itself.
     alone: bool,
@@ -75,7 +77,7 @@ impl<B: Batch> Batcher<B> {
     /// Answers after the commit.
     pub async fn submit(self: &Arc<Self>, key: B, request: B::Request) -> Outcome {
         let (reply, replied) = oneshot::channel();
-        self.enqueue(key, Job { request, arrived: Instant::now(), alone: false, reply })?;
+        self.enqueue(key, Job { request, trace: trace::current(), arrived: Instant::now(), alone: false, reply })?;
         replied.await.map_err(|_| Error::internal("a batch ended without an answer"))?
     }
 

@@ -1,6 +1,6 @@
 //! The calls that take many requests at once: packs them into arrays, and unpacks the answers.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,6 +13,7 @@ use tokio_postgres::types::{FromSql, Json, Type};
 use super::reservation::{Decoded, Reservation, elements, record_fields};
 use super::{Actor, Answer, Error, Refusal};
 use crate::db::pool::{Connection, DbError, Param, Share};
+use crate::trace::TraceParent;
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
@@ -23,6 +24,16 @@ pub type Outcome = Result<Answer<Bytes>, Error>;
 pub struct Locking {
     pub wait_ms: i32,
     pub stuck: Option<Vec<String>>,
+}
+
+/// The `traceparent` of each request that has one, by its reservation's id, for the events.
+pub struct Traces<'a>(pub(super) Option<Json<BTreeMap<&'a str, &'a str>>>);
+
+impl<'a> Traces<'a> {
+    pub fn of(traced: impl Iterator<Item = (&'a str, &'a TraceParent)>) -> Self {
+        let traces: BTreeMap<_, _> = traced.map(|(id, trace)| (id, trace.as_str())).collect();
+        Self((!traces.is_empty()).then_some(Json(traces)))
+    }
 }
 
 pub struct Decided {
@@ -48,6 +59,7 @@ pub trait Batch: Clone + Eq + Hash + Send + Sync + 'static {
         connection: &mut Connection,
         requests: &[&Self::Request],
         locking: &Locking,
+        traces: &Traces<'_>,
     ) -> impl Future<Output = Result<Decided, DbError>> + Send;
 }
 
@@ -110,6 +122,7 @@ impl Batch for Reserves {
         connection: &mut Connection,
         requests: &[&Reserve],
         locking: &Locking,
+        traces: &Traces<'_>,
     ) -> Result<Decided, DbError> {
         let lines: Vec<&ReserveLine> = requests.iter().flat_map(|request| &request.lines).collect();
         let (skus, items) = distinct(column(&lines, |line| line.sku.as_str()));
@@ -124,7 +137,7 @@ impl Batch for Reserves {
         let identities = requests.iter().any(|request| !request.identities.is_empty()).then(|| {
             column(requests, |request| (!request.identities.is_empty()).then(|| request.identities.join("\u{1}")))
         });
-        let params: [Param; 17] = [
+        let params: [Param; 18] = [
             (&self.actor.shop, Type::TEXT),
             (&self.actor.name, Type::TEXT),
             (&self.sale, Type::TEXT),
@@ -141,9 +154,10 @@ impl Batch for Reserves {
             (&column(&lines, |line| &line.location), Type::TEXT_ARRAY),
             (&column(&lines, |line| line.quantity), Type::INT4_ARRAY),
             (&locking.wait_ms, Type::INT4),
+            (&traces.0, Type::JSONB),
             (&locking.stuck, Type::TEXT_ARRAY),
         ];
-        let sql = "select earmark_core.reserve_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)";
+        let sql = "select earmark_core.reserve_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)";
         decide(connection, sql, &params).await
     }
 }
@@ -175,8 +189,9 @@ impl Batch for Confirms {
         connection: &mut Connection,
         requests: &[&Confirm],
         locking: &Locking,
+        traces: &Traces<'_>,
     ) -> Result<Decided, DbError> {
-        let params: [Param; 8] = [
+        let params: [Param; 9] = [
             (&self.0.shop, Type::TEXT),
             (&self.0.name, Type::TEXT),
             (&column(requests, |request| &request.id), Type::TEXT_ARRAY),
@@ -184,9 +199,10 @@ impl Batch for Confirms {
             (&column(requests, |request| request.allow_late), Type::BOOL_ARRAY),
             (&column(requests, |request| request.expected_version), Type::INT8_ARRAY),
             (&locking.wait_ms, Type::INT4),
+            (&traces.0, Type::JSONB),
             (&locking.stuck, Type::TEXT_ARRAY),
         ];
-        decide(connection, "select earmark_core.confirm_batch($1, $2, $3, $4, $5, $6, $7, $8)", &params).await
+        decide(connection, "select earmark_core.confirm_batch($1, $2, $3, $4, $5, $6, $7, $8, $9)", &params).await
     }
 }
 
@@ -208,16 +224,23 @@ impl Batch for Releases {
         request
     }
 
-    async fn send(&self, connection: &mut Connection, ids: &[&String], locking: &Locking) -> Result<Decided, DbError> {
-        let params: [Param; 6] = [
+    async fn send(
+        &self,
+        connection: &mut Connection,
+        ids: &[&String],
+        locking: &Locking,
+        traces: &Traces<'_>,
+    ) -> Result<Decided, DbError> {
+        let params: [Param; 7] = [
             (&self.actor.shop, Type::TEXT),
             (&self.actor.name, Type::TEXT),
             (&self.reason, Type::TEXT),
             (&ids, Type::TEXT_ARRAY),
             (&locking.wait_ms, Type::INT4),
+            (&traces.0, Type::JSONB),
             (&locking.stuck, Type::TEXT_ARRAY),
         ];
-        decide(connection, "select earmark_core.release_batch($1, $2, $3, $4, $5, $6)", &params).await
+        decide(connection, "select earmark_core.release_batch($1, $2, $3, $4, $5, $6, $7)", &params).await
     }
 }
 
@@ -237,7 +260,13 @@ impl Batch for Lookups {
         request
     }
 
-    async fn send(&self, connection: &mut Connection, ids: &[&String], _: &Locking) -> Result<Decided, DbError> {
+    async fn send(
+        &self,
+        connection: &mut Connection,
+        ids: &[&String],
+        _: &Locking,
+        _: &Traces<'_>,
+    ) -> Result<Decided, DbError> {
         look_up(connection, &self.0.shop, ids).await
     }
 }

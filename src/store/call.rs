@@ -12,6 +12,7 @@ use tokio_postgres::types::{Json, ToSql, Type};
 use super::reservation::Reservation;
 use super::{Actor, Error, PATIENCE, Refusal, Store, time};
 use crate::db::pool::{Param, Share};
+use crate::trace::{self, TraceParent};
 
 /// A try gives up its locks and its connection this soon, and is made again until `PATIENCE` ends.
 /// It is short because writes to other items queue for the same few connections.
@@ -83,10 +84,12 @@ impl Call {
     }
 
     fn sql(&self) -> String {
-        let mut sql =
-            format!("select to_json(r)::text from earmark.{}(shop => earmark_core.enter($1, $2, $3)", self.function);
+        let mut sql = format!(
+            "select to_json(r)::text from earmark.{}(shop => earmark_core.enter($1, $2, $3, $4)",
+            self.function
+        );
         for (index, (name, ..)) in self.args.iter().enumerate() {
-            let _ = write!(sql, ", \"{name}\" => ${}", index + 4);
+            let _ = write!(sql, ", \"{name}\" => ${}", index + 5);
         }
         sql + ") r"
     }
@@ -121,7 +124,10 @@ impl Store {
         let sql = call.sql();
         let wait = if matches!(call.share, Share::Reports) { PATIENCE } else { LOCK_WAIT };
         let wait_ms = wait.as_millis() as i32;
-        let mut params: Vec<Param> = vec![(&actor.shop, Type::TEXT), (&actor.name, Type::TEXT), (&wait_ms, Type::INT4)];
+        let trace = trace::current();
+        let trace = trace.as_ref().map(TraceParent::as_str);
+        let mut params: Vec<Param> =
+            vec![(&actor.shop, Type::TEXT), (&actor.name, Type::TEXT), (&wait_ms, Type::INT4), (&trace, Type::TEXT)];
         params.extend(call.args.iter().map(|(_, value, kind)| (&**value as &(dyn ToSql + Sync), kind.clone())));
 
         let started = Instant::now();

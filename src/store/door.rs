@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 use serde::Deserialize;
 use tokio_postgres::types::{Json, Type};
 
-use super::batches::{Batch, Decided, Locking, column, decide};
+use super::batches::{Batch, Decided, Locking, Traces, column, decide};
 use super::{Actor, Answer, Error, Store};
 use crate::db::pool::{Connection, DbError, Param, Share};
 
@@ -93,6 +93,7 @@ impl Batch for Spends {
         connection: &mut Connection,
         spends: &[&Spend],
         locking: &Locking,
+        _: &Traces<'_>,
     ) -> Result<Decided, DbError> {
         let params: [Param; 5] = [
             (&self.0.shop, Type::TEXT),
@@ -142,16 +143,18 @@ impl Batch for OwnReleases {
         connection: &mut Connection,
         requests: &[&OwnRelease],
         locking: &Locking,
+        traces: &Traces<'_>,
     ) -> Result<Decided, DbError> {
-        let params: [Param; 7] = [
+        let params: [Param; 8] = [
             (&self.0.shop, Type::TEXT),
             (&self.0.name, Type::TEXT),
             (&column(requests, |request| &request.id), Type::TEXT_ARRAY),
             (&column(requests, |request| &request.buyer), Type::TEXT_ARRAY),
             (&column(requests, |request| &request.sale), Type::TEXT_ARRAY),
             (&locking.wait_ms, Type::INT4),
+            (&traces.0, Type::JSONB),
             (&locking.stuck, Type::TEXT_ARRAY),
         ];
-        decide(connection, "select earmark_core.release_own_batch($1, $2, $3, $4, $5, $6, $7)", &params).await
+        decide(connection, "select earmark_core.release_own_batch($1, $2, $3, $4, $5, $6, $7, $8)", &params).await
     }
 }

@@ -1,5 +1,6 @@
 //! `traceparent`, on its way in and on its way out.
 
+use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -55,4 +56,41 @@ async fn a_webhook_continues_the_trace_in_metadata_or_has_its_own_through_every_
     for own in [retried[0], garbled[0]] {
         assert_eq!(own.split('-').map(str::len).collect::<Vec<_>>(), [2, 32, 16, 2], "{own}");
     }
+}
+
+#[tokio::test]
+async fn each_request_hands_its_own_trace_to_its_events_and_their_webhooks() {
+    let world = World::with(&["--webhook-allow-private"]).await;
+    let receiver = Receiver::new(|_| OK).await;
+    world.stock("A", 40).await;
+    world.api.post("/v1/webhooks", json!({"url": receiver.url, "types": ["reservation.confirmed"]})).await.expect(201);
+    let parent = |n: usize| format!("00-{TRACE_ID}-{n:016x}-01");
+    let post = async |path: &str, body: Value, trace: Option<usize>| {
+        let request = world.api.request(Method::POST, path).header("idempotency-key", "k").json(&body);
+        let reply = Reply::to(trace.iter().fold(request, |request, n| request.header("traceparent", parent(*n)))).await;
+        assert!(reply.status < 300, "{}", reply.body);
+    };
+    let trace_of = |n: usize| n.is_multiple_of(2).then_some(n);
+    let hold = |n: usize| json!({"id": n, "buyer": "u", "lines": [{"sku": "A"}]});
+    join_all((1..=30).map(|n| post("/v1/reservations", hold(n), trace_of(n)))).await;
+    post("/v1/reservations/1/confirm", json!({}), Some(101)).await;
+    post("/v1/reservations/2/release", json!({}), Some(102)).await;
+    post("/v1/reservations/1/refunds", json!({}), Some(103)).await;
+    for (id, setting) in [(3, parent(104)), (4, "no \"trace\"".into())] {
+        world
+            .sql
+            .run(&format!("begin; set local earmark.traceparent = '{setting}'; select earmark.release('{id}'); commit"))
+            .await;
+    }
+
+    let events = world.events("reservation.").await;
+    let (holds, rest) = events.split_at(30);
+    for event in holds {
+        let n = event["subject"].as_str().unwrap().parse().unwrap();
+        assert_eq!(event["traceparent"], json!(trace_of(n).map(parent)), "{event}");
+    }
+    let expected = [Some(101), Some(102), Some(103), Some(104), None].map(|n| json!(n.map(parent)));
+    assert_eq!(rest.iter().map(|event| event["traceparent"].clone()).collect::<Vec<_>>(), expected);
+    receiver.received(1).await;
+    assert_eq!(receiver.requests()[0].header("traceparent"), parent(101));
 }

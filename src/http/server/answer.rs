@@ -53,7 +53,7 @@ impl Answerer {
             false => Either::Right(self.router.clone().call(request)),
         };
 
-        metrics::request::observe(routed).map(move |(Ok(mut response), notes)| {
+        metrics::request::observe(trace::within(trace, routed)).map(move |(Ok(mut response), notes)| {
             let took = started.elapsed();
             notes.count(took, || outcome(&response));
             macro_rules! log {

@@ -55,14 +55,16 @@ impl<'a> Message<'a> {
         Self { id, events }
     }
 
-    /// The one in a lone event's `metadata`, else one that follows from the id.
+    /// A lone event's own or that in its `metadata`, else one that follows from the id.
     pub fn trace_parent(&self) -> TraceParent {
-        let from_metadata = || {
+        let from_event = || {
             let [event] = self.events[..] else { return None };
             let event: Value = event.body.contains(trace::HEADER).then(|| serde_json::from_str(&event.body).ok())??;
-            TraceParent::parse(event["data"]["metadata"][trace::HEADER].as_str()?.as_bytes())
+            [&event, &event["data"]["metadata"]]
+                .iter()
+                .find_map(|at| TraceParent::parse(at[trace::HEADER].as_str()?.as_bytes()))
         };
-        from_metadata().unwrap_or_else(|| TraceParent::named(&self.id))
+        from_event().unwrap_or_else(|| TraceParent::named(&self.id))
     }
 }
 

@@ -18,6 +18,9 @@ pub struct Event {
     sequence: String,
     /// The reservation's id, the SKU or the sale.
     subject: String,
+    /// That of the request which caused it.
+    #[schema(nullable = false)]
+    traceparent: Option<String>,
     /// The subject as of this event. Its fields depend on `type`.
     data: Value,
 }
