@@ -1,5 +1,8 @@
 //! `earmark demo`.
 
+mod lines;
+mod watch;
+
 use nix::sys::signal::Signal;
 use serde_json::Value;
 use tokio::process::Command;
@@ -153,7 +156,8 @@ async fn an_interrupted_demo_cleans_up() {
     let world = World::new().await;
     let selling = "exists (select from earmark.reservations where state = 'confirmed')";
     let comparing = "exists (select from pg_tables where schemaname ~ '^earmark_demo' and tablename = 'orders')";
-    for (args, under_way) in [(&[][..], selling), (&["--url", &world.api.url], selling), (&["--compare"], comparing)] {
+    let entering = "exists (select from earmark.reservations where state = 'queued')";
+    for (args, under_way) in [(&[][..], selling), (&["--url", &world.api.url], selling), (&["--compare"], comparing), (&["--mode", "draw"], entering)] {
         let mut process = Process::spawn(demo(&world.database, &ENDLESS).args(args));
         wait_for(&world.sql, under_way).await;
         process.signal(Signal::SIGINT);
@@ -174,12 +178,24 @@ async fn bad_settings_are_refused_and_change_nothing() {
         ("--connections", "1", 2),
         ("--connections", "10001", 2),
         ("--seed", "x", 2),
+        ("--mode", "lottery", 2),
+        ("--seconds", "3", 2),
+        ("--seconds", "60", 1),
         ("--url", "127.0.0.1:0", 1),
         ("--url", "ftp://127.0.0.1:0", 1),
         ("--url", "http://me:secret@127.0.0.1:0", 1),
     ] {
         let run = Run::of(&mut demo(&database, &[flag, value])).await.expect(code, flag);
         assert!(!run.printed.contains("secret"));
+    }
+    for (args, code, cause) in [
+        (&["--watch", "--compare"][..], 1, "--compare cannot go with --watch"),
+        (&["--watch", "--url", "http://127.0.0.1:0"], 1, "--url cannot go with --watch"),
+        (&["--watch", "--buyers", "1001"], 1, "1,000 at most with --watch"),
+        (&["--mode", "queue", "--buyers", "1000001"], 1, "1,000,000 at most with a queue"),
+        (&["--listen", "127.0.0.1:0", "--url", "http://127.0.0.1:0"], 2, "--listen"),
+    ] {
+        Run::of(&mut demo(&database, args)).await.expect(code, cause);
     }
     assert_eq!(database.session().await.value("select to_regnamespace('earmark_core')").await, Value::Null);
 }

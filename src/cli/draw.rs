@@ -55,17 +55,17 @@ pub struct ShopArg {
 }
 
 #[derive(Deserialize, Serialize)]
-struct Draw {
-    sale: String,
-    seed_hash: String,
-    seed: String,
-    entries: Vec<Entry>,
+pub struct Draw {
+    pub sale: String,
+    pub seed_hash: String,
+    pub seed: String,
+    pub entries: Vec<Entry>,
 }
 
 #[derive(Deserialize, Serialize)]
-struct Entry {
-    rank: i64,
-    id: String,
+pub struct Entry {
+    pub rank: i64,
+    pub id: String,
     sku: String,
 }
 
@@ -121,7 +121,8 @@ async fn fetch(database: &DatabaseArgs, shop: &str, sale: String) -> Result<Draw
     Ok(Draw { sale, seed_hash: text("seed_hash")?, seed: text("seed")?, entries })
 }
 
-fn fault(draw: &Draw, announced_hash: Option<&str>) -> Option<String> {
+/// The first thing in which the draw is not what its seed gives.
+pub fn fault(draw: &Draw, announced_hash: Option<&str>) -> Option<String> {
     let hash = hex::encode(Sha256::digest(&draw.seed));
     if let Some(other) =
         [Some(&*draw.seed_hash), announced_hash].into_iter().flatten().find(|other| !other.eq_ignore_ascii_case(&hash))

@@ -1,4 +1,4 @@
-//! Earmark as a seller: its HTTP API, used as any shop's backend would use it.
+//! Earmark's HTTP API, used as any shop's backend would use it.
 
 use std::time::Duration;
 
@@ -10,15 +10,19 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::play::{Answer, Figures, HOLD_SECONDS, Seller};
+use super::stage::Answer;
 use crate::cli::output;
 
-const SKU: &str = "SHOE-42";
-const SALE: &str = "drop";
+pub const SKU: &str = "SHOE-42";
+pub const ITEM_NAME: &str = "Trail Runner, size 42";
+pub const SALE: &str = "drop";
 /// The refusals that are part of a sale. Any other ends the demo.
 const REFUSALS: [&str; 3] = ["sold_out", "limit_reached", "expired"];
+/// Those that a person can bring about from the console.
+const STEERED_REFUSALS: [&str; 5] = ["sale_not_started", "sale_paused", "sale_ended", "wrong_state", "forbidden"];
 const REQUEST_LIMIT: Duration = Duration::from_secs(30);
-const AUDIT_LIMIT: Duration = Duration::from_secs(600);
+/// For the calls that go through the whole sale.
+pub const SLOW_REQUEST_LIMIT: Duration = Duration::from_secs(600);
 const LONGEST_PAUSE_SECONDS: u64 = 10;
 const ADMIN_TRIES: u32 = 10;
 
@@ -26,16 +30,17 @@ pub struct Api {
     client: Client,
     base: String,
     reservations: Url,
+    is_steered: bool,
     admin: HeaderValue,
     checkout: HeaderValue,
 }
 
-struct Reply {
-    status: StatusCode,
+pub struct Reply {
+    pub status: StatusCode,
     replayed: bool,
     /// Set where the server, or a proxy before it, asks for the request again.
     pause: Option<Duration>,
-    body: Bytes,
+    pub body: Bytes,
 }
 
 #[derive(Default, Deserialize)]
@@ -71,7 +76,7 @@ impl Reply {
 }
 
 impl Api {
-    pub fn new(url: &Url, admin_key: &str, checkout_key: &str) -> Result<Self> {
+    pub fn new(url: &Url, admin_key: &str, checkout_key: &str, is_steered: bool) -> Result<Self> {
         // This fails only where a provider is installed already.
         #[allow(deprecated, reason = "ring is the only provider built in")]
         let _ = rustls::crypto::ring::default_provider().install_default();
@@ -85,16 +90,18 @@ impl Api {
             client: client.build()?,
             reservations: format!("{base}/v1/reservations").parse()?,
             base,
+            is_steered,
             admin: bearer(admin_key)?,
             checkout: bearer(checkout_key)?,
         })
     }
 
-    pub async fn open_sale(&self, units: u32) -> Result<()> {
-        let sale =
-            json!({"hold_seconds": HOLD_SECONDS, "limit_per_buyer": 1, "items": [{"sku": SKU, "quantity": units}]});
+    /// Stocks the item, and puts all of it in the sale, which has these further settings.
+    pub async fn open_sale(&self, units: u32, mut sale: Value) -> Result<()> {
+        sale["limit_per_buyer"] = json!(1);
+        sale["items"] = json!([{"sku": SKU, "quantity": units}]);
         let steps = [
-            self.request(Method::PUT, &format!("items/{SKU}")).json(&json!({})),
+            self.request(Method::PUT, &format!("items/{SKU}")).json(&json!({"name": ITEM_NAME})),
             self.request(Method::POST, &format!("items/{SKU}/adjustments"))
                 .header("idempotency-key", "delivery")
                 .json(&json!({"delta": units})),
@@ -106,19 +113,32 @@ impl Api {
         Ok(())
     }
 
+    pub async fn read(&self, path: &str) -> Result<Value> {
+        self.as_admin(self.request(Method::GET, path)).await
+    }
+
+    pub async fn sale(&self) -> Result<Value> {
+        self.read(&format!("sales/{SALE}")).await.context("cannot read the sale")
+    }
+
     /// What each finding says.
     pub async fn audit(&self) -> Result<Vec<String>> {
-        let request = self.request(Method::GET, "audit").timeout(AUDIT_LIMIT);
+        let request = self.request(Method::GET, "audit").timeout(SLOW_REQUEST_LIMIT);
         let audit = self.as_admin(request).await.context("cannot run the audit")?;
         let findings = audit["findings"].as_array().context("the audit has no list of findings")?;
         Ok(findings.iter().map(|finding| output::cell(&finding["detail"])).collect())
     }
 
-    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         self.client.request(method, format!("{}/v1/{path}", self.base))
     }
 
-    async fn as_admin(&self, request: RequestBuilder) -> Result<Value> {
+    /// Its address is parsed once, since the whole crowd sends this.
+    pub fn new_reservation(&self) -> RequestBuilder {
+        self.client.post(self.reservations.clone())
+    }
+
+    pub async fn as_admin(&self, request: RequestBuilder) -> Result<Value> {
         let request = request.header(AUTHORIZATION, &self.admin).header(CACHE_CONTROL, "no-cache");
         let mut tries = 1;
         loop {
@@ -135,12 +155,15 @@ impl Api {
         }
     }
 
-    async fn as_buyer(&self, request: RequestBuilder, body: String) -> Result<Answer> {
-        let request = request
-            .header(AUTHORIZATION, &self.checkout)
-            .header(CONTENT_TYPE, HeaderValue::from_static("application/json"))
-            .body(body);
-        let reply = match Reply::to(request).await {
+    /// One try with the checkout key, whatever comes of it.
+    pub async fn as_checkout(&self, request: RequestBuilder) -> reqwest::Result<Reply> {
+        let json = HeaderValue::from_static("application/json");
+        Reply::to(request.header(AUTHORIZATION, &self.checkout).header(CONTENT_TYPE, json)).await
+    }
+
+    /// `read` takes what is wanted from a success.
+    pub async fn as_buyer<T>(&self, request: RequestBuilder, read: fn(&Reply) -> Result<T>) -> Result<Answer<T>> {
+        let reply = match self.as_checkout(request).await {
             Ok(reply) => reply,
             Err(error) => {
                 tracing::debug!(?error, "a request got no answer");
@@ -151,31 +174,14 @@ impl Api {
             let outcome = if reply.status == StatusCode::TOO_MANY_REQUESTS { "rate_limited" } else { "busy" };
             return Ok(Answer::Later(outcome, pause));
         } else if reply.status.is_success() {
-            return Ok(if reply.replayed { Answer::Replayed } else { Answer::Done });
+            return read(&reply).map(if reply.replayed { Answer::Replayed } else { Answer::Done });
         }
         let code = reply.problem().code;
-        match REFUSALS.into_iter().find(|refusal| *refusal == code) {
+        let steered = STEERED_REFUSALS.into_iter().filter(|_| self.is_steered);
+        match REFUSALS.into_iter().chain(steered).find(|refusal| *refusal == code) {
             Some(refusal) => Ok(Answer::Refused(refusal)),
             None => bail!("a buyer's request failed: {}", reply.error()),
         }
-    }
-}
-
-// The demo's own ids and names need no escaping.
-impl Seller for Api {
-    async fn reserve(&self, id: &str, buyer: &str) -> Result<Answer> {
-        let body = format!(r#"{{"id":"{id}","buyer":"{buyer}","sale":"{SALE}","lines":[{{"sku":"{SKU}"}}]}}"#);
-        self.as_buyer(self.client.post(self.reservations.clone()), body).await
-    }
-
-    async fn confirm(&self, id: &str) -> Result<Answer> {
-        let request = self.request(Method::POST, &format!("reservations/{id}/confirm"));
-        self.as_buyer(request, format!(r#"{{"payment":"payment-for-{id}"}}"#)).await
-    }
-
-    async fn figures(&self) -> Result<Figures> {
-        let sale = self.as_admin(self.request(Method::GET, &format!("sales/{SALE}"))).await;
-        sale.and_then(|sale| Ok(Figures::deserialize(&sale["items"][0])?)).context("cannot read the sale")
     }
 }
 

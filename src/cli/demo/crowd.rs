@@ -21,6 +21,19 @@ pub struct Buyer {
     pub pays: bool,
 }
 
+impl Buyer {
+    /// The ids under which they ask in this round.
+    pub fn orders(self, round: u32) -> impl Iterator<Item = String> {
+        let attempts = if self.habit == Habit::TriesForTwo { 2 } else { 1 };
+        (1..=attempts).map(move |attempt| format!("order-{}-{round}-{attempt}", self.number))
+    }
+
+    /// In a line, half of those who do not pay release their hold, and the others leave it to lapse.
+    pub fn lets_go(self) -> bool {
+        !self.pays && self.number.is_multiple_of(2)
+    }
+}
+
 pub fn name(number: u32) -> String {
     format!("buyer-{number}")
 }

@@ -1,85 +1,62 @@
 //! `earmark demo`: a whole sale in a throwaway shop, judged by the answers that its buyers got.
 
 mod api;
+mod args;
+mod buying;
 mod crowd;
+mod drawing;
+mod line;
 mod naive;
 mod play;
 mod report;
 mod server;
+mod stage;
+mod turns;
+mod watch;
 
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use clap::builder::BoolishValueParser;
-use clap::{Args, value_parser};
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use axum::Router;
+use serde_json::json;
 use tokio_postgres::types::Type;
 use url::Url;
 
 use self::api::Api;
+pub use self::args::DemoArgs;
+use self::args::Mode;
 use self::crowd::Crowd;
-use self::play::{HOLD_SECONDS, Plan, play};
+use self::play::{HOLD_SECONDS, Plan};
 use self::report::{Verdict, number};
 use self::server::Server;
+use self::watch::{Script, Show};
 use super::database::DatabaseArgs;
 use super::{output, serve};
 use crate::db::pool::Share;
 use crate::store::{Actor, Call, Error, Store};
 
-#[derive(Args)]
-pub struct DemoArgs {
-    /// Units on sale, 1 to 1,000,000
-    #[arg(long, env = "EARMARK_DEMO_UNITS", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=1_000_000))]
-    units: u32,
-    /// Buyers who each want one, 1 to 10,000,000
-    #[arg(long, env = "EARMARK_DEMO_BUYERS", default_value_t = 50_000, value_parser = value_parser!(u32).range(1..=10_000_000))]
-    buyers: u32,
-    /// Requests under way at once, 2 to 10,000
-    #[arg(long, env = "EARMARK_DEMO_CONNECTIONS", default_value_t = 256, value_parser = value_parser!(u16).range(2..=10_000))]
-    connections: u16,
-    /// Decides how each buyer behaves. Who wins is still a race
-    #[arg(long, env = "EARMARK_DEMO_SEED", default_value_t = 1)]
-    seed: u64,
-    /// First play the same crowd against read-then-write SQL, in a throwaway schema
-    #[arg(long, env = "EARMARK_DEMO_COMPARE", value_parser = BoolishValueParser::new())]
-    compare: bool,
-    /// A running Earmark (http or https) with the same DATABASE_URL [default: a server of the demo's own]
-    #[arg(long, env = "EARMARK_DEMO_URL", hide_env_values = true)]
-    url: Option<String>,
-    /// Keep the demo's shop, to look at afterwards
-    #[arg(long, env = "EARMARK_DEMO_KEEP", value_parser = BoolishValueParser::new())]
-    keep: bool,
-}
-
 pub async fn run(database: &DatabaseArgs, args: DemoArgs) -> Result<ExitCode> {
-    let url = args.url.as_deref().filter(|url| !url.trim().is_empty()).map(server_url).transpose()?;
-    allow_connections(args.connections)?;
+    let url = args.url()?;
+    args.prepare()?;
     let database = database.open().await?;
     let store = &database.store;
-    let plan = Arc::new(Plan {
-        crowd: Crowd::new(args.buyers, args.seed),
-        units: args.units,
-        connections: args.connections.into(),
+    let plan = Plan {
+        crowd: Crowd::new(args.buyers(), args.seed),
+        units: args.units(),
+        connections: args.connections() as usize,
         interrupt: serve::on_signal()?,
-    });
-    let token = hex::encode(rand::random::<[u8; 6]>());
-    let shop = Actor::command_line(&format!("demo-{token}"));
+    };
+    let shop = Actor::command_line(&format!("demo-{}", hex::encode(rand::random::<[u8; 6]>())));
     let name = &shop.shop;
 
     // Only a shop that this run has made is ever removed.
     ensure!(!store.call(&shop, Call::write("create_shop")).await?.replayed, "the shop {name} exists already");
-    let result = async {
-        let server = match url {
-            Some(url) => Server::running_at(url),
-            None => Server::start(store, name).await?,
-        };
-        let schema = args.compare.then(|| format!("earmark_demo_{token}"));
-        let result = perform(store, &shop, &server.url, schema, &plan).await;
-        server.stop().await;
-        result
-    }
-    .await;
+    let demo = Demo { store, shop: &shop, args: &args, plan: &plan };
+    let result = match url {
+        Some(url) => async { demo.perform(demo.api(&url).await?, &url).await }.await,
+        None => demo.host().await,
+    };
 
     if args.keep {
         output::print(&format!(
@@ -96,44 +73,91 @@ pub async fn run(database: &DatabaseArgs, args: DemoArgs) -> Result<ExitCode> {
     Ok(if result? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// Answers whether Earmark got everything right.
-async fn perform(
-    store: &Store,
-    shop: &Actor,
-    url: &Url,
-    naive_schema: Option<String>,
-    plan: &Arc<Plan>,
-) -> Result<bool> {
-    let api = Arc::new(Api::new(url, &new_key(store, shop, "admin").await?, &new_key(store, shop, "checkout").await?)?);
-    api.open_sale(plan.units).await?;
-    output::print(&format!(
-        "Units: {}. Buyers: {}, limited to one unit each, over {} connections.\n\
-         Some retry, some double-click, and some never pay: their holds lapse after {HOLD_SECONDS} seconds.\n",
-        number(plan.units.into()),
-        number(plan.crowd.size().into()),
-        number(plan.connections as u64),
-    ))?;
-
-    if let Some(schema) = naive_schema {
-        output::print("\nRead-then-write SQL (read the stock, check it, write it back)\n")?;
-        let record = naive::play_in_schema(store, schema, plan).await?;
-        output::print(&report::of_naive(&Verdict::new(plan, &record)))?;
-    }
-
-    output::print(&format!(
-        "\nEarmark, at {} in the throwaway shop {}\n",
-        url.as_str().trim_end_matches('/'),
-        shop.shop
-    ))?;
-    let record = play(api.clone(), plan).await?;
-    let (verdict, findings) = (Verdict::new(plan, &record), api.audit().await?);
-    output::print(&report::of_earmark(&verdict, &record, &findings))?;
-    Ok(verdict.is_right(&findings))
+struct Demo<'a> {
+    store: &'a Store,
+    shop: &'a Actor,
+    args: &'a DemoArgs,
+    plan: &'a Plan,
 }
 
-async fn new_key(store: &Store, shop: &Actor, role: &str) -> Result<String> {
-    let answer = store.call(shop, Call::write("create_key").arg("role", role.to_owned())).await?;
-    Ok(answer.body["key"].as_str().context("create_key gave no key")?.to_owned())
+impl Demo<'_> {
+    async fn api(&self, url: &Url) -> Result<Arc<Api>> {
+        let (admin, checkout) = (self.new_key("admin").await?, self.new_key("checkout").await?);
+        Ok(Arc::new(Api::new(url, &admin, &checkout, self.args.watch)?))
+    }
+
+    async fn new_key(&self, role: &str) -> Result<String> {
+        let answer = self.store.call(self.shop, Call::write("create_key").arg("role", role.to_owned())).await?;
+        Ok(answer.body["key"].as_str().context("create_key gave no key")?.to_owned())
+    }
+
+    /// Plays on a server of the demo's own.
+    async fn host(&self) -> Result<bool> {
+        let &Self { store, shop, args, plan } = self;
+        let wanted = args.listen.as_deref().unwrap_or("127.0.0.1:0");
+        let listener = serve::listen(wanted)
+            .await
+            .with_context(|| format!("cannot listen on {wanted} (--listen sets another address)"))?;
+        let address = listener.local_addr()?;
+        let url = server::own_url(address)?;
+        let api = self.api(&url).await?;
+        let admin_key = if args.watch { Some(self.new_key("admin").await?) } else { None };
+
+        let storefront = if args.watch { watch::storefront::router(api.clone()) } else { Router::new() };
+        let server = Server::start(store, &shop.shop, listener, storefront);
+        let result = match admin_key {
+            Some(admin_key) => {
+                let script = Script::new(&plan.crowd, plan.units, args.mode, args.seconds(), args.seed);
+                Show { api: &api, plan, mode: args.mode, script, address, shop: &shop.shop, admin_key }.run().await
+            }
+            None => self.perform(api, &url).await,
+        };
+        server.stop().await;
+        result
+    }
+
+    /// Answers whether Earmark got everything right.
+    async fn perform(&self, api: Arc<Api>, url: &Url) -> Result<bool> {
+        let (plan, mode, shop) = (self.plan, self.args.mode, &self.shop.shop);
+        let mut settings = json!({"mode": mode, "hold_seconds": HOLD_SECONDS});
+        if mode == Mode::Draw {
+            settings["draws_at"] = json!(drawing::FAR_AHEAD);
+        }
+        api.open_sale(plan.units, settings).await?;
+        output::print(&self.introduction())?;
+
+        if self.args.compare {
+            output::print("\nRead-then-write SQL (read the stock, check it, write it back)\n")?;
+            let record = naive::play_in_schema(self.store, format!("earmark_{}", shop.replace('-', "_")), plan).await?;
+            output::print(&report::of_naive(&Verdict::new(plan, &record)))?;
+        }
+
+        output::print(&format!("\nEarmark, at {} in the throwaway shop {shop}\n", url.as_str().trim_end_matches('/')))?;
+        let record = match mode {
+            Mode::Instant => play::play(api.clone(), plan).await?,
+            Mode::Queue | Mode::Draw => line::play(api.clone(), plan, mode).await?,
+        };
+        let (verdict, findings) = (Verdict::new(plan, &record), api.audit().await?);
+        output::print(&report::of_earmark(&verdict, &record, &findings))?;
+        Ok(verdict.is_right(&findings))
+    }
+
+    fn introduction(&self) -> String {
+        let (unpaid, order) = match self.args.mode {
+            Mode::Instant => ("their holds lapse", ""),
+            Mode::Queue => ("they let go, or their holds lapse", "All line up, and then long-poll for their turn.\n"),
+            Mode::Draw => {
+                ("they let go, or their holds lapse", "All enter a draw, and then long-poll for their turn.\n")
+            }
+        };
+        format!(
+            "Units: {}. Buyers: {}, limited to one unit each, over {} connections.\n{order}\
+             Some retry, some double-click, and some never pay: {unpaid} after {HOLD_SECONDS} seconds.\n",
+            number(self.plan.units.into()),
+            number(self.plan.crowd.size().into()),
+            number(self.plan.connections as u64),
+        )
+    }
 }
 
 fn removal(shop: &str) -> String {
@@ -149,24 +173,4 @@ async fn remove_shop(store: &Store, shop: &str) -> Result<(), Error> {
             result => return result.map(drop),
         }
     }
-}
-
-/// No error repeats the text, which may hold a password.
-fn server_url(text: &str) -> Result<Url> {
-    const FORM: &str = "--url must be an http or https address, such as http://127.0.0.1:8080";
-    let url = Url::parse(text).context(FORM)?;
-    ensure!(matches!(url.scheme(), "http" | "https"), FORM);
-    ensure!(
-        url.username().is_empty() && url.password().is_none() && url.query().is_none() && url.fragment().is_none(),
-        "--url takes no user, password, query or fragment: the demo makes its own keys"
-    );
-    Ok(url)
-}
-
-/// Both ends of each connection may be in this process.
-fn allow_connections(connections: u16) -> Result<()> {
-    let needed = 2 * nix::libc::rlim_t::from(connections) + 256;
-    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
-    ensure!(needed <= hard, "--connections {connections} needs {needed} open files, and `ulimit -Hn` allows {hard}");
-    Ok(setrlimit(Resource::RLIMIT_NOFILE, soft.max(needed), hard)?)
 }

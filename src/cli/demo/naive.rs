@@ -9,7 +9,8 @@ use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 use tokio_util::sync::CancellationToken;
 
-use super::play::{Answer, Figures, HOLD_SECONDS, Plan, Record, Seller, play};
+use super::play::{Figures, HOLD_SECONDS, Plan, Seller, play};
+use super::stage::{Answer, Record};
 use crate::db::pool::{Param, Share};
 use crate::store::{Error, Store};
 use crate::worker;
@@ -78,7 +79,7 @@ impl Naive {
             .await?;
         let (is_repeat, has_one, available): (bool, bool, i64) = (seen[0].get(0), seen[0].get(1), seen[0].get(2));
         if is_repeat {
-            return Ok(Answer::Replayed);
+            return Ok(Answer::Replayed(()));
         } else if has_one {
             return Ok(Answer::Refused("limit_reached"));
         } else if available < 1 {
@@ -93,7 +94,7 @@ impl Naive {
         let (seconds, left) = (HOLD_SECONDS as i64, available - 1);
         let params: [Param; 4] = [(&id, Type::TEXT), (&buyer, Type::TEXT), (&seconds, Type::INT8), (&left, Type::INT8)];
         let placed = connection.query(&self.in_schema(write), &params, STATEMENT_LIMIT).await?;
-        Ok(if placed.is_empty() { Answer::Replayed } else { Answer::Done })
+        Ok(if placed.is_empty() { Answer::Replayed(()) } else { Answer::Done(()) })
     }
 }
 
@@ -105,7 +106,7 @@ impl Seller for Naive {
     async fn confirm(&self, id: &str) -> Result<Answer> {
         let sql = "update {schema}.orders set state = 'paid' where id = $1 and state <> 'expired' returning id";
         let rows = self.query(sql, &[(&id, Type::TEXT)]).await;
-        or_busy(rows.map(|rows| if rows.is_empty() { Answer::Refused("expired") } else { Answer::Done }))
+        or_busy(rows.map(|rows| if rows.is_empty() { Answer::Refused("expired") } else { Answer::Done(()) }))
     }
 
     async fn figures(&self) -> Result<Figures> {

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use indicatif::HumanCount;
 
 use super::crowd;
-use super::play::{Figures, Plan, Record};
+use super::play::{Figures, Plan};
+use super::stage::Record;
+use super::turns::Turns;
 
 /// How many winners or findings are named.
 const NAMED: usize = 3;
@@ -19,11 +21,13 @@ pub struct Verdict {
     undersold: u64,
     over_limit: u64,
     figures_agree: bool,
+    line_was_fair: bool,
 }
 
 impl Verdict {
     pub fn new(plan: &Plan, record: &Record) -> Self {
-        Self::judge(plan.units.into(), plan.demand() as u64, &record.paid, record.figures)
+        let line_was_fair = record.turns.as_ref().is_none_or(Turns::were_fair);
+        Self { line_was_fair, ..Self::judge(plan.units.into(), plan.demand() as u64, &record.paid, record.figures) }
     }
 
     fn judge(units: u64, demand: u64, purchases: &[u32], figures: Figures) -> Self {
@@ -38,11 +42,15 @@ impl Verdict {
             undersold: demand.saturating_sub(paid),
             over_limit: bought.values().filter(|&&units| units > 1).count() as u64,
             figures_agree: figures == Figures { available: units as i64 - paid as i64, held: 0, sold: paid as i64 },
+            line_was_fair: true,
         }
     }
 
     pub fn is_right(&self, findings: &[String]) -> bool {
-        self.oversold + self.undersold + self.over_limit == 0 && self.figures_agree && findings.is_empty()
+        self.oversold + self.undersold + self.over_limit == 0
+            && self.figures_agree
+            && self.line_was_fair
+            && findings.is_empty()
     }
 
     fn lines(&self) -> String {
@@ -76,22 +84,39 @@ pub fn of_earmark(verdict: &Verdict, record: &Record, findings: &[String]) -> St
         (false, _) => "but every hold should have lapsed: are the server's workers running?",
     };
     let [available, held, sold] = [available, held, sold].map(signed);
-    let audit = match findings.len() {
-        0 => "no findings".to_owned(),
-        count => format!("FAILED, findings: {count}; {}", findings[..count.min(NAMED)].join("; ")),
-    };
     [
         line("reserve", outcomes(&record.reserves)),
         line("confirm", outcomes(&record.confirms)),
-        line("unpaid holds", number(record.unpaid)),
+        record.turns.as_ref().map_or_else(|| line("unpaid holds", number(record.unpaid)), of_turns),
         speed(record),
         line("winners", winners),
         verdict.lines(),
         line("sale's figures", format!("{sold} sold, {held} held, {available} available, {agreement}")),
-        line("audit", audit),
+        of_audit(findings),
         if verdict.is_right(findings) { "\nEvery check passed.\n" } else { "\nA check FAILED.\n" }.to_owned(),
     ]
     .concat()
+}
+
+pub fn of_audit(findings: &[String]) -> String {
+    let outcome = match findings.len() {
+        0 => "no findings".to_owned(),
+        count => format!("FAILED, findings: {count}; {}", findings[..count.min(NAMED)].join("; ")),
+    };
+    line("audit", outcome)
+}
+
+fn of_turns(turns: &Turns) -> String {
+    let [let_go, lapsed] = [turns.let_go, turns.lapsed].map(number);
+    let cause = match turns.rejected_otherwise {
+        0 => "once all was sold".to_owned(),
+        count => format!("but {} of them NOT because all was sold", number(count)),
+    };
+    let rejected = if turns.rejected == 0 { "0".to_owned() } else { format!("{}, {cause}", number(turns.rejected)) };
+    line("served", number(turns.served))
+        + &line("unpaid holds", format!("{} ({let_go} let go, {lapsed} lapsed)", number(turns.let_go + turns.lapsed)))
+        + &line("out of turn", number(turns.out_of_turn))
+        + &line("rejected", rejected)
 }
 
 fn speed(record: &Record) -> String {
@@ -109,12 +134,12 @@ fn speed(record: &Record) -> String {
 /// The successes first.
 fn outcomes(counts: &BTreeMap<&str, u64>) -> String {
     let mut counts: Vec<_> = counts.iter().collect();
-    counts.sort_by_key(|(outcome, _)| (!matches!(**outcome, "held" | "confirmed"), **outcome != "replayed"));
+    counts.sort_by_key(|(outcome, _)| (!matches!(**outcome, "held" | "queued" | "confirmed"), **outcome != "replayed"));
     let parts: Vec<String> = counts.iter().map(|(outcome, count)| format!("{} {outcome}", number(**count))).collect();
     if parts.is_empty() { "none".to_owned() } else { parts.join(", ") }
 }
 
-fn line(label: &str, value: String) -> String {
+pub fn line(label: &str, value: String) -> String {
     format!("  {label:16}{value}\n")
 }
 

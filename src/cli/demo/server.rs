@@ -1,41 +1,49 @@
 //! The server that the crowd rushes. The demo's own runs inside this process, so it cannot outlive
 //! the demo, and it leaves the first admin key to the first real start.
 
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use axum::Router;
 use serde_json::{Value, json};
+use tokio::net::TcpListener;
 use tokio_postgres::types::Type;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use url::Url;
 
-use crate::cli::serve::listen;
 use crate::db::pool::Share;
 use crate::store::{Error, Store};
 use crate::{http, worker};
 
+const JOBS: [&str; 5] = ["events", "expiry", "queues", "rejections", "sales"];
+
+#[derive(Default)]
 pub struct Server {
-    pub url: Url,
     tasks: TaskTracker,
     stop: CancellationToken,
 }
 
-impl Server {
-    pub fn running_at(url: Url) -> Self {
-        Self { url, tasks: TaskTracker::new(), stop: CancellationToken::new() }
+/// Where this process reaches a listener of its own.
+pub fn own_url(mut address: SocketAddr) -> Result<Url> {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
     }
+    Ok(format!("http://{address}").parse()?)
+}
 
-    pub async fn start(store: &Store, shop: &str) -> Result<Self> {
-        let listener = listen("127.0.0.1:0").await.context("cannot listen on 127.0.0.1")?;
-        let server = Self::running_at(format!("http://{}", listener.local_addr()?).parse()?);
-        let router = http::router(store.clone(), server.stop.clone());
+impl Server {
+    /// Serves the API, and `further_routes` beside it.
+    pub fn start(store: &Store, shop: &str, listener: TcpListener, further_routes: Router) -> Self {
+        let server = Self::default();
+        let router = http::router(store.clone(), server.stop.clone()).merge(further_routes);
         server.tasks.spawn(http::server::serve(listener, router, server.stop.clone()));
-        for job in ["events", "expiry"] {
+        for job in JOBS {
             let (store, shop, stop) = (store.clone(), shop.to_owned(), server.stop.clone());
             server.tasks.spawn(async move { worker::repeat(job, &stop, || work(&store, &shop, job)).await });
         }
-        Ok(server)
+        server
     }
 
     pub async fn stop(self) {
