@@ -12,6 +12,8 @@ import { mount } from "./view.js";
 const TICK_MS = 100;
 /** Every open page reads the sale about this often. */
 const POLL_MS = 4000;
+/** By then a change shows in the sale's figures, which Earmark caches for a moment. */
+const SHOWS_WITHIN_MS = 600;
 const PROVE_AHEAD_MS = 60_000;
 
 /** @type {import("./screens.js").State} */
@@ -55,6 +57,9 @@ function problemOf(error) {
   return { code: "internal_error" };
 }
 
+/** @param {unknown} error */
+const noteTrouble = (error) => update({ trouble: problemOf(error) });
+
 /** @param {Partial<earmark.Item>} figures */
 function noteFigures(figures) {
   Object.assign(state.sale?.items.find(({ sku }) => sku === figures.sku) ?? {}, figures);
@@ -66,9 +71,13 @@ function adopt(reservation) {
   if (known && known.version > reservation.version) return;
   const sku = isLive(reservation) ? reservation.lines[0]?.sku : state.sku;
   // The others in line hear the same, and need not all read the sale to learn that nothing is left.
-  if (known && reservation.reason === "sold_out") noteFigures({ sku: reservation.lines[0]?.sku, available: 0, held: 0, waiting: 0 });
+  if (known && reservation.reason === "sold_out")
+    noteFigures({ sku: reservation.lines[0]?.sku, available: 0, held: 0, waiting: 0 });
   update({ reservation, sku, refusal: known?.state === reservation.state ? state.refusal : undefined });
   if (reservation.state === "queued" && followed !== reservation.id) follow(reservation.id);
+  if (known?.state === reservation.state || reservation.state === "rejected") return;
+  setTimeout(catchUp, SHOWS_WITHIN_MS);
+  if (reservation.state === "held") setTimeout(catchUp, msUntil(reservation.expires_at) + SHOWS_WITHIN_MS);
 }
 
 /** News may arrive after the buyer has moved on to another reservation. @param {earmark.Reservation} reservation */
@@ -119,7 +128,7 @@ async function explain(error) {
     } else if (isRefusal(error, "sale_not_started")) await synchronize(earmark.readTime);
     if (!isRefusal(error, "sold_out", "busy")) await refresh();
   } catch (error) {
-    update({ trouble: problemOf(error) });
+    noteTrouble(error);
   }
   // Most of a crowd hears `sold_out`, which has the figures and spares them all a read.
   for (const { sku, available, held } of refusal.lines ?? []) noteFigures({ sku, available, held });
@@ -156,16 +165,21 @@ async function refresh() {
   update({ sale, trouble: undefined, refusal: hasMovedOn ? undefined : state.refusal });
 }
 
+/** A read out of turn, unless the page has been told to wait. */
+function catchUp() {
+  if (!state.trouble && !state.delay) refresh().catch(noteTrouble);
+}
+
 async function keepFresh() {
   let failures = 0;
-  while (state.reservation?.state !== "confirmed") {
+  while (state.reservation?.state !== "confirmed" || state.trouble) {
     await sleep(POLL_MS * (0.5 + Math.random()));
     if (document.hidden || state.working) continue;
     try {
       await refresh();
       failures = 0;
     } catch (error) {
-      update({ trouble: problemOf(error) });
+      noteTrouble(error);
       await sleep(pauseAfter(error, ++failures));
     }
   }
@@ -187,13 +201,13 @@ async function start() {
   if (unanswered) reserve(unanswered);
 
   update();
-  setInterval(update, TICK_MS);
   // A phone that has slept may have set its clock meanwhile, and has missed the news.
   document.addEventListener("visibilitychange", () => {
     if (document.hidden || state.trouble || state.delay) return;
-    Promise.all([synchronize(earmark.readTime), refresh()]).catch((error) => update({ trouble: problemOf(error) }));
+    synchronize(earmark.readTime).then(catchUp, noteTrouble);
   });
   keepFresh();
 }
 
+setInterval(update, TICK_MS);
 start().catch((error) => update({ delay: undefined, refusal: problemOf(error) }));

@@ -64,20 +64,27 @@ function offer(sale, sku) {
     const text = takesEntries ? noHurry : "Stay on this page. There is no need to reload.";
     return { heading: "Opening soon", text, figure: timer("Opens in", sale.starts_at), primary };
   }
-  if (!item?.available && !item?.held) return { heading: "Sold out", text: "Every one has found a buyer." };
+  if (!item?.available && !item?.held) return { heading: "Sold out", text: "They have all found a buyer." };
   if (takesEntries) {
     return { heading: "The draw is open", text: noHurry, figure: timer("Entries close in", sale.draws_at), primary };
   }
+  const lineLength = { label: "Waiting now", value: number(item.waiting) };
   if (sale.mode !== "instant") {
-    const order = sale.mode === "draw" ? "You would line up behind those who entered." : "Buyers are served in order.";
+    const order = sale.mode === "draw" ? "You can line up behind it." : "First come, first served.";
     const heading = sale.mode === "draw" ? "The draw has closed" : "The line is open";
-    return { heading, text: `${order} When your turn comes, you have ${toPay}.`, primary };
+    return { heading, text: `${order} At your turn, you have ${toPay}.`, figure: lineLength, primary };
   }
   if (!item.available) {
     const text = "Any that are not paid for come back, and go to the waitlist in order.";
-    return { heading: "All are in other carts", text, primary: { action: "waitlist", label: "Join the waitlist" } };
+    return {
+      heading: "All are in other carts",
+      text,
+      figure: lineLength,
+      primary: { action: "waitlist", label: "Join the waitlist" },
+    };
   }
-  return { heading: "On sale now", text: `Reserve one, and you have ${toPay}.`, primary };
+  const figure = { label: "Still available", value: number(item.available) };
+  return { heading: "On sale now", text: `Reserve one, and you have ${toPay}.`, figure, primary };
 }
 
 /** @param {Sale} sale @param {Reservation} reservation @returns {Screen} */
@@ -97,7 +104,7 @@ function waiting(sale, { position = 1, created_at }) {
 
   const wasDrawn = Date.parse(created_at) < Date.parse(sale.draw?.drawn_at ?? "");
   const how = wasDrawn
-    ? "Others were drawn ahead of you. What they do not pay for passes down the line."
+    ? "The draw is made. What is not paid for passes down the line."
     : "Keep this page open. A reload does not lose your place.";
   return {
     heading: position === 1 ? "You are next" : sale.mode === "instant" ? "You are on the waitlist" : "You are in line",

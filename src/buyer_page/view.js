@@ -61,7 +61,7 @@ export function mount({ onAction, onChoice }) {
     write("draw-hash", sale?.draw?.seed_hash);
     write("draw-seed", sale?.draw?.seed ?? "secret until the draw");
     write("buyer", pass && `Signed in as ${pass.buyer}`);
-    write("reference", reservation && `Reference ${reservation.id}`);
+    write("reference", reservation && isLive(reservation) ? `Reference ${reservation.id}` : "");
   };
 }
 
