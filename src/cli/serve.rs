@@ -35,6 +35,8 @@ pub struct ServeArgs {
     no_workers: bool,
     #[command(flatten)]
     worker: WorkerArgs,
+    #[command(flatten)]
+    door: http::door::Settings,
 }
 
 impl WorkerArgs {
@@ -60,7 +62,8 @@ pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
     }
     output::print(&greeting(&database, &listener, admin_key).await?)?;
 
-    let settings = http::Settings { webhook_allow_private: args.worker.delivery.webhook_allow_private };
+    let settings =
+        http::Settings { webhook_allow_private: args.worker.delivery.webhook_allow_private, door: args.door };
     let router = http::router_with(database.store.clone(), shutdown.clone(), settings);
     // Spawned, since the main thread is not one of the runtime's own.
     tokio::spawn(http::server::serve(listener, router, shutdown)).await?;
