@@ -157,7 +157,12 @@ async fn an_interrupted_demo_cleans_up() {
     let selling = "exists (select from earmark.reservations where state = 'confirmed')";
     let comparing = "exists (select from pg_tables where schemaname ~ '^earmark_demo' and tablename = 'orders')";
     let entering = "exists (select from earmark.reservations where state = 'queued')";
-    for (args, under_way) in [(&[][..], selling), (&["--url", &world.api.url], selling), (&["--compare"], comparing), (&["--mode", "draw"], entering)] {
+    for (args, under_way) in [
+        (&[][..], selling),
+        (&["--url", &world.api.url], selling),
+        (&["--compare"], comparing),
+        (&["--mode", "draw"], entering),
+    ] {
         let mut process = Process::spawn(demo(&world.database, &ENDLESS).args(args));
         wait_for(&world.sql, under_way).await;
         process.signal(Signal::SIGINT);

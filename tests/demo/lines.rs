@@ -23,7 +23,10 @@ async fn play(mode: &str) -> (Run, Session, Database) {
     assert!(paid == 60 && let_go + lapsed > 0 && rejected > 0, "{}", run.printed);
     assert_eq!(run.lines("unpaid holds"), [format!("{} ({let_go} let go, {lapsed} lapsed)", let_go + lapsed)]);
     assert_eq!(run.lines("rejected"), [format!("{rejected}, once all was sold")]);
-    assert_eq!((run.counts("served"), run.counts("reserve")), (vec![paid + let_go + lapsed], vec![paid + let_go + lapsed + rejected]));
+    assert_eq!(
+        (run.counts("served"), run.counts("reserve")),
+        (vec![paid + let_go + lapsed], vec![paid + let_go + lapsed + rejected])
+    );
     (run, sql, database)
 }
 
@@ -34,7 +37,11 @@ fn assert_first_winners(run: &Run, names: Value) {
 #[tokio::test]
 async fn a_queue_passes_unpaid_units_down_the_line() {
     let (run, sql, _database) = play("queue").await;
-    assert!(!run.lines("unpaid holds")[0].contains("(0 ") && !run.lines("unpaid holds")[0].contains(" 0 "), "{}", run.printed);
+    assert!(
+        !run.lines("unpaid holds")[0].contains("(0 ") && !run.lines("unpaid holds")[0].contains(" 0 "),
+        "{}",
+        run.printed
+    );
     let first = "select string_agg(buyer, ', ' order by ticket)
                  from (select buyer, ticket from earmark_core.reservations where state = 'confirmed' order by ticket limit 3) w";
     assert_first_winners(&run, sql.value(first).await);

@@ -71,12 +71,17 @@ async fn the_page_is_served_as_the_docs_say_and_by_no_other_server() {
     let world = World::without_workers().await;
     let (process, api) = start(&world.database, &[]).await;
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/src/buyer_page");
-    let mut names: Vec<_> = std::fs::read_dir(folder).unwrap().map(|file| file.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<_> =
+        std::fs::read_dir(folder).unwrap().map(|file| file.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     assert!(include_str!("../../docs/buyer-page.md").contains(&format!("/buy/{{{}}}", names.join(","))));
     for (path, name) in names.iter().map(|name| (&**name, &**name)).chain([("", "index.html")]) {
         let reply = api.with_key("none").get(&format!("/buy/{path}")).await;
-        assert_eq!((reply.status, &*reply.bytes), (200, &*std::fs::read(format!("{folder}/{name}")).unwrap()), "{name}");
+        assert_eq!(
+            (reply.status, &*reply.bytes),
+            (200, &*std::fs::read(format!("{folder}/{name}")).unwrap()),
+            "{name}"
+        );
         assert!(!reply.headers["content-security-policy"].to_str().unwrap().contains("unsafe"));
     }
     world.api.get("/buy/").await.refused(404, "not_found");
@@ -93,7 +98,8 @@ async fn the_page_is_served_as_the_docs_say_and_by_no_other_server() {
 async fn simulated_buyers_play_a_sale_in_every_mode() {
     let watch = async |mode| {
         let database = Database::new().await;
-        let (process, api) = start(&database, &["--mode", mode, "--seconds", "4", "--units", "4", "--buyers", "16"]).await;
+        let (process, api) =
+            start(&database, &["--mode", mode, "--seconds", "4", "--units", "4", "--buyers", "16"]).await;
         until_printed(&process, "simulated buyers are done").await;
         let sale = api.get("/v1/sales/drop").await.expect(200);
         assert!(sale["mode"] == mode && sale["items"][0]["sold"] != 0 && sale["waiting"] == 0, "{sale}");
