@@ -1,7 +1,7 @@
 // What keeps the button from buying twice. An attempt's id is stored before it is sent, and every
 // click, retry, reload and tab sends that id until its reservation is over. Earmark does the rest.
 
-import { now } from "./clock.js";
+import { msUntil, now } from "./clock.js";
 import * as earmark from "./earmark.js";
 import { isRefusal, Refusal } from "./http.js";
 import { currentProof, discardProof, toHex } from "./proof.js";
@@ -22,8 +22,9 @@ const RESUME_WITHIN_MS = 5 * 60_000;
  * @typedef {Wish & Progress} Attempt
  */
 
-/** @param {earmark.Reservation} reservation */
-export const isLive = ({ state }) => state === "queued" || state === "held" || state === "confirmed";
+/** A hold is over at its deadline, though its state may lag. @param {earmark.Reservation} reservation */
+export const isLive = ({ state, expires_at }) =>
+  state === "queued" || state === "confirmed" || (state === "held" && msUntil(expires_at) > 0);
 
 const newId = () => toHex(crypto.getRandomValues(new Uint8Array(16)));
 

@@ -150,7 +150,7 @@ function letGo() {
 /** A hold before a place in line, and that before a purchase; else the latest. @param {earmark.Reservation[]} own */
 function mostPressing(own) {
   /** @param {earmark.Reservation} reservation */
-  const rank = ({ state }) => ["confirmed", "queued", "held"].indexOf(state);
+  const rank = (reservation) => (isLive(reservation) ? ["confirmed", "queued", "held"].indexOf(reservation.state) : -1);
   return own.sort((a, b) => rank(b) - rank(a) || Date.parse(b.created_at) - Date.parse(a.created_at))[0];
 }
 

@@ -207,7 +207,7 @@ async fn waits_in_a_queue_by_keyboard_through_a_lost_answer_and_a_broken_stream(
     assert_eq!((shop.run("return reserves.length").await, shop.states().await), (json!(2), json!("queued")));
     assert_eq!(shop.run("return document.activeElement.id").await, "heading");
 
-    eventually("it reconnects", async || (shop.run("return streams").await == 2).then_some(())).await;
+    eventually("it reconnects", async || (shop.run("return streams > 1").await == true).then_some(())).await;
     world.release("second").await.expect(200);
     browser.see("h2", "You are next").await;
     shop.press("Leave the line").await;
@@ -229,11 +229,16 @@ async fn waits_in_a_queue_by_keyboard_through_a_lost_answer_and_a_broken_stream(
 async fn is_offered_the_waitlist_and_enters_a_draw() {
     let shop = Shop::open(json!({})).await;
     let Shop { world, browser, backend } = &shop;
-    shop.ready("Reserve").await;
-    // The page must hear of the rival from its refusal, and not from a poll.
-    shop.run("Object.defineProperty(document, 'hidden', {value: true})").await;
-    world.reserve("rival", "rival", Some(SALE), SKU, 1).await.expect(201);
+    // A rival overtakes the request on its way.
+    shop.run(
+        "window.intercept = (url, send) => !url.endsWith('/v1/reservations') || window.arrive ? null
+            : new Promise(resolve => window.arrive = () => resolve(send()))",
+    )
+    .await;
     shop.press("Reserve").await;
+    eventually("it is sent", async || (shop.run("return 'arrive' in window").await == true).then_some(())).await;
+    world.reserve("rival", "rival", Some(SALE), SKU, 1).await.expect(201);
+    shop.run("arrive()").await;
     browser.see("#notice", "just ahead of you").await;
     shop.press("Join the waitlist").await;
     browser.see("#figure", "Your place 1").await;

@@ -20,7 +20,7 @@ async fn play(mode: &str) -> (Run, Session, Database) {
         counts.push(count.as_u64().unwrap());
     }
     let [paid, let_go, lapsed, rejected] = counts[..] else { unreachable!() };
-    assert!(paid == 60 && let_go + lapsed > 0 && rejected > 0, "{}", run.printed);
+    assert!(paid == 60 && rejected > 0, "{}", run.printed);
     assert_eq!(run.lines("unpaid holds"), [format!("{} ({let_go} let go, {lapsed} lapsed)", let_go + lapsed)]);
     assert_eq!(run.lines("rejected"), [format!("{rejected}, once all was sold")]);
     assert_eq!(

@@ -65,3 +65,14 @@ async fn work(store: &Store, shop: &str, job: &str) -> Result<Duration, Error> {
     }
     Ok(Duration::from_millis(100))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_listener_on_every_address_is_reached_on_loopback() {
+        let url = |address: &str| own_url(address.parse().unwrap()).unwrap().to_string();
+        assert_eq!(["0.0.0.0:81", "[::]:81"].map(url), ["http://127.0.0.1:81/", "http://[::1]:81/"]);
+    }
+}

@@ -108,7 +108,8 @@ impl Show<'_> {
                 let answer = stage.ask(Habit::AsksOnce, Step::Poll, || api.long_poll(&id)).await?;
                 standing = answer.context("a long poll was refused")?.body;
             }
-            if standing.state == "held" {
+            // One whose hold has lapsed already still tries to pay, as people do.
+            if matches!(&*standing.state, "held" | "expired") {
                 stage.pause(dithers_for).await?;
                 if buyer.pays {
                     stage.ask(buyer.habit, Step::Confirm, || api.confirm(&id)).await?;
