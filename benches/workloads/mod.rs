@@ -12,6 +12,7 @@ mod feed;
 mod hot;
 mod import;
 mod neighbours;
+mod overload;
 mod processes;
 mod scarce;
 mod single;
@@ -54,6 +55,7 @@ pub const ALL: &[Workload] = &[
     workload!(expiry, by_default: true),
     workload!(neighbours, by_default: true),
     workload!(connections, by_default: true),
+    workload!(overload, by_default: false),
     workload!(entries, by_default: false),
     workload!(draw, by_default: false),
     workload!(waiters, by_default: false),

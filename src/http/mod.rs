@@ -12,6 +12,7 @@ mod health;
 mod input;
 mod items;
 mod ledger;
+mod metrics;
 mod openapi;
 mod orders;
 mod page;
@@ -31,7 +32,7 @@ use std::sync::Arc;
 use axum::Router;
 use tokio_util::sync::CancellationToken;
 
-use crate::batch::Batcher;
+use crate::batch::{Batcher, Kind};
 use crate::store::batches::{Confirms, Lookups, Releases, Reserves};
 use crate::store::{Error, Store};
 
@@ -73,10 +74,10 @@ pub fn router(store: Store, shutdown: CancellationToken) -> Router {
 
 pub fn router_with(store: Store, shutdown: CancellationToken, settings: Settings) -> Router {
     let app = App(Arc::new(Shared {
-        reserves: Batcher::new(store.clone()),
-        confirms: Batcher::new(store.clone()),
-        releases: Batcher::new(store.clone()),
-        lookups: Batcher::new(store.clone()),
+        reserves: Batcher::new(store.clone(), Kind::Reserve),
+        confirms: Batcher::new(store.clone(), Kind::Confirm),
+        releases: Batcher::new(store.clone(), Kind::Release),
+        lookups: Batcher::new(store.clone(), Kind::Lookup),
         watchers: Arc::default(),
         keys: auth::Keys::default(),
         door: door::Door::new(&store, settings.door.clone()),
@@ -89,18 +90,19 @@ pub fn router_with(store: Store, shutdown: CancellationToken, settings: Settings
     let routes = openapi::Routes::default()
         .merge(audit::router().into())
         .merge(door::router())
-        .merge(events::router().into())
-        .merge(health::router().into())
-        .merge(items::router().into())
+        .merge(events::router())
+        .merge(health::router())
+        .merge(items::router())
         .merge(ledger::router().into())
+        .merge(metrics::router())
         .merge(orders::router())
         .merge(waiting::router())
         .merge(draws::router())
         .merge(blocked_buyers::router())
         .merge(reservations::router())
         .merge(sales::router())
-        .merge(stock_files::router().into())
-        .merge(webhooks::router().into());
+        .merge(stock_files::router())
+        .merge(webhooks::router());
     openapi::publish(routes)
         .fallback(async || Error::refusal("not_found", "there is no such route"))
         .method_not_allowed_fallback(async || {

@@ -47,6 +47,7 @@ pub fn status_of(code: &str) -> StatusCode {
 
 fn problem(refusal: &Refusal) -> Response {
     let Refusal { code, detail, fields, rendered } = refusal;
+    crate::metrics::request::note_refusal(code);
     let status = status_of(code);
     let body = rendered.get_or_init(|| {
         let title = status.canonical_reason().unwrap_or_default();

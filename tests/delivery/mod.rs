@@ -9,7 +9,7 @@ mod outages;
 mod rabbitmq;
 #[cfg(feature = "rabbitmq")]
 mod rabbitmq_node;
-mod receiver;
+pub mod receiver;
 mod retention;
 mod signing;
 mod tls;

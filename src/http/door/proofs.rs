@@ -12,7 +12,7 @@ use chrono::DateTime;
 use serde_json::Value;
 
 use super::Door;
-use crate::batch::Batcher;
+use crate::batch::{Batcher, Kind};
 use crate::http::cache::Cache;
 use crate::store::batches::Reserve;
 use crate::store::door::{Solved, Spend, Spends, proof_expired};
@@ -34,7 +34,7 @@ pub struct Proofs {
 
 impl Proofs {
     pub fn new(store: Store) -> Self {
-        let (work_by_sale, spends) = (Cache::new(KEY_CACHE_LIFE, 4096), Batcher::new(store.clone()));
+        let (work_by_sale, spends) = (Cache::new(KEY_CACHE_LIFE, 4096), Batcher::new(store.clone(), Kind::Proof));
         Self { store, work_by_sale, sales_changed: AtomicU64::new(0), spends }
     }
 
