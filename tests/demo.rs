@@ -175,32 +175,32 @@ async fn an_interrupted_demo_cleans_up() {
 #[tokio::test]
 async fn bad_settings_are_refused_and_change_nothing() {
     let database = Database::empty().await;
-    for (flag, value, code) in [
-        ("--units", "0", 2),
-        ("--units", "1000001", 2),
-        ("--buyers", "0", 2),
-        ("--buyers", "10000001", 2),
-        ("--connections", "1", 2),
-        ("--connections", "10001", 2),
-        ("--seed", "x", 2),
-        ("--mode", "lottery", 2),
-        ("--seconds", "3", 2),
-        ("--seconds", "60", 1),
-        ("--url", "127.0.0.1:0", 1),
-        ("--url", "ftp://127.0.0.1:0", 1),
-        ("--url", "http://me:secret@127.0.0.1:0", 1),
+    for (flag, value) in [
+        ("--units", "0"),
+        ("--units", "1000001"),
+        ("--buyers", "0"),
+        ("--buyers", "10000001"),
+        ("--connections", "1"),
+        ("--connections", "10001"),
+        ("--seed", "x"),
+        ("--mode", "lottery"),
+        ("--seconds", "3"),
+        ("--seconds", "60"),
+        ("--url", "127.0.0.1:0"),
+        ("--url", "ftp://127.0.0.1:0"),
+        ("--url", "http://me:secret@127.0.0.1:0"),
     ] {
-        let run = Run::of(&mut demo(&database, &[flag, value])).await.expect(code, flag);
+        let run = Run::of(&mut demo(&database, &[flag, value])).await.expect(2, flag);
         assert!(!run.printed.contains("secret"));
     }
-    for (args, code, cause) in [
-        (&["--watch", "--compare"][..], 1, "--compare cannot go with --watch"),
-        (&["--watch", "--url", "http://127.0.0.1:0"], 1, "--url cannot go with --watch"),
-        (&["--watch", "--buyers", "1001"], 1, "1,000 at most with --watch"),
-        (&["--mode", "queue", "--buyers", "1000001"], 1, "1,000,000 at most with a queue"),
-        (&["--listen", "127.0.0.1:0", "--url", "http://127.0.0.1:0"], 2, "--listen"),
+    for (args, cause) in [
+        (&["--watch", "--compare"][..], "--compare cannot go with --watch"),
+        (&["--watch", "--url", "http://127.0.0.1:0"], "--url cannot go with --watch"),
+        (&["--watch", "--buyers", "1001"], "1,000 at most with --watch"),
+        (&["--mode", "queue", "--buyers", "1000001"], "1,000,000 at most with a queue"),
+        (&["--listen", "127.0.0.1:0", "--url", "http://127.0.0.1:0"], "--listen"),
     ] {
-        Run::of(&mut demo(&database, args)).await.expect(code, cause);
+        Run::of(&mut demo(&database, args)).await.expect(2, cause);
     }
     assert_eq!(database.session().await.value("select to_regnamespace('earmark_core')").await, Value::Null);
 }

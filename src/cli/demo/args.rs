@@ -22,9 +22,6 @@ pub enum Mode {
 }
 
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  earmark demo --compare\n  earmark demo --mode draw\n  earmark demo --watch --mode queue"
-)]
 pub struct DemoArgs {
     /// How the sale decides who gets a unit
     #[arg(long, env = "EARMARK_DEMO_MODE", default_value = "instant")]

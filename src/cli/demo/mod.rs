@@ -32,13 +32,14 @@ use self::report::{Verdict, number};
 use self::server::Server;
 use self::watch::{Script, Show};
 use super::database::DatabaseArgs;
+use super::exit::Fault;
 use super::{output, serve};
 use crate::db::pool::Share;
 use crate::store::{Actor, Call, Error, Store};
 
 pub async fn run(database: &DatabaseArgs, args: DemoArgs) -> Result<ExitCode> {
-    let url = args.url()?;
-    args.prepare()?;
+    let url = args.url().map_err(Fault::Usage)?;
+    args.prepare().map_err(Fault::Usage)?;
     let database = database.open().await?;
     let store = &database.store;
     let plan = Plan {
