@@ -15,6 +15,8 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("worker", "earmark worker --log-format json"),
     ("migrate", "earmark migrate --database-url postgres://localhost/shop"),
     ("demo", "earmark demo --compare"),
+    ("demo", "earmark demo --mode draw"),
+    ("demo", "earmark demo --watch --mode queue            # follow it, and join as a buyer"),
     ("demo", "earmark demo --units 100 --buyers 5000 --keep"),
     ("distribute", "earmark distribute --shards 64"),
     ("doctor", "earmark doctor"),
