@@ -12,7 +12,8 @@ from ledger e
 left join lateral unnest(e.reservations, e.quantities) with ordinality r (id, quantity, n) on true;
 
 create or replace function earmark.explain(
-    item text default null, id text default null, after text default null, max_rows bigint default 100, shop text default 'default'
+    item text default null, id text default null, after text default null, max_rows bigint default 100, newest_first boolean default false,
+    shop text default 'default'
 ) returns table (
     at timestamptz, sku text, location text, kind text, quantity bigint, on_hand bigint, available bigint, in_sales bigint, held bigint,
     committed bigint, shortfall bigint, sale text, reservation text, actor text, reason text, reference text, cursor text
@@ -21,16 +22,17 @@ create or replace function earmark.explain(
 declare
     v_reservation reservations;
     v_skus text[] := array[item];
-    v_after bigint[] := '{0,0,0}'::bigint[];
-    v_since timestamptz;
+    v_after bigint[];
+    v_cursor_at timestamptz;
+    v_sign integer := case when newest_first then -1 else 1 end;
 begin
     perform admit(shop, 'read');
     perform check_name('item', item, id is null), check_name('id', id, false), check_number('max_rows', max_rows, 1, 10000);
     if after !~ '^[0-9]{1,16}-[0-9]{1,19}-[0-9]{1,9}$' or split_part(after, '-', 2)::numeric > 9223372036854775807 then
         perform refuse('invalid_request', 'after must be a cursor from this list');
     end if;
-    v_after := coalesce(string_to_array(after, '-')::bigint[], v_after);
-    v_since := timestamptz 'epoch' + (v_after[1] || ' microseconds')::interval;
+    v_after := coalesce(string_to_array(after, '-'), '{0,0,0}')::bigint[];
+    v_cursor_at := case when newest_first and after is null then 'infinity' else timestamptz 'epoch' + (v_after[1] || ' microseconds')::interval end;
     if id is null then
         perform check_item_exists(shop, item);
     else
@@ -43,16 +45,23 @@ begin
            e.committed, e.shortfall, e.sale::text collate "default", e.reservation::text collate "default", e.actor, e.reason,
            e.reference::text collate "default", concat_ws('-', (extract(epoch from e.at) * 1000000)::bigint, e.row_id, e.part)
     from unnest(v_skus) k (sku),
-    lateral (select * from ledger_entries e
-             where e.shop = shop and e.sku = k.sku and e.at >= greatest(v_since, v_reservation.created_at)
-               and (e.at, e.row_id, e.part) > (v_since, v_after[2], v_after[3])
-               and (id is null or id = any (e.reservations)) and (id is null or e.reservation = id)
-             order by e.at, e.row_id, e.part limit max_rows) e
-    order by e.at, e.row_id, e.part limit max_rows;
+    -- A branch for each direction, so that either reads the index in its own order.
+    lateral ((select * from ledger_entries e
+              where v_sign = 1 and e.shop = shop and e.sku = k.sku and e.at >= greatest(v_cursor_at, v_reservation.created_at)
+                and (e.at, e.row_id, e.part) > (v_cursor_at, v_after[2], v_after[3])
+                and (id is null or id = any (e.reservations)) and (id is null or e.reservation = id)
+              order by e.at, e.row_id, e.part limit max_rows)
+             union all
+             (select * from ledger_entries e
+              where v_sign = -1 and e.shop = shop and e.sku = k.sku and e.at between coalesce(v_reservation.created_at, '-infinity') and v_cursor_at
+                and (e.at, e.row_id, e.part) < (v_cursor_at, v_after[2], v_after[3])
+                and (id is null or id = any (e.reservations)) and (id is null or e.reservation = id)
+              order by e.at desc, e.row_id desc, e.part desc limit max_rows)) e
+    order by extract(epoch from e.at) * v_sign, e.row_id * v_sign, e.part * v_sign limit max_rows;
 end
 $$;
 comment on function earmark.explain is
-    'The ledger of an item (item => SKU) or of a reservation (id => ID), oldest first: what moved, who moved it, why and under what reference. Pass the last cursor as after for more.';
+    'The ledger of an item (item => SKU) or of a reservation (id => ID), oldest first unless newest_first: what moved, who moved it, why and under what reference. Pass the last cursor as after for more.';
 
 create or replace function earmark.item_at(sku text, at timestamptz, shop text default 'default')
 returns earmark.item_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$

@@ -12,7 +12,15 @@ use super::values::Note;
 use crate::store::Call;
 
 pub fn router() -> Router<App> {
-    Router::new().route("/v1/audit", get(audit)).route("/v1/audit/repair", post(repair))
+    Router::new()
+        .route("/v1/audit", get(audit))
+        .route("/v1/audit/repair", post(repair))
+        .route("/v1/health", get(health))
+}
+
+async fn health(State(app): State<App>, Reader(actor): Reader, query: Query) -> Reply {
+    query.finish()?;
+    reply::answer(app.store.call(&actor, Call::read("get_health")).await?)
 }
 
 async fn audit(State(app): State<App>, Reader(actor): Reader, query: Query) -> Reply {

@@ -1,0 +1,89 @@
+// Calls the public API.
+
+import { signOut, storedKey } from "./session.js";
+
+const WRITE_TRIES = 3;
+
+export class Problem extends Error {
+  /** @param {{code?: string, detail: string, errors?: {line: number, detail: string}[]}} document */
+  constructor({ code, detail, errors = [] }) {
+    super(detail);
+    this.code = code;
+    this.errors = errors;
+  }
+}
+
+/** @param {unknown} error @param {string[]} codes */
+export const hasCode = (error, ...codes) => error instanceof Problem && codes.includes(error.code ?? "");
+
+/** For a `catch`, where it is no fault that the thing is not there. @param {unknown} error */
+export function nullIfMissing(error) {
+  if (hasCode(error, "not_found")) return null;
+  throw error;
+}
+
+/** A path with names in it, as in route`items/${sku}`. @param {TemplateStringsArray} parts @param {string[]} names */
+export function route(parts, ...names) {
+  // A browser resolves these two even when they are percent-encoded, which would call another route.
+  const dots = names.find((name) => name === "." || name === "..");
+  if (dots) throw new Problem({ detail: `a browser cannot put the name "${dots}" in a URL; use SQL for this one` });
+  return String.raw(parts, ...names.map(encodeURIComponent));
+}
+
+/** @param {Query} query */
+export function queryString(query) {
+  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
+  return given.length ? `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}` : "";
+}
+
+/** `crypto.randomUUID` is missing on plain HTTP. */
+export const newIdempotencyKey = () => `console-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
+
+/**
+ * An order number in metadata can have more digits than a JavaScript number.
+ * @param {string} _ @param {unknown} value @param {{source?: string}} [context]
+ */
+const keepDigits = (_, value, context) =>
+  Number.isInteger(value) && !Number.isSafeInteger(value) ? (context?.source ?? value) : value;
+
+/**
+ * @param {string} path
+ * @param {{method?: string, body?: BodyInit, idempotencyKey?: string, signal?: AbortSignal, key?: string}} options
+ * @returns {Promise<any>}
+ */
+export async function request(path, { method, body, idempotencyKey, signal, key = storedKey() ?? "" }) {
+  // A header is bytes, and a key may be any text.
+  const headers = new Headers({ Authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}` });
+  if (idempotencyKey) headers.set("Idempotency-Key", idempotencyKey);
+  let response;
+  let answer;
+  try {
+    response = await fetch(`v1/${path}`, { method, body, headers, signal, cache: "no-store" });
+    answer = JSON.parse(await response.text(), keepDigits);
+  } catch {
+    const detail = response ? `the answer could not be read (status ${response.status})` : "Earmark cannot be reached";
+    throw new Problem({ code: "unreachable", detail });
+  }
+  if (response.ok) return answer;
+  if (response.status === 401 && key === storedKey()) signOut(answer.detail);
+  throw new Problem({ detail: `the server answered ${response.status}`, ...answer });
+}
+
+/** @param {string} path @param {Query} [query] @param {AbortSignal} [signal] */
+export const get = (path, query = {}, signal) => request(path + queryString(query), { signal });
+
+/**
+ * Every write is safe to repeat, so one whose fate is unknown is sent again as it was.
+ * @param {"POST" | "PUT"} method @param {string} path @param {object} [content] @param {string} [idempotencyKey]
+ */
+export async function send(method, path, content = {}, idempotencyKey) {
+  const body = content instanceof Blob ? content : JSON.stringify(content);
+  for (let tries = 1; ; tries++) {
+    try {
+      return await request(path, { method, body, idempotencyKey });
+    } catch (error) {
+      if (tries === WRITE_TRIES || !hasCode(error, "busy", "unreachable")) throw error;
+      await new Promise((resolve) => setTimeout(resolve, 1000));
+    }
+  }
+}

@@ -1,0 +1,134 @@
+// What needs a person.
+
+import { route, send } from "../lib/api.js";
+import { concerns, TOLERATED_LAG_SECONDS } from "../lib/concerns.js";
+import { h, patch } from "../lib/dom.js";
+import { countdown, counted, moment, number, words } from "../lib/format.js";
+import { buyerLink, link } from "../lib/links.js";
+import { can } from "../lib/session.js";
+import { auditCard } from "../parts/audit.js";
+import { button, field, textInput, typed } from "../parts/controls.js";
+import { ask } from "../parts/dialog.js";
+import { badge, card, tile, tiles, twoLines } from "../parts/frame.js";
+import { livePage } from "../parts/live-page.js";
+import { numberColumn, pagedList, table } from "../parts/table.js";
+
+/** @type {Record<string, string>} */
+const REFUSALS = {
+  expired: "The hold had lapsed",
+  wrong_state: "It had been released",
+  duplicate_payment: "Paid twice",
+};
+
+/** @type {Column<Item>[]} */
+const SHORTFALLS = [
+  { label: "Item", cell: (item) => twoLines(link("items", item.sku), item.name) },
+  numberColumn("On hand", (item) => item.on_hand),
+  numberColumn("Promised", (item) => item.held + item.committed),
+  numberColumn("Short by", (item) => item.shortfall),
+];
+
+/** @type {Column<Webhook>[]} */
+const WEBHOOKS = [
+  { label: "Webhook", cell: (webhook) => twoLines(webhook.url, webhook.last_error) },
+  { label: "State", cell: (webhook) => badge(webhook.state) },
+  numberColumn("Behind", (webhook) => webhook.lag),
+  numberColumn("Retrying", (webhook) => webhook.retrying),
+  numberColumn("Given up", (webhook) => webhook.dead),
+];
+
+/** @param {UnmatchedPayment} unmatched @param {() => void} refresh */
+function settle({ payment }, refresh) {
+  const note = textInput({ maxlength: 1000 });
+  ask({
+    title: "Mark as settled?",
+    text: `Refund ${payment} at your payment provider first. Earmark moves no money.`,
+    fields: field("Note (optional)", note),
+    submit: "Mark as settled",
+    async run() {
+      await send("POST", route`unmatched-payments/${payment}/settle`, { note: typed(note) });
+      refresh();
+      return "The payment is settled.";
+    },
+  });
+}
+
+/** @param {UnmatchedPayment[]} payments @param {() => void} refresh */
+function paymentTable(payments, refresh) {
+  /** @type {Column<UnmatchedPayment>[]} */
+  const columns = [
+    { label: "Payment", cell: (row) => twoLines(row.payment, moment(row.created_at)) },
+    { label: "Buyer", cell: (row) => buyerLink(row.buyer) },
+    {
+      label: "Meant for",
+      kind: "wide",
+      cell: (row) => twoLines(link("reservations", row.reservation), REFUSALS[row.code] ?? words(row.code)),
+    },
+  ];
+  /** @param {UnmatchedPayment} row */
+  const cell = (row) => button("Settle", () => settle(row, refresh), { name: `Settle ${row.payment}` });
+  if (can("steer")) columns.push({ label: "Action", kind: "number", cell });
+  return table(columns, payments, (row) => row.payment);
+}
+
+/** @param {string} label @param {number} seconds @param {string} note */
+function lagTile(label, seconds, note) {
+  const value = seconds < 60 ? `${number(Math.round(seconds * 10) / 10)} s` : countdown(seconds * 1000);
+  return tile(label, value, { note, tone: seconds > TOLERATED_LAG_SECONDS && "bad" });
+}
+
+/** @param {Health} health */
+const lags = (health) =>
+  tiles(
+    lagTile("Expiry lag", health.expiry_lag_seconds, `${counted(health.overdue_holds, "hold")} overdue`),
+    lagTile("Event lag", health.event_lag_seconds, `${counted(health.unsequenced_events, "event")} waiting`),
+    lagTile("Line lag", health.line_lag_seconds ?? 0, `${number(health.waiting ?? 0)} in line`),
+  );
+
+/** @param {Page} page */
+export function attentionPage(page) {
+  const { signal } = page;
+  const payments = pagedList({
+    path: () => "unmatched-payments",
+    query: () => ({ settled: false }),
+    signal,
+    show: (/** @type {UnmatchedPayment[]} */ rows) => paymentTable(rows, refresh),
+  });
+  const shortfalls = pagedList({
+    path: () => "shortfalls",
+    signal,
+    show: (/** @type {Item[]} */ items) => table(SHORTFALLS, items, (item) => item.sku),
+  });
+  const owed = card(
+    "Unmatched payments",
+    payments.element,
+    h("span", { class: "muted" }, "These buyers are owed money"),
+  );
+  const short = card(
+    "Shortfalls",
+    shortfalls.element,
+    h("span", { class: "muted" }, "More is promised than is on hand"),
+  );
+  const [top, hooks, audit] = [h("div", { class: "page" }), h("div"), auditCard(signal)];
+
+  async function update() {
+    const { health, webhooks, lagging, total } = await concerns(signal);
+    await Promise.all([health.unmatched_payments && payments.refresh(), health.short_items && shortfalls.refresh()]);
+    owed.hidden = health.unmatched_payments === 0;
+    short.hidden = health.short_items === 0;
+    hooks.hidden = !webhooks?.length;
+    const behind = "Background work is behind. Check that a worker runs, and that no open transaction holds a lock.";
+    patch(
+      top,
+      total === 0 && h("p", { class: "notice good" }, "Nothing needs you."),
+      lagging > 0 && h("p", { class: "notice warn" }, behind),
+      lags(health),
+    );
+    patch(hooks, card("Failing webhooks", table(WEBHOOKS, webhooks ?? [])));
+    audit.update(health);
+    return { about: !webhooks && "Webhooks are shown only to an admin key." };
+  }
+
+  const body = [top, owed, short, hooks, audit.element];
+  const refresh = livePage({ ...page, name: "Attention" }, { interval: 5000, body, update });
+}

@@ -1,0 +1,168 @@
+// A stock file: choose it, see what it would change, apply it.
+
+import { Problem, queryString, send } from "../lib/api.js";
+import { h, patch } from "../lib/dom.js";
+import { counted, number, signed } from "../lib/format.js";
+import { href } from "../lib/links.js";
+import { button, field, linkButton, select, textInput, typed } from "../parts/controls.js";
+import { ask } from "../parts/dialog.js";
+import { card, empty, heading, loading, tile, tiles, twoLines } from "../parts/frame.js";
+import { errorSlot } from "../parts/notices.js";
+import { numberColumn, shortTable } from "../parts/table.js";
+
+const MAX_FILE_BYTES = 128 * 1024 * 1024;
+
+/** @type {Column<Change>[]} */
+const CHANGES = [
+  { label: "Item", cell: (change) => twoLines(change.sku, change.name) },
+  { label: "Location", cell: (change) => change.location },
+  { label: "Now", kind: "number", cell: ({ from }) => (from === null ? "New" : number(from)) },
+  numberColumn("After", (change) => change.to),
+  { label: "Change", kind: "number", cell: ({ from, to }) => (to === (from ?? 0) ? "None" : signed(to - (from ?? 0))) },
+];
+
+/** @param {string} title @param {{line: number, detail?: string, reason?: string}[]} rows */
+function lineTable(title, rows) {
+  /** @type {Column<(typeof rows)[number]>[]} */
+  const columns = [
+    { label: "Line", cell: (row) => `Line ${number(row.line)}` },
+    { label: "Why", kind: "wide", cell: (row) => row.detail ?? row.reason },
+  ];
+  return rows.length > 0 && card(title, shortTable(columns, rows));
+}
+
+/** @param {Imported} answer */
+const summary = ({ created, updated, unchanged, skipped }) =>
+  tiles(
+    tile("New", number(created)),
+    tile("Changed", number(updated)),
+    tile("Unchanged", number(unchanged)),
+    tile("Skipped", number(skipped.length)),
+  );
+
+/** For files that Earmark cannot read without a hint. @param {() => void} onchange */
+function optionFields(onchange) {
+  const [sku, quantity, place, sheet, encoding] = [textInput(), textInput(), textInput(), textInput(), textInput()];
+  const decimal = select([
+    ["", "Detect"],
+    ["point", "Point: 1,800.00"],
+    ["comma", "Comma: 1.800,00"],
+  ]);
+  const fields = [
+    field("SKU column", sku),
+    field("Quantity column", quantity),
+    field("Location", place, "For rows that name none. Empty: main."),
+    field("Sheet", sheet),
+    field("Encoding", encoding, "Such as shift_jis."),
+    field("Decimal mark", decimal),
+  ];
+  function query() {
+    const given = { location: typed(place), sheet: typed(sheet), encoding: typed(encoding), decimal: decimal.value };
+    const parameters = new URLSearchParams(queryString(given));
+    for (const [name, input] of Object.entries({ sku, quantity })) {
+      if (typed(input)) parameters.append("column", `${name}=${typed(input)}`);
+    }
+    return parameters.toString();
+  }
+  const element = h(
+    "details",
+    { onchange },
+    h("summary", {}, "Columns and formats"),
+    h("div", { class: "row" }, fields),
+  );
+  return { element, query };
+}
+
+/** @param {Page} page */
+export function importPage({ root }) {
+  const [result, error] = [h("div", { class: "page" }), errorSlot()];
+  const options = optionFields(preview);
+  const chosen = h("b", {}, "Drop a file here, or choose one");
+  /** @type {HTMLInputElement} */
+  const picker = h("input", { type: "file", onchange: () => choose(picker.files?.[0]) });
+  /** @type {File | undefined} */
+  let file;
+  let latest = 0;
+
+  /** @param {File | undefined} fresh */
+  function choose(fresh) {
+    if (!fresh) return;
+    file = fresh;
+    // So that the same file, once corrected, can be chosen again.
+    picker.value = "";
+    patch(chosen, fresh.name);
+    void preview();
+  }
+
+  async function preview() {
+    if (!file) return;
+    const [turn, query, name] = [++latest, options.query(), file.name];
+    error.report(null);
+    patch(result, loading());
+    try {
+      if (file.size > MAX_FILE_BYTES) throw new Error("A stock file may have up to 128 MiB.");
+      // A copy, so that what is applied is what was shown.
+      const bytes = new Blob([await file.arrayBuffer()]);
+      /** @type {Imported} */
+      const answer = await send("POST", `imports?dry_run=true&${query}`, bytes);
+      if (turn === latest) showDryRun(answer, () => apply(answer, name, bytes, query));
+    } catch (failure) {
+      if (turn !== latest) return;
+      error.report(failure);
+      patch(result, failure instanceof Problem && lineTable("Errors", failure.errors));
+    }
+  }
+
+  /** @param {Imported} answer @param {() => void} onApply */
+  function showDryRun(answer, onApply) {
+    const changes = answer.changes?.length
+      ? card(
+          "Dry run: nothing has changed yet",
+          shortTable(CHANGES, answer.changes),
+          button("Apply", onApply, { tone: "primary" }),
+        )
+      : card("Dry run", empty("The file changes nothing."));
+    patch(result, summary(answer), changes, lineTable("Skipped rows", answer.skipped));
+  }
+
+  /** @param {Imported} dryRun @param {string} name @param {Blob} bytes @param {string} query */
+  function apply({ created, updated }, name, bytes, query) {
+    ask({
+      title: "Apply this file?",
+      text: `${name} sets the units on hand in ${counted(created + updated, "row")}. Items that it leaves out stay as they are.`,
+      submit: "Apply the file",
+      async run(key) {
+        /** @type {Imported} */
+        const answer = await send("POST", `imports?${query}`, bytes, key);
+        const done = card(
+          "Applied",
+          empty("The stock now matches the file.", linkButton("See the items", href("items"))),
+        );
+        patch(result, summary(answer), done, lineTable("Skipped rows", answer.skipped));
+        return "The file is applied.";
+      },
+    });
+  }
+
+  /** @param {DragEvent} event */
+  function ondrag(event) {
+    event.preventDefault();
+    zone.classList.toggle("over", event.type === "dragover");
+    if (event.type === "drop") choose(event.dataTransfer?.files[0]);
+  }
+  const kinds = h("span", { class: "muted" }, "CSV, TSV or Excel, or an export from Shopify, WooCommerce or Magento");
+  const zone = h(
+    "label",
+    { class: "drop", ondragover: ondrag, ondragleave: ondrag, ondrop: ondrag },
+    chosen,
+    kinds,
+    picker,
+  );
+  const about = "Each row sets an item's units on hand. You see the changes before they are made.";
+  root.append(
+    heading("Import a stock file", { back: "items", about }),
+    h("div", { class: "card sheet page" }, zone, options.element),
+    error.element,
+    result,
+  );
+}

@@ -1,0 +1,152 @@
+//! Counts how requests to reserve in each sale are answered. A refusal writes nothing, so the
+//! counts gather here, and meet those of other processes in the database about once a second.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::time::Duration;
+
+use tokio_postgres::types::Type;
+use tokio_util::sync::CancellationToken;
+
+use crate::db::pool::{Param, Share};
+use crate::store::batches::{Outcome, Reserves};
+use crate::store::{Error, Store};
+
+const SAVE_EVERY: Duration = Duration::from_secs(1);
+/// For each shop, so that made-up names crowd out no other shop's sales.
+const MAX_SALES: usize = 1000;
+/// More than a request to reserve has answers.
+const MAX_CODES: usize = 24;
+
+type Sales = HashMap<String, Arc<Counts>>;
+
+/// By shop and sale.
+#[derive(Default)]
+pub struct Outcomes(RwLock<HashMap<String, Sales>>);
+
+/// A code keeps the first free slot that it finds, so counting needs no lock.
+#[derive(Default)]
+struct Counts([(OnceLock<String>, AtomicU64); MAX_CODES]);
+
+/// Where one request is to be counted, if anywhere.
+pub struct Tally(Option<Arc<Counts>>);
+
+impl Tally {
+    pub fn count(self, outcome: Outcome) -> Outcome {
+        if let Some(counts) = self.0 {
+            counts.add(code_of(&outcome));
+        }
+        outcome
+    }
+}
+
+fn code_of(outcome: &Outcome) -> &str {
+    match outcome {
+        Ok(answer) if answer.replayed => "replayed",
+        Ok(_) => "held",
+        Err(Error::Refused(refusal)) => &refusal.code,
+        Err(Error::Contended | Error::Unavailable(_)) => "busy",
+        Err(Error::Internal(_)) => "internal_error",
+    }
+}
+
+impl Counts {
+    fn add(&self, code: &str) {
+        // The sale may be made before these counts are saved.
+        if code != "unknown_sale"
+            && let Some((_, count)) = self.0.iter().find(|(slot, _)| slot.get_or_init(|| code.to_owned()) == code)
+        {
+            count.fetch_add(1, Ordering::Relaxed);
+        }
+    }
+
+    fn unsaved(&self) -> impl Iterator<Item = (&str, &AtomicU64)> {
+        let used = self.0.iter().filter_map(|(code, count)| Some((code.get()?.as_str(), count)));
+        used.filter(|(_, count)| count.load(Ordering::Relaxed) > 0)
+    }
+}
+
+impl Outcomes {
+    pub fn start(store: Store, shutdown: CancellationToken) -> Arc<Self> {
+        let outcomes = Arc::<Self>::default();
+        tokio::spawn(outcomes.clone().keep_saving(store, shutdown));
+        outcomes
+    }
+
+    /// Allocates only for a sale that has been quiet.
+    pub fn of(&self, lane: &Reserves) -> Tally {
+        let (shop, Some(sale)) = (&lane.actor.shop, &lane.sale) else { return Tally(None) };
+        if let Some(counts) =
+            self.0.read().unwrap_or_else(PoisonError::into_inner).get(shop).and_then(|sales| sales.get(sale))
+        {
+            return Tally(Some(counts.clone()));
+        }
+        let mut shops = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let sales = shops.entry(shop.clone()).or_default();
+        Tally((sales.len() < MAX_SALES).then(|| sales.entry(sale.clone()).or_default().clone()))
+    }
+
+    async fn keep_saving(self: Arc<Self>, store: Store, shutdown: CancellationToken) {
+        while !shutdown.is_cancelled() {
+            shutdown.run_until_cancelled(tokio::time::sleep(SAVE_EVERY)).await;
+            for (shop, sales) in self.forget_quiet_sales() {
+                if let Err(error) = save(&store, &shop, &sales).await {
+                    tracing::debug!(%error, shop, "cannot save the counts of outcomes");
+                }
+            }
+        }
+    }
+
+    /// Answers those that are left.
+    fn forget_quiet_sales(&self) -> HashMap<String, Sales> {
+        let mut shops = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        shops.retain(|_, sales| {
+            sales.retain(|_, counts| Arc::get_mut(counts).is_none_or(|counts| counts.unsaved().next().is_some()));
+            !sales.is_empty()
+        });
+        shops.clone()
+    }
+}
+
+/// Counts are taken only once there is a connection, so they outlast an outage. They are sent once:
+/// a statement that fails may have committed.
+async fn save(store: &Store, shop: &str, sales: &Sales) -> Result<(), Error> {
+    let mut connection = store.pool().get(Share::Writes).await?;
+    let unsaved = sales.iter().flat_map(|(sale, counts)| {
+        counts.unsaved().map(move |(code, count)| (sale.as_str(), code, count.swap(0, Ordering::Relaxed) as i64))
+    });
+    let (sales, codes, requests): (Vec<&str>, Vec<&str>, Vec<i64>) = unsaved.collect();
+    if !sales.is_empty() {
+        let sql = "select earmark_core.add_outcomes(earmark_core.enter($1, '', 1000), $2, $3, $4)";
+        let params: [Param; 4] = [
+            (&shop, Type::TEXT),
+            (&sales, Type::TEXT_ARRAY),
+            (&codes, Type::TEXT_ARRAY),
+            (&requests, Type::INT8_ARRAY),
+        ];
+        connection.query(sql, &params, Duration::from_secs(10)).await?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::Actor;
+
+    #[test]
+    fn a_shop_has_bounded_room_of_its_own_and_quiet_sales_give_it_back() {
+        let outcomes = Outcomes::default();
+        let tally = |shop: &str, sale: usize| {
+            outcomes.of(&Reserves { actor: Arc::new(Actor::command_line(shop)), sale: Some(sale.to_string()) })
+        };
+        assert_eq!((0..MAX_SALES + 5).filter(|sale| tally("a", *sale).0.is_some()).count(), MAX_SALES);
+        let _in_flight = tally("b", 0);
+        assert!(tally("a", 0).count(Err(Error::Contended)).is_err());
+        assert!(tally("a", 1).count(Err(Error::refusal("unknown_sale", ""))).is_err());
+
+        let left = outcomes.forget_quiet_sales();
+        assert_eq!(["a", "b"].map(|shop| left[shop].keys().collect::<Vec<_>>()), [["0"], ["0"]]);
+    }
+}

@@ -1,0 +1,28 @@
+//! The reads that tell how a shop and its sales are doing.
+
+mod history;
+mod lookups;
+mod outcomes;
+
+use serde_json::Value;
+
+use crate::support::Api;
+
+async fn list(api: &Api, path: &str) -> Vec<Value> {
+    serde_json::from_value(api.get(path).await.expect(200)["data"].take()).unwrap()
+}
+
+/// Rows and index entries that a query reads. Never distributed, since Citus does not count its workers' reads.
+async fn rows_read_by(query: &str, before: &str, filling: &str) -> i64 {
+    let database = crate::support::Database::empty().await;
+    earmark::internals::migrate(&database.target).await.unwrap();
+    let sql = database.session().await;
+    // The first call makes its plans while the tables are nearly empty.
+    sql.run(&format!("{before}; {query}; {filling}")).await;
+    let count = "select sum(pg_stat_get_xact_tuples_returned(oid))::bigint from pg_class
+                 where relnamespace = 'earmark_core'::regnamespace";
+    sql.run("begin").await;
+    let earlier = sql.value(count).await.as_i64().unwrap();
+    sql.run(query).await;
+    sql.value(count).await.as_i64().unwrap() - earlier
+}

@@ -1,0 +1,38 @@
+//! A sale's requests by outcome.
+
+use serde_json::json;
+
+use super::list;
+use crate::support::{Process, World, eventually};
+
+#[tokio::test]
+async fn the_counts_of_all_processes_meet_and_only_real_sales_have_any() {
+    let world = World::without_workers().await;
+    let (_second, other) = Process::serve(&world.database, &["--no-workers"]).await;
+    world.sale("drop", "A", 2).await;
+    world.stock("B", 1).await;
+    assert_eq!(world.api.get("/v1/sales/drop/outcomes").await.expect(200), json!({"data": [], "next": null}));
+
+    world.reserve("n", "n", Some("none"), "A", 1).await.refused(422, "unknown_sale");
+    world.reserve("plain", "p", None, "B", 1).await.expect(201);
+    world.reserve("a", "ann", Some("drop"), "A", 1).await.expect(201);
+    world.reserve("a", "ann", Some("drop"), "A", 1).await.expect(201);
+    world.reserve("a2", "ann", Some("drop"), "A", 1).await.refused(409, "limit_reached");
+    for n in 0..6 {
+        let request = json!({"id": n, "buyer": n, "sale": "drop", "lines": [{"sku": "A"}]});
+        [&other, &world.api][n % 2].post("/v1/reservations", request).await.expect(if n == 0 { 201 } else { 409 });
+    }
+    // An id that is taken is refused before the sale is looked up.
+    world.reserve("a", "ann", Some("none"), "A", 1).await.refused(422, "idempotency_conflict");
+    world.reserve("last", "last", Some("drop"), "A", 1).await.refused(409, "sold_out");
+
+    let expected = [("sold_out", 6), ("held", 2), ("limit_reached", 1), ("replayed", 1)]
+        .map(|(code, requests)| json!({"code": code, "requests": requests}));
+    eventually("the counts are saved", async || {
+        (list(&other, "/v1/sales/drop/outcomes").await == expected).then_some(())
+    })
+    .await;
+    assert_eq!(world.sql.rows("select * from earmark.sale_outcomes('drop')").await, expected);
+    assert_eq!(world.sql.value("select count(*) from earmark_core.sale_outcomes").await, 4);
+    world.api.get("/v1/sales/none/outcomes").await.refused(404, "not_found");
+}

@@ -1,0 +1,44 @@
+//! What needs a person.
+
+use serde_json::json;
+
+use super::{MARKUP, SKU, console, encoded};
+use crate::support::World;
+
+#[tokio::test]
+#[ignore = "needs chromium and chromedriver"]
+async fn troubles_are_listed_and_can_be_dealt_with() {
+    let world = World::with(&["--no-workers", "--webhook-allow-private"]).await;
+    world.stock(&encoded(SKU), 3).await;
+    world.stock("BROKEN", 3).await;
+    world.reserve("gone", "ann", None, SKU, 1).await.expect(201);
+    world.release("gone").await.expect(200);
+    world.confirm("gone", Some(MARKUP)).await.refused(409, "wrong_state");
+    world.reserve("paid", "bo", None, SKU, 3).await.expect(201);
+    world.confirm("paid", None).await.expect(200);
+    world.api.post_once(&format!("/v1/items/{}/counts", encoded(SKU)), json!({"on_hand": 1})).await.expect(200);
+    world.reserve("overdue", "cy", None, "BROKEN", 1).await.expect(201);
+    world.age_holds(1000).await;
+    world.api.post("/v1/webhooks", json!({"url": format!("{}/hook", world.api.url)})).await.expect(201);
+    let damage = "update earmark_core.endpoints set failures = 5, last_error = '<i>timed out';
+                  update earmark_core.stock set on_hand = 4, available = 3 where sku = 'BROKEN'";
+    world.sql.run(damage).await;
+
+    let browser = console(&world, "attention").await;
+    browser.see(".tile.bad", "1 hold overdue").await;
+    browser.see("[aria-label=Shortfalls] tbody", &format!("{SKU} 1 3 2")).await;
+    browser.see("[aria-label='Failing webhooks'] tbody", "/hook <i>timed out Failing").await;
+
+    browser.press(&format!("Settle {MARKUP}")).await;
+    browser.press("Mark as settled").await;
+    browser.see("#toasts", "settled").await;
+    assert_eq!(world.api.get("/v1/health").await.expect(200)["unmatched_payments"], 0);
+
+    browser.press("Run the audit").await;
+    browser.see("[aria-label=Audit] tbody", "BROKEN").await;
+    browser.press("Repair").await;
+    browser.press("Repair them").await;
+    browser.see("[aria-label=Audit]", "the ledger agree").await;
+    world.assert_audit_clean().await;
+    browser.assert_no_faults().await;
+}

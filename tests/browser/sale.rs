@@ -1,0 +1,92 @@
+//! A sale, run from the console.
+
+use fantoccini::key::Key;
+use serde_json::json;
+
+use super::driver::Browser;
+use super::{SKU, console, encoded, lose_next_answer};
+use crate::support::World;
+
+const SALE: &str = "<b>drop</b> 50%/#1";
+
+/// Typing a time depends on the locale.
+async fn set_time(browser: &Browser, label: &str, local: &str) {
+    let control = serde_json::to_value(browser.control(label).await).unwrap();
+    browser.run("arguments[0].value = arguments[1]", &[control, local.into()]).await;
+}
+
+#[tokio::test]
+#[ignore = "needs chromium and chromedriver"]
+async fn it_is_created_watched_topped_up_paused_and_ended() {
+    let world = World::new().await;
+    world.stock(&encoded(SKU), 10).await;
+    let sale = async || world.api.get(&format!("/v1/sales/{}", encoded(SALE))).await.expect(200);
+    let browser = console(&world, "").await;
+
+    browser.press("New sale").await;
+    browser.fill("Name", SALE).await;
+    browser.fill("SKU", SKU).await;
+    browser.fill("Units", "11").await;
+    set_time(&browser, "Ends", "2099-01-01T09:00").await;
+    browser.press("Create the sale").await;
+    browser.see("form [role=alert]", "10 are available").await;
+    browser.fill("Units", "2").await;
+    browser.press("Create the sale").await;
+    browser.see(".tiles", "Available 2 of 2 units").await;
+    assert_eq!(browser.text("h1:focus").await, SALE);
+    assert_eq!(sale().await["ends_at"], "2099-01-01T00:00:00Z");
+
+    for (id, status) in [("a", 201), ("b", 201), ("c", 409)] {
+        world.reserve(id, id, Some(SALE), SKU, 1).await.expect(status);
+    }
+    world.confirm("a", None).await.expect(200);
+    browser.see(".tiles", "Available 0 of 2 units Held 1 awaiting payment Sold 1 50%").await;
+    browser.see(".outcomes", "Held 2 66% Sold out 1 33%").await;
+    browser.see(".legend", "Available 0 Held 1 Sold 1").await;
+
+    // Opened late, the chart still begins at the beginning.
+    browser.client.refresh().await.unwrap();
+    browser.see(".legend", "Available 0 Held 1 Sold 1").await;
+    browser.run("document.querySelector('.plot').focus()", &[]).await;
+    browser.key(Key::Home).await;
+    browser.see(".legend", "Available 2 Held 0 Sold 0").await;
+
+    browser.press("Top up").await;
+    browser.fill("Units to add", "3").await;
+    lose_next_answer(&browser).await;
+    browser.key(Key::Enter).await;
+    browser.see(".tiles", "Available 3 of 5 units").await;
+    browser.see("#toasts", "making 5").await;
+    browser.see("button:focus", "Top up").await;
+
+    browser.press("Pause").await;
+    browser.see("button:focus", "Resume").await;
+    world.reserve("d", "d", Some(SALE), SKU, 1).await.refused(409, "sale_paused");
+    browser.key(Key::Enter).await;
+    browser.see("button:focus", "Pause").await;
+    world.reserve("d", "d", Some(SALE), SKU, 1).await.expect(201);
+
+    browser.press("Edit").await;
+    browser.fill("Limit per buyer", "").await;
+    // What the person did not touch is not sent.
+    world.api.put(&format!("/v1/sales/{}", encoded(SALE)), json!({"hold_seconds": 120})).await.expect(200);
+    browser.press("Save").await;
+    browser.see(".facts", "Limit per buyer None A hold lasts 2 minutes").await;
+
+    browser.press("End").await;
+    browser.see("dialog :focus", "Cancel").await;
+    assert_eq!(sale().await["state"], "open");
+    browser.press("End the sale").await;
+    browser.see(".tiles", "Handed back 2").await;
+    assert_eq!(browser.text(".heading .actions").await, "");
+
+    browser.press(SKU).await;
+    browser.see(".tiles", "On hand 10 on the shelf Available 7").await;
+    browser.press("Put on sale").await;
+    browser.fill("Name", SALE).await;
+    browser.fill("Units", "1").await;
+    browser.press("Create the sale").await;
+    browser.see("form [role=alert]", "A sale has that name already").await;
+    browser.assert_no_faults().await;
+    world.assert_audit_clean().await;
+}
