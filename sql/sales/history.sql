@@ -14,7 +14,7 @@ $$;
 -- The whole history is summed forward from the sale's creation. With `since` it is summed back from
 -- the present figures instead, so that a poll reads only the newest ledger rows.
 create or replace function earmark.sale_history(
-    sale text, since timestamptz default null, points bigint default 120, shop text default 'default'
+    sale text, since timestamptz default null, until timestamptz default null, points bigint default 120, shop text default 'default'
 ) returns table (at timestamptz, available bigint, held bigint, sold bigint)
 language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
@@ -28,10 +28,13 @@ declare
     v_read_to timestamptz;
 begin
     perform admit(shop, 'read');
-    perform check_time('since', since), check_number('points', points, 2, 1000);
+    perform check_time('since', since), check_time('until', until), check_number('points', points, 2, 1000);
+    if until < since then
+        perform refuse('invalid_request', 'until must not be before since');
+    end if;
     v := find_sale(shop, sale);
     v_skus := skus_of_sale(shop, sale);
-    v_last := least(clock_timestamp(), v.ends_at, v.ended_at);
+    v_last := least(clock_timestamp(), until, v.ends_at, v.ended_at);
     v_first := least(v_last, greatest(since, case when v.starts_at > v.created_at then v.starts_at else coalesce(v.opened_at, v.created_at) end));
     v_times := array(select distinct v_first + make_interval(secs => extract(epoch from v_last - v_first) * n / (points - 1))
                      from generate_series(0, points - 1) n order by 1);
@@ -62,4 +65,4 @@ begin
 end
 $$;
 comment on function earmark.sale_history is
-    'A sale''s available, held and sold units at evenly spaced times, from its opening (or since) until now (or its end).';
+    'A sale''s available, held and sold units at evenly spaced times, from its opening (or since) to now (or its end, or until).';

@@ -17,7 +17,7 @@ create or replace function earmark.explain(
 ) returns table (
     at timestamptz, sku text, location text, kind text, quantity bigint, on_hand bigint, available bigint, in_sales bigint, held bigint,
     committed bigint, shortfall bigint, sale text, reservation text, actor text, reason text, reference text, cursor text
-) language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+) language plpgsql security definer set search_path = earmark_core, pg_temp set enable_sort = off as $$
 #variable_conflict use_variable
 declare
     v_reservation reservations;
@@ -45,7 +45,8 @@ begin
            e.committed, e.shortfall, e.sale::text collate "default", e.reservation::text collate "default", e.actor, e.reason,
            e.reference::text collate "default", concat_ws('-', (extract(epoch from e.at) * 1000000)::bigint, e.row_id, e.part)
     from unnest(v_skus) k (sku),
-    -- A branch for each direction, so that either reads the index in its own order.
+    -- A branch for each direction, so that either reads the index in its own order. With sorts
+    -- enabled, a plan made on a short ledger reads all of an item's rows instead.
     lateral ((select * from ledger_entries e
               where v_sign = 1 and e.shop = shop and e.sku = k.sku and e.at >= greatest(v_cursor_at, v_reservation.created_at)
                 and (e.at, e.row_id, e.part) > (v_cursor_at, v_after[2], v_after[3])

@@ -1,29 +1,45 @@
 //! Why the figures are what they are.
 
-use axum::Router;
 use axum::extract::State;
-use axum::routing::{MethodRouter, get};
 
 use super::App;
 use super::auth::Reader;
 use super::input::{PathName, Query};
+use super::openapi::answers::{LedgerEntry, OrderAtRisk};
+use super::openapi::{self, Operation, Routes, get};
 use super::page::Page;
 use super::reply::{self, Reply};
 use crate::store::{Actor, Call};
 
-pub fn router() -> Router<App> {
-    Router::new()
-        .route("/v1/items/{sku}/ledger", ledger("item"))
-        .route("/v1/reservations/{id}/ledger", ledger("id"))
-        .route("/v1/items/{sku}/at-risk", get(at_risk))
+pub fn router() -> Routes {
+    openapi::tagged(
+        "Ledger",
+        [
+            ledger("/v1/items/{sku}/ledger", "item", "list_item_ledger", "List an item's movements"),
+            ledger("/v1/reservations/{id}/ledger", "id", "list_reservation_ledger", "List a reservation's movements"),
+            get(
+                "/v1/items/{sku}/at-risk",
+                at_risk,
+                "list_orders_at_risk",
+                "List the orders that a shortfall leaves out",
+            )
+            .about("Holds first, then the newest paid orders.")
+            .lists::<OrderAtRisk>(),
+        ],
+    )
 }
 
 /// The path gives `explain` its `argument`.
-fn ledger(argument: &'static str) -> MethodRouter<App> {
-    get(async move |State(app): State<App>, Reader(actor): Reader, PathName(name): PathName, mut query: Query| {
-        let call = Call::read("explain").arg(argument, name).opt("newest_first", query.flag("newest_first")?);
-        list(&app, &actor, call, query).await
-    })
+fn ledger(path: &'static str, argument: &'static str, id: &'static str, summary: &'static str) -> Operation {
+    let read =
+        async move |State(app): State<App>, Reader(actor): Reader, PathName(name): PathName, mut query: Query| {
+            let call = Call::read("explain").arg(argument, name).opt("newest_first", query.flag("newest_first")?);
+            list(&app, &actor, call, query).await
+        };
+    get(path, read, id, summary)
+        .about("What moved, who moved it and why.")
+        .query::<bool>("newest_first", "Default: false, the oldest first.")
+        .lists::<LedgerEntry>()
 }
 
 async fn at_risk(State(app): State<App>, Reader(actor): Reader, PathName(sku): PathName, query: Query) -> Reply {

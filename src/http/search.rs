@@ -1,20 +1,21 @@
 //! Items that are found by something other than their SKU.
 
-use axum::Router;
 use axum::extract::State;
-use axum::routing::get;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::App;
 use super::auth::Reader;
 use super::input::Query;
+use super::openapi::answers::Item;
+use super::openapi::{self, Routes, get};
 use super::page::{self, List, Page};
 use super::reply::{self, Reply};
 use crate::store::{Actor, Call, Error};
 
-pub fn router() -> Router<App> {
-    Router::new().route("/v1/shortfalls", get(shortfalls))
+pub fn router() -> Routes {
+    let shortfalls = get("/v1/shortfalls", shortfalls, "list_shortfalls", "List the items with a shortfall");
+    openapi::tagged("Items", [shortfalls.lists::<Item>()])
 }
 
 #[derive(Deserialize)]

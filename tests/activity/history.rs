@@ -42,6 +42,7 @@ async fn read_forward_or_back_it_has_the_figures_of_each_moment() {
     let end = json!({"at": ended_at, "available": 10, "held": 0, "sold": 1});
     for moment in moments {
         let since = moment["at"].as_str().unwrap().to_owned();
+        assert_eq!(list(&world.api, &format!("/v1/sales/drop/history?points=2&until={since}")).await[1], moment);
         assert_eq!(
             list(&world.api, &format!("/v1/sales/drop/history?points=2&since={since}")).await,
             [moment, end.clone()]
@@ -62,7 +63,13 @@ async fn a_sale_that_has_not_opened_has_one_point_and_bad_input_is_refused() {
     world.api.put("/v1/sales/drop", json!({"starts_at": "2999-01-01T00:00:00Z"})).await.expect(200);
     assert_eq!(list(&world.api, "/v1/sales/drop/history").await.iter().map(figures).collect::<Vec<_>>(), [[3, 0, 0]]);
     world.api.get("/v1/sales/none/history").await.refused(404, "not_found");
-    for query in ["points=1", "points=1001", "since=yesterday", "since=0001-01-01T00:00:00Z", "limit=5"] {
+    for query in [
+        "points=1",
+        "points=1001",
+        "since=yesterday",
+        "since=0001-01-01T00:00:00Z",
+        "since=2002-01-01T00:00:00Z&until=2001-01-01T00:00:00Z",
+    ] {
         world.api.get(&format!("/v1/sales/drop/history?{query}")).await.refused(400, "invalid_request");
     }
 }

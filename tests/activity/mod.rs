@@ -8,8 +8,9 @@ use serde_json::Value;
 
 use crate::support::Api;
 
+/// The array that an answer begins with.
 async fn list(api: &Api, path: &str) -> Vec<Value> {
-    serde_json::from_value(api.get(path).await.expect(200)["data"].take()).unwrap()
+    api.get(path).await.expect(200).as_object().unwrap().values().next().unwrap().as_array().unwrap().clone()
 }
 
 /// Rows and index entries that a query reads. Never distributed, since Citus does not count its workers' reads.

@@ -11,7 +11,7 @@ async fn the_counts_of_all_processes_meet_and_only_real_sales_have_any() {
     let (_second, other) = Process::serve(&world.database, &["--no-workers"]).await;
     world.sale("drop", "A", 2).await;
     world.stock("B", 1).await;
-    assert_eq!(world.api.get("/v1/sales/drop/outcomes").await.expect(200), json!({"data": [], "next": null}));
+    assert_eq!(world.api.get("/v1/sales/drop/outcomes").await.expect(200), json!({"outcomes": []}));
 
     world.reserve("n", "n", Some("none"), "A", 1).await.refused(422, "unknown_sale");
     world.reserve("plain", "p", None, "B", 1).await.expect(201);

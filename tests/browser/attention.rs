@@ -31,7 +31,7 @@ async fn troubles_are_listed_and_can_be_dealt_with() {
 
     browser.press(&format!("Settle {MARKUP}")).await;
     browser.press("Mark as settled").await;
-    browser.see("#toasts", "settled").await;
+    browser.see("body:not(:has(dialog)) nav", "Attention 3").await;
     assert_eq!(world.api.get("/v1/health").await.expect(200)["unmatched_payments"], 0);
 
     browser.press("Run the audit").await;

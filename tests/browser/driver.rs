@@ -81,7 +81,7 @@ impl Browser {
             if let Some(found) = probe().await {
                 return found;
             }
-            tokio::time::sleep(Duration::from_millis(40)).await;
+            tokio::time::sleep(Duration::from_millis(80)).await;
         }
         panic!("gave up on {what}. Faults: {:?}. The page says: {}", self.faults().await, self.text("body").await)
     }

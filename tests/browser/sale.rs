@@ -1,5 +1,6 @@
 //! A sale, run from the console.
 
+use fantoccini::Locator;
 use fantoccini::key::Key;
 use serde_json::json;
 
@@ -51,12 +52,13 @@ async fn it_is_created_watched_topped_up_paused_and_ended() {
     browser.key(Key::Home).await;
     browser.see(".legend", "Available 2 Held 0 Sold 0").await;
 
+    browser.client.find(Locator::Css("header select")).await.unwrap().select_by_label("First minute").await.unwrap();
     browser.press("Top up").await;
     browser.fill("Units to add", "3").await;
     lose_next_answer(&browser).await;
     browser.key(Key::Enter).await;
-    browser.see(".tiles", "Available 3 of 5 units").await;
-    browser.see("#toasts", "making 5").await;
+    browser.see("body:not(:has(dialog)) .tiles", "Available 3 of 5 units").await;
+    browser.see(".legend", "Available 3 Held 1 Sold 1").await;
     browser.see("button:focus", "Top up").await;
 
     browser.press("Pause").await;

@@ -32,7 +32,7 @@ async fn an_empty_shop_gets_an_item_which_is_adjusted_counted_and_found() {
         for (let i = 0; i < 3; i++) document.querySelector('dialog form').requestSubmit();
         return sent;";
     assert_eq!(browser.run(send_thrice, &[]).await, 1);
-    browser.see("#toasts", "9 on hand").await;
+    browser.see("body:not(:has(dialog)) .tiles", "On hand 9").await;
     browser.see("[aria-label=Ledger] tbody tr:first-child", &format!("Adjusted {MARKUP} +4 on hand")).await;
     assert_eq!(on_hand().await, 9);
 

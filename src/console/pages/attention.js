@@ -109,7 +109,7 @@ export function attentionPage(page) {
     shortfalls.element,
     h("span", { class: "muted" }, "More is promised than is on hand"),
   );
-  const [top, hooks, audit] = [h("div", { class: "page" }), h("div"), auditCard(signal)];
+  const [top, hooks, audit] = [h("div", { class: "page" }), h("div"), auditCard(signal, () => refresh())];
 
   async function update() {
     const { health, webhooks, lagging, total } = await concerns(signal);
@@ -120,7 +120,7 @@ export function attentionPage(page) {
     const behind = "Background work is behind. Check that a worker runs, and that no open transaction holds a lock.";
     patch(
       top,
-      total === 0 && h("p", { class: "notice good" }, "Nothing needs you."),
+      total === 0 && !audit.hasFindings() && h("p", { class: "notice good" }, "Nothing needs you."),
       lagging > 0 && h("p", { class: "notice warn" }, behind),
       lags(health),
     );

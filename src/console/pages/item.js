@@ -39,8 +39,8 @@ function subject({ reservation, sale }) {
 const LEDGER = [
   { label: "What", cell: (entry) => twoLines(whatHappened(entry), entry.reason) },
   { label: "Change", kind: "wide", cell: (entry) => twoLines(changes(entry), `at ${entry.location}`) },
-  { label: "For", kind: "wide", cell: subject },
-  { label: "When", kind: "wide", cell: (entry) => twoLines(moment(entry.at), `by ${actorName(entry.actor)}`) },
+  { label: "For", cell: subject },
+  { label: "When", cell: (entry) => twoLines(moment(entry.at), `by ${actorName(entry.actor)}`) },
 ];
 
 /** @type {Column<AtRisk>[]} */
@@ -86,8 +86,10 @@ export function itemPage(page) {
     /** @type {Item} */
     const item = await get(route`items/${name}`, {}, signal);
     // The lists cost more than the item, and seldom change without it.
-    if (seen !== JSON.stringify(item)) await Promise.all([ledger.refresh(), item.shortfall > 0 && atRisk.refresh()]);
-    seen = JSON.stringify(item);
+    if (seen !== JSON.stringify(item)) {
+      const read = await Promise.all([ledger.refresh(), item.shortfall === 0 || atRisk.refresh()]);
+      if (read.every(Boolean)) seen = JSON.stringify(item);
+    }
     patch(top, figures(item), item.locations.length > 1 && card("Locations", table(LOCATIONS, item.locations)));
     risks.hidden = item.shortfall === 0;
     const actions = [

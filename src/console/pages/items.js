@@ -12,7 +12,8 @@ import { pagedList, table } from "../parts/table.js";
 /** @type {Column<Item>[]} */
 const COLUMNS = [
   { label: "Item", cell: (item) => twoLines([link("items", item.sku), " ", itemBadge(item)], item.name) },
-  ...FIGURE_COLUMNS,
+  // The badge tells of a shortfall.
+  ...FIGURE_COLUMNS.filter(({ label }) => label !== "Shortfall"),
 ];
 
 /** @param {Page} page */

@@ -3,7 +3,7 @@
 import { get, route } from "../lib/api.js";
 import { now } from "../lib/clock.js";
 import { h, patch } from "../lib/dom.js";
-import { actorName, countdown, moment, number, words } from "../lib/format.js";
+import { actorName, countdown, moment, number, signed, words } from "../lib/format.js";
 import { buyerLink, link } from "../lib/links.js";
 import { badge, card, facts, twoLines } from "../parts/frame.js";
 import { livePage } from "../parts/live-page.js";
@@ -29,17 +29,21 @@ const step = (title, ...details) =>
     details.map((detail) => detail && h("span", { class: "second" }, detail)),
   );
 
+/** @param {Movement} entry @param {Movement[]} rest of the same call */
+function movementStep(entry, rest) {
+  /** @param {Movement} moved */
+  const units = ({ kind, held, quantity, sku }) => `${kind === "amend" ? signed(held) : number(quantity)} × ${sku}`;
+  const title = `${whatHappened(entry)}: ${[entry, ...rest].map(units).join(", ")}`;
+  return step(title, entry.reason, `${moment(entry.at)}, by ${actorName(entry.actor)}`);
+}
+
 /** The ledger has every step that moved units. The rest are read from the reservation. @param {Reservation} reservation @param {Movement[]} entries */
 function timeline({ state, created_at, expires_at, reason }, entries) {
   const [first, last] = [entries.at(0), entries.at(-1)];
   const waited = !first || Date.parse(first.at) - Date.parse(created_at) > 1000;
-  const steps = entries.map((entry) =>
-    step(
-      `${whatHappened(entry)}: ${number(entry.quantity)} × ${entry.sku}`,
-      entry.reason,
-      `${moment(entry.at)}, by ${actorName(entry.actor)}`,
-    ),
-  );
+  // One call writes an entry for each line of the cart.
+  const calls = Map.groupBy(entries, (entry) => `${entry.at} ${entry.kind}`);
+  const steps = [...calls.values()].map(([entry, ...rest]) => entry && movementStep(entry, rest));
   return h(
     "ol",
     { class: "timeline" },
@@ -69,6 +73,7 @@ export function reservationPage(page) {
   const [cart, side] = [h("div"), h("div", { class: "page" })];
   /** @type {Reservation | undefined} */
   let shown;
+  let toldVersion = 0;
   const ledger = pagedList({
     path: () => route`reservations/${name}/ledger`,
     signal,
@@ -78,9 +83,8 @@ export function reservationPage(page) {
   async function update() {
     /** @type {Reservation} */
     const reservation = await get(route`reservations/${name}`, {}, signal);
-    const hasChanged = reservation.version !== shown?.version;
     shown = reservation;
-    if (hasChanged) await ledger.refresh();
+    if (reservation.version !== toldVersion && (await ledger.refresh())) toldVersion = reservation.version;
     const { metadata } = reservation;
     patch(cart, card("Cart", shortTable(LINES, reservation.lines)));
     patch(
@@ -91,11 +95,6 @@ export function reservationPage(page) {
     return { badge: badge(reservation.state), actions: reservationActions(reservation, refresh) };
   }
 
-  const body = h(
-    "div",
-    { class: "split loose" },
-    h("div", { class: "page" }, cart, card("Timeline", ledger.element)),
-    side,
-  );
+  const body = h("div", { class: "split" }, h("div", { class: "page" }, cart, card("Timeline", ledger.element)), side);
   const refresh = livePage(page, { back: "reservations", interval: 1000, body, update });
 }

@@ -89,7 +89,7 @@ function ruleFields(sale) {
       ),
       row(
         field("Holds per buyer", inputs.holds_per_buyer, "Counts those that were never paid, too."),
-        field("Proof of work", inputs.proof_of_work, "The work that a buyer's browser must do. Empty: none."),
+        field("Proof of work", inputs.proof_of_work, "Tries for a buyer's browser, such as 5000."),
       ),
     ),
   ];

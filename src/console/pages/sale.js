@@ -75,7 +75,7 @@ function rules(sale) {
     "Holds per buyer": sale.holds_per_buyer != null && number(sale.holds_per_buyer),
     "Longest line": sale.max_waiting != null && number(sale.max_waiting),
     "Longest wait": sale.max_wait_seconds != null && duration(sale.max_wait_seconds),
-    "Proof of work": sale.proof_of_work != null && number(sale.proof_of_work),
+    "Proof of work": sale.proof_of_work != null && `Up to ${number(sale.proof_of_work)} tries`,
     [draw?.drawn_at ? "Drawn" : "Draws"]: sale.draws_at && moment(draw?.drawn_at ?? sale.draws_at),
     Entries: draw?.entries != null && number(draw.entries),
     "Seed's hash": draw && h("code", {}, draw.seed_hash),
@@ -106,8 +106,8 @@ export function salePage(page) {
   let latest;
 
   async function update() {
-    /** @type {[Sale, List<Outcome>]} */
-    const [sale, outcomes] = await Promise.all([
+    /** @type {[Sale, {outcomes: Outcome[]}]} */
+    const [sale, { outcomes }] = await Promise.all([
       get(route`sales/${name}`, {}, signal),
       get(route`sales/${name}/outcomes`, {}, signal),
     ]);
@@ -115,10 +115,11 @@ export function salePage(page) {
     latest = sale;
     patch(top, figures(sale));
 
-    const all = outcomes.data.reduce((sum, outcome) => sum + outcome.requests, 0);
+    const all = outcomes.reduce((sum, outcome) => sum + outcome.requests, 0);
     const rate = rateOf(all);
-    const summary = all > 0 && h("span", { class: "muted" }, number(all), rate ? ` · ${number(rate)} a second` : "");
-    patch(requests, card("Requests", outcomeList(outcomes.data, all), summary));
+    const summary =
+      all > 0 && h("span", { class: "muted" }, `${number(all)} in all`, rate ? ` · ${number(rate)} a second` : "");
+    patch(requests, card("Requests", outcomeList(outcomes, all), summary));
     const reservations = h("a", { href: href("reservations", "", { sale: name }) }, "See reservations");
     patch(bottom, card("Items", itemTable(sale), reservations), card("Rules", rules(sale)));
     const actions = can("steer") && sale.state !== "ended" && saleActions(sale, refresh);

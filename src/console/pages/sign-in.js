@@ -21,7 +21,7 @@ export function signInPage(enter, reason) {
     h(
       "p",
       { class: "muted" },
-      "Earmark prints a key at its first start. For another, run ",
+      "The first start prints a key. For another: ",
       h("code", {}, "earmark keys create --role admin"),
     ),
   );

@@ -25,10 +25,11 @@ function lastScheduled({ audited_at, audit_findings }) {
   return `The hourly audit of ${moment(audited_at)} had ${found}.`;
 }
 
-/** An audit reads the whole shop, so it runs only when asked. @param {AbortSignal} signal */
-export function auditCard(signal) {
+/** An audit reads the whole shop, so it runs only when asked. @param {AbortSignal} signal @param {() => void} onRun */
+export function auditCard(signal, onRun) {
   const element = h("div");
-  let hasRun = false;
+  /** @type {number | undefined} */
+  let found;
 
   /** @param {Content} content @param {Content} [action] */
   function show(content, action) {
@@ -38,7 +39,8 @@ export function auditCard(signal) {
   async function audit() {
     /** @type {{findings: Finding[]}} */
     const { findings } = await get("audit", {}, signal);
-    hasRun = true;
+    found = findings.length;
+    onRun();
     if (!findings.length) return show(empty(`Figures, reservations and the ledger agree, as of ${moment(now())}.`));
     show(shortTable(FINDINGS, findings), can("steer") && button("Repair", repair, { tone: "warning" }));
   }
@@ -61,5 +63,9 @@ export function auditCard(signal) {
     });
   }
 
-  return { element, update: (/** @type {Health} */ health) => hasRun || show(empty(lastScheduled(health))) };
+  return {
+    element,
+    hasFindings: () => Boolean(found),
+    update: (/** @type {Health} */ health) => found === undefined && show(empty(lastScheduled(health))),
+  };
 }

@@ -3,7 +3,7 @@
 import { newIdempotencyKey } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { button, form } from "./controls.js";
-import { toast } from "./notices.js";
+import { toast, toastError } from "./notices.js";
 
 /**
  * Every try from one dialog has the same idempotency key, so the write happens once however many it takes.
@@ -27,6 +27,10 @@ export function ask({ title, text, fields, submit, tone, run }) {
     try {
       toast(await run(idempotencyKey));
       dialog.close();
+    } catch (error) {
+      // Leaving the page closes the dialog, and a failure must still be told.
+      if (!dialog.open) toastError(error);
+      throw error;
     } finally {
       sending = false;
     }

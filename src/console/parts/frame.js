@@ -47,8 +47,8 @@ const TONES = {
   disabled: "bad",
 };
 
-/** @param {string} state */
-export const badge = (state) => h("span", { class: `badge ${TONES[state] ?? ""}` }, words(state));
+/** @param {string} state @param {string} [text] */
+export const badge = (state, text = words(state)) => h("span", { class: `badge ${TONES[state] ?? ""}` }, text);
 
 /** @param {string} label @param {string} value @param {{note?: Content, tone?: string | false}} [more] */
 export function tile(label, value, { note, tone } = {}) {

@@ -93,7 +93,8 @@ function edit(item, refresh) {
     async run() {
       const threshold = low.value ? low.valueAsNumber : null;
       const body = { name: typed(name) ?? null, low_stock_threshold: threshold, stopped: stopped.checked };
-      await send("PUT", route`items/${item.sku}`, body);
+      const changed = Object.entries(body).filter(([field, value]) => value !== Reflect.get(item, field));
+      await send("PUT", route`items/${item.sku}`, Object.fromEntries(changed));
       refresh();
       return "The item is changed.";
     },

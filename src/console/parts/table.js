@@ -42,12 +42,15 @@ export function numberColumn(label, value) {
 export function pagedList({ path, query, signal, show, pageRows = 50 }) {
   const error = errorSlot();
   const content = h("div", {}, loading());
-  /** @type {List<T>} */
-  let shown = { data: [], next: null };
   let latest = 0;
+  let wanted = pageRows;
 
-  /** A search may answer short pages, so this reads on until it has enough. @param {List<T>} start @param {number} wanted */
-  async function load(start, wanted) {
+  /**
+   * A search may answer short pages, so this reads on until it has enough. Answers whether it showed them.
+   * @param {List<T>} start @param {number} rows
+   */
+  async function load(start, rows) {
+    wanted = rows;
     const turn = ++latest;
     let { data, next } = start;
     try {
@@ -55,25 +58,26 @@ export function pagedList({ path, query, signal, show, pageRows = 50 }) {
         const limit = Math.min(wanted - data.length, 1000);
         /** @type {List<T>} */
         const page = await get(path(), { ...query?.(), after: next, limit }, signal);
-        if (turn !== latest) return;
+        if (turn !== latest) return false;
         [data, next] = [[...data, ...page.data], page.next];
       } while (next && data.length < wanted);
     } catch (failure) {
-      if (turn !== latest) return;
+      if (turn !== latest) return false;
       content.querySelector(".loading")?.remove();
-      return error.report(failure);
+      error.report(failure);
+      return false;
     }
-    shown = { data, next };
     error.report(null);
-    const more = button("Show more", () => load(shown, shown.data.length + pageRows));
+    const more = button("Show more", () => load({ data, next }, data.length + pageRows));
     patch(content, show(data), next && h("p", { class: "more", "data-key": "more" }, more));
+    return true;
   }
 
   const first = { data: [], next: null };
   return {
     element: h("div", {}, error.element, content),
     /** Reads again as many rows as are shown. */
-    refresh: () => load(first, Math.max(pageRows, shown.data.length)),
+    refresh: () => load(first, wanted),
     /** After a change of the query. */
     restart: () => load(first, pageRows),
   };
