@@ -9,6 +9,3 @@ create table sale_outcomes (
     requests bigint not null,
     primary key (shop, sale, outcome)
 ) with (fillfactor = 50);
-
--- It gains an argument, and the two would be ambiguous side by side.
-drop function if exists earmark.explain(text, text, text, bigint, text);

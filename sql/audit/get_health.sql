@@ -5,7 +5,7 @@ declare
     v_row jsonb;
 begin
     perform admit(shop, 'read');
-    select to_jsonb(h) - 'shop' into v_row from health_rows() h where h.shop = shop;
+    select to_jsonb(h) - 'shop' into v_row from health_rows(shop) h;
     return row('ok'::text, null::text, (
         select jsonb_object_agg(case when f.key ~ '_lag$' then f.key || '_seconds' else f.key end,
                                 case when f.key ~ '_lag$' then to_jsonb(extract(epoch from (f.value #>> '{}')::interval)) else f.value end)

@@ -39,8 +39,8 @@ type Sale = {
   hold_seconds: number;
   limit_per_buyer: number | null;
   holds_per_buyer: number | null;
-  max_waiting: number | null;
-  max_wait_seconds: number | null;
+  max_waiting: number;
+  max_wait_seconds: number;
   proof_of_work: number | null;
   waiting: number;
   draw: { seed_hash: string; seed: string | null; drawn_at: string | null; entries: number | null } | null;
@@ -49,7 +49,14 @@ type Sale = {
 type Point = { at: string; available: number; held: number; sold: number };
 type Outcome = { code: string; requests: number };
 
-type Line = { sku: string; location: string; quantity: number; fulfilled: number; refunded: number; returned: number };
+type Line = {
+  sku: string;
+  location: string | null;
+  quantity: number;
+  fulfilled: number;
+  refunded: number;
+  returned: number;
+};
 type Reservation = {
   id: string;
   state: string;
@@ -79,8 +86,8 @@ type Health = {
   expiry_lag_seconds: number;
   unsequenced_events: number;
   event_lag_seconds: number;
-  waiting?: number;
-  line_lag_seconds?: number;
+  waiting: number;
+  line_lag_seconds: number;
   short_items: number;
   unmatched_payments: number;
   audited_at: string | null;

@@ -27,12 +27,12 @@ pub fn router() -> Routes {
     ])
 }
 
-/// All zeros where all is well.
+/// What needs attention. All but `waiting` is zero where all is well.
 #[derive(ToSchema)]
 #[schema(examples(json!({
     "overdue_holds": 0, "expiry_lag_seconds": 0, "unsequenced_events": 3, "event_lag_seconds": 0.04,
     "locked_items": null, "short_items": 0, "unmatched_payments": 1,
-    "audited_at": "2027-03-01T02:00:00Z", "audit_findings": 0
+    "audited_at": "2027-03-01T02:00:00Z", "audit_findings": 0, "waiting": 0, "line_lag_seconds": 0
 })))]
 #[expect(dead_code, reason = "SQL makes the JSON")]
 struct Health {
@@ -57,6 +57,10 @@ struct Health {
     /// What it found.
     #[schema(required)]
     audit_findings: Option<i64>,
+    /// Buyers who wait in a line.
+    waiting: i64,
+    /// How long a line has been left with units for its waiters, or with waiters past their longest wait.
+    line_lag_seconds: f64,
 }
 
 async fn health(State(app): State<App>, Reader(actor): Reader, query: Query) -> Reply {

@@ -44,6 +44,7 @@ impl Tally {
 fn code_of(outcome: &Outcome) -> &str {
     match outcome {
         Ok(answer) if answer.replayed => "replayed",
+        Ok(answer) if answer.waited => "queued",
         Ok(_) => "held",
         Err(Error::Refused(refusal)) => &refusal.code,
         Err(Error::Contended | Error::Unavailable(_)) => "busy",

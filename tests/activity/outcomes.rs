@@ -24,15 +24,17 @@ async fn the_counts_of_all_processes_meet_and_only_real_sales_have_any() {
     }
     // An id that is taken is refused before the sale is looked up.
     world.reserve("a", "ann", Some("none"), "A", 1).await.refused(422, "idempotency_conflict");
+    let waiter = json!({"id": "w", "buyer": "w", "sale": "drop", "lines": [{"sku": "A"}], "waitlist": true});
+    world.api.post("/v1/reservations", waiter).await.expect(202);
     world.reserve("last", "last", Some("drop"), "A", 1).await.refused(409, "sold_out");
 
-    let expected = [("sold_out", 6), ("held", 2), ("limit_reached", 1), ("replayed", 1)]
+    let expected = [("sold_out", 6), ("held", 2), ("limit_reached", 1), ("queued", 1), ("replayed", 1)]
         .map(|(code, requests)| json!({"code": code, "requests": requests}));
     eventually("the counts are saved", async || {
         (list(&other, "/v1/sales/drop/outcomes").await == expected).then_some(())
     })
     .await;
     assert_eq!(world.sql.rows("select * from earmark.sale_outcomes('drop')").await, expected);
-    assert_eq!(world.sql.value("select count(*) from earmark_core.sale_outcomes").await, 4);
+    assert_eq!(world.sql.value("select count(*) from earmark_core.sale_outcomes").await, 5);
     world.api.get("/v1/sales/none/outcomes").await.refused(404, "not_found");
 }

@@ -57,9 +57,11 @@ impl Browser {
         })
         .await;
 
+        // The features draw the browser's own toolbar, which is most of the cost of starting it.
         let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
             --disable-component-update --disable-sync --disable-dev-shm-usage --no-proxy-server --lang=en-US \
-            --window-size=1200,900";
+            --window-size=1000,800 --disable-extensions \
+            --disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,PreloadTopChromeWebUI";
         let args: Vec<&str> = flags.split(' ').chain(geteuid().is_root().then_some("--no-sandbox")).collect();
         let capabilities = json!({"goog:chromeOptions": {"args": args}, "goog:loggingPrefs": {"browser": "SEVERE"}});
         let address = format!("http://127.0.0.1:{port}");

@@ -1,5 +1,6 @@
 //! A sale, run from the console.
 
+use chrono::Utc;
 use fantoccini::Locator;
 use fantoccini::key::Key;
 use serde_json::json;
@@ -91,4 +92,38 @@ async fn it_is_created_watched_topped_up_paused_and_ended() {
     browser.see("form [role=alert]", "A sale has that name already").await;
     browser.assert_no_faults().await;
     world.assert_audit_clean().await;
+}
+
+#[tokio::test]
+#[ignore = "needs chromium and chromedriver"]
+async fn a_draw_shows_its_entries_and_then_its_line() {
+    let world = World::new().await;
+    world.stock("A", 1).await;
+    let browser = console(&world, "new-sale?sku=A").await;
+    browser.fill("Name", "raffle").await;
+    browser.fill("Units", "1").await;
+    browser.control("Mode").await.select_by_label("Draw").await.unwrap();
+    set_time(&browser, "Draws at", "2099-01-01T09:00").await;
+    browser.press("The line, and bots").await;
+    browser.fill("Longest line", "50").await;
+    browser.press("Create the sale").await;
+    browser.see(".facts", "Longest line 50").await;
+
+    for id in ["a", "b", "c"] {
+        world.reserve(id, &format!("buyer-{id}"), Some("raffle"), "A", 1).await.expect(202);
+    }
+    browser.see(".tiles", "Waiting 3 in the draw Draws in").await;
+    browser.see(".outcomes", "Queued 3").await;
+    let drawn = world.api.put("/v1/sales/raffle", json!({"draws_at": Utc::now()})).await.expect(200);
+    browser.see(".tiles", "Held 1 awaiting payment Sold 0 0% of the sale Waiting 2 in line").await;
+    browser.see(".facts", drawn["draw"]["seed"].as_str().unwrap()).await;
+
+    let waiters = world.api.get("/v1/reservations?state=queued").await.expect(200);
+    let (id, position) = (waiters["data"][0]["id"].as_str().unwrap(), &waiters["data"][0]["position"]);
+    browser.press("See reservations").await;
+    browser.press(id).await;
+    browser.see(".facts", &format!("Place in line {position}")).await;
+    world.api.post("/v1/sales/raffle/end", json!({})).await.expect(200);
+    browser.see(".timeline", "Turned away Sale ended").await;
+    browser.assert_no_faults().await;
 }

@@ -18,7 +18,7 @@ export async function concerns(signal) {
     can("steer") ? get("webhooks", {}, signal) : null,
   ]);
   const webhooks = all?.data.filter(isTroubled);
-  const lags = [health.expiry_lag_seconds, health.event_lag_seconds, health.line_lag_seconds ?? 0];
+  const lags = [health.expiry_lag_seconds, health.event_lag_seconds, health.line_lag_seconds];
   const lagging = lags.filter((seconds) => seconds > TOLERATED_LAG_SECONDS).length;
   const total =
     lagging + health.short_items + health.unmatched_payments + (health.audit_findings ?? 0) + (webhooks?.length ?? 0);

@@ -82,7 +82,7 @@ const lags = (health) =>
   tiles(
     lagTile("Expiry lag", health.expiry_lag_seconds, `${counted(health.overdue_holds, "hold")} overdue`),
     lagTile("Event lag", health.event_lag_seconds, `${counted(health.unsequenced_events, "event")} waiting`),
-    lagTile("Line lag", health.line_lag_seconds ?? 0, `${number(health.waiting ?? 0)} in line`),
+    lagTile("Line lag", health.line_lag_seconds, `${number(health.waiting)} in line`),
   );
 
 /** @param {Page} page */

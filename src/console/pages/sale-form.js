@@ -48,8 +48,8 @@ function ruleFields(sale) {
     limit_per_buyer: numberInput({ value: sale.limit_per_buyer }),
     hold_seconds: numberInput({ value: sale.hold_seconds, required: true }),
     holds_per_buyer: numberInput({ value: sale.holds_per_buyer }),
-    max_waiting: numberInput({ value: sale.max_waiting, min: 0 }),
-    max_wait_seconds: numberInput({ value: sale.max_wait_seconds }),
+    max_waiting: numberInput({ value: sale.max_waiting, required: "sale" in sale }),
+    max_wait_seconds: numberInput({ value: sale.max_wait_seconds, required: "sale" in sale }),
     proof_of_work: numberInput({ value: sale.proof_of_work }),
   };
   const before = new Map(Object.values(inputs).map((input) => [input, input.value]));

@@ -20,6 +20,9 @@ const MODES = { instant: "First come, first served", queue: "Waiting line", draw
 /** @type {Record<string, string>} */
 const OUTCOME_COLOURS = { held: "sold", queued: "available", busy: "bad", internal_error: "bad" };
 
+/** Buyers may ask to wait in any mode. @param {Sale} sale */
+const hasLine = (sale) => sale.mode !== "instant" || sale.waiting > 0;
+
 /** @param {Sale} sale */
 function figures(sale) {
   const [quantity, sold, next] = [total(sale, "quantity"), total(sale, "sold"), nextMoment(sale)];
@@ -28,7 +31,7 @@ function figures(sale) {
     tile(words(free), number(total(sale, free)), { tone: "available", note: `of ${counted(quantity, "unit")}` }),
     tile("Held", number(total(sale, "held")), { tone: "held", note: "awaiting payment" }),
     tile("Sold", number(sold), { tone: "sold", note: `${percent(sold, quantity)} of the sale` }),
-    (sale.mode !== "instant" || sale.waiting > 0) &&
+    hasLine(sale) &&
       tile("Waiting", number(sale.waiting), { note: sale.draw && !sale.draw.drawn_at ? "in the draw" : "in line" }),
     next && tile(next.label, next.left, { note: moment(next.at) }),
   );
@@ -73,8 +76,8 @@ function rules(sale) {
     "Limit per buyer": sale.limit_per_buyer ? counted(sale.limit_per_buyer, "unit") : "None",
     "A hold lasts": duration(sale.hold_seconds),
     "Holds per buyer": sale.holds_per_buyer != null && number(sale.holds_per_buyer),
-    "Longest line": sale.max_waiting != null && number(sale.max_waiting),
-    "Longest wait": sale.max_wait_seconds != null && duration(sale.max_wait_seconds),
+    "Longest line": hasLine(sale) && number(sale.max_waiting),
+    "Longest wait": hasLine(sale) && duration(sale.max_wait_seconds),
     "Proof of work": sale.proof_of_work != null && `Up to ${number(sale.proof_of_work)} tries`,
     [draw?.drawn_at ? "Drawn" : "Draws"]: sale.draws_at && moment(draw?.drawn_at ?? sale.draws_at),
     Entries: draw?.entries != null && number(draw.entries),

@@ -5,7 +5,7 @@ import { svg } from "../lib/dom.js";
 import { countdown } from "../lib/format.js";
 
 /** @param {Sale} sale @param {SaleFigure} figure */
-export const total = (sale, figure) => sale.items.reduce((sum, item) => sum + (item[figure] ?? 0), 0);
+export const total = (sale, figure) => sale.items.reduce((sum, item) => sum + item[figure], 0);
 
 /** The next thing that the clock brings, if any. @param {Sale} sale */
 export function nextMoment(sale) {
