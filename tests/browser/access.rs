@@ -61,7 +61,7 @@ async fn it_copes_with_a_wrong_clock_a_phone_and_an_outage_and_refuses_markup() 
     browser.press("Sign out").await;
     browser.run("const real = Date.now; Date.now = () => real() + 9e8", &[]).await;
     sign_in(&browser, ADMIN_KEY).await;
-    browser.see("tbody", "Ends in 3 d").await;
+    browser.see("tbody", "Ends in 3d").await;
 
     browser.client.set_window_size(500, 800).await.unwrap();
     for address in

@@ -37,7 +37,7 @@ async fn one_is_found_by_id_buyer_or_payment_then_released_or_refunded() {
     browser.fill("Reason (optional)", MARKUP).await;
     assert_eq!(world.state("cart").await, "held");
     browser.press("Release it").await;
-    browser.see(".timeline", &format!("Released: 1 × {SKU} {MARKUP}")).await;
+    browser.see(".timeline", &format!("Released 1 × {SKU} {MARKUP}")).await;
     assert_eq!(world.state("cart").await, "released");
 
     browser.client.back().await.unwrap();
@@ -50,7 +50,7 @@ async fn one_is_found_by_id_buyer_or_payment_then_released_or_refunded() {
     browser.press("Refund").await;
     browser.fill(&format!("Units of {SKU} at main"), "2").await;
     browser.press("Refund it").await;
-    browser.see(".timeline", &format!("Refunded: 2 × {SKU}")).await;
+    browser.see(".timeline", &format!("Refunded 2 × {SKU}")).await;
     assert_eq!(world.figures(&encoded(SKU)).await, [10, 8, 0, 1, 1, 0]);
     browser.assert_no_faults().await;
 }

@@ -17,6 +17,13 @@ async fn set_time(browser: &Browser, label: &str, local: &str) {
     browser.run("arguments[0].value = arguments[1]", &[control, local.into()]).await;
 }
 
+/// The legend has figures while the chart has the focus.
+async fn read_chart(browser: &Browser, latest: &str) {
+    browser.see(".legend", "Available").await;
+    browser.run("document.querySelector('.plot').focus()", &[]).await;
+    browser.see(".legend", latest).await;
+}
+
 #[tokio::test]
 #[ignore = "needs chromium and chromedriver"]
 async fn it_is_created_watched_topped_up_paused_and_ended() {
@@ -44,23 +51,29 @@ async fn it_is_created_watched_topped_up_paused_and_ended() {
     world.confirm("a", None).await.expect(200);
     browser.see(".tiles", "Available 0 of 2 units Held 1 awaiting payment Sold 1 50%").await;
     browser.see(".outcomes", "Held 2 66% Sold out 1 33%").await;
-    browser.see(".legend", "Available 0 Held 1 Sold 1").await;
+    read_chart(&browser, "Available 0 Held 1 Sold 1").await;
 
     // Opened late, the chart still begins at the beginning.
     browser.client.refresh().await.unwrap();
-    browser.see(".legend", "Available 0 Held 1 Sold 1").await;
-    browser.run("document.querySelector('.plot').focus()", &[]).await;
+    read_chart(&browser, "Available 0 Held 1 Sold 1").await;
     browser.key(Key::Home).await;
     browser.see(".legend", "Available 2 Held 0 Sold 0").await;
 
-    browser.client.find(Locator::Css("header select")).await.unwrap().select_by_label("First minute").await.unwrap();
+    browser
+        .client
+        .find(Locator::Css("header select"))
+        .await
+        .unwrap()
+        .select_by_label("First 10 minutes")
+        .await
+        .unwrap();
     browser.press("Top up").await;
     browser.fill("Units to add", "3").await;
     lose_next_answer(&browser).await;
     browser.key(Key::Enter).await;
     browser.see("body:not(:has(dialog)) .tiles", "Available 3 of 5 units").await;
-    browser.see(".legend", "Available 3 Held 1 Sold 1").await;
     browser.see("button:focus", "Top up").await;
+    read_chart(&browser, "Available 3 Held 1 Sold 1").await;
 
     browser.press("Pause").await;
     browser.see("button:focus", "Resume").await;

@@ -23,13 +23,14 @@ export function percent(part, whole) {
 /** @param {string | number} time */
 export const moment = (time) => MOMENT.format(new Date(time));
 
-/** As a clock shows it, such as 4:07 or 2 d 3:00:00. @param {number} milliseconds */
+/** As a clock shows it, such as 4:07 and 3:04:07, or with days 2d 3h 4m. @param {number} milliseconds */
 export function countdown(milliseconds) {
   const seconds = Math.max(0, Math.ceil(milliseconds / 1000));
   const [days, hours] = [Math.floor(seconds / 86400), Math.floor(seconds / 3600) % 24];
   const [minutes, rest] = [Math.floor(seconds / 60) % 60, String(seconds % 60).padStart(2, "0")];
   if (seconds < 3600) return `${minutes}:${rest}`;
-  return `${days ? `${days} d ` : ""}${hours}:${String(minutes).padStart(2, "0")}:${rest}`;
+  if (days) return `${days}d ${hours}h ${minutes}m`;
+  return `${hours}:${String(minutes).padStart(2, "0")}:${rest}`;
 }
 
 /** @param {number} seconds */

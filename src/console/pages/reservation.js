@@ -33,8 +33,8 @@ const step = (title, ...details) =>
 function movementStep(entry, rest) {
   /** @param {Movement} moved */
   const units = ({ kind, held, quantity, sku }) => `${kind === "amend" ? signed(held) : number(quantity)} × ${sku}`;
-  const title = `${whatHappened(entry)}: ${[entry, ...rest].map(units).join(", ")}`;
-  return step(title, entry.reason, `${moment(entry.at)}, by ${actorName(entry.actor)}`);
+  const [title, cart] = [whatHappened(entry), [entry, ...rest].map(units).join(", ")];
+  return step(title, cart, entry.reason, `${moment(entry.at)}, by ${actorName(entry.actor)}`);
 }
 
 /** The ledger has every step that moved units. The rest are read from the reservation. @param {Reservation} reservation @param {Movement[]} entries */
