@@ -108,7 +108,7 @@ create or replace function earmark.put_sale(
     sale text, items jsonb default null, starts_at timestamptz default keep_time(), ends_at timestamptz default keep_time(),
     hold_seconds bigint default null, limit_per_buyer bigint default keep_number(), mode text default null,
     draws_at timestamptz default null, max_waiting bigint default null, max_wait_seconds bigint default null,
-    holds_per_buyer bigint default keep_number(), shop text default 'default'
+    holds_per_buyer bigint default keep_number(), proof_of_work bigint default keep_number(), shop text default 'default'
 ) returns earmark.sale_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 declare
@@ -126,7 +126,8 @@ begin
             check_number('limit_per_buyer', nullif(limit_per_buyer, keep_number()), 1, max_quantity(), false),
             check_time('draws_at', draws_at), check_number('max_waiting', max_waiting, 1, longest_line(), false),
             check_number('max_wait_seconds', max_wait_seconds, 1, max_hold_seconds(), false),
-            check_number('holds_per_buyer', nullif(holds_per_buyer, keep_number()), 1, 1000, false);
+            check_number('holds_per_buyer', nullif(holds_per_buyer, keep_number()), 1, 1000, false),
+            check_number('proof_of_work', nullif(proof_of_work, keep_number()), 1, max_proof_of_work(), false);
     if mode not in ('instant', 'queue', 'draw') then
         perform refuse('invalid_request', 'mode must be instant, queue or draw');
     end if;
@@ -153,6 +154,7 @@ begin
     v_new.holds_per_buyer := case when holds_per_buyer = keep_number() then v_old.holds_per_buyer else holds_per_buyer end;
     v_new.max_waiting := coalesce(max_waiting, v_old.max_waiting);
     v_new.max_wait_seconds := coalesce(max_wait_seconds, v_old.max_wait_seconds);
+    v_new.proof_of_work := case when proof_of_work = keep_number() then v_old.proof_of_work else proof_of_work end;
     if v_new.starts_at >= v_new.ends_at then
         perform refuse('invalid_request', 'ends_at must be after starts_at');
     end if;
@@ -165,7 +167,7 @@ begin
     perform check_number('the number of items in a sale', cardinality(skus_of_sale(shop, sale)), 1, 10000);
     update sales s set starts_at = v_new.starts_at, ends_at = v_new.ends_at, hold_seconds = v_new.hold_seconds, limit_per_buyer = v_new.limit_per_buyer,
                        holds_per_buyer = v_new.holds_per_buyer, max_waiting = v_new.max_waiting, max_wait_seconds = v_new.max_wait_seconds,
-                       mode = v_new.mode, draws_at = v_new.draws_at, seed = v_new.seed,
+                       mode = v_new.mode, draws_at = v_new.draws_at, seed = v_new.seed, proof_of_work = v_new.proof_of_work,
                        opened_at = case when v_new.starts_at > v_now and not v_ended then null else s.opened_at end
     where s.shop = shop and s.sale = sale;
 

@@ -40,7 +40,7 @@ begin
           from sale_items i where i.shop = p_shop and i.sale = p_sale group by i.sku) t;
     return row(p_outcome, null, v.sale, sale_state(v, clock_timestamp()), v.starts_at, v.ends_at, v.ended_at, v.hold_seconds,
                v.limit_per_buyer, v.mode, v_items, false,
-               v.holds_per_buyer, v.max_waiting, v.max_wait_seconds, v_waiting, v.draws_at, draw_json(v))::earmark.sale_result;
+               v.holds_per_buyer, v.max_waiting, v.max_wait_seconds, v_waiting, v.draws_at, draw_json(v), v.proof_of_work)::earmark.sale_result;
 end
 $$;
 

@@ -3,7 +3,7 @@ select s.shop, s.sale, sale_state(row(s.*)::sales, statement_timestamp()) as sta
        sum(i.quantity)::bigint as quantity, sum(i.available)::bigint as available, sum(i.held)::bigint as held,
        sum(i.sold)::bigint as sold, sum(i.lost)::bigint as lost, sell_through(sum(i.sold), sum(i.quantity)) as sell_through,
        s.holds_per_buyer, s.max_waiting, s.max_wait_seconds, s.draws_at, seed_hash(s.seed) as seed_hash,
-       case when s.drawn_at is not null then s.seed end as seed, s.drawn_at
+       case when s.drawn_at is not null then s.seed end as seed, s.drawn_at, s.proof_of_work
 from sales s join sale_items i on i.shop = s.shop and i.sale = s.sale
 where s.shop in (select v.shop from visible_shops v)
 group by s.shop, s.sale;
@@ -30,3 +30,4 @@ comment on column earmark.sales.draws_at is 'When a draw stops taking entries.';
 comment on column earmark.sales.seed_hash is 'The SHA-256 of the draw''s seed.';
 comment on column earmark.sales.seed is 'Null until the draw.';
 comment on column earmark.sales.drawn_at is 'When the draw was made.';
+comment on column earmark.sales.proof_of_work is 'The most tries that a buyer token''s proof of work takes. Null: none is asked for.';

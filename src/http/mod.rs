@@ -5,6 +5,7 @@ mod auth;
 mod availability;
 mod blocked_buyers;
 mod cache;
+pub mod door;
 mod draws;
 mod events;
 mod health;
@@ -37,6 +38,7 @@ use crate::store::{Error, Store};
 #[derive(Default)]
 pub struct Settings {
     pub webhook_allow_private: bool,
+    pub door: door::Settings,
 }
 
 #[derive(Clone)]
@@ -51,6 +53,7 @@ pub struct Shared {
     lookups: Arc<Batcher<Lookups>>,
     watchers: Arc<waiting::Watchers>,
     keys: auth::Keys,
+    door: door::Door,
     availability: availability::Availability,
     files: stock_files::Turns,
     shutdown: CancellationToken,
@@ -76,6 +79,7 @@ pub fn router_with(store: Store, shutdown: CancellationToken, settings: Settings
         lookups: Batcher::new(store.clone()),
         watchers: Arc::default(),
         keys: auth::Keys::default(),
+        door: door::Door::new(&store, settings.door.clone()),
         availability: availability::Availability::default(),
         files: stock_files::Turns::default(),
         store,
@@ -84,6 +88,7 @@ pub fn router_with(store: Store, shutdown: CancellationToken, settings: Settings
     }));
     let routes = openapi::Routes::default()
         .merge(audit::router().into())
+        .merge(door::router())
         .merge(events::router().into())
         .merge(health::router().into())
         .merge(items::router().into())
@@ -92,8 +97,8 @@ pub fn router_with(store: Store, shutdown: CancellationToken, settings: Settings
         .merge(waiting::router())
         .merge(draws::router())
         .merge(blocked_buyers::router())
-        .merge(reservations::router().into())
-        .merge(sales::router().into())
+        .merge(reservations::router())
+        .merge(sales::router())
         .merge(stock_files::router().into())
         .merge(webhooks::router().into());
     openapi::publish(routes)
@@ -101,5 +106,6 @@ pub fn router_with(store: Store, shutdown: CancellationToken, settings: Settings
         .method_not_allowed_fallback(async || {
             Error::refusal("method_not_allowed", "this route does not take that method")
         })
+        .layer(door::GateLayer(app.clone()))
         .with_state(app)
 }

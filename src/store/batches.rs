@@ -85,7 +85,7 @@ fn distinct(values: Vec<&str>) -> (Vec<&str>, Vec<i32>) {
     (sorted, numbers)
 }
 
-fn column<'a, R, T>(requests: &[&'a R], field: impl FnMut(&'a R) -> T) -> Vec<T> {
+pub(super) fn column<'a, R, T>(requests: &[&'a R], field: impl FnMut(&'a R) -> T) -> Vec<T> {
     requests.iter().copied().map(field).collect()
 }
 
@@ -247,7 +247,7 @@ pub(super) async fn look_up(connection: &mut Connection, shop: &str, ids: &[&Str
 }
 
 /// The statement is a bare `select f(…)`, the form that Citus hands to the shop's node.
-async fn decide(connection: &mut Connection, sql: &str, params: &[Param<'_>]) -> Result<Decided, DbError> {
+pub(super) async fn decide(connection: &mut Connection, sql: &str, params: &[Param<'_>]) -> Result<Decided, DbError> {
     let rows = connection.query(sql, params, TIME_LIMIT).await?;
     rows[0].try_get(0).map_err(DbError::Statement)
 }
