@@ -28,7 +28,8 @@ const FILES: &[(&str, &str)] = &files! {
     "parts/item-figures.js" "parts/live-page.js" "parts/movements.js" "parts/notices.js"
     "parts/reservation-actions.js" "parts/sale-actions.js" "parts/sale-figures.js" "parts/sale-history.js"
     "parts/shell.js" "parts/sku-input.js" "parts/table.js" "parts/welcome.js"
-    "styles/base.css" "styles/controls.css" "styles/data.css" "styles/layout.css"
+    "styles/base.css" "styles/controls.css" "styles/data.css" "styles/first-visit.css" "styles/layout.css"
+    "styles/notices.css" "styles/tables.css"
 };
 
 pub fn router() -> Router<App> {

@@ -17,7 +17,7 @@ const SAVE_EVERY: Duration = Duration::from_secs(1);
 /// For each shop, so that made-up names crowd out no other shop's sales.
 const MAX_SALES: usize = 1000;
 /// More than a request to reserve has answers.
-const MAX_CODES: usize = 24;
+const MAX_CODES: usize = 32;
 
 type Sales = HashMap<String, Arc<Counts>>;
 

@@ -119,8 +119,9 @@ async fn a_draw_shows_its_entries_and_then_its_line() {
     set_time(&browser, "Draws at", "2099-01-01T09:00").await;
     browser.press("The line, and bots").await;
     browser.fill("Longest line", "50").await;
+    browser.fill("Proof of work", "5000").await;
     browser.press("Create the sale").await;
-    browser.see(".facts", "Longest line 50").await;
+    browser.see(".facts", "Longest line 50 Longest wait 24 hours Proof of work Up to 5,000 tries").await;
 
     for id in ["a", "b", "c"] {
         world.reserve(id, &format!("buyer-{id}"), Some("raffle"), "A", 1).await.expect(202);
