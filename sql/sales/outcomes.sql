@@ -2,7 +2,8 @@
 create or replace function add_outcomes(p_shop text, p_sales text[], p_outcomes text[], p_requests bigint[]) returns void
 language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
-    v_known text[] := array(select (select s.sale from sales s where s.shop = p_shop and s.sale = k.sale)
+    -- The lock conflicts with nothing but the removal of the shop, which would miss these rows.
+    v_known text[] := array(select (select s.sale from sales s where s.shop = p_shop and s.sale = k.sale for key share skip locked)
                             from (select distinct unnest(p_sales) as sale) k);
 begin
     -- Nothing rests on these counts, so they do not wait for the disk.

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::list;
-use crate::support::{Process, World, eventually};
+use crate::support::{Database, Process, World, eventually};
 
 #[tokio::test]
 async fn the_counts_of_all_processes_meet_and_only_real_sales_have_any() {
@@ -37,4 +37,16 @@ async fn the_counts_of_all_processes_meet_and_only_real_sales_have_any() {
     assert_eq!(world.sql.rows("select * from earmark.sale_outcomes('drop')").await, expected);
     assert_eq!(world.sql.value("select count(*) from earmark_core.sale_outcomes").await, 5);
     world.api.get("/v1/sales/none/outcomes").await.refused(404, "not_found");
+}
+
+#[tokio::test]
+async fn counts_that_arrive_while_their_shop_is_dropped_leave_nothing_behind() {
+    let database = Database::new().await;
+    let (dropping, saving) = (database.session().await, database.session().await);
+    dropping.call("put_item('A')").await;
+    dropping.call(r#"put_sale('drop', '[{"sku": "A", "quantity": 0}]')"#).await;
+    dropping.run("begin; select earmark_core.drop_shop('default')").await;
+    saving.run("select earmark_core.add_outcomes('default', '{drop}', '{sold_out}', '{1}')").await;
+    dropping.run("commit").await;
+    assert_eq!(saving.value("select count(*) from earmark_core.sale_outcomes").await, 0);
 }
