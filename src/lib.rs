@@ -8,7 +8,9 @@ mod cli;
 mod db;
 mod http;
 mod import;
+mod metrics;
 mod store;
+mod trace;
 mod worker;
 
 #[doc(hidden)]

@@ -48,7 +48,8 @@ pub async fn find_key(parts: &Parts, app: &App) -> Result<Arc<Key>, Error> {
         Ok(key.map(Arc::new))
     };
     let key = app.keys.cache.get(hash, 0, fetch).await?;
-    key.ok_or_else(|| app.door.turn_away(parts, Error::refusal("unauthorized", "the API key is unknown or revoked")))
+    key.inspect(|key| super::metrics::note_caller(parts, &key.actor.shop))
+        .ok_or_else(|| app.door.turn_away(parts, Error::refusal("unauthorized", "the API key is unknown or revoked")))
 }
 
 async fn authorize(parts: &Parts, app: &App, roles: &[&str]) -> Result<Arc<Actor>, Error> {
@@ -87,5 +88,6 @@ callers! {
     Stock: ["stock", "admin"];
     /// Ships, refunds or takes returns.
     Orders: ["checkout", "stock", "admin"];
+    Monitor: ["read", "admin"];
     Reader: ["read", "checkout", "stock", "admin"];
 }

@@ -108,6 +108,7 @@ async fn check(app: &App, parts: &mut Parts) -> Result<Option<Quota<'static>>, E
     let keys = door.keyring.having(|keys| keys.knows(token.kid()) || door.distrusts(parts)).await?;
     let claims = token.verify(&keys).map_err(|refusal| door.turn_away(parts, refusal))?;
     let (buyer, validity) = (&claims.buyer, claims.check_times(keys.now()));
+    crate::http::metrics::note_caller(parts, &buyer.actor.shop);
     // Expired tokens count apart, so that an old one cannot lock its buyer out.
     let own = door.buyers.take((&buyer.actor.shop, &buyer.name, validity.is_ok()))?;
     validity?;

@@ -29,7 +29,7 @@ pub use self::reservations::{admit, release};
 pub use self::routes::router;
 pub use self::settings::Settings;
 pub use self::waits::Wait;
-use crate::batch::Batcher;
+use crate::batch::{Batcher, Kind};
 use crate::store::door::OwnReleases;
 use crate::store::{Error, Store};
 
@@ -51,7 +51,7 @@ impl Door {
         Self {
             keyring: keyring::Keyring::new(store.clone()),
             proofs: proofs::Proofs::new(store.clone()),
-            releases: Batcher::new(store.clone()),
+            releases: Batcher::new(store.clone(), Kind::Release),
             waits: Arc::default(),
             buyers: Limiter::new("buyer", settings.buyer_rate_limit),
             addresses: Limiter::new("address", settings.address_rate_limit),

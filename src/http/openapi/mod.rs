@@ -17,26 +17,26 @@
 //! are their descriptions. The derive cannot read generics, so give a `Whole<..>` an alias, and an
 //! `Object<T>` or a `Document` a `#[schema(value_type = ..)]`, such as one of `lists`. Schemas share one namespace.
 
-#![allow(dead_code, reason = "for the routes that are not described yet")]
-
 pub mod answers;
 mod document;
 mod inputs;
 pub mod lists;
 mod operation;
+mod reference;
 mod refusals;
 mod scalars;
 mod tidy;
+
+use std::sync::{Arc, LazyLock};
 
 use axum::Router;
 use axum::http::StatusCode;
 use bytes::Bytes;
 use utoipa_axum::router::OpenApiRouter;
 
-pub use self::operation::{Operation, get, post};
-pub use self::scalars::Entries;
-#[allow(unused_imports, reason = "for the routes that are not described yet")]
-pub use self::{inputs::Input, operation::delete, operation::patch, operation::put};
+pub use self::inputs::Input;
+pub use self::operation::{Operation, delete, get, patch, post, put};
+pub use self::scalars::{Entries, File};
 use super::{App, reply};
 
 pub type Routes = OpenApiRouter<App>;
@@ -45,10 +45,10 @@ pub fn tagged(tag: &str, operations: impl IntoIterator<Item = Operation>) -> Rou
     operations.into_iter().fold(Routes::default(), |routes, operation| routes.routes(operation.finish(tag)))
 }
 
-/// The routes, and one more that describes them.
+/// The routes, and those that describe them.
 pub fn publish(routes: Routes) -> Router<App> {
     let (router, api) = routes.split_for_parts();
-    let document = Bytes::from(document::complete(api).to_string());
-    let serve = async move || reply::document(StatusCode::OK, "application/json", document);
-    router.route("/openapi.json", axum::routing::get(serve))
+    let document = Arc::new(LazyLock::new(move || Bytes::from(document::complete(api).to_string())));
+    let serve = async move || reply::document(StatusCode::OK, "application/json", Bytes::clone(&document));
+    router.route("/openapi.json", axum::routing::get(serve)).merge(reference::router())
 }
