@@ -92,8 +92,9 @@ impl Outcomes {
         while !shutdown.is_cancelled() {
             shutdown.run_until_cancelled(tokio::time::sleep(SAVE_EVERY)).await;
             for (shop, sales) in self.forget_quiet_sales() {
-                if let Err(error) = save(&store, &shop, &sales).await {
-                    tracing::debug!(%error, shop, "cannot save the counts of outcomes");
+                // An outage is in the log already.
+                if let Err(Error::Internal(cause)) = save(&store, &shop, &sales).await {
+                    tracing::warn!(%cause, shop, "cannot save the counts of outcomes");
                 }
             }
         }
@@ -119,7 +120,7 @@ async fn save(store: &Store, shop: &str, sales: &Sales) -> Result<(), Error> {
     });
     let (sales, codes, requests): (Vec<&str>, Vec<&str>, Vec<i64>) = unsaved.collect();
     if !sales.is_empty() {
-        let sql = "select earmark_core.add_outcomes(earmark_core.enter($1, '', 1000), $2, $3, $4)";
+        let sql = "select earmark_core.add_outcomes(earmark_core.enter($1, '', 1000, null), $2, $3, $4)";
         let params: [Param; 4] = [
             (&shop, Type::TEXT),
             (&sales, Type::TEXT_ARRAY),
