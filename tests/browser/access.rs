@@ -37,7 +37,7 @@ async fn the_page_offers_what_the_role_allows_until_the_key_is_revoked() {
         browser.see("h1", "Not allowed").await;
         for ((address, title), actions) in pages.iter().zip(actions) {
             go(&browser, address).await;
-            browser.see("main:has(.page .page:not([hidden])) h1", title).await;
+            browser.see("main:has(> .page > .page:not([hidden])) h1", title).await;
             assert_eq!(browser.text(".heading .actions").await, actions, "{role} at {address}");
         }
         world.sql.call(&format!("revoke_key('{}')", key["id"].as_str().unwrap())).await;
