@@ -1,5 +1,7 @@
 //! One test binary, with a file for each behaviour.
 
+mod activity;
+mod browser;
 mod citus;
 mod database_url;
 mod delivery;

@@ -13,6 +13,7 @@ begin
     end if;
     insert into locations (shop, location) values (p_shop, 'main');
     insert into feeds (shop, uid, source) values (p_shop, v_uid, v_source);
+    insert into retention (shop) values (p_shop);
     return true;
 end
 $$;

@@ -80,7 +80,8 @@ begin
 end
 $$;
 
-create or replace function health_rows() returns table (
+-- Of one shop, or with null of all.
+create or replace function health_rows(p_shop text) returns table (
     shop text, overdue_holds bigint, expiry_lag interval, unsequenced_events bigint, event_lag interval, locked_items text,
     short_items bigint, unmatched_payments bigint, audited_at timestamptz, audit_findings integer, waiting bigint, line_lag interval
 ) language plpgsql security definer set search_path = earmark_core, pg_temp as $$
@@ -88,7 +89,7 @@ create or replace function health_rows() returns table (
 declare
     v_now timestamptz := clock_timestamp();
 begin
-    for shop, audited_at, audit_findings in select s.shop, s.audited_at, s.findings from shops s order by s.shop loop
+    for shop, audited_at, audit_findings in select s.shop, s.audited_at, s.findings from shops s where s.shop = coalesce(p_shop, s.shop) order by s.shop loop
         continue when not may(shop, 'read');
         select count(h.expires_at), coalesce(v_now - min(h.expires_at), '0') into overdue_holds, expiry_lag
         from (select (select r.expires_at from reservations r where r.shop = shop and r.id = k.id and r.state = 'held' and r.expires_at <= v_now)

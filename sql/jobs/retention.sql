@@ -4,17 +4,8 @@ create or replace function retention_interval() returns interval language sql im
 create or replace function days_before(p_now timestamptz, p_days integer) returns timestamptz language sql stable
 return coalesce(p_now - p_days * interval '24 hours', '-infinity');
 
-create or replace function add_retention(p_shop text) returns void language plpgsql as $$
-begin
-    if not exists (select from retention k where k.shop = p_shop) then
-        insert into retention (shop) values (p_shop) on conflict do nothing;
-    end if;
-end
-$$;
-
 create or replace function lock_retention(p_shop text) returns void language plpgsql as $$
 begin
-    perform add_retention(p_shop);
     perform from retention k where k.shop = p_shop for no key update;
 end
 $$;
@@ -29,7 +20,6 @@ declare
     v retention;
     v_swept_to text;
 begin
-    perform add_retention(p_shop);
     select * into v from retention k where k.shop = p_shop and k.due_at <= v_now for no key update skip locked;
     if not found then
         return null;
@@ -70,7 +60,6 @@ create or replace function earmark.get_retention(shop text default 'default')
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
     perform admit(shop, 'read');
-    perform add_retention(shop);
     return retention_result(shop);
 exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);

@@ -23,7 +23,7 @@ begin
     when 'audit' then
         v_shops := array(select s.shop from shops s where s.audit_due <= v_now);
     when 'retention' then
-        v_shops := array(select s.shop from shops s where coalesce((select k.due_at <= v_now from retention k where k.shop = s.shop), true));
+        v_shops := array(select k.shop from retention k where k.due_at <= v_now);
     end case;
     return array(select s.shop from unnest(v_shops) s (shop) where may(s.shop, 'admin'));
 end

@@ -1,5 +1,5 @@
 create or replace view earmark.health with (security_barrier) as
-select * from health_rows();
+select * from health_rows(null);
 
 comment on view earmark.health is 'What needs attention in each shop. All but waiting is zero where all is well.';
 comment on column earmark.health.shop is 'The shop.';

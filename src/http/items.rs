@@ -22,6 +22,7 @@ pub fn router() -> Routes {
     let operations = [
         get("/v1/items", list, "list_items", "List items")
             .repeated::<Name>("sku", "Only those of these items that exist. The default `limit` is then 1,000.")
+            .query::<Name>("q", "Text in the SKU or name, in any case. A page may be short though more follows.")
             .lists::<Item>(),
         get("/v1/items/{sku}", read, "get_item", "Read an item")
             .query::<Moment>("at", "Its figures at that time, summed from the ledger.")
@@ -60,6 +61,9 @@ pub fn router() -> Routes {
 }
 
 async fn list(State(app): State<App>, Reader(actor): Reader, read: CachedRead, mut query: Query) -> Reply {
+    if let Some(text) = query.name("q")? {
+        return super::search::items(&app, &actor, text, query).await;
+    }
     let skus = Some(query.names("sku")?).filter(|skus| !skus.is_empty());
     if skus.as_ref().is_some_and(|skus| skus.len() as i64 > MAX_LIMIT) {
         return Err(Error::invalid(format!("sku may be given at most {MAX_LIMIT} times")));

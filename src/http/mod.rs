@@ -5,6 +5,7 @@ mod auth;
 mod availability;
 mod blocked_buyers;
 mod cache;
+mod console;
 pub mod door;
 mod draws;
 mod events;
@@ -12,14 +13,18 @@ mod health;
 mod input;
 mod items;
 mod ledger;
+mod me;
 mod metrics;
 mod openapi;
 mod orders;
+mod outcomes;
 mod page;
 mod problem;
 mod reply;
 mod reservations;
+mod sale_activity;
 mod sales;
+mod search;
 pub mod server;
 mod stock_files;
 mod values;
@@ -53,6 +58,7 @@ pub struct Shared {
     releases: Arc<Batcher<Releases>>,
     lookups: Arc<Batcher<Lookups>>,
     watchers: Arc<waiting::Watchers>,
+    outcomes: Arc<outcomes::Outcomes>,
     keys: auth::Keys,
     door: door::Door,
     availability: availability::Availability,
@@ -79,6 +85,7 @@ pub fn router_with(store: Store, shutdown: CancellationToken, settings: Settings
         releases: Batcher::new(store.clone(), Kind::Release),
         lookups: Batcher::new(store.clone(), Kind::Lookup),
         watchers: Arc::default(),
+        outcomes: outcomes::Outcomes::start(store.clone(), shutdown.clone()),
         keys: auth::Keys::default(),
         door: door::Door::new(&store, settings.door.clone()),
         availability: availability::Availability::default(),
@@ -88,12 +95,14 @@ pub fn router_with(store: Store, shutdown: CancellationToken, settings: Settings
         shutdown,
     }));
     let routes = openapi::Routes::default()
-        .merge(audit::router().into())
+        .merge(audit::router())
+        .merge(console::router().into())
         .merge(door::router())
         .merge(events::router())
         .merge(health::router())
         .merge(items::router())
-        .merge(ledger::router().into())
+        .merge(ledger::router())
+        .merge(me::router())
         .merge(metrics::router())
         .merge(orders::router())
         .merge(waiting::router())
@@ -101,6 +110,8 @@ pub fn router_with(store: Store, shutdown: CancellationToken, settings: Settings
         .merge(blocked_buyers::router())
         .merge(reservations::router())
         .merge(sales::router())
+        .merge(sale_activity::router())
+        .merge(search::router())
         .merge(stock_files::router())
         .merge(webhooks::router());
     openapi::publish(routes)

@@ -92,8 +92,13 @@ async fn reserve(
         waitlist: body.waitlist == Some(true),
         identities: body.identities.map(|identities| identities.0).unwrap_or_default(),
     };
-    door::admit(&app, &caller, sale.as_deref(), &mut request, body.proof).await?;
-    let answer = app.reserves.submit(Reserves { actor: caller.actor().clone(), sale }, request).await;
+    let lane = Reserves { actor: caller.actor().clone(), sale };
+    let answer = app.outcomes.of(&lane).count(
+        match door::admit(&app, &caller, lane.sale.as_deref(), &mut request, body.proof).await {
+            Ok(()) => app.reserves.submit(lane, request).await,
+            Err(refusal) => Err(refusal),
+        },
+    );
     Ok(reply::rendered(Answer { created: true, ..answer.map_err(|error| caller.without_others_ids(error))? }))
 }
 

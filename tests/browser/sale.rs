@@ -1,0 +1,143 @@
+//! A sale, run from the console.
+
+use chrono::Utc;
+use fantoccini::Locator;
+use fantoccini::key::Key;
+use serde_json::json;
+
+use super::driver::Browser;
+use super::{SKU, console, encoded, lose_next_answer};
+use crate::support::World;
+
+const SALE: &str = "<b>drop</b> 50%/#1";
+
+/// Typing a time depends on the locale.
+async fn set_time(browser: &Browser, label: &str, local: &str) {
+    let control = serde_json::to_value(browser.control(label).await).unwrap();
+    browser.run("arguments[0].value = arguments[1]", &[control, local.into()]).await;
+}
+
+/// The legend has figures while the chart has the focus.
+async fn read_chart(browser: &Browser, latest: &str) {
+    browser.see(".legend", "Available").await;
+    browser.run("document.querySelector('.plot').focus()", &[]).await;
+    browser.see(".legend", latest).await;
+}
+
+#[tokio::test]
+#[ignore = "needs chromium and chromedriver"]
+async fn it_is_created_watched_topped_up_paused_and_ended() {
+    let world = World::new().await;
+    world.stock(&encoded(SKU), 10).await;
+    let sale = async || world.api.get(&format!("/v1/sales/{}", encoded(SALE))).await.expect(200);
+    let browser = console(&world, "").await;
+
+    browser.press("New sale").await;
+    browser.fill("Name", SALE).await;
+    browser.fill("SKU", SKU).await;
+    browser.fill("Units", "11").await;
+    set_time(&browser, "Ends", "2099-01-01T09:00").await;
+    browser.press("Create the sale").await;
+    browser.see("form [role=alert]", "10 are available").await;
+    browser.fill("Units", "2").await;
+    browser.press("Create the sale").await;
+    browser.see(".tiles", "Available 2 of 2 units").await;
+    assert_eq!(browser.text("h1:focus").await, SALE);
+    assert_eq!(sale().await["ends_at"], "2099-01-01T00:00:00Z");
+
+    for (id, status) in [("a", 201), ("b", 201), ("c", 409)] {
+        world.reserve(id, id, Some(SALE), SKU, 1).await.expect(status);
+    }
+    world.confirm("a", None).await.expect(200);
+    browser.see(".tiles", "Available 0 of 2 units Held 1 awaiting payment Sold 1 50%").await;
+    browser.see(".outcomes", "Held 2 66% Sold out 1 33%").await;
+    read_chart(&browser, "Available 0 Held 1 Sold 1").await;
+
+    // Opened late, the chart still begins at the beginning.
+    browser.client.refresh().await.unwrap();
+    read_chart(&browser, "Available 0 Held 1 Sold 1").await;
+    browser.key(Key::Home).await;
+    browser.see(".legend", "Available 2 Held 0 Sold 0").await;
+
+    browser
+        .client
+        .find(Locator::Css("header select"))
+        .await
+        .unwrap()
+        .select_by_label("First 10 minutes")
+        .await
+        .unwrap();
+    browser.press("Top up").await;
+    browser.fill("Units to add", "3").await;
+    lose_next_answer(&browser).await;
+    browser.key(Key::Enter).await;
+    browser.see("body:not(:has(dialog)) .tiles", "Available 3 of 5 units").await;
+    browser.see("button:focus", "Top up").await;
+    read_chart(&browser, "Available 3 Held 1 Sold 1").await;
+
+    browser.press("Pause").await;
+    browser.see("button:focus", "Resume").await;
+    world.reserve("d", "d", Some(SALE), SKU, 1).await.refused(409, "sale_paused");
+    browser.key(Key::Enter).await;
+    browser.see("button:focus", "Pause").await;
+    world.reserve("d", "d", Some(SALE), SKU, 1).await.expect(201);
+
+    browser.press("Edit").await;
+    browser.fill("Limit per buyer", "").await;
+    // What the person did not touch is not sent.
+    world.api.put(&format!("/v1/sales/{}", encoded(SALE)), json!({"hold_seconds": 120})).await.expect(200);
+    browser.press("Save").await;
+    browser.see(".facts", "Limit per buyer None A hold lasts 2 minutes").await;
+
+    browser.press("End").await;
+    browser.see("dialog :focus", "Cancel").await;
+    assert_eq!(sale().await["state"], "open");
+    browser.press("End the sale").await;
+    browser.see(".tiles", "Handed back 2").await;
+    assert_eq!(browser.text(".heading .actions").await, "");
+
+    browser.press(SKU).await;
+    browser.see(".tiles", "On hand 10 on the shelf Available 7").await;
+    browser.press("Put on sale").await;
+    browser.fill("Name", SALE).await;
+    browser.fill("Units", "1").await;
+    browser.press("Create the sale").await;
+    browser.see("form [role=alert]", "A sale has that name already").await;
+    browser.assert_no_faults().await;
+    world.assert_audit_clean().await;
+}
+
+#[tokio::test]
+#[ignore = "needs chromium and chromedriver"]
+async fn a_draw_shows_its_entries_and_then_its_line() {
+    let world = World::new().await;
+    world.stock("A", 1).await;
+    let browser = console(&world, "new-sale?sku=A").await;
+    browser.fill("Name", "raffle").await;
+    browser.fill("Units", "1").await;
+    browser.control("Mode").await.select_by_label("Draw").await.unwrap();
+    set_time(&browser, "Draws at", "2099-01-01T09:00").await;
+    browser.press("The line, and bots").await;
+    browser.fill("Longest line", "50").await;
+    browser.fill("Proof of work", "5000").await;
+    browser.press("Create the sale").await;
+    browser.see(".facts", "Longest line 50 Longest wait 24 hours Proof of work Up to 5,000 tries").await;
+
+    for id in ["a", "b", "c"] {
+        world.reserve(id, &format!("buyer-{id}"), Some("raffle"), "A", 1).await.expect(202);
+    }
+    browser.see(".tiles", "Waiting 3 in the draw Draws in").await;
+    browser.see(".outcomes", "Queued 3").await;
+    let drawn = world.api.put("/v1/sales/raffle", json!({"draws_at": Utc::now()})).await.expect(200);
+    browser.see(".tiles", "Held 1 awaiting payment Sold 0 0% of the sale Waiting 2 in line").await;
+    browser.see(".facts", drawn["draw"]["seed"].as_str().unwrap()).await;
+
+    let waiters = world.api.get("/v1/reservations?state=queued").await.expect(200);
+    let (id, position) = (waiters["data"][0]["id"].as_str().unwrap(), &waiters["data"][0]["position"]);
+    browser.press("See reservations").await;
+    browser.press(id).await;
+    browser.see(".facts", &format!("Place in line {position}")).await;
+    world.api.post("/v1/sales/raffle/end", json!({})).await.expect(200);
+    browser.see(".timeline", "Turned away Sale ended").await;
+    browser.assert_no_faults().await;
+}
