@@ -29,7 +29,6 @@ pub struct Arrivals {
 
 pub struct Offered {
     pub sent: u64,
-    pub connections: usize,
     /// Its latencies run from when each call was due.
     pub tally: Tally,
 }
@@ -73,7 +72,7 @@ impl Arrivals {
         }
         let Shared { idle, tally, .. } = &mut *shared.borrow_mut();
         tally.elapsed = started.elapsed();
-        Ok(Offered { sent, connections: idle.len(), tally: std::mem::replace(tally, Tally::new()) })
+        Ok(Offered { sent, tally: std::mem::replace(tally, Tally::new()) })
     }
 
     async fn send(self, call: Call, due: Instant, idle: Option<Connection>, shared: Rc<RefCell<Shared>>) {

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::comparison::{Sample, Spread};
 use crate::load::open::{Arrivals, Offered};
-use crate::load::traffic::{Call, HOT, Offer, holds};
+use crate::load::traffic::{Call, HOT, Offer, Traffic, carts, holds};
 use crate::load::{Crowd, Tally};
 use crate::report::{Goal, Section, Table, grouped, millis};
 use crate::stage::{PLENTY, Shop, Stage};
@@ -30,15 +30,10 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     // More than a lane holds, so that the server and not the generator has to refuse. Past half
     // of the usual range of ports, Linux takes milliseconds to find a free one.
     let max_connections = stage.options.size(13_000, 4000);
-    let shop = Shop::earmark(stage).await?;
-    shop.open_sale(HOT, PLENTY).await?;
-    shop.open_sale(PRESALE, PLENTY).await?;
-    shop.run(PEAK_CONNECTIONS, holds(&shop.orders, HOT), stage.options.duration(1)).await?;
-    let peak = shop.run(PEAK_CONNECTIONS, holds(&shop.orders, HOT), stage.options.duration(4)).await?;
-    let peak = Sample::of(&peak).per_second;
-
+    let items = stage.options.size(50_000, 1000);
     let mut table = Table::new(&[
-        "load",
+        "crowd",
+        "peak",
         "sent a second",
         "holds a second",
         "their p99",
@@ -47,23 +42,33 @@ pub async fn run(stage: &Stage) -> Result<Section> {
         "its p99",
         "confirms' p50",
         "their p99",
-        "connections",
         "peak memory",
-        "first error",
     ]);
     let (mut errors, mut goals) = (0, Vec::new());
-    for (times, seconds) in [(1.5, 6), (3.0, 14)] {
+    for name in ["carts", "one item"] {
+        let shop = Shop::earmark(stage).await?;
+        shop.open_sale(HOT, PLENTY).await?;
+        shop.open_sale(PRESALE, PLENTY).await?;
+        let traffic = || if name == "carts" { carts(&shop.orders, items) } else { holds(&shop.orders, HOT) };
+        if name == "carts" {
+            shop.stock_items(items).await?;
+        }
+        shop.run(PEAK_CONNECTIONS, traffic(), stage.options.duration(1)).await?;
+        let peak = Sample::of(&shop.run(PEAK_CONNECTIONS, traffic(), stage.options.duration(4)).await?).per_second;
+
         // A quick run too has to last until shedding begins.
-        let duration = stage.options.duration(seconds).max(Duration::from_secs(5));
-        let arrivals =
-            Arrivals { address: shop.servers[0].address, per_second: peak * times, duration, max_connections };
-        let Surge { offered, confirms, memory_growth, megabytes } = surge(&shop, arrivals).await?;
-        let Offered { sent, connections, tally } = offered;
+        let duration = stage.options.duration(14).max(Duration::from_secs(5));
+        let arrivals = Arrivals { address: shop.servers[0].address, per_second: peak * 3.0, duration, max_connections };
+        let Surge { offered, confirms, memory_growth, megabytes } = surge(&shop, arrivals, traffic()).await?;
+        shop.close().await?;
+
+        let Offered { sent, tally, .. } = offered;
         let (sent, served) = (sent as f64 / duration.as_secs_f64(), Sample::of(&tally).per_second);
         let busy_within =
             |share| if tally.busy > 0 { millis(tally.busy_latency.quantile_ms(share)) } else { "".into() };
         table.push([
-            format!("{times} ×"),
+            name.to_owned(),
+            grouped(peak),
             grouped(sent),
             grouped(served),
             millis(tally.latency.quantile_ms(0.99)),
@@ -72,30 +77,28 @@ pub async fn run(stage: &Stage) -> Result<Section> {
             busy_within(0.99),
             millis(confirms.latency.quantile_ms(0.5)),
             millis(confirms.latency.quantile_ms(0.99)),
-            grouped(connections as f64),
             megabytes.map_or(String::new(), |megabytes| format!("{megabytes:.0} MB")),
-            tally.first_error.or(confirms.first_error).unwrap_or_default(),
         ]);
         errors += tally.errors + tally.sold_out + confirms.errors + confirms.busy;
+        if let Some(error) = tally.first_error.or(confirms.first_error) {
+            eprintln!("  the first error: {error}");
+        }
         let one = |value: f64| Spread::of([value]);
-        // Those of the last and heaviest load remain.
-        goals = vec![
-            Goal::ratio("load sent ÷ the peak", Some(one(sent / peak))).aim(times - 0.1),
-            Goal::ratio("holds ÷ the peak", Some(one(served / peak))).floor(0.7),
-            Goal::at_most("peak memory at the end ÷ halfway", "×", memory_growth.map(one)).floor(1.1),
-            Goal::none_of("errors, and confirms refused", Some(errors)),
-        ];
+        goals.extend([
+            Goal::ratio(&format!("{name}: load sent ÷ the peak"), Some(one(sent / peak))),
+            Goal::ratio(&format!("{name}: holds ÷ the peak"), Some(one(served / peak))).floor(0.7),
+            Goal::at_most(&format!("{name}: memory at the end ÷ halfway"), "×", memory_growth.map(one)).floor(1.1),
+        ]);
     }
-    shop.close().await?;
+    goals.push(Goal::none_of("errors, and confirms refused", Some(errors)));
     Ok(Section {
         title: "Three times the capacity".into(),
         method: format!(
-            "{} connections that wait for their answers find the peak: {} holds a second. Then holds of one hot \
-             item are due at a multiple of that rate, whatever the answers, and none is sent again. Those that the \
-             generator cannot send in time, on up to {} connections, are left out. Latencies run from when a call \
-             was due. Beside them, {PAYERS} connections confirm holds of the same item.",
+            "{} connections that wait for their answers find the peak rate: of carts from a large catalogue, and \
+             of holds of one hot item. Then requests are due at three times that rate, whatever the answers, and \
+             none is sent again. Those that the generator cannot send in time, on up to {} connections, are left \
+             out. Latencies run from when a call was due. Beside them, {PAYERS} connections confirm holds of the hot item.",
             grouped(PEAK_CONNECTIONS as f64),
-            grouped(peak),
             grouped(max_connections as f64),
         ),
         table,
@@ -104,7 +107,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     })
 }
 
-async fn surge(shop: &Shop<'_>, arrivals: Arrivals) -> Result<Surge> {
+async fn surge(shop: &Shop<'_>, arrivals: Arrivals, traffic: Traffic) -> Result<Surge> {
     let duration = arrivals.duration;
     let most_confirms = duration.div_duration_f64(PAUSE) as u64 * PAYERS as u64;
     let mut unpaid = shop.fill(PRESALE, most_confirms, || 900).await?;
@@ -116,7 +119,7 @@ async fn surge(shop: &Shop<'_>, arrivals: Arrivals) -> Result<Surge> {
         tokio::time::sleep(duration / 2).await;
         server.peak_resident_megabytes()
     };
-    let (offered, halfway) = tokio::join!(arrivals.run(holds(&shop.orders, HOT)), halfway);
+    let (offered, halfway) = tokio::join!(arrivals.run(traffic), halfway);
     let (mut offered, confirms) = (offered?, payers.stop().await?);
     shop.finish_backlog().await?;
     offered.tally.elapsed = offered.tally.started.elapsed();

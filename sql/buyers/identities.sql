@@ -20,7 +20,8 @@ $$;
 create or replace function last_uses(p_shop text, p_sale text, p_identities text[]) returns jsonb language plpgsql as $$
 begin
     return (select coalesce(jsonb_object_agg(l.identity, l.n) filter (where l.n is not null), '{}')
-            from (select k.identity, (select max(u.n) from identity_uses u where u.shop = p_shop and u.sale = p_sale and u.identity = k.identity) as n
+            from (select k.identity, (select u.n from identity_uses u where u.shop = p_shop and u.sale = p_sale and u.identity = k.identity
+                                      order by u.n desc limit 1) as n
                   from (select distinct unnest(p_identities) as identity) k offset 0) l);
 end
 $$;

@@ -157,7 +157,7 @@ declare
     v_moves movement[];
     v_line record;
 begin
-    if (select min(q.due_at) from queues q where q.shop = p_shop) is null then
+    if (select q.due_at from queues q where q.shop = p_shop and q.due_at is not null order by q.due_at limit 1) is null then
         return null;
     end if;
     for v_line in

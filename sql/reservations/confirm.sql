@@ -117,6 +117,9 @@ begin
     if cardinality(v_replays) > 0 then
         answers := answers || v_replays;
     end if;
+    if stuck <> '{}' then
+        stuck := still_stuck(p_shop, stuck);
+    end if;
 end
 $$;
 

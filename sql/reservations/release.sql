@@ -55,6 +55,9 @@ begin
         perform save(p_shop, v_lapsed, 'reservation.released', reasons(p_reason, cardinality(v_lapsed)));
     end if;
     answers := answers || v_replays;
+    if stuck <> '{}' then
+        stuck := still_stuck(p_shop, stuck);
+    end if;
 end
 $$;
 

@@ -84,7 +84,8 @@ begin
             v_supply.overdue := v_still_overdue;
         end if;
         -- Order numbers mostly rise, and one past the greatest that is stored needs no probe.
-        select array(select case when cardinality(p_ids) < 4 or k.id collate "C" <= (select max(r.id) from reservations r where r.shop = p_shop)
+        select array(select case when cardinality(p_ids) < 4 or
+                                   k.id collate "C" <= (select r.id from reservations r where r.shop = p_shop order by r.id desc limit 1)
                                  then (select row(r.*)::reservations from reservations r where r.shop = p_shop and r.id = k.id) end
                      from (select unnest(p_ids) as id) k),
                array(select (select b.used from buyers b where b.shop = p_shop and b.sale = p_sale and b.buyer = k.buyer)
@@ -229,6 +230,9 @@ begin
     end if;
     if v_replays is not null then
         answers := answers || standing(v_replays);
+    end if;
+    if stuck <> '{}' then
+        stuck := still_stuck(p_shop, stuck);
     end if;
 end
 $$;

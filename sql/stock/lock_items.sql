@@ -36,6 +36,18 @@ begin
 end
 $$;
 
+-- Leaves out the items that are only hot: a statement that has just begun has them. Were those only
+-- tried, a stream of long batches would never leave a gap.
+create or replace function still_stuck(p_shop text, p_stuck text[]) returns text[] language plpgsql as $$
+declare
+    v_lockers xid[] := array(select (select i.xmax from items i where i.shop = p_shop and i.sku = k.sku) from (select unnest(p_stuck) as sku) k);
+    v_young xid[] := array(select a.backend_xid from pg_stat_get_activity(null) a
+                           where a.state = 'active' and a.xact_start > clock_timestamp() - interval '1 second');
+begin
+    return array(select k.sku from unnest(p_stuck, v_lockers) k (sku, locker) where (k.locker = any (v_young)) is not true);
+end
+$$;
+
 -- For workers: waits a moment, so that a hot item gets its turn, then takes what can be had.
 create or replace function lock_items_briefly(p_shop text, p_skus text[], p_stuck text[])
 returns text[] language plpgsql set lock_timeout = '50ms' as $$

@@ -16,6 +16,13 @@ return row(p_sku, p_location, p_sale, p_source, p_target, p_quantity,
 create or replace function ran_out_or_came_back(p_level bigint, p_change bigint) returns boolean language sql immutable
 return p_change <> 0 and p_level in (0, p_change);
 
+create or replace function highest_threshold(p_shop text) returns bigint language plpgsql as $$
+begin
+    return (select i.low_stock_threshold from items i where i.shop = p_shop and i.low_stock_threshold is not null
+            order by i.low_stock_threshold desc limit 1);
+end
+$$;
+
 -- Moves units, gives the items' waiters what has come free, and emits the events of the levels that
 -- result. The caller holds the items' locks. put_sale attends the lines itself, after its last step.
 -- See apply_holds() for p_stock_rows.
@@ -101,7 +108,7 @@ $$;
 -- p_stock_rows has one for each movement, and none twice.
 create or replace function apply_holds(p_shop text, p_moves movement[], p_stock_rows tid[]) returns text[] language plpgsql as $$
 declare
-    v_highest_threshold bigint := (select max(i.low_stock_threshold) from items i where i.shop = p_shop);
+    v_highest_threshold bigint := highest_threshold(p_shop);
     v_row record;
     v_notable text[];
     v_updated integer := 0;
@@ -134,7 +141,7 @@ $$;
 create or replace function apply_movements(p_shop text, p_moves movement[], p_resizes_sale boolean) returns text[]
 language plpgsql as $$
 declare
-    v_highest_threshold bigint := (select max(i.low_stock_threshold) from items i where i.shop = p_shop);
+    v_highest_threshold bigint := highest_threshold(p_shop);
     v_row record;
     v_notable text[];
     v_maybe_low text[];

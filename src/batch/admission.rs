@@ -13,7 +13,7 @@ pub const LANE_CAPACITY: usize = 10_000;
 /// Where all lanes of a kind hold this many, only short lanes take more, up to twice as many.
 pub const SHARED_CAPACITY: usize = 30_000;
 /// In lines. A lane as short as this is never shed for its delay, or for the length of others.
-pub const SHORT: usize = 2 * MAX_WEIGHT;
+pub const SHORT: usize = 4 * MAX_WEIGHT;
 const TOO_FAR_BEHIND: Duration = Duration::from_secs(2);
 
 /// What waits in a lane for its first try. Requests that a lock has held up are no part of it.

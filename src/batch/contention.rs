@@ -49,6 +49,10 @@ impl Contention {
     /// Takes a batch's list of stuck items, from which it has dropped those that it could lock.
     pub fn note_stuck(&self, shop: &str, mut stuck: Vec<String>, blocked: bool) {
         let mut shops = self.shops();
+        if blocked && stuck.is_empty() {
+            // What was in the way is only hot, so the next try should wait its turn.
+            shops.remove(shop);
+        }
         let Some(shop) = shops.get_mut(shop) else { return };
         let now = Instant::now();
         if shop.cautious_until > now {

@@ -21,7 +21,7 @@ use crate::store::{Error, Store};
 use crate::trace::{self, TraceParent};
 
 /// Bounds how long a batch keeps its locks from confirms, workers and other processes.
-const MAX_WEIGHT: usize = 1024;
+const MAX_WEIGHT: usize = 512;
 
 /// One for all, so that refusing a crowd builds and renders nothing.
 static SHED: LazyLock<Error> = LazyLock::new(|| Error::refusal("busy", "too many requests are waiting; try again"));

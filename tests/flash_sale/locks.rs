@@ -57,6 +57,29 @@ async fn one_locked_item_stalls_no_other_item_and_no_event() {
 }
 
 #[tokio::test]
+async fn confirms_get_their_turn_at_an_item_that_long_batches_keep_hot() {
+    let world = World::without_workers().await;
+    world.stock("A", 10).await;
+    let ids: Vec<String> = (0..8).map(|n| format!("o-{n}")).collect();
+    for id in &ids {
+        world.reserve(id, "u", None, "A", 1).await.expect(201);
+    }
+    let rival = world.database.session().await;
+    let long_batch = "select pg_sleep(0.1) from (select from earmark_core.items where shop = 'default' and sku = 'A' for no key update) i";
+    let keep_hot = async {
+        loop {
+            rival.run(long_batch).await;
+        }
+    };
+    let pay = async {
+        for id in &ids {
+            world.confirm(id, None).await.expect(200);
+        }
+    };
+    tokio::select! { () = keep_hot => {}, () = pay => {} }
+}
+
+#[tokio::test]
 async fn writes_that_wait_for_one_item_leave_room_for_writes_to_others() {
     let world = World::without_workers().await;
     world.stock("A", 1).await;

@@ -23,6 +23,13 @@ fn steps(round: &str) -> Vec<String> {
         "select outcome = 'ok' from earmark.reserve('#-2', '#-1', 'A', sale => 'drop')",
         "select outcome = 'limit_reached' from earmark.reserve('#-3', '#-1', 'A', sale => 'drop')",
         r#"select outcome = 'ok' from earmark.reserve('#-3', '#-3', lines => '[{"sku": "A"}, {"sku": "B"}]')"#,
+        "select bool_and(outcome = 'ok') from earmark.reserve_many((select jsonb_agg(jsonb_build_object('id', '#-m' || n, 'buyer', '#-m' || n,
+         'lines', jsonb_build_array(jsonb_build_object('sku', 'A')), 'identities', array['#-card' || n])) from generate_series(1, 5) n), 'drop')",
+        "select outcome = 'ok' from earmark.reserve('#-h', '#-h', 'RARE')",
+        "select state = 'queued' from earmark.reserve('#-w', '#-w', 'RARE', waitlist => true)",
+        "select position = 1 from earmark.get_reservation('#-w')",
+        "select outcome = 'ok' from earmark.release('#-h')",
+        "select outcome = 'ok' from earmark.release('#-w')",
         "select outcome = 'ok' from earmark.confirm('#-1', '#')",
         "select outcome = 'ok' from earmark.release('#-2')",
         "select outcome = 'ok' from earmark.reserve('#-4', '#-4', 'A', sale => 'drop', hold_seconds => 1)",
@@ -47,6 +54,7 @@ async fn check_plans(analysed: bool) {
     )
     .await;
     sql.run(r#"select earmark.put_item(s), earmark.adjust(s, s, 100000) from unnest('{A,B,GONE}'::text[]) s;
+               select earmark.put_item('RARE'), earmark.adjust('RARE', 'RARE', 1);
                select earmark.put_sale('drop', '[{"sku": "A", "quantity": 50000}, {"sku": "GONE", "quantity": 0}]', limit_per_buyer => 2)"#)
         .await;
     if analysed {
@@ -70,6 +78,8 @@ async fn check_plans(analysed: bool) {
         copies("reservations", "'id', n, 'buyer', n, 'payment', n", "id = 'empty-1'"),
         copies("reservations", "'id', -n, 'buyer', n", "id = 'empty-2'"),
         copies("buyers", "'buyer', n", "true"),
+        copies("identity_uses", "'identity', n", "true"),
+        copies("queues", "'sku', n", "true"),
         copies("deadlines", "'id', -n", "true"),
         copies("ledger", "'id', -n", "true"),
         copies("events", "'last_position', -n", "true"),

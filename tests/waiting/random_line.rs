@@ -85,8 +85,9 @@ async fn play(sql: &Session, seed: u64) {
 async fn states_and_positions_follow_a_plain_list() {
     let database = Database::new().await;
     let sql = database.session().await;
-    let seeds = std::env::var("EARMARK_TEST_SEEDS").map_or(4, |seeds| seeds.parse().unwrap());
-    for seed in 0..seeds {
+    let seeds = std::env::var("EARMARK_TEST_SEEDS").unwrap_or("0..4".into());
+    let (first, end) = seeds.split_once("..").expect("EARMARK_TEST_SEEDS is a range, such as 100..200");
+    for seed in first.parse().unwrap()..end.parse().unwrap() {
         play(&sql, seed).await;
     }
     assert_eq!(sql.rows("select * from earmark.audit()").await, [] as [Value; 0]);

@@ -29,11 +29,15 @@ const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 const shown = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
 
 /** @type {(title: string, text: string) => HTMLElement} */
-const sample = (title, text) => element("figure", {}, element("figcaption", {}, title), element("pre", { tabindex: "0" }, text));
+const sample = (title, text) =>
+  element("figure", {}, element("figcaption", {}, title), element("pre", { tabindex: "0" }, text));
 
 /** @type {(call: Call) => string} */
 function curl({ method, path, security = [], parameters = [], requestBody }) {
-  const filled = path.replace(/\{(\w+)\}/g, (whole, name) => parameters.find((one) => one.name === name)?.example ?? whole);
+  const filled = path.replace(
+    /\{(\w+)\}/g,
+    (whole, name) => parameters.find((one) => one.name === name)?.example ?? whole,
+  );
   const parts = [`curl${method === "GET" ? "" : ` -X ${method}`} ${new URL(`.${filled}`, location.href)}`];
   if (security[0]) parts.push(`-H "Authorization: Bearer ${"apiKey" in security[0] ? "$KEY" : "$TOKEN"}"`);
   for (const { name, in: place, required, example } of parameters) {
@@ -69,9 +73,12 @@ function details(call, schemas) {
     const [mediaType, answer] = Object.entries(content)[0] ?? [];
     if (isError || !answer) continue;
     const { properties, examples } = resolve(answer.schema, schemas);
-    about.append(properties ? folded({}, ["Its fields"], () => fields(answer.schema, schemas)) : element("code", {}, mediaType));
+    about.append(
+      properties ? folded({}, ["Its fields"], () => fields(answer.schema, schemas)) : element("code", {}, mediaType),
+    );
     const example = answer.example ?? examples?.[0];
-    if (example !== undefined && samples.childElementCount === 1) samples.append(sample(`Answer ${status}`, shown(example)));
+    if (example !== undefined && samples.childElementCount === 1)
+      samples.append(sample(`Answer ${status}`, shown(example)));
   }
   facts.append(heading("Answers"), outcomes);
   return element("div", { class: "details" }, facts, samples);

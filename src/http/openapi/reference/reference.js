@@ -45,7 +45,13 @@ function show(api) {
     const id = name.replaceAll(" ", "-");
     const views = calls.filter((call) => call.tag === name).map((call) => call.view);
     const about = prose(api.tags.find((tag) => tag.name === name)?.description);
-    const section = element("section", { id }, element("h2", {}, name), ...about, element("div", { class: "calls" }, ...views));
+    const section = element(
+      "section",
+      { id },
+      element("h2", {}, name),
+      ...about,
+      element("div", { class: "calls" }, ...views),
+    );
     return { section, views, link: element("a", { href: `#${id}` }, name) };
   });
   const top = introduction(api);
@@ -64,7 +70,8 @@ function show(api) {
   filter();
 
   // The address names the call opened last, so that it can be shared.
-  for (const { view } of calls) view.addEventListener("toggle", () => view.open && history.replaceState(null, "", `#${view.id}`));
+  for (const { view } of calls)
+    view.addEventListener("toggle", () => view.open && history.replaceState(null, "", `#${view.id}`));
   addEventListener("hashchange", reveal);
   reveal();
 }

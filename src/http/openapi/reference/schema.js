@@ -37,7 +37,11 @@ function kind(schema, schemas) {
   if (values) return values.join(" | ");
   if (oneOf) return oneOf.map((choice) => kind(choice, schemas)).join(" or ");
   const named = (/** @type {string} */ name) =>
-    name === "array" && items ? `list of ${kind(items, schemas)}` : name === "string" && format === "date-time" ? "time" : name;
+    name === "array" && items
+      ? `list of ${kind(items, schemas)}`
+      : name === "string" && format === "date-time"
+        ? "time"
+        : name;
   return nameOf(schema) ?? [type].flat().map(named).join(" or ");
 }
 
@@ -56,7 +60,12 @@ function bounds(schema) {
  */
 function inner(schema, schemas) {
   const { properties, items, oneOf = [] } = resolve(schema, schemas);
-  return properties ? schema : [items ?? [], oneOf].flat().map((part) => inner(part, schemas)).find(Boolean);
+  return properties
+    ? schema
+    : [items ?? [], oneOf]
+        .flat()
+        .map((part) => inner(part, schemas))
+        .find(Boolean);
 }
 
 /** @type {(name: string, required: boolean, schema: Schema, schemas: Schemas) => HTMLElement} */
@@ -78,6 +87,8 @@ export function fields(schema, schemas) {
   const { properties = {}, required = [], additionalProperties } = resolve(schema, schemas);
   // Only requests refuse unknown fields. In an answer, "required" would be on nearly every line.
   const isRequest = additionalProperties === false;
-  const rows = Object.entries(properties).map(([name, part]) => field(name, isRequest && required.includes(name), part, schemas));
+  const rows = Object.entries(properties).map(([name, part]) =>
+    field(name, isRequest && required.includes(name), part, schemas),
+  );
   return element("ul", { class: "fields" }, ...rows);
 }

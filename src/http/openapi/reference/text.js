@@ -33,11 +33,14 @@ export function line(text) {
  */
 export function prose(text = "") {
   const item = (/** @type {string} */ entry) => element("li", {}, ...line(entry));
-  return text.split("\n\n").filter(Boolean).map((block) =>
-    block.startsWith("- ")
-      ? element("ul", {}, ...block.slice(2).split("\n- ").map(item))
-      : element("p", {}, ...line(block)),
-  );
+  return text
+    .split("\n\n")
+    .filter(Boolean)
+    .map((block) =>
+      block.startsWith("- ")
+        ? element("ul", {}, ...block.slice(2).split("\n- ").map(item))
+        : element("p", {}, ...line(block)),
+    );
 }
 
 /**
