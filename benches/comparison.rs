@@ -27,7 +27,7 @@ impl Turn {
             contender,
             pool: options.pool.map_or(contender.untuned_pool(), usize::from),
             warm_up: Duration::from_millis(options.size(500, 100)),
-            duration: options.duration(3),
+            duration: options.duration(2),
             is_sweep: false,
         }
     }
@@ -147,7 +147,7 @@ async fn sweep(stage: &Stage, turn: Turn, play: &impl AsyncFn(Turn) -> Result<Sa
     let sizes = turn.contender.pool_sizes().iter();
     let mut rates = Vec::new();
     for &pool in sizes.take(stage.options.size(usize::MAX, 2)) {
-        let short = Turn { pool, warm_up: turn.warm_up / 3, duration: turn.duration / 5, is_sweep: true, ..turn };
+        let short = Turn { pool, warm_up: turn.warm_up / 3, duration: turn.duration / 4, is_sweep: true, ..turn };
         let rate = play(short).await.context(label)?.per_second;
         eprintln!("  {label}, trying a pool of {pool}: {rate:.0} a second");
         rates.push((pool, rate));

@@ -25,7 +25,7 @@ pub struct Options {
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..=100))]
     rounds: Option<u16>,
 
-    /// Seconds measured in each round [default: 3; 10 for stored; 60 for each step of soak]
+    /// Seconds measured in each round [default: 2; 10 for stored; 60 for each step of soak]
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..=600))]
     seconds: Option<u16>,
 

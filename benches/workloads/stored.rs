@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::CONNECTIONS;
 use crate::comparison::{Sample, Series};
-use crate::load::traffic::{HOT, holds};
+use crate::load::traffic::{BuyerId, HOT, OrderId, holds};
 use crate::report::{Goal, Section, grouped};
 use crate::stage::{PLENTY, Shop, Stage};
 
@@ -19,7 +19,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     let full = Shop::earmark(stage).await?;
     full.open_sale(HOT, PLENTY).await?;
     for tenth in 1..=10 {
-        full.fill(HOT, count / 10, || HOLD_SECONDS).await?;
+        fill(&full, count / 10).await?;
         eprintln!("  {} stored", grouped((count / 10 * tenth) as f64));
     }
     full.finish_backlog().await?;
@@ -53,6 +53,21 @@ pub async fn run(stage: &Stage) -> Result<Section> {
         goals: vec![goal.floor(0.5).aim(0.8)],
         ..Section::default()
     })
+}
+
+/// Through the API's own batch, which at this size saves minutes over `reserve_many` and its JSON.
+async fn fill(shop: &Shop<'_>, count: u64) -> Result<()> {
+    let reserve = "select 'ok' = all ((earmark_core.reserve_batch(
+                       'default', 'fill', $1, array[$2::text], $3, $4, n.each, array_fill($5::int, array[1000]), null, null, null,
+                       n.each, n.ones, null, n.ones, null, null, '{}')).outcomes)
+                   from (select array_agg(n) as each, array_agg(1) as ones from generate_series(1, 1000) n) n";
+    for _ in 0..count / 1000 {
+        let (buyers, ids): (Vec<_>, Vec<_>) =
+            shop.orders.take(1000).map(|order| (BuyerId(order).to_string(), OrderId(order).to_string())).unzip();
+        let row = shop.sql()?.query_one(reserve, &[&HOT.sale, &HOT.sku, &buyers, &ids, &HOLD_SECONDS]).await?;
+        ensure!(row.get::<_, bool>(0), "the fill was refused");
+    }
+    Ok(())
 }
 
 async fn measure(shop: &Shop<'_>, duration: Duration, with_checkpoint: bool) -> Result<Sample> {
