@@ -21,7 +21,9 @@ create table queues (
     drawn_through bigint not null default 0,
     -- Whoever waits at or before this place is rejected. Their rows are swept up afterwards.
     cut_through   bigint not null default 0,
-    cut_reason    text,
+    -- The last place and the reason of each cut that may not be swept yet, in order.
+    cut_ends      bigint[] not null default '{}',
+    cut_reasons   text[] not null default '{}',
     sweeping      boolean not null default false,
     primary key (shop, sku, sale)
 ) with (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 1000, vacuum_truncate = off);

@@ -15,7 +15,8 @@ begin
     when 'sales' then
         v_shops := array(select s.shop from sales s where s.ended_at is null and s.ends_at <= v_now
                          union select s.shop from sales s where s.opened_at is null and s.ended_at is null and s.starts_at <= v_now
-                         union select s.shop from sales s where s.mode = 'draw' and s.drawn_at is null and s.ended_at is null and s.draws_at <= v_now);
+                         union select s.shop from sales s
+                               where s.mode = 'draw' and s.drawn_at is null and s.ended_at is null and s.draws_at <= v_now and not s.paused);
     when 'queues' then
         v_shops := array(select s.shop from shops s where (select true from queues q where q.shop = s.shop and q.due_at <= v_now limit 1));
     when 'rejections' then

@@ -51,7 +51,7 @@ begin
 
     delete from queue_entries e where e.shop = q.shop and e.sku = q.sku and e.sale = q.sale and e.last_place > q.cut_through and e.last_place <= v_through;
     insert into queue_entries (shop, sku, sale, last_place, size, since, smallest, ids, quantities, locations)
-    select q.shop, q.sku, q.sale, v_before + max(e.n), count(*), least(p_cutoff, p_now), min(e.quantity), array_agg(e.id order by e.n),
+    select q.shop, q.sku, q.sale, v_before + max(e.n), count(*), p_now, min(e.quantity), array_agg(e.id order by e.n),
            array_agg(e.quantity order by e.n), array_agg(e.location order by e.n)
     from unnest(v_entrants) with ordinality e (id, sku, ticket, quantity, location, lot, n) group by e.n / v_block;
 

@@ -18,10 +18,22 @@ $$;
 -- Rejects everyone up to a place, which is the last of a row of queue_entries. However many they
 -- are, this changes one row: standing() tells them at once, and sweep() catches up.
 create or replace function cut(q queues, p_through bigint, p_reason text) returns queues language plpgsql immutable as $$
+declare
+    v_kept integer;
 begin
+    v_kept := case when not q.sweeping then 0
+                   when q.cut_reasons[cardinality(q.cut_reasons)] = p_reason then cardinality(q.cut_ends) - 1
+                   else cardinality(q.cut_ends) end;
     q.cut_through := p_through;
-    q.cut_reason := p_reason;
+    q.cut_ends := q.cut_ends[:v_kept] || p_through;
+    q.cut_reasons := q.cut_reasons[:v_kept] || p_reason;
     return with_head_at(q, p_through + 1);
+end
+$$;
+
+create or replace function cut_reason(q queues, p_place bigint) returns text language plpgsql immutable as $$
+begin
+    return q.cut_reasons[width_bucket(p_place - 1, q.cut_ends) + 1];
 end
 $$;
 
@@ -62,13 +74,16 @@ create or replace function sweep(q queues, p_after bigint) returns bigint langua
 declare
     v_ids text[];
     v_places bigint[];
+    v_last bigint;
     e record;
 begin
     for e in select k.last_place, k.ids from queue_entries k
              where k.shop = q.shop and k.sku = q.sku and k.sale = q.sale and k.last_place > p_after and k.last_place <= q.cut_through
              order by k.last_place limit 500
     loop
+        exit when cut_reason(q, e.last_place) <> cut_reason(q, v_places[1]);
         v_ids := v_ids || e.ids;
+        v_last := e.last_place;
         v_places := array_append(v_places, e.last_place);
         exit when cardinality(v_ids) >= 500;
     end loop;
@@ -79,11 +94,11 @@ begin
     v_places := array(select p from unnest(v_places) p
                       where (select true from queue_entries k
                              where k.shop = q.shop and k.sku = q.sku and k.sale = q.sale and k.last_place = p for update skip locked));
-    if not reject(q.shop, v_ids, q.cut_reason) then
+    if not reject(q.shop, v_ids, cut_reason(q, v_last)) then
         delete from queue_entries k where k.shop = q.shop and k.sku = q.sku and k.sale = q.sale
-                                      and k.last_place > p_after and k.last_place <= e.last_place and array_position(v_places, k.last_place) > 0;
+                                      and k.last_place > p_after and k.last_place <= v_last and array_position(v_places, k.last_place) > 0;
     end if;
-    return e.last_place;
+    return v_last;
 end
 $$;
 

@@ -33,7 +33,7 @@ return case when p_sale.mode <> 'instant'
 
 -- The second half of reserve_batch, whose arguments these are. Puts in line, in arrival order, the
 -- requests that would wait and got no units, and gives them the outcome 'queued'. p_holds are the
--- batch's winners, who count against the limits too.
+-- batch's winners, who count against the limits too. It stores nothing.
 create or replace function line_up(
     p_shop text, p_sale sales, p_supply supply, p_locked boolean[], p_now timestamptz, p_holds reservations[], p_watched boolean[],
     p_buyers text[], p_ids text[], p_buyer_of integer[], p_hold_seconds integer[], p_metadata jsonb[], p_waitlist boolean[], p_identities text[],
@@ -105,10 +105,6 @@ begin
             used[v_buyer] := coalesce(used[v_buyer], 0) + v_quantity;
         end if;
     end loop;
-
-    if waiters is not null then
-        perform store_waiters(p_shop, p_sale, p_supply, waiters, p_now);
-    end if;
 end
 $$;
 

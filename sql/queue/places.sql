@@ -18,7 +18,8 @@ create or replace function save_queue(q queues) returns void language plpgsql as
 begin
     update queues k
     set head = q.head, tail = q.tail, gone = q.gone, waiting = q.waiting, changes = q.changes, drawn_through = q.drawn_through,
-        due_at = case when q.waiting > 0 then q.due_at end, cut_through = q.cut_through, cut_reason = q.cut_reason, sweeping = q.sweeping
+        due_at = case when q.waiting > 0 then q.due_at end, cut_through = q.cut_through, cut_ends = q.cut_ends,
+        cut_reasons = q.cut_reasons, sweeping = q.sweeping
     where k.shop = q.shop and k.sku = q.sku and k.sale = q.sale;
     delete from queue_entries e where e.shop = q.shop and e.sku = q.sku and e.sale = q.sale and e.last_place > q.cut_through and e.last_place < q.head;
 end
@@ -91,7 +92,7 @@ begin
             -- One that was served after the row was read, and before the cut, must not be told so.
             r := find_reservation(r.shop, r.id);
             if r.state = 'queued' then
-                r := left_line(r, 'rejected', q.cut_reason, null);
+                r := left_line(r, 'rejected', cut_reason(q, v_place), null);
             end if;
         else
             r.position := greatest(v_place - q.head + 1 - bit_count(substring(v_gone for greatest(v_place - q.head, 0)::integer)), 1);

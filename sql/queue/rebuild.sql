@@ -2,7 +2,7 @@
 create or replace function rebuild_queue(p_shop text, p_sku text, p_sale text, p_waiters reservations[]) returns void language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
-    v_drawn_at timestamptz := (select least(s.draws_at, s.drawn_at) from sales s where s.shop = p_shop and s.sale = p_sale);
+    v_drawn_at timestamptz := (select s.drawn_at from sales s where s.shop = p_shop and s.sale = p_sale);
     v_places bigint[] := '{}'::bigint[];
     v_place bigint;
     q queues;

@@ -115,6 +115,7 @@ declare
     v_sale sales;
     v_state text;
     v_served record;
+    v_is_behind boolean;
     v_moves movement[];
 begin
     select * into v_sale from sales s where s.shop = p_shop and s.sale = p_sale;
@@ -126,16 +127,20 @@ begin
     elsif awaits_draw(v_sale) then
         q.due_at := 'infinity';
     else
-        q := without_lapsed(q, coalesce(v_sale.max_wait_seconds, default_wait_seconds()), v_now);
-        if v_state = 'scheduled' then
-            q.due_at := least(q.due_at, v_sale.starts_at);
-        elsif v_state = 'open' and not v_supply.stopped[1] and q.waiting > 0 then
+        -- Serving comes first: a late worker must not cost anyone the units that were there for them.
+        if v_state = 'open' and not v_supply.stopped[1] then
             v_served := hold_for_waiters(q, v_sale, v_supply, v_now);
             v_moves := v_served.moves;
-            q.due_at := case when v_served.is_behind then v_now else q.due_at end;
+            v_is_behind := v_served.is_behind;
             if v_served.places is not null then
                 q := without_places(q, v_served.places);
             end if;
+        end if;
+        if v_is_behind then
+            q.due_at := least(q.due_at, v_now);
+        else
+            q := without_lapsed(q, coalesce(v_sale.max_wait_seconds, default_wait_seconds()), v_now);
+            q.due_at := least(q.due_at, case when v_state = 'scheduled' then v_sale.starts_at end);
         end if;
     end if;
 
@@ -192,14 +197,15 @@ begin
 end
 $$;
 
--- Serves those of the items' lines that are due. It waits for no lock.
-create or replace function serve_awaited(p_shop text, p_skus text[]) returns void language plpgsql as $$
+-- Serves those of the items' lines that are due. It waits for no lock. Answers whether anyone was served.
+create or replace function serve_awaited(p_shop text, p_skus text[]) returns boolean language plpgsql as $$
 declare
     v_skus text[] := awaited_skus(p_shop, null, p_skus);
 begin
     if cardinality(v_skus) > 0 then
-        perform serve_queues(p_shop, array(select unnest(v_skus) except select unnest(lock_items(p_shop, v_skus, null))));
+        return serve_queues(p_shop, array(select unnest(v_skus) except select unnest(lock_items(p_shop, v_skus, null))));
     end if;
+    return false;
 end
 $$;
 

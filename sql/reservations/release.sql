@@ -102,8 +102,9 @@ begin
         perform refuse('unknown_sale', format('there is no sale %s', quoted(sale)));
     end if;
 
-    v_ids := matching_ids(shop, buyer, sale, 'held', null, '', 10001)
-          || case when buyer is not null then matching_ids(shop, buyer, sale, 'queued', null, '', 10001) end;
+    -- Waiters are read first, so that one who is served in between is among the holds.
+    v_ids := case when buyer is not null then matching_ids(shop, buyer, sale, 'queued', null, '', 10001) end;
+    v_ids := array(select unnest(v_ids) union select unnest(matching_ids(shop, buyer, sale, 'held', null, '', 10001)) order by 1);
     perform count((select 1 from reservations r where r.shop = shop and r.id = k.id for no key update))
     from (select unnest(v_ids[:10000]) collate "C" as id order by 1) k;
     v_batch := release_batch(shop, actor(), reason, v_ids[:10000], null, null, '{}');

@@ -36,6 +36,10 @@ begin
            array_agg(least(l.quantity, max_quantity() + 1)::integer) as quantities
     into v_lines from unnest(p_requests) r, unnest(r.asked_lines) l;
 
+    -- A try that is undone would undo its serving of waiters too.
+    loop
+        exit when not serve_awaited(p_shop, v_skus);
+    end loop;
     loop
         v_try := v_try + 1;
         begin

@@ -222,6 +222,7 @@ begin
                 move_taken(p_shop, p_actor, v_supply, v_free, p_sale, v_taken_slots, v_taken_ids, v_taken_units);
     end if;
     if v_waiters is not null then
+        perform store_waiters(p_shop, v_sale, v_supply, v_waiters, v_now);
         answers := answers || v_waiters;
     end if;
     if answers is not null and p_sale is not null then

@@ -20,7 +20,8 @@ begin
     end if;
 
     v_supply := read_supply(p_shop, case when v_change < 0 then p_sale end, array[p_line.sku], clock_timestamp());
-    v_placed := place(v_supply, v_supply.free, array[row(p_line.sku, p_line.location, abs(v_change))::cart_line], '{1}');
+    v_placed := place(v_supply, case when v_change > 0 then free_after_waiters(p_shop, null, v_supply) else v_supply.free end,
+                      array[row(p_line.sku, p_line.location, abs(v_change))::cart_line], '{1}');
     if v_placed.refusal is not null then
         perform refuse('insufficient_stock', format(
             case when v_change > 0 then 'the sale needs %2$s more of %1$s, and %3$s are available'
@@ -85,7 +86,7 @@ begin
         perform refuse('invalid_request', 'draws_at needs the mode draw');
     elsif p_mode = 'draw' and coalesce(p_draws_at, p_sale.draws_at) is null then
         perform refuse('invalid_request', 'the mode draw needs draws_at');
-    elsif p_draws_at <> p_sale.draws_at and (p_sale.drawn_at is not null or p_sale.draws_at <= p_now) then
+    elsif p_draws_at <> p_sale.draws_at and (p_sale.drawn_at is not null or (p_sale.draws_at <= p_now and not p_sale.paused)) then
         perform refuse('wrong_state', format('the draw of %s was at %s, and cannot be moved', quoted(p_sale.sale), rfc3339(p_sale.draws_at)));
     elsif p_mode <> p_sale.mode and 'draw' in (p_mode, p_sale.mode) and p_sale.drawn_at is null
           and (sale_result(p_sale.shop, p_sale.sale)).waiting > 0 then
@@ -174,7 +175,7 @@ begin
     perform announce_opening(shop, sale);
     if v_new.ends_at <= v_now then
         perform close_sale(shop, sale, actor());
-    elsif awaits_draw(v_new) and v_new.draws_at <= v_now and not v_ended then
+    elsif awaits_draw(v_new) and v_new.draws_at <= v_now and not v_ended and not (v_new.paused and v_new.draws_at is not distinct from v_old.draws_at) then
         -- A time that is moved into the past shuts out nobody who has entered.
         perform draw(v_new, case when v_new.draws_at = v_old.draws_at then v_new.draws_at else v_now end);
     end if;

@@ -76,7 +76,8 @@ begin
           union all
           select s.sale from sales s where s.shop = p_shop and s.ended_at is null and s.ends_at <= v_now
           union all
-          select s.sale from sales s where s.shop = p_shop and s.mode = 'draw' and s.drawn_at is null and s.ended_at is null and s.draws_at <= v_now) d
+          select s.sale from sales s
+          where s.shop = p_shop and s.mode = 'draw' and s.drawn_at is null and s.ended_at is null and s.draws_at <= v_now and not s.paused) d
     where d.sale > coalesce(p_progress ->> 'after', '');
     if v_name is null then
         return null;
@@ -93,7 +94,7 @@ begin
             else
                 perform hand_back(p_shop, v_name, array(select unnest(v_skus) except select unnest(v_stuck)), 'earmark');
             end if;
-        elsif awaits_draw(v_sale) and v_sale.draws_at <= v_now and v_sale.ended_at is null then
+        elsif awaits_draw(v_sale) and v_sale.draws_at <= v_now and v_sale.ended_at is null and not v_sale.paused then
             if cardinality(lock_items_briefly(p_shop, skus_of_sale(p_shop, v_name), '{}')) = 0 then
                 perform draw(v_sale, v_sale.draws_at);
             end if;
@@ -146,7 +147,7 @@ begin
     return set_paused(shop, sale, true);
 end
 $$;
-comment on function earmark.pause_sale is 'Stops new reservations in a sale, and its line. Its holds can still be confirmed.';
+comment on function earmark.pause_sale is 'Stops new reservations in a sale, its line and its draw. Its holds can still be confirmed.';
 
 create or replace function earmark.resume_sale(sale text, shop text default 'default')
 returns earmark.sale_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$

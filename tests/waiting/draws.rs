@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::{enter, enter_many, maintain, open, standings, until_count};
-use crate::flash_sale::steps::{earmark, pass, put_sale, story};
+use crate::flash_sale::steps::{earmark, pass, put_sale, steer, story};
 use crate::support::{Database, World};
 
 const LATER: &str = "2999-01-01T00:00:00Z";
@@ -142,6 +142,23 @@ async fn a_draw_is_uniform_over_seeds_and_blind_to_the_order_of_entry() {
     assert!(chi_square * 0.75 < 27.9, "{counts:?}");
     let winners = "select count(*) from earmark.reservations where state = 'held'";
     assert_eq!(sql.value(winners).await, 2 * SEEDS);
+}
+
+#[tokio::test]
+async fn a_pause_puts_the_draw_off() {
+    let world = World::without_workers().await;
+    open(&world, 1, json!({"mode": "draw", "draws_at": LATER})).await;
+    enter(&world, "a").await.expect(202);
+    for moved in [true, false] {
+        steer(&world, "drop", "pause").await.expect(200);
+        pass(&world, "drop", "draws_at").await;
+        maintain(&world).await;
+        let change = if moved { json!({"draws_at": LATER}) } else { json!({}) };
+        assert_eq!(put_sale(&world, "drop", change).await.expect(200)["draw"]["seed"], Value::Null);
+        steer(&world, "drop", "resume").await.expect(200);
+        maintain(&world).await;
+        assert_eq!(standings(&world, &["a"]).await, if moved { "1" } else { "held" });
+    }
 }
 
 #[tokio::test]

@@ -111,6 +111,7 @@ async fn nobody_waits_longer_than_the_sale_says() {
         waitlist(&world, id, Some("drop"), 1).await.expect(202);
         age_entries(&world, 60).await;
     }
+    put_sale(&world, "drop", json!({})).await.expect(200);
     world.release("holder").await.expect(200);
     assert_eq!(standings(&world, &["old", "young"]).await, "waited_too_long held");
 
@@ -120,6 +121,37 @@ async fn nobody_waits_longer_than_the_sale_says() {
     maintain(&world).await;
     assert_eq!(standings(&world, &["last"]).await, "waited_too_long");
     world.assert_audit_clean().await;
+}
+
+#[tokio::test]
+async fn a_late_worker_costs_nobody_the_units_that_were_there() {
+    for mode in [json!({"mode": "queue"}), json!({"mode": "draw", "draws_at": "2999-01-01T00:00:00Z"})] {
+        let world = World::without_workers().await;
+        open(&world, 600, mode.clone()).await;
+        enter_many(&world, 602).await;
+        world.sql.run("update earmark_core.sales set draws_at = '2020-01-01Z' where mode = 'draw'").await;
+        world.sql.run("update earmark_core.queue_entries set since = '2019-01-01Z'").await;
+        maintain(&world).await;
+        until_count(&world, "held", 600).await;
+        until_count(&world, if mode["mode"] == "draw" { "queued" } else { "rejected" }, 2).await;
+    }
+}
+
+#[tokio::test]
+async fn a_rejection_keeps_its_reason_through_a_later_one() {
+    let world = World::without_workers().await;
+    open(&world, 1, json!({"mode": "queue"})).await;
+    enter_many(&world, 3000).await;
+    maintain(&world).await;
+    world.confirm("w1", None).await.expect(200);
+    world.api.post_once("/v1/reservations/w1/refunds", json!({})).await.expect(200);
+    enter(&world, "new").await.expect(202);
+    steer(&world, "drop", "end").await.expect(200);
+    for _ in ["before the sweep", "and after"] {
+        assert_eq!(standings(&world, &["w3000", "new"]).await, "sold_out sale_ended");
+        maintain(&world).await;
+    }
+    until_count(&world, "rejected", 3000).await;
 }
 
 #[tokio::test]

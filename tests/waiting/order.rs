@@ -171,6 +171,21 @@ async fn a_locked_waiter_keeps_its_unit_and_holds_up_nobody_behind() {
 }
 
 #[tokio::test]
+async fn a_line_that_is_far_behind_yields_to_no_sale_and_blocks_no_caller() {
+    let world = World::without_workers().await;
+    world.stock("A", 1).await;
+    let line_up = "select count(*) from generate_series(0, 1) part, earmark.reserve_many((
+                       select jsonb_agg(jsonb_build_object('id', n, 'buyer', n, 'lines', '[{\"sku\": \"A\"}]'::jsonb))
+                       from generate_series(part * 800, part * 800 + 799) n), waitlist => true)";
+    assert_eq!(world.sql.value(line_up).await, 1600);
+    assert_eq!(story(&world, "reservation.").await[..2], ["held 0", "queued 1"]);
+    world.stock("A", 1600).await;
+    put_sale(&world, "drop", json!({"items": [{"sku": "A", "quantity": 2}]})).await.refused(409, "insufficient_stock");
+    assert_eq!(world.sql.call("reserve('new', 'new', 'A')").await["state"], "held");
+    until_count(&world, "held", 1601).await;
+}
+
+#[tokio::test]
 async fn new_units_pay_a_shortfall_before_a_waiter() {
     let world = World::without_workers().await;
     world.stock("A", 2).await;
