@@ -122,7 +122,9 @@ begin
            jsonb_build_object('created', count(*) filter (where r.is_new), 'updated', count(*) filter (where r.differs and not r.is_new),
                               'unchanged', count(*) filter (where not r.differs))
            || case when dry_run then jsonb_build_object('changes', coalesce(jsonb_agg(jsonb_build_object(
-                  'sku', r.sku, 'location', r.location, 'name', r.name, 'from', r.before, 'to', coalesce(r.before, 0) + r.delta))
+                  'sku', r.sku, 'location', r.location, 'name', r.name, 'from', r.before, 'to', coalesce(r.before, 0) + r.delta)
+                  || jsonb_strip_nulls(jsonb_build_object('lost_to_sales', nullif(least(r.past_available, r.in_sales), 0),
+                                                          'shortfall', nullif(greatest(r.past_available - r.in_sales, 0), 0))))
                   filter (where dry_run and r.differs and r.rank <= 10000), '[]')) else '{}' end,
            min(r.sku) filter (where r.before + r.delta > max_quantity())
     into v_new, v_new_counts, v_differing, v_described, v_answer, v_overfull
@@ -131,11 +133,13 @@ begin
                 from (select u.sku, u.location, u.quantity, u.delta, u.name, u.threshold, i.sku is null as is_new,
                              i.sku is not null and (coalesce(u.name, i.name), coalesce(u.threshold, i.low_stock_threshold))
                                  is distinct from (i.name, i.low_stock_threshold) as described,
-                             (select s.on_hand from stock s where s.shop = shop and s.sku = u.sku and s.location = u.location) as before
+                             s.on_hand as before, coalesce(s.in_sales, 0) as in_sales, greatest(-u.delta - s.available, 0) as past_available
                       from unnest(v_counts, v_changes, names, low_stock_thresholds)
                            u (sku, location, quantity, same_sku, same_location, delta, name, threshold)
                       left join lateral (select i.sku, i.name, i.low_stock_threshold from items i
                                          where i.shop = shop and i.sku = u.sku limit 1) i on true
+                      left join lateral (select s.on_hand, s.available, s.in_sales from stock s
+                                         where s.shop = shop and s.sku = u.sku and s.location = u.location limit 1) s on true
                       offset 0) c) d) r;
     perform refuse_overfull(v_overfull);
     if dry_run then

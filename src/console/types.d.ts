@@ -72,7 +72,15 @@ type Reservation = {
   reason?: string | null;
 };
 
-type Change = { sku: string; location: string; name: string | null; from: number | null; to: number };
+type Change = {
+  sku: string;
+  location: string;
+  name: string | null;
+  from: number | null;
+  to: number;
+  lost_to_sales?: number;
+  shortfall?: number;
+};
 type Imported = {
   created: number;
   updated: number;

@@ -141,3 +141,20 @@ async fn a_draw_shows_its_entries_and_then_its_line() {
     browser.see(".timeline", "Turned away Sale ended").await;
     browser.assert_no_faults().await;
 }
+
+#[tokio::test]
+#[ignore = "needs chromium and chromedriver"]
+async fn a_top_up_that_was_refused_starts_afresh() {
+    let world = World::new().await;
+    world.sale("drop", "A", 20).await;
+    world.stock("A", 100).await;
+    let browser = console(&world, "sales/drop").await;
+    browser.press("Top up").await;
+    browser.fill("Units to add", "900").await;
+    browser.press("Add units").await;
+    browser.see("dialog [role=alert]", "needs 900 more").await;
+    world.api.put("/v1/sales/drop", json!({"items": [{"sku": "A", "quantity": 70}]})).await.expect(200);
+    browser.fill("Units to add", "5").await;
+    browser.press("Add units").await;
+    browser.see("body:not(:has(dialog)) .tiles", "Available 75 of 75 units").await;
+}

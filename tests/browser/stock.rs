@@ -1,6 +1,7 @@
 //! Items and stock files.
 
 use fantoccini::Locator;
+use serde_json::json;
 
 use super::{MARKUP, SKU, console, encoded, go, lose_next_answer};
 use crate::support::World;
@@ -41,6 +42,9 @@ async fn an_empty_shop_gets_an_item_which_is_adjusted_counted_and_found() {
     browser.press("Count").await;
     browser.fill("Units on the shelf", "1").await;
     browser.see("dialog", "short by 2 units").await;
+    world.stock(&encoded(SKU), 1).await;
+    browser.press("Record the count").await;
+    browser.see("dialog [role=alert]", "The stock has changed").await;
     browser.press("Record the count").await;
     browser.see("[aria-label='Orders without units'] tbody", "o-1 Held ann main 2").await;
     assert_eq!(on_hand().await, 1);
@@ -81,8 +85,14 @@ async fn a_stock_file_is_shown_before_it_is_applied() {
 
     browser.press("Apply").await;
     assert_eq!(world.figures("MUG").await[0], 5);
+    world.stock("MUG", 50).await;
     browser.press("Apply the file").await;
     browser.see("main", "The stock now matches the file").await;
-    assert_eq!([world.figures("MUG").await[0], world.figures(&encoded(SKU)).await[0]], [8, 2]);
+    assert_eq!([world.figures("MUG").await[0], world.figures(&encoded(SKU)).await[0]], [58, 2]);
+
+    world.api.put("/v1/sales/drop", json!({"items": [{"sku": "MUG", "quantity": 10}]})).await.expect(201);
+    world.reserve("o", "u", None, "MUG", 3).await.expect(201);
+    browser.run(drop, &["sku,howmany\nMUG,1\n".into()]).await;
+    browser.see("main", "takes 10 units out of sales and leaves orders short by 2 units: MUG").await;
     browser.assert_no_faults().await;
 }

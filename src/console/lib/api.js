@@ -3,6 +3,9 @@
 import { signOut, storedKey } from "./session.js";
 
 const WRITE_TRIES = 3;
+const PATIENCE_MS = 10_000;
+/** Audits and stock files take as long as the shop is large. */
+const LONG_PATIENCE_MS = 30 * 60_000;
 
 export class Problem extends Error {
   /** @param {{code?: string, detail: string, errors?: {line: number, detail: string}[]}} document */
@@ -15,6 +18,9 @@ export class Problem extends Error {
 
 /** @param {unknown} error @param {string[]} codes */
 export const hasCode = (error, ...codes) => error instanceof Problem && codes.includes(error.code ?? "");
+
+/** Whether a write that ended so may have been carried out. @param {unknown} error */
+export const mayHaveWorked = (error) => hasCode(error, "uncertain");
 
 /** For a `catch`, where it is no fault that the thing is not there. @param {unknown} error */
 export function nullIfMissing(error) {
@@ -55,6 +61,8 @@ export async function request(path, { method, body, idempotencyKey, signal, key 
   // A header is bytes, and a key may be any text.
   const headers = new Headers({ Authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}` });
   if (idempotencyKey) headers.set("Idempotency-Key", idempotencyKey);
+  const overdue = AbortSignal.timeout(/^(audit|imports)/.test(path) ? LONG_PATIENCE_MS : PATIENCE_MS);
+  signal = signal ? AbortSignal.any([signal, overdue]) : overdue;
   let response;
   let answer;
   try {
@@ -82,7 +90,14 @@ export async function send(method, path, content = {}, idempotencyKey) {
     try {
       return await request(path, { method, body, idempotencyKey });
     } catch (error) {
-      if (tries === WRITE_TRIES || !hasCode(error, "busy", "unreachable")) throw error;
+      if (hasCode(error, "idempotency_conflict")) {
+        throw new Problem({ detail: "Your earlier try went through, with what you had entered then." });
+      }
+      if (!hasCode(error, "busy", "unreachable")) throw error;
+      if (tries === WRITE_TRIES) {
+        const detail = "Earmark is busy or out of reach, so this may or may not have gone through.";
+        throw new Problem({ code: "uncertain", detail: `${detail} Send it again as it is: it will not count twice.` });
+      }
       await new Promise((resolve) => setTimeout(resolve, 1000));
     }
   }

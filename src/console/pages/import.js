@@ -1,6 +1,7 @@
 // A stock file: choose it, see what it would change, apply it.
 
 import { Problem, queryString, send } from "../lib/api.js";
+import { identify } from "../lib/clock.js";
 import { h, patch } from "../lib/dom.js";
 import { counted, number, signed } from "../lib/format.js";
 import { href } from "../lib/links.js";
@@ -18,8 +19,27 @@ const CHANGES = [
   { label: "Location", cell: (change) => change.location },
   { label: "Now", kind: "number", cell: ({ from }) => (from === null ? "New" : number(from)) },
   numberColumn("After", (change) => change.to),
-  { label: "Change", kind: "number", cell: ({ from, to }) => (to === (from ?? 0) ? "None" : signed(to - (from ?? 0))) },
+  {
+    label: "Change",
+    kind: "number",
+    cell: ({ from, to }) => (to === (from ?? 0) ? "Details" : signed(to - (from ?? 0))),
+  },
 ];
+
+/** What the lower counts would take that is already promised. @param {Change[]} changes */
+function harm(changes) {
+  const sum = (/** @type {"lost_to_sales" | "shortfall"} */ field) =>
+    changes.reduce((units, change) => units + (change[field] ?? 0), 0);
+  const skus = changes.filter((change) => change.lost_to_sales || change.shortfall).map(({ sku }) => sku);
+  const effects = [
+    sum("lost_to_sales") > 0 && `takes ${counted(sum("lost_to_sales"), "unit")} out of sales`,
+    sum("shortfall") > 0 && `leaves orders short by ${counted(sum("shortfall"), "unit")}`,
+  ];
+  const items = skus.slice(0, 5).join(", ") + (skus.length > 5 ? ` and ${number(skus.length - 5)} more` : "");
+  return (
+    skus.length > 0 && h("p", { class: "notice warn" }, `This ${effects.filter(Boolean).join(" and ")}: ${items}.`)
+  );
+}
 
 /** @param {string} title @param {{line: number, detail?: string, reason?: string}[]} rows */
 function lineTable(title, rows) {
@@ -96,13 +116,15 @@ export function importPage({ root }) {
 
   async function preview() {
     if (!file) return;
-    const [turn, query, name] = [++latest, options.query(), file.name];
+    const [turn, name] = [++latest, file.name];
     error.report(null);
     patch(result, loading());
     try {
       if (file.size > MAX_FILE_BYTES) throw new Error("A stock file may have up to 128 MiB.");
       // A copy, so that what is applied is what was shown.
       const bytes = new Blob([await file.arrayBuffer()]);
+      // What is shipped or adjusted while the person looks is then applied on top.
+      const query = `as_of=${encodeURIComponent((await identify()).now)}&${options.query()}`;
       /** @type {Imported} */
       const answer = await send("POST", `imports?dry_run=true&${query}`, bytes);
       if (turn === latest) showDryRun(answer, () => apply(answer, name, bytes, query));
@@ -122,21 +144,25 @@ export function importPage({ root }) {
           button("Apply", onApply, { tone: "primary" }),
         )
       : card("Dry run", empty("The file changes nothing."));
-    patch(result, summary(answer), changes, lineTable("Skipped rows", answer.skipped));
+    patch(result, summary(answer), harm(answer.changes ?? []), changes, lineTable("Skipped rows", answer.skipped));
   }
 
   /** @param {Imported} dryRun @param {string} name @param {Blob} bytes @param {string} query */
-  function apply({ created, updated }, name, bytes, query) {
+  function apply({ created, updated, changes = [] }, name, bytes, query) {
     ask({
       title: "Apply this file?",
-      text: `${name} sets the units on hand in ${counted(created + updated, "row")}. Items that it leaves out stay as they are.`,
+      text: `${name} changes ${counted(created + updated, "row")}. Items that it leaves out stay as they are.`,
+      fields: harm(changes),
       submit: "Apply the file",
       async run(key) {
         /** @type {Imported} */
         const answer = await send("POST", `imports?${query}`, bytes, key);
         const done = card(
           "Applied",
-          empty("The stock now matches the file.", linkButton("See the items", href("items"))),
+          empty(
+            "The stock now matches the file, with any movements since the dry run on top.",
+            linkButton("See the items", href("items")),
+          ),
         );
         patch(result, summary(answer), done, lineTable("Skipped rows", answer.skipped));
         return "The file is applied.";

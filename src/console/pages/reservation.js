@@ -5,7 +5,7 @@ import { now } from "../lib/clock.js";
 import { h, patch } from "../lib/dom.js";
 import { actorName, countdown, moment, number, signed, words } from "../lib/format.js";
 import { buyerLink, link } from "../lib/links.js";
-import { badge, card, facts, twoLines } from "../parts/frame.js";
+import { card, facts, reservationBadge, twoLines } from "../parts/frame.js";
 import { livePage } from "../parts/live-page.js";
 import { whatHappened } from "../parts/movements.js";
 import { reservationActions } from "../parts/reservation-actions.js";
@@ -92,7 +92,7 @@ export function reservationPage(page) {
       card("Details", details(reservation)),
       metadata !== null && card("Metadata", h("pre", {}, JSON.stringify(metadata, null, 2))),
     );
-    return { badge: badge(reservation.state), actions: reservationActions(reservation, refresh) };
+    return { badge: reservationBadge(reservation), actions: reservationActions(reservation, refresh) };
   }
 
   const body = h("div", { class: "split" }, h("div", { class: "page" }, cart, card("Timeline", ledger.element)), side);

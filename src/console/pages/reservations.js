@@ -5,7 +5,7 @@ import { h, patch } from "../lib/dom.js";
 import { moment, number, words } from "../lib/format.js";
 import { buyerLink, href, link } from "../lib/links.js";
 import { field, select, textInput, typed } from "../parts/controls.js";
-import { badge, empty, heading, loading, twoLines } from "../parts/frame.js";
+import { empty, heading, loading, reservationBadge, twoLines } from "../parts/frame.js";
 import { errorSlot } from "../parts/notices.js";
 import { pagedList, table } from "../parts/table.js";
 
@@ -20,7 +20,7 @@ function cart({ lines, sale }) {
 /** @type {Column<Reservation>[]} */
 const COLUMNS = [
   { label: "Reservation", cell: ({ id, created_at }) => twoLines(link("reservations", id), moment(created_at)) },
-  { label: "State", cell: ({ state }) => badge(state) },
+  { label: "State", cell: reservationBadge },
   { label: "Buyer", cell: ({ buyer }) => buyerLink(buyer) },
   { label: "Payment", cell: ({ payment }) => payment },
   { label: "Cart", kind: "wide", cell: cart },
@@ -40,7 +40,11 @@ async function results({ q, sale, state }, signal) {
     : [];
   /** @param {Reservation[]} listed */
   function show(listed) {
-    const all = [...(byId ? [byId] : []), ...(byPayment?.data ?? []), ...listed];
+    const all = [
+      ...(byId && (!sale || byId.sale === sale) && (!state || byId.state === state) ? [byId] : []),
+      ...(byPayment?.data ?? []),
+      ...listed,
+    ];
     const found = [...new Map(all.map((reservation) => [reservation.id, reservation])).values()];
     if (found.length) return table(COLUMNS, found, (reservation) => reservation.id);
     return empty(

@@ -1,23 +1,17 @@
 // Creates a sale, or changes its rules. Only what the person set is sent.
 
-import { get, nullIfMissing, route, send } from "../lib/api.js";
+import { get, mayHaveWorked, nullIfMissing, route, send } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { ZONE } from "../lib/format.js";
 import { href } from "../lib/links.js";
 import { button, field, form, linkButton, numberInput, select, textInput } from "../parts/controls.js";
 import { heading, loading } from "../parts/frame.js";
 import { errorSlot, toast } from "../parts/notices.js";
+import { MODES } from "../parts/sale-figures.js";
 import { skuInput } from "../parts/sku-input.js";
 
 /** @type {Partial<Sale>} */
 const DEFAULTS = { mode: "instant", limit_per_buyer: 1, hold_seconds: 900 };
-
-/** @type {[string, string][]} */
-const MODES = [
-  ["instant", "First come, first served"],
-  ["queue", "Waiting line"],
-  ["draw", "Draw"],
-];
 
 /** As a datetime-local input takes it. @param {string | null | undefined} time */
 function timeInput(time) {
@@ -44,7 +38,7 @@ function ruleFields(sale) {
     starts_at: timeInput(sale.starts_at),
     ends_at: timeInput(sale.ends_at),
     draws_at: timeInput(sale.draws_at),
-    mode: select(MODES, sale.mode),
+    mode: select(Object.entries(MODES), sale.mode),
     limit_per_buyer: numberInput({ value: sale.limit_per_buyer }),
     hold_seconds: numberInput({ value: sale.hold_seconds, required: true }),
     holds_per_buyer: numberInput({ value: sale.holds_per_buyer }),
@@ -130,7 +124,7 @@ function itemFields(signal, firstSku) {
 function creation({ query, signal }) {
   const name = textInput({ required: true, maxlength: 255 });
   const [items, rules] = [itemFields(signal, query.get("sku")), ruleFields(DEFAULTS)];
-  let foundFree = "";
+  let maybeMade = "";
   return form({
     fields: [field("Name", name, "Your checkout names the sale by this."), items.element, rules.elements],
     submit: "Create the sale",
@@ -138,11 +132,13 @@ function creation({ query, signal }) {
     async run() {
       const sale = name.value.trim();
       // The same call would change a sale that exists. A second try may find the first one's.
-      if (sale !== foundFree && (await get(route`sales/${sale}`).catch(nullIfMissing))) {
+      if (sale !== maybeMade && (await get(route`sales/${sale}`).catch(nullIfMissing))) {
         throw new Error("A sale has that name already.");
       }
-      foundFree = sale;
-      await send("PUT", route`sales/${sale}`, { items: items.value(), ...rules.value() });
+      await send("PUT", route`sales/${sale}`, { items: items.value(), ...rules.value() }).catch((error) => {
+        if (mayHaveWorked(error)) maybeMade = sale;
+        throw error;
+      });
       toast("The sale is created.");
       location.hash = href("sales", sale);
     },

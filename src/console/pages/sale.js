@@ -9,14 +9,12 @@ import { can } from "../lib/session.js";
 import { badge, card, empty, facts, tile, tiles } from "../parts/frame.js";
 import { livePage } from "../parts/live-page.js";
 import { saleActions } from "../parts/sale-actions.js";
-import { meter, nextMoment, total } from "../parts/sale-figures.js";
+import { MODES, meter, nextMoment, total } from "../parts/sale-figures.js";
 import { saleHistory } from "../parts/sale-history.js";
 import { numberColumn, shortTable } from "../parts/table.js";
 
 const RATE_OVER_MS = 5000;
 
-/** @type {Record<string, string>} */
-const MODES = { instant: "First come, first served", queue: "Waiting line", draw: "Draw" };
 /** @type {Record<string, string>} */
 const OUTCOME_COLOURS = { held: "sold", queued: "available", busy: "bad", internal_error: "bad" };
 

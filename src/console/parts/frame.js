@@ -50,6 +50,10 @@ const TONES = {
 /** @param {string} state @param {string} [text] */
 export const badge = (state, text = words(state)) => h("span", { class: `badge ${TONES[state] ?? ""}` }, text);
 
+/** One that is refunded in full stays confirmed. @param {Reservation} reservation */
+export const reservationBadge = ({ state, lines }) =>
+  badge(lines.every(({ quantity, refunded }) => refunded === quantity) ? "refunded" : state);
+
 /** @param {string} label @param {string} value @param {{note?: Content, tone?: string | false}} [more] */
 export function tile(label, value, { note, tone } = {}) {
   return h(

@@ -1,6 +1,6 @@
 // Changes items and their stock.
 
-import { get, nullIfMissing, route, send } from "../lib/api.js";
+import { get, hasCode, mayHaveWorked, nullIfMissing, route, send } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { counted, number, signed } from "../lib/format.js";
 import { href } from "../lib/links.js";
@@ -70,7 +70,12 @@ async function count(item, refresh) {
     async run(key) {
       const figures = { on_hand: found.valueAsNumber, expected_on_hand: expected() };
       const body = { ...figures, location: place.control.value, reason: reason.value() };
-      await send("POST", route`items/${item.sku}/counts`, body, key);
+      await send("POST", route`items/${item.sku}/counts`, body, key).catch(async (error) => {
+        if (!hasCode(error, "stale_count")) throw error;
+        item.locations = (await get(route`items/${item.sku}`)).locations;
+        explain();
+        throw new Error("The stock has changed since you opened this. If your count still holds, record it again.");
+      });
       refresh();
       return `Counted ${counted(body.on_hand, "unit")}.`;
     },
@@ -111,7 +116,7 @@ export const itemActions = (item, refresh) => [
 export function newItem() {
   const [code, name] = [textInput({ required: true, maxlength: 255 }), textInput({ maxlength: 255 })];
   const units = numberInput({ min: 0 });
-  let foundFree = "";
+  let maybeMade = "";
   ask({
     title: "New item",
     fields: [field("SKU", code), field("Name (optional)", name), field("Units on hand (optional)", units)],
@@ -119,11 +124,14 @@ export function newItem() {
     async run(key) {
       const sku = code.value.trim();
       // The same calls would add to an item that exists. A second try may find the first one's.
-      if (sku !== foundFree && (await get(route`items/${sku}`).catch(nullIfMissing))) {
+      if (sku !== maybeMade && (await get(route`items/${sku}`).catch(nullIfMissing))) {
         throw new Error("An item has that SKU already.");
       }
-      foundFree = sku;
-      await send("PUT", route`items/${sku}`, { name: typed(name) });
+      await send("PUT", route`items/${sku}`, { name: typed(name) }).catch((error) => {
+        if (mayHaveWorked(error)) maybeMade = sku;
+        throw error;
+      });
+      maybeMade = sku;
       if (units.valueAsNumber > 0)
         await send("POST", route`items/${sku}/adjustments`, { delta: units.valueAsNumber }, key);
       location.hash = href("items", sku);

@@ -1,6 +1,6 @@
 // Steers a sale.
 
-import { get, route, send } from "../lib/api.js";
+import { get, mayHaveWorked, route, send } from "../lib/api.js";
 import { counted, number } from "../lib/format.js";
 import { href } from "../lib/links.js";
 import { button, field, linkButton, numberInput, select } from "./controls.js";
@@ -12,18 +12,32 @@ import { total } from "./sale-figures.js";
 function topUp({ sale, items }, refresh) {
   const item = select(items.map(({ sku }) => [sku, sku]));
   const units = numberInput({ required: true, autofocus: items.length === 1 });
-  // The API takes the new total. Every try adds to the same old one, so a repeat adds nothing more.
-  /** @type {Sale | undefined} */
-  let before;
+  // The API takes the new total. So after a try whose fate is unknown, the next starts where that one did.
+  /** @type {{sku: string, from: number, to: number} | undefined} */
+  let unsettled;
   ask({
     title: "Top up",
-    text: "The units come out of the item's available stock.",
+    text: "The units come out of the item's available stock, at the first location that has them.",
     fields: [field("Item", item), field("Units to add", units)],
     submit: "Add units",
     async run() {
-      before ??= await get(route`sales/${sale}`);
-      const quantity = (before?.items.find(({ sku }) => sku === item.value)?.quantity ?? 0) + units.valueAsNumber;
-      await send("PUT", route`sales/${sale}`, { items: [{ sku: item.value, quantity }] });
+      /** @type {Sale} */
+      const current = await get(route`sales/${sale}`);
+      const sku = item.value;
+      const present = current.items.find((other) => other.sku === sku)?.quantity ?? 0;
+      const earlier = unsettled?.sku === sku ? unsettled : undefined;
+      unsettled = undefined;
+      if (earlier && present !== earlier.from && present !== earlier.to) {
+        throw new Error(
+          `Someone has changed the sale, which now has ${number(present)}. Add to that if you still want to.`,
+        );
+      }
+      const from = earlier?.from ?? present;
+      const quantity = from + units.valueAsNumber;
+      await send("PUT", route`sales/${sale}`, { items: [{ sku, quantity }] }).catch((error) => {
+        if (mayHaveWorked(error)) unsettled = { sku, from, to: quantity };
+        throw error;
+      });
       refresh();
       return `Added ${counted(units.valueAsNumber, "unit")}, making ${number(quantity)}.`;
     },

@@ -4,6 +4,9 @@ import { now } from "../lib/clock.js";
 import { svg } from "../lib/dom.js";
 import { countdown } from "../lib/format.js";
 
+/** @type {Record<string, string>} */
+export const MODES = { instant: "First come, first served", queue: "Waiting line", draw: "Draw" };
+
 /** @param {Sale} sale @param {SaleFigure} figure */
 export const total = (sale, figure) => sale.items.reduce((sum, item) => sum + item[figure], 0);
 

@@ -181,4 +181,10 @@ struct ChangedRow {
     #[schema(required)]
     from: Option<i64>,
     to: i64,
+    /// Units that it would take out of sales.
+    #[schema(nullable = false)]
+    lost_to_sales: Option<i64>,
+    /// Held or paid units that it would find missing.
+    #[schema(nullable = false)]
+    shortfall: Option<i64>,
 }
