@@ -48,6 +48,15 @@ begin
 end
 $$;
 
+-- On Citus the waiting happens on the shop's node. It passes on only a SET statement, and only one
+-- that runs two queries deep, which is why this is a function of its own.
+create or replace function bound_waits_on_nodes(p_wait_ms integer) returns void language plpgsql as $$
+begin
+    perform set_config('citus.propagate_set_commands', 'local', true);
+    execute format('set local lock_timeout = %s', p_wait_ms);
+end
+$$;
+
 -- The API passes its shop argument through this, to name its key in the ledger, to bound its wait
 -- for locks and to hand on its trace. They last for the transaction only, which suits a pooler.
 create or replace function enter(p_shop text, p_actor text, p_wait_ms integer, p_traceparent text) returns text language plpgsql as $$
@@ -55,9 +64,7 @@ begin
     perform set_config('earmark.actor', p_actor, true), set_config('lock_timeout', p_wait_ms::text, true),
             set_config('earmark.traceparent', coalesce(p_traceparent, ''), true);
     if current_setting('citus.version', true) is not null then
-        -- The waiting happens on the shop's node, and Citus passes on only a SET statement.
-        perform set_config('citus.propagate_set_commands', 'local', true);
-        execute format('set local lock_timeout = %s', p_wait_ms);
+        perform earmark_core.bound_waits_on_nodes(p_wait_ms);
     end if;
     return p_shop;
 end

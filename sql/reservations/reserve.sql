@@ -37,9 +37,11 @@ begin
     into v_lines from unnest(p_requests) r, unnest(r.asked_lines) l;
 
     -- A try that is undone would undo its serving of waiters too.
-    loop
-        exit when not serve_awaited(p_shop, v_skus);
-    end loop;
+    if not exists (select from sales s where s.shop = p_shop and s.sale = p_sale and s.mode <> 'instant') then
+        loop
+            exit when not serve_awaited(p_shop, v_skus);
+        end loop;
+    end if;
     loop
         v_try := v_try + 1;
         begin
@@ -49,9 +51,12 @@ begin
             exit when 'blocked' <> all (v_batch.outcomes) or v_try >= 30;
             -- Undoes the try, so that its locks are free during the pause.
             raise sqlstate 'EM001';
-        exception when unique_violation or check_violation or sqlstate 'EM001' then
-            -- A twin has committed. Only READ COMMITTED can look again and see it.
-            if sqlstate <> 'EM001' and current_setting('transaction_isolation') <> 'read committed' then
+        exception when unique_violation or check_violation or internal_error or sqlstate 'EM001' then
+            -- A twin has committed. Only READ COMMITTED can look again and see it. Citus loses the
+            -- error's code where it copies rows to a node.
+            if sqlstate like 'XX%' and sqlerrm !~ '_pkey_[0-9]+' then
+                raise;
+            elsif sqlstate <> 'EM001' and current_setting('transaction_isolation') <> 'read committed' then
                 raise serialization_failure using message = 'could not serialize access: a concurrent reservation has the same id or buyer';
             elsif not pause_before_retry(v_try) then
                 raise;

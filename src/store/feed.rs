@@ -79,7 +79,8 @@ impl Store {
     pub async fn catch_up(&self, share: Share, shop: &str) -> Result<i64, Error> {
         let started = Instant::now();
         loop {
-            let sql = "select last_position, is_behind from earmark_core.catch_up($1)";
+            let sql =
+                "select last_position, is_behind from earmark_core.catch_up(earmark_core.enter($1, '', 1000, null))";
             let rows = self.query(share, sql, &[(&shop, Type::TEXT)]).await?;
             let newest: Option<i64> = rows[0].try_get(0)?;
             if !rows[0].try_get::<_, bool>(1)? || started.elapsed() > PATIENCE {

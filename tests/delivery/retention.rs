@@ -37,7 +37,10 @@ async fn an_enabled_webhook_keeps_its_cursor_alive_and_a_disabled_one_does_not()
     let alive = "select name from earmark_core.cursors where kind = 'webhook' and moved_at > now() - interval '1 day'";
     let names =
         eventually("the upkeep", async || Some(world.sql.rows(alive).await).filter(|rows| !rows.is_empty())).await;
-    assert_eq!(names, [json!({"name": enabled.id})]);
+    assert_eq!(
+        names.iter().flat_map(|row| row.as_object().unwrap().values().cloned()).collect::<Vec<_>>(),
+        [json!(enabled.id)]
+    );
 }
 
 #[tokio::test]

@@ -118,7 +118,7 @@ async fn a_replay_outlives_its_challenge_and_the_record_of_it() {
     .await;
     assert!(ann.post(RESERVE, request.clone()).await.replayed());
 
-    world.sql.run("update earmark_core.spent_proofs set expires_at = expires_at - interval '2 minutes'").await;
+    world.sql.run("update earmark_core.spent_proofs set expires_at = (expires_at at time zone 'UTC' - interval '2 minutes') at time zone 'UTC'").await;
     let patient = browser(&world.api, "ann", "drop").await;
     let live = solved(&patient, CHALLENGE).await;
     patient.post(RESERVE, proven("live", &live)).await.expect(201);

@@ -34,11 +34,12 @@ impl Gate {
         rivals.await
     }
 
-    /// On Citus, a session that waits for a lock on a worker shows as waiting in the extension.
+    /// On Citus, a session that waits for a lock on a worker shows as reading from a socket.
     pub async fn until_met(&self, parties: usize) {
         let query = "select case when is_batch then application_name else pid::text end
                      from pg_stat_activity, lateral (select strpos(query, '_batch($' || '1') > 0) b (is_batch)
-                     where datname = current_database() and query_start > now() and (is_batch or wait_event_type in ('Lock', 'Extension'))
+                     where datname = current_database() and query_start > now() and (is_batch or wait_event_type = 'Lock'
+                         or (current_setting('citus.version', true) is not null and state = 'active' and wait_event = 'ClientRead'))
                        and backend_type = 'client backend' and pid <> pg_backend_pid()";
         let mut seen = HashSet::new();
         eventually("the rivals have met the lock", async || {

@@ -162,9 +162,9 @@ async fn it_notices_what_needs_a_person() {
         update earmark_core.stock set on_hand = on_hand + 1, available = available + 1 where sku <> 'A';
         update earmark_core.endpoints set failures = 100, last_error = E'refused\\x1b[2J' where url like '%failing';
         update earmark_core.endpoints set disabled_reason = 'gone' where url like '%gone';
-        insert into earmark_core.dead_letters select shop, id, 1, 'A', '{}', 9, null, created_at from earmark_core.endpoints;
-        alter table earmark_core.stock set (autovacuum_enabled = off)";
+        insert into earmark_core.dead_letters select shop, id, 1, 'A', '{}', 9, null, created_at from earmark_core.endpoints";
     world.sql.run(damage).await;
+    world.sql.run("alter table earmark_core.stock set (autovacuum_enabled = off)").await;
 
     Diagnosis::of(&world.database.target, &[]).await.expect(&[
         ("orders", "warn", "unmatched payments: 1"),

@@ -241,7 +241,7 @@ async fn a_worker_that_is_killed_in_mid_step_loses_nobody() {
     worker.signal(Signal::SIGKILL);
     worker.wait().await;
     let others = "select count(pg_terminate_backend(pid)) from pg_stat_activity
-                  where datname = current_database() and wait_event_type in ('Lock', 'Extension') and backend_type = 'client backend'";
+                  where datname = current_database() and state = 'active' and wait_event_type in ('Lock', 'Client') and backend_type = 'client backend'";
     eventually("its backend has gone", async || (world.sql.value(others).await == 0).then_some(())).await;
     gate.0.run("rollback").await;
     assert_eq!(standings(&world, &["w1", "w1200"]).await, "1 1200");
