@@ -63,7 +63,8 @@ async fn assert_nothing_left(sql: &Session) {
 }
 
 async fn wait_for(sql: &Session, condition: &str) {
-    eventually(condition, async || (sql.value(&format!("select {condition}")).await == true).then_some(())).await;
+    let holds = async || sql.0.query_typed_one(&format!("select {condition}"), &[]).await.unwrap().get::<_, bool>(0);
+    eventually(condition, async || holds().await.then_some(())).await;
 }
 
 #[tokio::test]

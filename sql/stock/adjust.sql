@@ -10,16 +10,17 @@ $$;
 create or replace function apply_adjustments(p_shop text, p_key text, p_changes cart_line[], p_reason text, p_force boolean)
 returns void language plpgsql as $$
 declare
-    v_changes cart_line[] := p_changes;
+    v_changes cart_line[];
 begin
     perform check_known(p_shop, p_changes);
     perform lock_and_reclaim(p_shop, skus_in(p_changes));
     if p_force then
         -- As with a count, the most that can go missing is what is on hand.
-        v_changes := array(
+        select array(
             select row(l.sku, l.location, greatest(l.quantity, -coalesce(
                 (select s.on_hand from stock s where s.shop = p_shop and s.sku = l.sku and s.location = l.location), 0)))::cart_line
-            from unnest(p_changes) l);
+            from unnest(p_changes) l)
+        into v_changes;
         if v_changes <> p_changes then
             perform refuse('insufficient_stock', format('%s has only %s on hand at %s', quoted(c.sku), -c.quantity, quoted(c.location)))
             from (select * from unnest(v_changes) except select * from unnest(p_changes)) c;

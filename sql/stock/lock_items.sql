@@ -52,7 +52,13 @@ $$;
 create or replace function lock_items_briefly(p_shop text, p_skus text[], p_stuck text[])
 returns text[] language plpgsql set lock_timeout = '50ms' as $$
 begin
-    return lock_items(p_shop, p_skus, p_stuck);
+    if current_setting('citus.version', true) is null then
+        return lock_items(p_shop, p_skus, p_stuck);
+    end if;
+    perform bound_waits_on_nodes(50);
+    p_stuck := lock_items(p_shop, p_skus, p_stuck);
+    perform bound_waits_on_nodes(0);
+    return p_stuck;
 exception when lock_not_available then
     return array(select unnest(p_stuck) except select unnest(p_skus)) || lock_items(p_shop, p_skus, null);
 end

@@ -113,7 +113,8 @@ async fn a_read_waits_for_a_numbering_that_began_before_its_write() {
     assert!(positions(&world.api.get("/v1/events").await.expect(200)).is_empty());
 
     let finish = async {
-        let blocked = "select count(*) from pg_stat_activity where datname = current_database() and wait_event_type in ('Lock', 'Extension') and query ~ 'catch_up'";
+        let blocked = "select count(*) from pg_stat_activity where datname = current_database() and state = 'active' and pid <> pg_backend_pid()
+                       and wait_event_type in ('Lock', 'Client') and query ~ 'catch_up'";
         eventually("the read waits", async || (world.sql.value(blocked).await != 0).then_some(())).await;
         rival.run("commit").await;
     };
