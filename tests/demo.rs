@@ -63,8 +63,7 @@ async fn assert_nothing_left(sql: &Session) {
 }
 
 async fn wait_for(sql: &Session, condition: &str) {
-    let holds = async || sql.0.query_typed_one(&format!("select {condition}"), &[]).await.unwrap().get::<_, bool>(0);
-    eventually(condition, async || holds().await.then_some(())).await;
+    eventually(condition, async || (sql.value(&format!("select {condition}")).await == true).then_some(())).await;
 }
 
 #[tokio::test]
@@ -155,9 +154,9 @@ async fn buyers_retry_busy_and_a_damaged_shop_fails() {
 #[tokio::test]
 async fn an_interrupted_demo_cleans_up() {
     let world = World::new().await;
-    let selling = "exists (select from earmark.reservations where state = 'confirmed')";
+    let selling = "exists (select 1 from earmark.reservations where state = 'confirmed')";
     let comparing = "exists (select from pg_tables where schemaname ~ '^earmark_demo' and tablename = 'orders')";
-    let entering = "exists (select from earmark.reservations where state = 'queued')";
+    let entering = "exists (select 1 from earmark.reservations where state = 'queued')";
     for (args, under_way) in [
         (&[][..], selling),
         (&["--url", &world.api.url], selling),
