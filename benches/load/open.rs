@@ -70,7 +70,7 @@ impl Arrivals {
             anyhow::ensure!(started.elapsed() < self.duration + PATIENCE, "calls went unanswered for {PATIENCE:?}");
             sleep(TICK).await;
         }
-        let Shared { idle, tally, .. } = &mut *shared.borrow_mut();
+        let tally = &mut shared.borrow_mut().tally;
         tally.elapsed = started.elapsed();
         Ok(Offered { sent, tally: std::mem::replace(tally, Tally::new()) })
     }
