@@ -49,16 +49,9 @@ impl Shop<'_> {
     }
 
     pub(super) async fn stock_earmark_items(&self, skus: &[String]) -> Result<()> {
-        let put = "select count(*) from unnest($1::text[]) as new (sku), \
-                   earmark.put_item(sku => new.sku)";
-        let adjust = "select outcome::text from earmark.adjust_many(key => $1, adjustments => $2)";
-        for skus in skus.chunks(BULK) {
-            self.sql()?.execute(put, &[&skus]).await?;
-            let deltas = skus.iter().map(|sku| json!({"sku": sku, "delta": PLENTY}));
-            let deltas: Value = deltas.collect();
-            all_ok(&self.sql()?.query(adjust, &[&skus[0], &deltas]).await?)?;
-        }
-        Ok(())
+        let import = "select outcome::text from \
+                      earmark.import_counts($1::text[], array_fill($2::int::bigint, array[cardinality($1::text[])]))";
+        all_ok(&self.sql()?.query(import, &[&skus, &PLENTY]).await?)
     }
 
     /// Makes holds or entries through the batch path without HTTP, and returns their order numbers.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use earmark::internals::Target;
 use redis::cmd;
+use reqwest::Method;
 use tokio::process::Command;
 use tokio_postgres::Client;
 
@@ -185,6 +186,10 @@ impl<'a> Shop<'a> {
         } else if let Some((target, client)) = &mut self.database {
             self.stage.crash_postgres().await?;
             *client = target.connect().await?;
+        }
+        if self.store() == Store::Earmark {
+            let is_ready = async || Ok(self.request(Method::GET, "/readyz", |get| get).await.is_ok());
+            wait_until("the breaker to close", is_ready).await?;
         }
         Ok(())
     }
