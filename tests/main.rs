@@ -1,5 +1,6 @@
 //! One test binary, with a file for each behaviour.
 
+mod access;
 mod activity;
 mod browser;
 mod citus;
@@ -10,9 +11,12 @@ mod door;
 mod embedded;
 mod feed;
 mod flash_sale;
+mod hosts;
 mod interfaces;
+mod limits;
 mod observing;
 mod overload;
+mod release;
 mod sql_lint;
 mod stock_life;
 mod support;

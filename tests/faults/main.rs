@@ -1,0 +1,3 @@
+//! The fault test.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Postgres as people really run it.

@@ -1,0 +1,1 @@
+//! Every limit in docs/limits.md, just below it and just above.
