@@ -1,1 +1,10 @@
-//! Every route and function, with every role and with the credentials of another shop.
+//! Every route and function, with every role and with the credentials of another shop; and where secrets show.
+
+mod function_table;
+mod functions;
+mod grants;
+mod route_table;
+mod routes;
+mod secrets;
+mod shop;
+pub mod snapshot;

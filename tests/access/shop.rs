@@ -1,0 +1,108 @@
+//! A shop with every kind of thing in it.
+
+use serde_json::Value;
+
+use crate::support::Session;
+
+/// In the data of the shop `default`, and of no other.
+pub const MARK: &str = "hush";
+
+/// Calls change different things, so that they are valid in any order. `$M` is the shop's mark.
+const CALLS: &[&str] = &[
+    "put_location('east'",
+    "put_location('$M-depot'",
+    "import_counts('{A, B, $M-short}', '{100, 9, 2}', names => '{$M-name, $M-name, $M-name}'",
+    "adjust('$M-key', 'A', 1, '$M-reason'",
+    r#"put_sale('drop', '[{"sku": "A", "quantity": 20}]', limit_per_buyer => null"#,
+    r#"put_sale('proven', '[{"sku": "A", "quantity": 1}]', proof_of_work => 1"#,
+    r#"put_sale('to-steer', '[{"sku": "A", "quantity": 1}]'"#,
+    r#"put_sale('to-end', '[{"sku": "A", "quantity": 1}]'"#,
+    r#"put_sale('$M-draw', '[{"sku": "A", "quantity": 1}]', mode => 'draw', draws_at => '2100-01-01Z'"#,
+    r#"put_sale('drawn', '[{"sku": "A", "quantity": 1}]', mode => 'draw', draws_at => '2100-01-01Z'"#,
+    "reserve('$M-waiter', '$M-buyer', 'A', sale => '$M-draw', identities => '{$M-card}'",
+    "reserve('$M-entry', '$M-buyer', 'A', sale => 'drawn'",
+    "put_sale('drawn', draws_at => '2020-01-01Z'",
+    r#"reserve('held', 'ann', 'A', sale => 'drop', metadata => '"$M-metadata"'"#,
+    r#"reserve('to-release', 'ann', 'A', sale => 'drop', metadata => '"$M-metadata"'"#,
+    "reserve('to-confirm', '$M-buyer', 'A'",
+    "reserve('paid', '$M-buyer', 'A', 9",
+    "confirm('paid', '$M-payment'",
+    "fulfill('$M-shipment', 'paid', '[{\"sku\": \"A\", \"quantity\": 3}]'",
+    "reserve('$M-at-risk', '$M-buyer', '$M-short', 2",
+    "count('$M-count', '$M-short', 1",
+    "block_buyer('blocked', '$M-reason'",
+    "block_buyer('$M-blocked'",
+    "create_consumer('erp'",
+    "create_consumer('to-delete'",
+    "create_consumer('$M-consumer'",
+];
+
+/// What no call makes at once: a broker, the record of deliveries, and a finding for the audit.
+const STATEMENTS: &[&str] = &[
+    "select earmark.confirm('paid', 'unmatched', shop => '$S')",
+    "select earmark_core.add_built_in_secret('$S')",
+    "select earmark_core.add_outcomes('$S', '{drop}', '{$M-outcome}', '{1}')",
+    "insert into earmark_core.endpoints (shop, id, kind, concurrency, created_at, leased_until)
+     values ('$S', 'broker', 'broker', 1, now(), now())",
+    "insert into earmark_core.cursors values ('$S', 'broker', 'broker', 0, now())",
+    r#"insert into earmark_core.attempts (shop, endpoint, last_attempt, size, any_failed, recorded_at, entries)
+       values ('$S', '$WEBHOOK', 0, 1, true, now(), '[{"at": "2020-01-01Z", "error": "$M-error"}]')"#,
+    r#"insert into earmark_core.dead_letters (shop, endpoint, position, subject, event, attempts, died_at)
+       values ('$S', '$WEBHOOK', 1, '$M-subject', '{"id": "1", "type": "earmark.stock.low"}', 1, now())"#,
+    "update earmark_core.buyers set used = 0 where shop = '$S' and sale = 'drawn'",
+];
+
+pub struct Shop {
+    pub name: String,
+    /// What stands for each id that Earmark chose, and for the webhooks' URL.
+    blanks: Vec<(&'static str, String)>,
+}
+
+pub fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not text")).to_owned()
+}
+
+impl Shop {
+    pub async fn empty(sql: &Session, name: &str) -> Self {
+        sql.call(&format!("create_shop('{name}')")).await;
+        let mark = if name == "default" { MARK } else { "plain" };
+        Self { name: name.into(), blanks: vec![("$S", name.into()), ("$M", mark.into())] }
+    }
+
+    pub async fn filled(sql: &Session, name: &str, webhook_url: &str) -> Self {
+        let mut shop = Self::empty(sql, name).await;
+        for call in CALLS {
+            shop.call(sql, call).await;
+        }
+        shop.blanks.push(("$URL", webhook_url.into()));
+        for (blank, call) in [
+            ("$WEBHOOK", "create_webhook('$URL', description => '$M-description'"),
+            ("$SPARE", "create_webhook('$URL', description => '$M-spare'"),
+            ("$KID", "create_signing_secret('$M-secret'"),
+            ("$KEY", "create_key('read', '$M-key'"),
+        ] {
+            let id = text(&shop.call(sql, call).await["id"]);
+            shop.blanks.push((blank, id));
+        }
+        for statement in STATEMENTS {
+            sql.run(&shop.fill(statement)).await;
+        }
+        shop
+    }
+
+    pub fn fill(&self, text: &str) -> String {
+        // `$S` begins `$SPARE`, so it goes last.
+        self.blanks.iter().rev().fold(text.to_owned(), |text, (blank, value)| text.replace(blank, value))
+    }
+
+    /// The `data` of a call that lacks its shop and closing bracket.
+    pub async fn call(&self, sql: &Session, call: &str) -> Value {
+        let mut row = sql.call(&self.fill(&format!("{call}, shop => '$S')"))).await;
+        assert_eq!(row["outcome"], "ok", "{call}: {row}");
+        row["data"].take()
+    }
+
+    pub async fn key(&self, sql: &Session, role: &str) -> String {
+        text(&self.call(sql, &format!("create_key('{role}'")).await["key"])
+    }
+}
