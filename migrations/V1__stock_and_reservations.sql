@@ -77,6 +77,7 @@ create table sales (
     seed             text,
     drawn_at         timestamptz,
     drawn_entries    integer,
+    proof_of_work    integer check (proof_of_work >= 1),
     primary key (shop, sale),
     check (starts_at < ends_at)
 );
@@ -102,6 +103,16 @@ create table sale_items (
     constraint figures_add_up check (quantity = available + held + sold + lost + handed_back)
 ) with (fillfactor = 50);
 create index live_sale_items on sale_items (shop, sku) where live;
+
+-- How the API has answered requests to reserve in each sale. A refusal writes nothing of its own,
+-- so each process counts in memory and adds its counts here.
+create table sale_outcomes (
+    shop     text collate "C",
+    sale     text collate "C",
+    outcome  text collate "C",
+    requests bigint not null,
+    primary key (shop, sale, outcome)
+) with (fillfactor = 50);
 
 -- `cap` is the sale's limit as it stood when the buyer last took units.
 create table buyers (

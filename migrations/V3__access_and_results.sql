@@ -27,7 +27,8 @@ create table installation (
     singleton    boolean primary key default true check (singleton),
     sql_revision integer not null default 0,
     sql_checksum text not null default '',
-    distributed  boolean not null default false
+    distributed  boolean not null default false,
+    capturing    boolean not null default false
 );
 insert into installation default values;
 
@@ -42,7 +43,8 @@ create type earmark.item_result as (
 create type earmark.sale_result as (
     outcome text, detail text, sale text, state text, starts_at timestamptz, ends_at timestamptz,
     ended_at timestamptz, hold_seconds integer, limit_per_buyer integer, mode text, items jsonb, created boolean,
-    holds_per_buyer integer, max_waiting integer, max_wait_seconds integer, waiting bigint, draws_at timestamptz, draw jsonb
+    holds_per_buyer integer, max_waiting integer, max_wait_seconds integer, waiting bigint, draws_at timestamptz, draw jsonb,
+    proof_of_work integer
 );
 
 create type earmark.reservation_result as (

@@ -38,5 +38,3 @@ create table captured_events (
     payload       json not null,
     primary key (shop, position)
 );
-
-alter table installation add column capturing boolean not null default false;

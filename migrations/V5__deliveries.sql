@@ -48,7 +48,7 @@ create table retries (
     due_at          timestamptz,
     last_error      text,
     primary key (shop, endpoint, position)
-) with (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 1000, vacuum_truncate = off);
+);
 
 create table dead_letters (
     shop       text collate "C",

@@ -26,7 +26,7 @@ create table queues (
     cut_reasons   text[] not null default '{}',
     sweeping      boolean not null default false,
     primary key (shop, sku, sale)
-) with (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 1000, vacuum_truncate = off);
+) with (fillfactor = 50);
 create index queues_due on queues (shop, due_at) where due_at is not null;
 create index queues_to_sweep on queues (shop) where sweeping;
 
@@ -43,7 +43,7 @@ create table queue_entries (
     quantities integer[] not null,
     locations  text[] collate "C" not null,
     primary key (shop, sku, sale, last_place)
-) with (toast_tuple_target = 8160, autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 1000, vacuum_truncate = off);
+) with (toast_tuple_target = 8160);
 
 -- The place that a draw gave to each ticket, in blocks. It spares the draw an update of every entrant.
 create table drawn_places (
@@ -89,20 +89,3 @@ create table blocked_buyers (
 create type picks as (ids text[] collate "C", places bigint[], placements placement[], free bigint[], is_cut_short boolean);
 
 create type entrant as (id text collate "C", sku text collate "C", ticket bigint, quantity integer, location text collate "C", lot bytea);
-
-do $$
-declare
-    v_column record;
-    v_has_lz4 boolean := (select 'lz4' = any (enumvals) from pg_settings where name = 'default_toast_compression');
-begin
-    for v_column in
-        select a.attrelid::regclass as relation, a.attname
-        from pg_attribute a
-        join pg_type t on t.oid = a.atttypid and t.typcategory in ('A', 'V')
-        where a.attrelid = any (array['queues', 'queue_entries', 'drawn_places', 'draw_results']::regclass[])
-    loop
-        execute format('alter table %1$s alter %2$I set statistics 0, alter %2$I set compression %3$s', v_column.relation, v_column.attname,
-                       case when v_has_lz4 then 'lz4' else 'pglz' end);
-    end loop;
-end
-$$;

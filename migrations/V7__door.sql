@@ -23,6 +23,3 @@ create table spent_proofs (
     reservation text collate "C" not null,
     primary key (shop, expires_at, nonce)
 );
-
-alter table sales add column proof_of_work integer check (proof_of_work >= 1);
-alter type earmark.sale_result add attribute proof_of_work integer;
