@@ -97,15 +97,10 @@ $$;
 create or replace function earmark.draw_entries(sale text, after bigint default 0, max_rows bigint default 100, shop text default 'default')
 returns table (rank bigint, id text, sku text) language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
-declare
-    v_sale sales;
 begin
     perform admit(shop, 'read');
-    perform check_name('sale', sale), check_number('after', after, 0, max_quantity()), check_number('max_rows', max_rows, 1, 10000);
-    select * into v_sale from sales s where s.shop = shop and s.sale = sale;
-    if not found then
-        perform refuse('not_found', format('there is no sale %s', quoted(sale)));
-    elsif v_sale.drawn_at is null then
+    perform check_number('after', after, 0, max_quantity()), check_number('max_rows', max_rows, 1, 10000);
+    if (find_sale(shop, sale)).drawn_at is null then
         perform refuse('wrong_state', format('the sale %s has not been drawn', quoted(sale)));
     end if;
     return query

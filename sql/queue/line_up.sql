@@ -26,7 +26,7 @@ $$;
 
 -- Someone who would only have waited for a returned unit has lost nothing by the line being full.
 create or replace function line_full(p_sale sales, p_sku text, p_sold_out text) returns text language sql stable
-return case when p_sale.mode <> 'instant'
+return case when queues_everyone(p_sale.mode)
             then refusal('busy', format('the line for %s is full; try again when others have left it', quoted(p_sku)), '{"line_full": true}')
             else refusal('sold_out', format('not enough of %s, and its waitlist is full', quoted(p_sku)),
                          split_part(p_sold_out, E'\n', 2)::jsonb || '{"line_full": true}') end;
@@ -129,7 +129,7 @@ begin
 
         -- In a sale that queues everyone, units may be lying free for them.
         v_item := array_position(p_supply.skus, e.sku);
-        v_due_at := case when p_sale.mode <> 'instant' and not awaits_draw(p_sale)
+        v_due_at := case when queues_everyone(p_sale.mode) and not awaits_draw(p_sale)
                           and 0 < any (p_supply.free[p_supply.first_slot[v_item]:p_supply.first_slot[v_item + 1] - 1]) then p_now else v_lapse end;
         insert into queues as q (shop, sku, sale, tail, waiting, due_at) values (p_shop, e.sku, v_sale, e.last_place, e.size, v_due_at)
         on conflict (shop, sku, sale) do update set tail = excluded.tail, waiting = q.waiting + excluded.waiting, due_at = least(q.due_at, excluded.due_at)

@@ -95,7 +95,10 @@ begin
     return reservation_result(r);
 exception when sqlstate 'EM000' then
     return refused(null::earmark.reservation_result, sqlerrm);
-when unique_violation then
+when unique_violation or internal_error then
+    if not met_twin(sqlstate, sqlerrm) then
+        raise;
+    end if;
     -- Someone with one of the same identities has just taken units.
     return refused(null::earmark.reservation_result, busy());
 end

@@ -139,8 +139,10 @@ begin
             v_batch := confirm_batch(shop, actor(), array[id], array[payment], array[allow_late], array[expected_version], null, null, '{}');
             exit when v_batch.outcomes[1] <> 'blocked';
             raise sqlstate 'EM001';
-        exception when check_violation or unique_violation or sqlstate 'EM001' then
-            if not pause_before_retry(v_try) then
+        exception when check_violation or unique_violation or internal_error or sqlstate 'EM001' then
+            if sqlstate <> 'EM001' and not met_twin(sqlstate, sqlerrm) then
+                raise;
+            elsif not pause_before_retry(v_try) then
                 perform raise_refusal(busy());
             end if;
         end;

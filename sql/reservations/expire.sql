@@ -18,13 +18,14 @@ declare
         select r from unnest(read_reservations(p_shop, array(select distinct unnest(p_ids) collate "C" order by 1))) r
         where r.state = 'held' and r.expires_at <= p_due_by and (p_skus is null or r.skus && p_skus));
     v_skus text[] := held_skus(v_due);
+    v_reachable reservations[];
     v_holds reservations[];
 begin
     stuck := case when stuck is null then lock_items(p_shop, v_skus, null) else lock_items_briefly(p_shop, v_skus, stuck) end;
-    v_holds := try_lock_reservations(p_shop, array(select r.id from unnest(v_due) r where not r.skus && stuck));
+    v_reachable := case when stuck = '{}' then v_due else array(select r from unnest(v_due) r where not r.skus && stuck) end;
+    v_holds := try_lock_reservations(p_shop, array(select r.id from unnest(v_reachable) r));
     -- One that has changed since it was read waits for the next look.
-    v_holds := array(select h.locked from (select unnest(v_holds) as locked,
-                                                  unnest(array(select r.version from unnest(v_due) r where not r.skus && stuck)) as version) h
+    v_holds := array(select h.locked from (select unnest(v_holds) as locked, (unnest(v_reachable)).version) h
                      where (h.locked).version = h.version);
     v_holds := end_holds(p_shop, 'earmark', v_holds, 'expired');
     expired := cardinality(v_holds);

@@ -1,17 +1,3 @@
--- Between tries of a call that found a lock held or a twin under way. False once it is time to give up.
-create or replace function pause_before_retry(p_try integer) returns boolean language plpgsql as $$
-begin
-    if p_try >= 30 then
-        return false;
-    end if;
-    perform pg_sleep(0.002 * (p_try - 1));
-    return true;
-end
-$$;
-
-create or replace function busy() returns text language sql stable
-return refusal('busy', 'another transaction holds a lock on what this call needs; try again');
-
 -- Packs requests for reserve_batch and runs it until none is blocked. Ids are distinct.
 create or replace function reserve_requests(p_shop text, p_sale text, p_requests reservations[], p_waitlist boolean)
 returns setof earmark.reservation_result language plpgsql as $$
@@ -37,7 +23,7 @@ begin
     into v_lines from unnest(p_requests) r, unnest(r.asked_lines) l;
 
     -- A try that is undone would undo its serving of waiters too.
-    if not exists (select from sales s where s.shop = p_shop and s.sale = p_sale and s.mode <> 'instant') then
+    if not exists (select from sales s where s.shop = p_shop and s.sale = p_sale and queues_everyone(s.mode)) then
         loop
             exit when not serve_awaited(p_shop, v_skus);
         end loop;
@@ -52,11 +38,10 @@ begin
             -- Undoes the try, so that its locks are free during the pause.
             raise sqlstate 'EM001';
         exception when unique_violation or check_violation or internal_error or sqlstate 'EM001' then
-            -- A twin has committed. Only READ COMMITTED can look again and see it. Citus loses the
-            -- error's code where it copies rows to a node.
-            if sqlstate like 'XX%' and sqlerrm !~ '_pkey_[0-9]+' then
+            if sqlstate <> 'EM001' and not met_twin(sqlstate, sqlerrm) then
                 raise;
             elsif sqlstate <> 'EM001' and current_setting('transaction_isolation') <> 'read committed' then
+                -- Only READ COMMITTED can look again and see the twin.
                 raise serialization_failure using message = 'could not serialize access: a concurrent reservation has the same id or buyer';
             elsif not pause_before_retry(v_try) then
                 raise;

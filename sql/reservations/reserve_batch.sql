@@ -76,7 +76,7 @@ begin
         if p_sale is not null then
             select * into v_sale from sales s where s.shop = p_shop and s.sale = p_sale;
         end if;
-        if v_supply.awaited and v_sale.mode is distinct from 'queue' and v_sale.mode is distinct from 'draw' then
+        if v_supply.awaited and not queues_everyone(v_sale.mode) then
             v_locked := after_waiters(p_shop, p_sale, p_skus, v_locked);
             v_supply := read_supply(p_shop, p_sale, p_skus, v_due_by);
         end if;
@@ -94,7 +94,7 @@ begin
         into v_existing, v_stored, v_blocks_anyone;
 
         v_free := v_supply.free;
-        if v_sale.mode <> 'instant' then
+        if queues_everyone(v_sale.mode) then
             -- Everyone finds no units here, and goes on to line_up.
             p_waitlist := array_fill(true, array[cardinality(p_ids)]);
             v_free := array_fill(0, array[cardinality(v_free)]);

@@ -16,7 +16,7 @@ begin
     return array(select k.sku from (select unnest(p_skus) as sku) k
                  where (select (select true from sale_items i
                                 where i.shop = p_shop and i.sale = p_sale and i.sku = k.sku
-                                  and (i.available > 0 or (i.held > 0 and (p_waits or s.mode <> 'instant'))) limit 1)
+                                  and (i.available > 0 or (i.held > 0 and (p_waits or queues_everyone(s.mode)))) limit 1)
                         from sales s where s.shop = p_shop and s.sale = p_sale and not s.paused and coalesce(s.starts_at <= v_now, true)));
 end
 $$;

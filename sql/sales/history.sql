@@ -1,16 +1,3 @@
-create or replace function find_sale(p_shop text, p_sale text) returns sales language plpgsql as $$
-declare
-    v sales;
-begin
-    perform check_name('sale', p_sale);
-    select * into v from sales s where s.shop = p_shop and s.sale = p_sale;
-    if not found then
-        perform refuse('not_found', format('there is no sale %s', quoted(p_sale)));
-    end if;
-    return v;
-end
-$$;
-
 -- The whole history is summed forward from the sale's creation. With `since` it is summed back from
 -- the present figures instead, so that a poll reads only the newest ledger rows.
 create or replace function earmark.sale_history(

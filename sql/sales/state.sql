@@ -19,17 +19,30 @@ begin
 end
 $$;
 
-create or replace function sale_result(p_shop text, p_sale text, p_outcome text default 'ok')
-returns earmark.sale_result language plpgsql as $$
+-- In a queue or a draw nobody gets units at once. False for ordinary stock, which has no mode.
+create or replace function queues_everyone(p_mode text) returns boolean language sql immutable
+return coalesce(p_mode <> 'instant', false);
+
+create or replace function find_sale(p_shop text, p_sale text) returns sales language plpgsql as $$
 declare
     v sales;
-    v_items jsonb;
-    v_waiting bigint;
 begin
+    perform check_name('sale', p_sale);
     select * into v from sales s where s.shop = p_shop and s.sale = p_sale;
     if not found then
         perform refuse('not_found', format('there is no sale %s', quoted(p_sale)));
     end if;
+    return v;
+end
+$$;
+
+create or replace function sale_result(p_shop text, p_sale text, p_outcome text default 'ok')
+returns earmark.sale_result language plpgsql as $$
+declare
+    v sales := find_sale(p_shop, p_sale);
+    v_items jsonb;
+    v_waiting bigint;
+begin
     select coalesce(jsonb_agg(to_jsonb(t) order by t.sku), '[]'), sum(t.waiting) into v_items, v_waiting
     from (select i.sku, sum(i.quantity) as quantity, sum(i.available) as available, sum(i.held) as held, sum(i.sold) as sold,
                  sum(i.lost) as lost, sum(i.handed_back) as handed_back, min(i.limit_per_buyer) as limit_per_buyer,
@@ -61,7 +74,7 @@ create or replace function earmark.get_sale(sale text, shop text default 'defaul
 returns earmark.sale_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
     perform admit(shop, 'read');
-    return sale_result(shop, check_name('sale', sale));
+    return sale_result(shop, sale);
 exception when sqlstate 'EM000' then
     return refused(null::earmark.sale_result, sqlerrm);
 end
