@@ -5,7 +5,7 @@ use tokio_postgres::error::SqlState;
 use super::{Batcher, Job};
 use crate::db::pool::{Connection, DbError};
 use crate::store::Error;
-use crate::store::batches::{Batch, Outcome, Traces};
+use crate::store::batches::{Batch, Outcome, Trip};
 
 impl<B: Batch> Batcher<B> {
     /// Answers the requests, except those that were blocked, which it hands back. A batch that raises
@@ -23,8 +23,9 @@ impl<B: Batch> Batcher<B> {
             }
             let requests: Vec<&B::Request> = jobs.iter().map(|job| &job.request).collect();
             let locking = self.contention.locking(shop, failed_before);
-            let traces = Traces::of(jobs.iter().filter_map(|job| Some((B::id(&job.request), job.trace.as_ref()?))));
-            let error = match lane.send(connection, &requests, &locking, &traces).await {
+            let traces =
+                jobs.iter().filter_map(|job| Some((B::id(&job.request), job.trace.as_ref()?.as_str()))).collect();
+            let error = match lane.send(Trip { connection, locking, traces }, &requests).await {
                 Ok(decided) => {
                     let blocked = decided.outcomes.iter().any(|outcome| matches!(outcome, Err(Error::Contended)));
                     self.contention.note_stuck(shop, decided.stuck, blocked);

@@ -1,16 +1,15 @@
 //! What the door needs from the database: signing secrets, spent proofs, and buyers' own releases.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
 use tokio_postgres::types::{Json, Type};
 
-use super::batches::{Batch, Decided, Locking, Traces, column, decide};
+use super::batches::{Batch, Decided, Trip, call, column};
 use super::{Actor, Answer, Error, Store};
-use crate::db::pool::{Connection, DbError, Param, Share};
+use crate::db::pool::{DbError, Param, Share};
 
 #[derive(Deserialize)]
 pub struct SigningSecret {
@@ -88,24 +87,16 @@ impl Batch for Spends {
         &request.id
     }
 
-    async fn send(
-        &self,
-        connection: &mut Connection,
-        spends: &[&Spend],
-        locking: &Locking,
-        _: &Traces<'_>,
-    ) -> Result<Decided, DbError> {
-        let params: [Param; 5] = [
+    async fn send(&self, trip: Trip<'_>, spends: &[&Spend]) -> Result<Decided, DbError> {
+        let params: [Param; _] = [
             (&self.0.shop, Type::TEXT),
             (&column(spends, |spend| &spend.id), Type::TEXT_ARRAY),
             (&column(spends, |spend| spend.proof.as_ref().ok().map(|proof| &proof.nonce)), Type::TEXT_ARRAY),
             (&column(spends, |spend| spend.proof.as_ref().ok().map(|proof| proof.expires_at)), Type::TIMESTAMPTZ_ARRAY),
-            (&locking.wait_ms, Type::INT4),
+            (&trip.locking.wait_ms, Type::INT4),
         ];
-        let sql = "select earmark_core.spend_proofs($1, $2, $3, $4, $5)";
-        let rows = connection.query(sql, &params, Duration::from_secs(20)).await?;
-        let outcomes: Vec<&str> = rows[0].try_get(0).map_err(DbError::Statement)?;
-        let outcomes = outcomes.into_iter().zip(spends).map(|(outcome, spend)| match (outcome, &spend.proof) {
+        let outcomes: Vec<String> = call(trip.connection, "spend_proofs", &params).await?;
+        let outcomes = outcomes.iter().zip(spends).map(|(outcome, spend)| match (outcome.as_str(), &spend.proof) {
             ("ok" | "replayed", _) => Ok(Answer { replayed: false, created: false, waited: false, body: Bytes::new() }),
             (_, Err(fault)) => Err(fault.clone()),
             ("expired", _) => Err(proof_expired()),
@@ -138,23 +129,14 @@ impl Batch for OwnReleases {
         &request.id
     }
 
-    async fn send(
-        &self,
-        connection: &mut Connection,
-        requests: &[&OwnRelease],
-        locking: &Locking,
-        traces: &Traces<'_>,
-    ) -> Result<Decided, DbError> {
-        let params: [Param; 8] = [
+    async fn send(&self, trip: Trip<'_>, requests: &[&OwnRelease]) -> Result<Decided, DbError> {
+        let params: [Param; _] = [
             (&self.0.shop, Type::TEXT),
             (&self.0.name, Type::TEXT),
             (&column(requests, |request| &request.id), Type::TEXT_ARRAY),
             (&column(requests, |request| &request.buyer), Type::TEXT_ARRAY),
             (&column(requests, |request| &request.sale), Type::TEXT_ARRAY),
-            (&locking.wait_ms, Type::INT4),
-            (&traces.0, Type::JSONB),
-            (&locking.stuck, Type::TEXT_ARRAY),
         ];
-        decide(connection, "select earmark_core.release_own_batch($1, $2, $3, $4, $5, $6, $7, $8)", &params).await
+        trip.decide("release_own_batch", &params).await
     }
 }
