@@ -26,7 +26,7 @@ declare
 begin
     select * into v from signing_secrets s where s.shop = p_shop and s.id = p_id;
     if not found then
-        perform refuse('not_found', format('the shop %s has no signing secret with the id %s', quoted(p_shop), quoted(p_id)));
+        perform refuse('not_found', format('the shop %s has no signing secret with that id', quoted(p_shop)));
     end if;
     return to_jsonb(v) - 'shop';
 end
@@ -78,7 +78,7 @@ comment on function earmark.revoke_signing_secret is
     'Revokes and erases a signing secret, by its id in earmark.signing_secrets. Every process refuses its tokens within half a second.';
 
 create or replace view earmark.signing_secrets with (security_barrier) as
-select s.shop, s.id, s.name, s.built_in, s.created_at, s.revoked_at from signing_secrets s where s.shop in (select v.shop from visible_shops v);
+select s.shop, s.id, s.name, s.built_in, s.created_at, s.revoked_at from signing_secrets s where s.shop in (select v.shop from administered_shops v);
 
 comment on view earmark.signing_secrets is 'The secrets that sign buyer tokens, without their text.';
 comment on column earmark.signing_secrets.shop is 'The shop.';
