@@ -72,7 +72,7 @@ declare
     v_skus text[];
 begin
     perform admit(shop, 'read');
-    perform check_number('max_rows', max_rows, 1, 10000);
+    perform check_number('max_rows', max_rows, 1, 10000), check_number('the number of skus', cardinality(skus), 0, 10000, false);
     if skus is null then
         v_skus := array(select i.sku from items i where i.shop = shop and i.sku > coalesce(after, '') order by i.sku limit max_rows);
     else
@@ -93,8 +93,7 @@ declare
 begin
     perform admit(shop, 'stock');
     perform check_name('location', location), check_number('priority', priority, -1000000, 1000000, false);
-    insert into locations (shop, location) values (shop, location) on conflict do nothing;
-    v_created := found;
+    v_created := add_locations(shop, array[location]);
     update locations l set priority = coalesce(priority, l.priority) where l.shop = shop and l.location = location
     returning l.priority into priority;
     return row('ok'::text, null::text, jsonb_build_object('location', location, 'priority', priority, 'created', v_created));
