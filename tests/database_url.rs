@@ -95,6 +95,10 @@ fn refusals_name_the_cause_and_hide_the_password() {
         ("password=hunter2 gssencmode=require", "gssencmode"),
         ("password='hunter2", "closing quote"),
         ("password=a hunter2", "key=value"),
+        ("password=a hunter2=b", "follows the password"),
+        ("host= password=hunter2", "run into `host`"),
+        ("postgres://u@h/d&password=hunter2", "run into `dbname`"),
+        ("postgres://h/d?user=u;password=hunter2", "run into `user`"),
         (&"hunter2".repeat(3000), "bytes long"),
     ] {
         let error = format!("{:#}", Target::parse(text).unwrap_err());

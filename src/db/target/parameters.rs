@@ -68,8 +68,20 @@ fn honoured_name(key: &str) -> Option<&'static str> {
 impl Parameters {
     pub fn new(pairs: Pairs) -> Result<Parameters> {
         let mut parameters = Parameters(BTreeMap::new());
+        let mut follows_password = false;
         for (key, value) in pairs {
+            // An unquoted password may run on into what looks like the next parameter.
+            ensure!(
+                is_known(&key) || !follows_password,
+                "an unknown parameter follows the password; if it is part of it, quote or percent-encode it"
+            );
             ensure!(is_known(&key), "unknown parameter `{key}`");
+            follows_password = key.eq_ignore_ascii_case("password");
+            // Errors show the other values.
+            ensure!(
+                follows_password || !value.to_ascii_lowercase().contains("password="),
+                "the password has run into `{key}`: a value or a separator is missing"
+            );
             ensure!(!value.contains('\0'), "`{key}` holds a NUL byte");
             ensure!(key != "gssencmode" || value != "require", "`gssencmode=require` is not supported; use `sslmode`");
             // `ssl=true` says less than an `sslmode` beside it, and must not weaken it.
