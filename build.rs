@@ -24,8 +24,14 @@ fn main() -> io::Result<()> {
     for file in files {
         script += &fs::read_to_string(file)?.replace("\r\n", "\n");
     }
+    println!("cargo::rustc-env=SQL_CHECKSUM={:016x}", checksum(&script));
     let out_dir = env::var_os("OUT_DIR").ok_or_else(|| io::Error::other("OUT_DIR is not set"))?;
     fs::write(Path::new(&out_dir).join("install.sql"), script)
+}
+
+/// FNV-1a. It only tells builds apart, and unlike the standard library's hash it never changes.
+fn checksum(text: &str) -> u64 {
+    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
 fn sql_files(path: &Path) -> io::Result<Vec<PathBuf>> {

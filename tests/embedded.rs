@@ -240,7 +240,10 @@ async fn failures_say_why_and_the_log_is_bounded() {
     assert!(error.contains("EARMARK_POSTGRES_BIN names /no/such"), "{error}");
     fs::write(dir.path().join("postgres/data/PG_VERSION"), "99\n").unwrap();
     let error = format!("{:#}", Embedded::start(dir.path()).await.err().unwrap());
-    assert!(error.contains("needs Postgres 99"), "{error}");
+    for step in ["needs Postgres 99", "apt install postgresql-99", "earmark backup", "postgres-99'", "earmark restore"]
+    {
+        assert!(error.contains(step), "{error}");
+    }
 }
 
 /// Packs the Postgres in `bin_dir` as a release. It keeps the folders' places relative to each

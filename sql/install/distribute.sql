@@ -1,16 +1,25 @@
+create or replace function is_distributed(p_table regclass) returns boolean language plpgsql stable as $$
+declare
+    v_found boolean := false;
+begin
+    if to_regclass('pg_dist_partition') is not null then
+        execute format('select exists (select from %I where logicalrelid = $1)', 'pg_dist_partition') into v_found using p_table;
+    end if;
+    return v_found;
+end
+$$;
+
 -- Distributes whatever is not yet distributed, so it also takes in the tables of later migrations.
 -- The statements are dynamic because Citus's functions exist only where Citus does.
 create or replace function spread_over_nodes(p_shards integer default null) returns void language plpgsql as $$
 declare
     v_table regclass;
-    v_done boolean;
     v_function regprocedure;
 begin
     -- The ledger's triggers read no table, so they are safe on a shard.
     perform set_config('citus.enable_unsafe_triggers', 'on', true);
     foreach v_table in array '{api_keys,grants,installation}'::regclass[] || array(select shop_tables()) loop
-        execute format('select exists (select from %I where logicalrelid = $1)', 'pg_dist_partition') into v_done using v_table;
-        continue when v_done;
+        continue when is_distributed(v_table);
         execute format(case when v_table not in (select shop_tables()) then 'select create_reference_table(%L)'
                             when v_table = 'shops'::regclass then 'select create_distributed_table(%L, ''shop'', shard_count => %s)'
                             else 'select create_distributed_table(%L, ''shop'', colocate_with => ''shops'')' end, v_table, p_shards);

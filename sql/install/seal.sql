@@ -3,10 +3,16 @@
 -- Reports that need whole scans opt out with `set enable_seqscan = on`.
 create or replace function seal() returns void language plpgsql as $$
 declare
-    v_distributed boolean := (select i.distributed from installation i);
+    v_distributed boolean := is_distributed('shops'::regclass);
     v_function regprocedure;
     v_grantee text;
 begin
+    -- Citus was left behind by a dump. Its nodes had drawn outbox ids from ranges of their own.
+    if not v_distributed and (select i.distributed from installation i) then
+        update installation set distributed = false;
+        perform setval('outbox_id_seq', greatest(nextval('outbox_id_seq'), (select max(o.id) from outbox o)));
+    end if;
+
     for v_function in
         select p.oid from pg_proc p
         where p.pronamespace in ('earmark'::regnamespace, 'earmark_core'::regnamespace)

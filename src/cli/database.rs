@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::exit::Fault;
 use crate::db::embedded::Embedded;
-use crate::db::migrate::{check_migrated, migrate};
+use crate::db::migrate::{check_migrated, is_installed, migrate, migrate_if_older};
 use crate::db::pool::Pool;
 use crate::db::target::Target;
 use crate::store::Store;
@@ -35,6 +35,17 @@ pub struct Database {
     embedded: Option<Embedded>,
 }
 
+impl Database {
+    pub fn is_embedded(&self) -> bool {
+        self.embedded.is_some()
+    }
+
+    /// Whatever build opens an embedded database is the one that its user wants.
+    async fn migrate(&self) -> Result<()> {
+        if self.is_embedded() { migrate(&self.target).await } else { migrate_if_older(&self.target).await }
+    }
+}
+
 impl DatabaseArgs {
     fn url(&self) -> Option<&str> {
         self.database_url.as_deref().filter(|url| !url.trim().is_empty())
@@ -44,7 +55,12 @@ impl DatabaseArgs {
         self.data_dir.clone().unwrap_or_else(Embedded::default_data_dir)
     }
 
-    async fn reach(&self) -> Result<Database> {
+    pub fn is_embedded_in_use(&self) -> Result<bool> {
+        Ok(self.url().is_none() && Embedded::is_in_use(&self.data_dir())?)
+    }
+
+    /// Starts or creates an embedded server, and installs nothing.
+    pub async fn reach(&self) -> Result<Database> {
         let (target, place, embedded) = match self.url() {
             Some(url) => {
                 let target = Target::parse(url).map_err(Fault::Usage)?;
@@ -72,7 +88,7 @@ impl DatabaseArgs {
 
     pub async fn open_and_migrate(&self) -> Result<Database> {
         let database = self.reach().await?;
-        migrate(&database.target).await?;
+        database.migrate().await?;
         Ok(database)
     }
 
@@ -85,9 +101,8 @@ impl DatabaseArgs {
     /// For tools. They set up a new database, but upgrading a shared one is a deployment's decision.
     pub async fn open(&self) -> Result<Database> {
         let database = self.reach().await?;
-        let is_new = "select to_regclass('earmark_core.installation') is null";
-        if database.embedded.is_some() || database.target.connect().await?.query_typed_one(is_new, &[]).await?.get(0) {
-            migrate(&database.target).await?;
+        if database.is_embedded() || !is_installed(&database.target.connect().await?).await? {
+            database.migrate().await?;
         } else {
             check_migrated(&database.target).await?;
         }

@@ -1,6 +1,7 @@
 //! The command line: a file for each subcommand.
 
 mod audit;
+mod backup;
 mod database;
 mod demo;
 mod doctor;
@@ -62,6 +63,10 @@ enum Command {
     Worker(serve::WorkerArgs),
     /// Bring the database up to this version, and exit
     Migrate(JsonArg),
+    /// Write the database to a file, even while it serves
+    Backup(backup::BackupArgs),
+    /// Fill the database from a backup, wholly or not at all
+    Restore(backup::RestoreArgs),
     /// Check a deployment before a sale. It changes nothing
     Doctor(doctor::DoctorArgs),
     /// Play a whole flash sale over HTTP in a throwaway shop, and check the result
@@ -122,9 +127,11 @@ async fn dispatch(cli: Cli) -> Result<ExitCode> {
         Command::Serve(args) => serve::serve(database, args).await?,
         Command::Worker(args) => serve::work(database, args).await?,
         Command::Migrate(output) => {
-            database.open_and_migrate().await?;
+            crate::db::migrate::migrate(&database.reach().await?.target).await?;
             output.say(&json!({"ok": true}), "The database is up to date.")?;
         }
+        Command::Backup(args) => backup::back_up(database, args).await?,
+        Command::Restore(args) => backup::restore(database, args).await?,
         Command::Doctor(args) => return doctor::run(database, args).await,
         Command::Demo(args) => return demo::run(database, args).await,
         Command::Distribute { shards, output } => {
@@ -150,7 +157,7 @@ async fn dispatch(cli: Cli) -> Result<ExitCode> {
 
 fn start_logging(filter: &str, format: LogFormat) -> Result<()> {
     // At lower levels tokio-postgres logs parameters, and some of those are secrets.
-    let filter = EnvFilter::try_new(format!("{filter},refinery_core=warn,tokio_postgres=warn"))?;
+    let filter = EnvFilter::try_new(format!("{filter},tokio_postgres=warn"))?;
     let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
     match format {
         LogFormat::Text => logger.with_target(false).with_ansi(std::io::stderr().is_terminal()).init(),

@@ -1,5 +1,6 @@
-//! Reaching Postgres: where it is, the pool, the schema and the embedded server.
+//! Reaching Postgres: where it is, the pool, the schema, backups and the embedded server.
 
+pub mod backup;
 mod breaker;
 pub mod embedded;
 pub mod migrate;

@@ -68,8 +68,8 @@ async fn it_notices_a_database_of_another_version() {
     Diagnosis::of(&database.target, &[]).await.expect(&[("versions", "fail", "not migrated")]);
     assert_eq!(sql.value("select sql_checksum from earmark_core.installation").await, "older");
 
-    sql.run("update earmark_core.installation set sql_revision = 1000").await;
-    Diagnosis::of(&database.target, &[]).await.expect(&[("versions", "warn", "revision 1000")]);
+    sql.run("update earmark_core.installation set sql_revision = 999000000").await;
+    Diagnosis::of(&database.target, &[]).await.expect(&[("versions", "warn", "revision 999000000")]);
 }
 
 #[tokio::test]

@@ -20,8 +20,9 @@ use anyhow::{Context, Result};
 use tokio::sync::oneshot;
 
 use super::target::Target;
+use folder::Folder;
 use member::Member;
-pub(super) use programs::find_psql;
+pub(super) use programs::{find_psql, find_tool};
 
 /// The name of both the database and the superuser that owns it.
 const NAME: &str = "earmark";
@@ -71,6 +72,13 @@ impl Embedded {
                 Err(_) => tokio::time::sleep(WATCH_INTERVAL).await,
             }
         }
+    }
+
+    /// Whether any process has a share in the server of `data_dir`.
+    pub fn is_in_use(data_dir: &Path) -> Result<bool> {
+        let folder = Folder::open(data_dir)?;
+        let _turn = folder.take_turn()?;
+        folder.has_members()
     }
 
     pub fn target(&self) -> Target {

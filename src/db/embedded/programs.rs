@@ -51,24 +51,52 @@ pub fn choose(folder: &Folder, needed: Option<u32>) -> Result<PathBuf> {
         }
     }
     if let Some(major) = needed.filter(|&major| major != download::MAJOR) {
-        bail!(
-            "its data needs Postgres {major}, which was not found; install that version (such as \
-             `apt install postgresql-{major}`), or set {BIN_VARIABLE} to its bin folder"
-        );
+        bail!(version_is_gone(folder, major));
     }
-    download::fetch(folder)
-        .and_then(|release| use_release(folder, &release, needed))
-        .with_context(|| format!("no Postgres was found or could be downloaded; {INSTALL}"))
+    download::fetch(folder).and_then(|release| use_release(folder, &release, needed)).with_context(|| match needed {
+        Some(major) => format!("{}\nIt could not be downloaded either", version_is_gone(folder, major)),
+        None => format!("no Postgres was found or could be downloaded; {INSTALL}"),
+    })
+}
+
+fn version_is_gone(folder: &Folder, major: u32) -> String {
+    let path = folder.path.to_string_lossy().replace('\'', r"'\''");
+    format!(
+        "the data needs Postgres {major}, which was not found. Nothing is lost.\n\
+         To go on as before, install that version (`apt install postgresql-{major}`, `brew install \
+         postgresql@{major}`), or set {BIN_VARIABLE} to its bin folder.\n\
+         To move to a later one, do that first, unless you have a backup, and then:\n  \
+         earmark backup earmark.backup\n  \
+         mv '{path}' '{path}-{major}'\n  \
+         {BIN_VARIABLE}=<the later one's bin folder, or download> earmark restore earmark.backup"
+    )
 }
 
 pub fn find_psql(preferred: Option<&Path>) -> Result<PathBuf> {
+    (clients("psql", preferred).next())
+        .context("psql was not found; install it (`apt install postgresql-client`, `brew install libpq`)")
+}
+
+/// `pg_dump` or `pg_restore` for a server of that version. An earlier one refuses the server, and what
+/// a later one writes may not load into it.
+pub fn find_tool(name: &str, major: u32, preferred: Option<&Path>) -> Result<PathBuf> {
+    clients(name, preferred).find(|tool| major_of(Command::new(tool)).is_ok_and(|own| own == major)).with_context(
+        || {
+            format!(
+                "the {name} of Postgres {major} was not found; install it (`apt install postgresql-client-{major}`), \
+             or set {BIN_VARIABLE} to its bin folder"
+            )
+        },
+    )
+}
+
+fn clients(name: &str, preferred: Option<&Path>) -> impl Iterator<Item = PathBuf> {
     let setting = env::var_os(BIN_VARIABLE).map(PathBuf::from);
     (preferred.map(Path::to_owned).into_iter())
         .chain(setting.filter(|dir| dir.is_absolute()))
         .chain(installed())
-        .map(|dir| dir.join("psql"))
-        .find(|psql| psql.is_file())
-        .context("psql was not found; install it (`apt install postgresql-client`, `brew install libpq`)")
+        .map(move |dir| dir.join(name))
+        .filter(|program| program.is_file())
 }
 
 /// Bin folders that may hold a Postgres, best first.
@@ -108,19 +136,21 @@ fn check(folder: &Folder, dir: &Path, needed: Option<u32>) -> Result<()> {
     for program in ["postgres", "initdb"] {
         ensure!(dir.join(program).is_file(), "it has no `{program}`");
     }
-    let mut postgres = folder.account.command(dir.join("postgres"));
-    let output = (postgres.arg("--version").output())
+    let major = major_of(folder.account.command(dir.join("postgres")))
         .with_context(|| format!("user {} cannot run its `postgres`", folder.account.uid))?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    let major: u32 = String::from_utf8_lossy(&output.stdout)
-        .split(|c: char| !c.is_ascii_digit())
-        .find_map(|digits| digits.parse().ok())
-        .with_context(|| format!("its `postgres` does not run: {}", complaint.trim()))?;
     ensure!(major >= OLDEST_MAJOR, "it is Postgres {major}; Earmark needs {OLDEST_MAJOR} or later");
     if let Some(needed) = needed {
-        ensure!(major == needed, "it is Postgres {major}, but the data needs Postgres {needed}");
+        ensure!(major == needed, "it is Postgres {major}, and {}", version_is_gone(folder, needed));
     }
     Ok(())
+}
+
+fn major_of(mut program: Command) -> Result<u32> {
+    let output = program.arg("--version").output()?;
+    String::from_utf8_lossy(&output.stdout)
+        .split(|c: char| !c.is_ascii_digit())
+        .find_map(|digits| digits.parse().ok())
+        .with_context(|| String::from_utf8_lossy(&output.stderr).trim().to_owned())
 }
 
 /// Postgres finds its own files by their real path, so a download that the server's account cannot

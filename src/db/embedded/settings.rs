@@ -1,6 +1,7 @@
 //! The server's settings, written afresh at each start.
 
 use anyhow::{Result, ensure};
+use nix::libc;
 
 /// The text of `earmark.conf`. Later lines win, so `extra` overrides the defaults.
 pub fn render(extra: &[(&str, &str)]) -> Result<String> {
@@ -25,6 +26,8 @@ pub fn render(extra: &[(&str, &str)]) -> Result<String> {
         // Hot rows leave dead versions quickly.
         ("autovacuum_naptime", "10s"),
         ("autovacuum_vacuum_cost_limit", "2000"),
+        // By default a user's new tables would land in the schema of the user's name, which grantees can read.
+        ("search_path", "public, earmark"),
         ("timezone", "UTC"),
         ("log_timezone", "UTC"),
         ("log_checkpoints", "off"),

@@ -1,0 +1,139 @@
+//! Brings a database up to this binary: the migrations, then the functions and views of `sql/`.
+
+mod install;
+mod pause;
+mod standing;
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use tokio_postgres::{Client, Transaction};
+
+use self::standing::Standing;
+pub use self::standing::{SQL_REVISION, is_installed};
+use super::target::Target;
+
+const LOCK: i64 = i64::from_be_bytes(*b"earmark\0");
+/// How long an upgrade goes on trying to get its locks.
+const PATIENCE: Duration = Duration::from_secs(300);
+/// Lets what queued behind a failed try through.
+const REST: Duration = Duration::from_millis(500);
+const ANOTHER_BUILD: &str = "another build of this version of Earmark installed the database's functions, and \
+    which is the newer cannot be told: run `earmark migrate` with the one that you want";
+
+/// Safe under load, when several processes start at once, and on a database that a newer release has
+/// migrated. It changes everything or nothing.
+pub async fn migrate(target: &Target) -> Result<()> {
+    bring_up(target, true).await
+}
+
+/// The same for a process that merely starts. Two builds of one version would undo each other's work.
+pub async fn migrate_if_older(target: &Target) -> Result<()> {
+    bring_up(target, false).await
+}
+
+async fn bring_up(target: &Target, replaces_builds: bool) -> Result<()> {
+    let mut client = target.connect().await?;
+    check_server(&client).await?;
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        match Standing::of(&client).await? {
+            Standing::Current if !standing::lacks_privileges(&client).await? => return Ok(()),
+            Standing::Older { migrations } => pause::outwait_holders(&client, !migrations.is_empty(), deadline).await?,
+            Standing::AnotherBuild if replaces_builds => pause::outwait_holders(&client, false, deadline).await?,
+            Standing::AnotherBuild | Standing::Current => {}
+        }
+        match try_once(&mut client, replaces_builds).await {
+            Err(error) if pause::was_held_up(&error) && Instant::now() < deadline => {
+                tracing::info!("the upgrade did not get its locks in time, and will try again");
+                tokio::time::sleep(REST).await;
+            }
+            outcome => return outcome.context("cannot migrate the database"),
+        }
+    }
+}
+
+async fn try_once(client: &mut Client, replaces_builds: bool) -> Result<()> {
+    let transaction = begin(client).await?;
+    let migrations = match Standing::of(&transaction).await? {
+        Standing::Older { migrations } => migrations,
+        Standing::AnotherBuild if replaces_builds => Vec::new(),
+        Standing::AnotherBuild => bail!(ANOTHER_BUILD),
+        Standing::Current => {
+            if standing::lacks_privileges(&transaction).await? {
+                install::seal(&transaction).await?;
+                tracing::info!("set the privileges of functions and grantees again");
+            }
+            return Ok(transaction.commit().await?);
+        }
+    };
+    let paused_at = install::upgrade(&transaction, &migrations).await?;
+    transaction.commit().await?;
+    let paused_ms = paused_at.elapsed().as_millis() as u64;
+    tracing::info!(sql_revision = SQL_REVISION, migrations = migrations.len(), paused_ms, "migrated the database");
+    Ok(())
+}
+
+/// For processes that were told not to migrate.
+pub async fn check_migrated(target: &Target) -> Result<()> {
+    let client = target.connect().await?;
+    match Standing::of(&client).await? {
+        Standing::Older { .. } => bail!("the database has not been migrated for this version: run `earmark migrate`"),
+        Standing::AnotherBuild => bail!(ANOTHER_BUILD),
+        Standing::Current if standing::lacks_privileges(&client).await? => {
+            tracing::warn!("privileges are missing, as after a restore: run `earmark migrate`");
+        }
+        Standing::Current => {}
+    }
+    Ok(())
+}
+
+pub async fn is_current(client: &Client) -> Result<bool> {
+    match Standing::of(client).await {
+        Err(error) if error.is::<standing::Diverged>() => Ok(false),
+        standing => Ok(matches!(standing?, Standing::Current)),
+    }
+}
+
+/// Spreads a migrated database over the nodes of a Citus cluster, by shop, in one transaction.
+pub async fn distribute(target: &Target, shards: u16) -> Result<()> {
+    let mut client = target.connect().await?;
+    let has_citus = "select exists (select from pg_extension where extname = 'citus')";
+    ensure!(
+        client.query_typed_one(has_citus, &[]).await?.get::<_, bool>(0),
+        "this database has no Citus: run CREATE EXTENSION citus and add the workers first"
+    );
+    let transaction = begin(&mut client).await?;
+    let script = format!("select distribute({shards})");
+    transaction.batch_execute(&script).await.context("cannot distribute the database")?;
+    Ok(transaction.commit().await?)
+}
+
+pub async fn check_server(client: &Client) -> Result<()> {
+    let query = "select current_setting('server_version_num')::int, current_setting('server_encoding')";
+    let row = client.query_typed_one(query, &[]).await?;
+    let (version, encoding): (i32, &str) = (row.get(0), row.get(1));
+    if version < 150_000 {
+        bail!("Earmark needs Postgres 15 or later, and this server is {}", version / 10_000);
+    }
+    ensure!(encoding == "UTF8", "Earmark needs a database in UTF8, and this one is in {encoding}");
+    Ok(())
+}
+
+/// Waits for any other installer, and then sees what that has committed.
+async fn begin(client: &mut Client) -> Result<Transaction<'_>> {
+    let transaction = client.transaction().await?;
+    transaction
+        .batch_execute(
+            "set transaction isolation level read committed; set local client_min_messages = error;
+             set local statement_timeout = 0; set local lock_timeout = 0;
+             -- An installer that hangs must not keep its locks.
+             set local idle_in_transaction_session_timeout = '10s';
+             set local citus.multi_shard_modify_mode = 'sequential'; set local citus.propagate_set_commands = 'local'",
+        )
+        .await?;
+    // A Citus node needs this to check a function's body. It is passed on with all of its query's text.
+    transaction.batch_execute("set local search_path = earmark_core, pg_temp").await?;
+    transaction.batch_execute(&format!("select pg_advisory_xact_lock({LOCK})")).await?;
+    Ok(transaction)
+}

@@ -1,0 +1,91 @@
+//! How a database stands to this binary.
+
+use anyhow::Result;
+use refinery::Migration;
+use tokio_postgres::GenericClient;
+
+mod embedded {
+    refinery::embed_migrations!("migrations");
+}
+
+pub const SQL: &str = include_str!(concat!(env!("OUT_DIR"), "/install.sql"));
+pub const SQL_CHECKSUM: &str = env!("SQL_CHECKSUM");
+
+/// The package's version as one number, so that no release can forget to raise it. A lower revision
+/// never replaces a higher one.
+pub const SQL_REVISION: i32 = part(env!("CARGO_PKG_VERSION_MAJOR")) * 1_000_000
+    + part(env!("CARGO_PKG_VERSION_MINOR")) * 1000
+    + part(env!("CARGO_PKG_VERSION_PATCH"));
+
+const fn part(digits: &str) -> i32 {
+    match i32::from_str_radix(digits, 10) {
+        Ok(number @ 0..1000) => number,
+        _ => panic!("each part of the version must be below 1000"),
+    }
+}
+
+pub enum Standing {
+    /// Empty, or an earlier release's.
+    Older { migrations: Vec<Migration> },
+    /// The same version and tables, with another text of `sql/`. No two releases are like that.
+    AnotherBuild,
+    /// This binary's, or a later release's.
+    Current,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the database's migration V{0} is not this build's: an unreleased build made it, and it cannot be upgraded")]
+pub struct Diverged(i32);
+
+impl Standing {
+    pub async fn of(client: &impl GenericClient) -> Result<Self> {
+        let mut migrations = embedded::migrations::runner().get_migrations().clone();
+        migrations.sort();
+        if !is_installed(client).await? {
+            return Ok(Self::Older { migrations });
+        }
+        let query = "select i.sql_revision, i.sql_checksum, m.versions, m.checksums
+                     from earmark_core.installation i,
+                          (select array_agg(version) as versions, array_agg(checksum::text) as checksums
+                           from earmark_core.migrations) m";
+        let row = client.query_typed_one(query, &[]).await?;
+        let (revision, installed): (i32, &str) = (row.try_get(0)?, row.try_get(1)?);
+        let (versions, checksums): (Vec<i32>, Vec<&str>) = (row.try_get(2)?, row.try_get(3)?);
+        if revision > SQL_REVISION {
+            return Ok(Self::Current);
+        }
+
+        let mut has_later_tables = false;
+        for (version, checksum) in versions.into_iter().zip(checksums) {
+            match migrations.iter().position(|migration| migration.version() == version) {
+                Some(index) if migrations[index].checksum().to_string() == checksum => drop(migrations.remove(index)),
+                None if revision == SQL_REVISION => has_later_tables = true,
+                _ => return Err(Diverged(version).into()),
+            }
+        }
+        Ok(if revision < SQL_REVISION || !migrations.is_empty() {
+            Self::Older { migrations }
+        } else if has_later_tables || installed == SQL_CHECKSUM {
+            Self::Current
+        } else {
+            Self::AnotherBuild
+        })
+    }
+}
+
+/// It reads the catalog, since the cache behind `to_regclass` may date from before a wait for a lock.
+pub async fn is_installed(client: &impl GenericClient) -> Result<bool> {
+    let query =
+        "select exists (select from pg_tables where schemaname = 'earmark_core' and tablename = 'installation')";
+    Ok(client.query_typed_one(query, &[]).await?.get(0))
+}
+
+/// A dump can leave privileges out, and never has roles or the shards of Citus.
+pub async fn lacks_privileges(client: &impl GenericClient) -> Result<bool> {
+    let query = "
+        select exists (select from pg_proc p where p.pronamespace = 'earmark'::regnamespace and p.proacl is null)
+            or exists (select from earmark_core.grants g
+                       where not has_schema_privilege(to_regrole(quote_ident(g.grantee))::oid, 'earmark', 'usage'))
+            or (select i.distributed from earmark_core.installation i) and to_regclass('pg_dist_partition') is null";
+    Ok(client.query_typed_one(query, &[]).await?.get(0))
+}
