@@ -12,18 +12,18 @@ mod exit;
 mod export;
 mod import;
 mod keys;
+mod logging;
 mod output;
 mod psql;
 mod serve;
 mod shops;
+mod usage;
 
-use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde_json::json;
-use tracing_subscriber::EnvFilter;
 
 use self::database::DatabaseArgs;
 use self::exit::Fault;
@@ -46,13 +46,7 @@ struct Cli {
     log: Option<String>,
     /// How to write the log, which goes to standard error
     #[arg(long, env = "EARMARK_LOG_FORMAT", global = true, default_value = "text", help_heading = "Logging")]
-    log_format: LogFormat,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum LogFormat {
-    Text,
-    Json,
+    log_format: logging::Format,
 }
 
 #[derive(Subcommand)]
@@ -104,7 +98,9 @@ enum Command {
 }
 
 pub fn run() -> ExitCode {
-    let matches = examples::add_to(Cli::command(), "").get_matches();
+    let matches = examples::add_to(Cli::command(), "")
+        .try_get_matches()
+        .unwrap_or_else(|error| usage::without_secrets(error).exit());
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let result = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| runtime.block_on(dispatch(cli)));
     result.unwrap_or_else(|error| exit::report(&error, wants_json(&matches)))
@@ -120,7 +116,7 @@ fn wants_json(matches: &ArgMatches) -> bool {
 async fn dispatch(cli: Cli) -> Result<ExitCode> {
     let command = cli.command.unwrap_or(Command::Serve(cli.serve));
     let level = if matches!(command, Command::Serve(_) | Command::Worker(_)) { "info" } else { "warn" };
-    start_logging(cli.log.as_deref().unwrap_or(level), cli.log_format).map_err(Fault::Usage)?;
+    logging::start(cli.log.as_deref().unwrap_or(level), cli.log_format).map_err(Fault::Usage)?;
 
     let database = &cli.database;
     match command {
@@ -153,15 +149,4 @@ async fn dispatch(cli: Cli) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn start_logging(filter: &str, format: LogFormat) -> Result<()> {
-    // At lower levels tokio-postgres logs parameters, and some of those are secrets.
-    let filter = EnvFilter::try_new(format!("{filter},tokio_postgres=warn"))?;
-    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
-    match format {
-        LogFormat::Text => logger.with_target(false).with_ansi(std::io::stderr().is_terminal()).init(),
-        LogFormat::Json => logger.json().flatten_event(true).init(),
-    }
-    Ok(())
 }

@@ -1,0 +1,33 @@
+//! The log, which goes to standard error.
+
+use std::io::IsTerminal;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use tracing::{Level, Metadata};
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::filter_fn;
+use tracing_subscriber::prelude::*;
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+pub fn start(filter: &str, format: Format) -> Result<()> {
+    let logger = tracing_subscriber::fmt().with_env_filter(EnvFilter::try_new(filter)?).with_writer(std::io::stderr);
+    match format {
+        Format::Text => {
+            let logger = logger.with_target(false).with_ansi(std::io::stderr().is_terminal());
+            logger.finish().with(filter_fn(holds_no_secret)).init();
+        }
+        Format::Json => logger.json().flatten_event(true).finish().with(filter_fn(holds_no_secret)).init(),
+    }
+    Ok(())
+}
+
+/// Below warnings, libraries log what they send: statements' parameters, URLs and a broker's frames.
+fn holds_no_secret(line: &Metadata) -> bool {
+    line.target().starts_with(env!("CARGO_CRATE_NAME")) || *line.level() <= Level::WARN
+}
