@@ -118,6 +118,7 @@ declare
 begin
     perform admit(shop, 'checkout');
     perform check_list('requests', requests, '{id,buyer,lines,metadata,identities}');
+    perform check_number('the number of lines in all requests', jsonb_array_length(jsonb_path_query_array(requests, '$[*].lines[*]')), 0, 10000);
     v_requests := array(select request(name_field('requests', r, 'id'), name_field('requests', r, 'buyer'), read_lines(r -> 'lines'),
                                        hold_seconds, r -> 'metadata', names_field('requests', r, 'identities'))
                         from jsonb_array_elements(requests) r);

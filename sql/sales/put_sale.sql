@@ -1,3 +1,13 @@
+-- The four names are one key, and an index entry holds 2704 bytes.
+create or replace function add_sale_item(p_shop text, p_sale text, p_sku text, p_locations text[]) returns void language plpgsql as $$
+begin
+    if exists (select from unnest(p_locations) l where octet_length(p_shop || p_sale || p_sku || l) > 2600) then
+        perform refuse('invalid_request', format('the names of the shop, the sale, %s and its location must be at most 2600 bytes together', quoted(p_sku)));
+    end if;
+    insert into sale_items (shop, sale, sku, location) select p_shop, p_sale, p_sku, unnest(p_locations) on conflict do nothing;
+end
+$$;
+
 -- Brings the sale's units of one item to p_line.quantity: at the line's location, or in total.
 -- Answers whether anything changed.
 create or replace function set_aside(p_shop text, p_sale text, p_line cart_line, p_ended boolean) returns boolean language plpgsql as $$
@@ -15,7 +25,7 @@ begin
         if p_line.sku = any (skus_of_sale(p_shop, p_sale)) then
             return false;
         end if;
-        insert into sale_items (shop, sale, sku, location) values (p_shop, p_sale, p_line.sku, coalesce(p_line.location, 'main'));
+        perform add_sale_item(p_shop, p_sale, p_line.sku, array[coalesce(p_line.location, 'main')]);
         return true;
     end if;
 
@@ -29,8 +39,7 @@ begin
             quoted(p_line.sku), abs(v_change), (refused(null::earmark.result, v_placed.refusal)).data #> '{lines,0,available}'));
     end if;
 
-    insert into sale_items (shop, sale, sku, location)
-    select p_shop, p_sale, p_line.sku, unnest(v_placed.locations) on conflict do nothing;
+    perform add_sale_item(p_shop, p_sale, p_line.sku, v_placed.locations);
     perform move(p_shop, 'set_aside', actor(), array(
         select case when v_change > 0 then movement(p_line.sku, t.location, p_sale, 'available', 'in_sales', t.quantity)
                     else movement(p_line.sku, t.location, p_sale, 'in_sales', 'available', t.quantity) end
@@ -185,9 +194,6 @@ begin
     return v_result;
 exception when sqlstate 'EM000' then
     return refused(null::earmark.sale_result, sqlerrm);
-when program_limit_exceeded then
-    return refused(null::earmark.sale_result,
-                   refusal('invalid_request', 'the names of the shop, the sale, an item and its location are too long together'));
 end
 $$;
 comment on function earmark.put_sale is
