@@ -47,7 +47,7 @@ $$;
 
 create or replace function check_time(p_field text, p_value timestamptz) returns void language plpgsql as $$
 begin
-    if p_value not between '1970-01-01 00:00Z' and '9999-01-01 00:00Z' then
+    if p_value < '1970-01-01 00:00Z' or p_value >= '9999-01-01 00:00Z' then
         perform refuse('invalid_request', p_field || ' must lie between the years 1970 and 9998');
     end if;
 end
@@ -57,8 +57,7 @@ create or replace function check_metadata(p_metadata jsonb) returns jsonb langua
 begin
     if jsonb_path_exists(p_metadata, 'strict $.**{32} ? (@.type() == "object" || @.type() == "array")') then
         perform refuse('invalid_request', 'metadata must be at most 32 levels deep');
-    -- Postgres prints a space after each colon and comma, which the limit does not count.
-    elsif octet_length(replace(replace(p_metadata::text, '": ', '":'), ', ', ',')) > 16384 then
+    elsif octet_length(compact_json(p_metadata)) > 16384 then
         perform refuse('invalid_request', 'metadata must be at most 16384 bytes');
     end if;
     return nullif(p_metadata, 'null');

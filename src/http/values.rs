@@ -1,6 +1,8 @@
 //! The shapes of values in requests. SQL checks the same for its own callers; checking here keeps
 //! a bad request out of its neighbours' batch.
 
+mod stored_json;
+
 use std::collections::BTreeSet;
 use std::fmt;
 use std::marker::PhantomData;
@@ -10,6 +12,8 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use tokio_postgres::types::Json;
+
+use self::stored_json::check_storable;
 
 pub const MAX_QUANTITY: i64 = 1_000_000_000;
 pub const MAX_HOLD_SECONDS: i64 = 30 * 86_400;
@@ -133,45 +137,6 @@ impl<'de> Deserialize<'de> for Metadata {
         }
         Ok(Self(raw))
     }
-}
-
-/// Walks well-formed JSON. Answers its size as Postgres stores it: no spacing, and exponents written out.
-fn check_storable(json: &str) -> Result<usize, String> {
-    let (mut rest, mut depth, mut size) = (json, 0, 0);
-    while let Some(first) = rest.bytes().next() {
-        let mut length = 1;
-        match first {
-            b'"' => {
-                let mut strings = serde_json::Deserializer::from_str(rest).into_iter::<String>();
-                let text = strings.next().and_then(Result::ok).ok_or("must be valid Unicode")?;
-                if text.contains('\0') {
-                    return Err("must not contain NUL".into());
-                }
-                length = strings.byte_offset();
-                size += text.len() + 2;
-            }
-            b'-' | b'0'..=b'9' => {
-                length = rest.find(|c: char| !c.is_ascii_digit() && !"+-.eE".contains(c)).unwrap_or(rest.len());
-                let exponent =
-                    rest[..length].split_once(['e', 'E']).map_or(Some(0), |(_, exponent)| exponent.parse::<i16>().ok());
-                let exponent = exponent
-                    .map(i16::unsigned_abs)
-                    .filter(|exponent| *exponent <= 400)
-                    .ok_or("has a number that is out of range")?;
-                size += length + usize::from(exponent);
-            }
-            b' ' | b'\t' | b'\r' | b'\n' => {}
-            other => {
-                depth = depth + usize::from(matches!(other, b'[' | b'{')) - usize::from(matches!(other, b']' | b'}'));
-                if depth > MAX_DEPTH {
-                    return Err(format!("must be at most {MAX_DEPTH} levels deep"));
-                }
-                size += 1;
-            }
-        }
-        rest = &rest[length..];
-    }
-    Ok(size)
 }
 
 /// Insists on a JSON object, where serde would also fill a struct from an array.
