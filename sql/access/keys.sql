@@ -1,6 +1,8 @@
 create or replace function key_hash(p_key text) returns bytea language sql immutable
 return sha256(convert_to(p_key, 'UTF8'));
 
+create or replace function max_api_keys() returns integer language sql immutable return 10000;
+
 create or replace function earmark.create_key(role text, name text default null, shop text default 'default')
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
@@ -12,6 +14,10 @@ begin
     perform admit(shop, 'admin');
     perform check_role(role);
     name := check_name('name', coalesce(name, role));
+    perform from shops s where s.shop = shop for no key update;
+    if (select count(*) from api_keys k where k.shop = shop and k.revoked_at is null) >= max_api_keys() then
+        perform refuse('invalid_request', format('a shop may have at most %s API keys: revoke one first', max_api_keys()));
+    end if;
     insert into api_keys (hash, id, shop, name, role, created_at) values (key_hash(v_key), v_id, shop, name, role, v_now);
     return row('ok'::text, null::text, jsonb_build_object('id', v_id, 'key', v_key, 'shop', shop, 'name', name, 'role', role));
 exception when sqlstate 'EM000' then
@@ -31,7 +37,8 @@ begin
     perform check_name('id', id);
     update api_keys k set revoked_at = coalesce(k.revoked_at, v_now) where k.shop = shop and k.id = id;
     if not found then
-        perform refuse('not_found', format('the shop %s has no key with the id %s', quoted(shop), quoted(id)));
+        -- The id is left out, since it may be the key itself.
+        perform refuse('not_found', format('the shop %s has no key with that id: `earmark keys list` shows the ids', quoted(shop)));
     end if;
     return row('ok'::text, null::text, jsonb_build_object('id', id));
 exception when sqlstate 'EM000' then

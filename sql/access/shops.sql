@@ -18,11 +18,25 @@ begin
 end
 $$;
 
+create or replace function max_shops() returns integer language sql immutable return 100000;
+
+-- An index entry holds 2704 bytes, and several keys are a shop and two names of up to 1020 bytes.
+create or replace function check_new_shop(p_shop text) returns text language plpgsql as $$
+begin
+    if octet_length(check_name('shop', p_shop)) > 600 then
+        perform refuse('invalid_request', 'shop must be at most 600 bytes');
+    elsif (select count(*) from shops s where s.shop <> p_shop) >= max_shops() then
+        perform refuse('invalid_request', format('there may be at most %s shops', max_shops()));
+    end if;
+    return p_shop;
+end
+$$;
+
 create or replace function earmark.create_shop(shop text) returns earmark.result
 language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
     perform admit_to_installation();
-    return row(case when add_shop(check_name('shop', shop)) then 'ok' else 'replayed' end, null::text, jsonb_build_object('shop', shop));
+    return row(case when add_shop(check_new_shop(shop)) then 'ok' else 'replayed' end, null::text, jsonb_build_object('shop', shop));
 exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);
 end

@@ -3,7 +3,7 @@ create or replace function count_time(p_as_of timestamptz) returns timestamptz l
 begin
     perform check_time('as_of', p_as_of);
     if p_as_of > clock_timestamp() + interval '5 minutes' then
-        perform refuse('invalid_request', 'as_of lies in the future');
+        perform refuse('invalid_request', 'as_of lies more than 300 seconds in the future');
     end if;
     return least(p_as_of, clock_timestamp());
 end

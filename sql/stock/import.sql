@@ -94,14 +94,16 @@ declare
     v_described items[];
     v_answer jsonb;
     v_overfull text;
+    v_new_locations text[];
 begin
     perform admit(shop, 'stock');
     perform check_import(v_counts, names, low_stock_thresholds), count_time(as_of);
     if key is not null and dry_run is not true then
-        if is_repeat(shop, key, jsonb_build_array('import', import_digest(v_counts, names, low_stock_thresholds), rfc3339(as_of))) then
+        if is_repeat(shop, key, jsonb_build_array('import', '\x' || encode(import_digest(v_counts, names, low_stock_thresholds), 'hex'), rfc3339(as_of))) then
             return kept_answer(shop, key);
         end if;
     end if;
+    v_new_locations := new_locations(shop, locations);
     if dry_run then
         select * into v_stale
         from (select l.sku, l.location, (select c.as_of from last_counts c where c.shop = shop and c.sku = l.sku and c.location = l.location)
@@ -146,7 +148,7 @@ begin
         return row('ok'::text, null::text, v_answer);
     end if;
 
-    insert into locations (shop, location) select distinct shop, l.location from unnest(v_new_counts || v_differing) l order by 2 on conflict do nothing;
+    perform add_locations(shop, v_new_locations);
     insert into items (shop, sku, name, low_stock_threshold)
     select shop, n.sku, max(n.name), max(n.low_stock_threshold) from unnest(v_new) n group by n.sku order by n.sku on conflict do nothing;
     get diagnostics v_inserted = row_count;

@@ -1,4 +1,4 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Subcommand;
 use serde_json::Value;
 use tokio_postgres::types::Type;
@@ -65,6 +65,8 @@ pub async fn run(database: &DatabaseArgs, command: KeysCommand) -> Result<()> {
             output.list(&keys, &["id", "role", "name", "created_at", "revoked_at"])?;
         }
         KeysCommand::Revoke { id, shop, output } => {
+            // Postgres may log what it is sent.
+            ensure!(!id.starts_with("em_"), "that is a key: revoke it by its id, which `earmark keys list` shows");
             let answer = store.call(&Actor::command_line(&shop.shop), Call::write("revoke_key").arg("id", id)).await?;
             tokio::time::sleep(KEY_CACHE_LIFE).await;
             output.say(&answer.body, "Revoked.")?;

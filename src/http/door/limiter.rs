@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::store::{Error, Refusal};
 
-/// Room for 65,536 callers, in 1.6 MB.
-const ROWS: usize = 8192;
+/// They take 1.6 MB.
+const MAX_CALLERS: usize = 65_536;
+const ROWS: usize = MAX_CALLERS / 8;
 type Row = [Window; 8];
 
 #[derive(Clone, Copy, PartialEq, Debug)]

@@ -71,8 +71,10 @@ impl Binding {
 
     fn verify(self, proof: &str, least_work: Option<u32>) -> Result<Solved, Error> {
         let invalid = |fault: &str| Error::refusal("proof_invalid", format!("the proof {fault}"));
-        let json =
-            Some(proof).filter(|proof| proof.len() <= MAX_PROOF_BYTES).and_then(|proof| STANDARD.decode(proof).ok());
+        if proof.len() > MAX_PROOF_BYTES {
+            return Err(invalid(&format!("must be at most {MAX_PROOF_BYTES} bytes")));
+        }
+        let json = STANDARD.decode(proof).ok();
         let Payload { challenge, solution } = json
             .and_then(|json| serde_json::from_slice(&json).ok())
             .ok_or_else(|| invalid("must be an ALTCHA payload: base64 of the JSON {challenge, solution}"))?;

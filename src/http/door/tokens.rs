@@ -15,7 +15,8 @@ use crate::http::values::{Identities, Name};
 use crate::store::{Actor, Error, Refusal};
 
 pub const MAX_LIFE_SECONDS: i64 = 86_400;
-const MAX_TOKEN_BYTES: usize = 16 * 1024;
+/// A token with every name at its longest has a little over 16 KiB.
+const MAX_TOKEN_BYTES: usize = 20 * 1024;
 /// How far the signer's clock may run ahead of the database's.
 const SKEW_SECONDS: f64 = 60.0;
 

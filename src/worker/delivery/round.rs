@@ -13,7 +13,7 @@ use super::sink::{Event, Failure, Fault, Message, Outcome, Sink};
 use crate::store::delivery::{Attempt, Endpoint, Failed, Parked, Report, Stored, TEST_POSITION};
 use crate::store::time::Time;
 
-const MAX_BATCH_BYTES: usize = 1024 * 1024;
+const MAX_BATCH_BYTES: usize = 1 << 20;
 /// A round ends early after this many failures in a row, and leaves the rest to the breaker.
 const MAX_FAILURES_IN_A_ROW: u32 = 5;
 
