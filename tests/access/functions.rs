@@ -73,7 +73,12 @@ async fn with_a_grant(role: &Role<'_>, first: &Shop, twin: &Shop, faults: &mut V
 #[tokio::test]
 async fn each_role_reaches_its_own_functions_and_views_and_nothing_of_another_shop() {
     let (database, receiver) = (Database::new().await, Receiver::always(OK).await);
-    let (sql, mut faults) = (database.session()/*admin*/.await, Vec::new());
+    let (sql, mut faults) = (
+        database
+            .session() /*admin*/
+            .await,
+        Vec::new(),
+    );
     assert_the_tables_are_whole(&sql).await;
     let first = Shop::filled(&sql, "default", &receiver.url).await;
     let twin = Shop::filled(&sql, "twin", &receiver.url).await;
@@ -110,7 +115,8 @@ async fn assert_the_tables_are_whole(sql: &Session) {
         calls.chain(AS_THE_CALLER).map(|call| call.split('(').next().unwrap().to_owned()).collect()
     );
     assert_eq!(
-        names("select relname as name from pg_class where relnamespace = 'earmark'::regnamespace and relkind <> 'c'").await,
+        names("select relname as name from pg_class where relnamespace = 'earmark'::regnamespace and relkind <> 'c'")
+            .await,
         VIEWS.iter().map(|(_, view)| view.to_string()).collect()
     );
 }

@@ -68,7 +68,9 @@ impl<'a> Role<'a> {
 #[tokio::test]
 async fn not_even_an_admin_of_every_shop_gets_past_the_public_functions() {
     let database = Database::new().await;
-    let sql = database.session()/*admin*/.await;
+    let sql = database
+        .session() /*admin*/
+        .await;
     let role = Role::new(&sql, &database, "admin", None).await;
     let names = async |query: &str| sql.rows(query).await.iter().map(|row| text(&row["name"])).collect::<Vec<_>>();
     let (core, both) = ("'earmark_core'::regnamespace", "'earmark'::regnamespace, 'earmark_core'::regnamespace");
@@ -89,9 +91,12 @@ async fn not_even_an_admin_of_every_shop_gets_past_the_public_functions() {
     assert_eq!(names(&loose).await, [""; 0]);
 
     // The other helpers run with the caller's own rights, which reach no table.
-    let with_owners_rights = format!("select proname as name from pg_proc where pronamespace = {core} and prosecdef order by 1");
+    let with_owners_rights =
+        format!("select proname as name from pg_proc where pronamespace = {core} and prosecdef order by 1");
     assert_eq!(names(&with_owners_rights).await, ["due_shops", "health_rows", "item_locks", "work"]);
-    for helper in ["drop_shop('default')", "first_admin_key()", "adopt_admin_key('')", "begin_round('default', '', 0, 1)"] {
+    for helper in
+        ["drop_shop('default')", "first_admin_key()", "adopt_admin_key('')", "begin_round('default', '', 0, 1)"]
+    {
         assert_eq!(role.error(&format!("select earmark_core.{helper}")).await, "42501", "{helper}");
     }
 
@@ -102,13 +107,19 @@ async fn not_even_an_admin_of_every_shop_gets_past_the_public_functions() {
 #[tokio::test]
 async fn background_work_is_done_and_shown_only_where_the_role_has_access() {
     let database = Database::new().await;
-    let (sql, locker) = (database.session()/*admin*/.await, database.session().await);
+    let (sql, locker) = (
+        database
+            .session() /*admin*/
+            .await,
+        database.session().await,
+    );
     for shop in ["default", "own"] {
         Shop::empty(&sql, shop).await.call(&sql, "import_counts('{A}', '{1}'").await;
     }
     locker.run("begin; select earmark.reserve('o', 'u', 'A')").await;
     assert_eq!(sql.value("select sku from earmark_core.item_locks('default')").await, "A");
-    let state = "select (select json_agg(shop order by shop) from earmark.health where unsequenced_events > 0) as behind,
+    let state =
+        "select (select json_agg(shop order by shop) from earmark.health where unsequenced_events > 0) as behind,
                         (select last_value > 0 from earmark_core.job_heartbeat) as has_worked";
 
     for (access, behind) in [("checkout", json!(["default", "own"])), ("admin", json!(["default"]))] {
@@ -126,7 +137,9 @@ async fn background_work_is_done_and_shown_only_where_the_role_has_access() {
 #[tokio::test]
 async fn revoking_is_ok_only_where_it_takes_access_away() {
     let database = Database::new().await;
-    let sql = database.session()/*admin*/.await;
+    let sql = database
+        .session() /*admin*/
+        .await;
     sql.call("create_shop('other')").await;
     let role = Role::new(&sql, &database, "read", None).await.name;
     sql.run("reset role").await;

@@ -3,6 +3,7 @@
 mod function_table;
 mod functions;
 mod grants;
+mod keys;
 mod route_table;
 mod routes;
 mod secrets;

@@ -50,7 +50,8 @@ impl Walk<'_> {
     }
 
     async fn without_a_good_key(&mut self, first: &Shop, revoked: &str) {
-        for (who, credential) in [("no key", None), ("an unknown key", Some("none")), ("a revoked key", Some(revoked))] {
+        for (who, credential) in [("no key", None), ("an unknown key", Some("none")), ("a revoked key", Some(revoked))]
+        {
             for &(allowed, status, _, call) in ROUTES {
                 self.expect(who, credential, &first.fill(call), if allowed == PUBLIC { status } else { 401 }).await;
             }

@@ -18,7 +18,8 @@ use crate::support::{Api, Process, Session, eventually};
 
 /// In each secret that the test chooses.
 const CHOSEN: &str = "sesame";
-const IN_URLS: &str = "sesame-in-a-url";
+/// A secret that Postgres has to be sent: in a webhook's URL, or by mistake in place of an id.
+const PARAMETER: &str = "sesame-as-a-parameter";
 const ADMIN_KEY: &str = "sesame-of-the-admin";
 const EVERY_LOG: &str = "trace,tokio_postgres::query=trace,reqwest::connect=trace,lapin::io_loop=trace";
 
@@ -84,11 +85,11 @@ async fn no_secret_shows_in_a_log_an_error_a_view_or_a_command_line() {
     let pairs = format!("host=127.0.0.1 port={port} user=earmark dbname=earmark password={password}");
     search.run_commands(&url, &pairs, &key, broken).await;
 
-    // Postgres was told to log parameters, and a webhook's URL is one: docs/api.md says so.
+    // Postgres was told to log parameters, of which docs/api.md warns.
     let log = std::fs::read_to_string(folder.path().join("postgres/postgres.log")).unwrap();
-    assert!(log.contains("password authentication failed") && log.contains(IN_URLS));
+    assert!(log.contains("password authentication failed") && log.contains(PARAMETER));
     let is_parameter = |line: &str| line.to_lowercase().contains("detail:  parameters: $1");
-    let lines = log.lines().map(|line| if is_parameter(line) { line.replace(IN_URLS, "") } else { line.into() });
+    let lines = log.lines().map(|line| if is_parameter(line) { line.replace(PARAMETER, "") } else { line.into() });
     search.shown.push(("Postgres's log".into(), lines.collect::<Vec<_>>().join("\n")));
     let stored = Value::from(sql.rows("table earmark_core.api_keys").await).to_string();
     search.shown.push(("the table of keys".into(), stored));
@@ -100,9 +101,11 @@ impl Search {
     async fn use_the_api(&mut self, api: &Api, sql: &Session, broken: SocketAddr) -> String {
         let (working, refusing) = (Receiver::always(OK).await, Receiver::always(Answer::Status(500)).await);
         let shop = Shop::filled(sql, "default", &working.url).await;
-        let with_secrets = |url: &str| format!("{}?t={IN_URLS}", url.replace("//", &format!("//{IN_URLS}:{IN_URLS}@")));
+        let with_secrets =
+            |url: &str| format!("{}?t={PARAMETER}", url.replace("//", &format!("//{PARAMETER}:{PARAMETER}@")));
         for url in [&working.url, &refusing.url, &format!("http://{broken}/hook")] {
             let webhook = api.post("/v1/webhooks", json!({"url": with_secrets(url)})).await.expect(201);
+            assert_eq!(webhook["url"], url.replace("//", "//***@") + "?***");
             let rotate = format!("/v1/webhooks/{}/rotate-secret", text(&webhook["id"]));
             api.post_once(&rotate, json!({})).await.expect(200);
         }
@@ -112,7 +115,8 @@ impl Search {
         // The keys of proofs of work are made from the built-in signing secret.
         let stored = "select secret from earmark_core.signing_secrets union all select seed from earmark_core.sales where drawn_at is null
                       union all select substr(unnest(array[secret, old_secret]), 7) from earmark_core.endpoints";
-        let stored: Vec<_> = sql.rows(stored).await.iter().filter_map(|row| row["secret"].as_str().map(str::to_owned)).collect();
+        let stored: Vec<_> =
+            sql.rows(stored).await.iter().filter_map(|row| row["secret"].as_str().map(str::to_owned)).collect();
         assert_eq!(stored.len(), 2 + 1 + 5 + 3);
 
         let reads = ROUTES.iter().filter(|(.., call)| call.starts_with("GET")).map(|(.., call)| shop.fill(call));
@@ -129,13 +133,17 @@ impl Search {
         for (credential, call) in calls {
             self.shown.push((format!("{call:.40}"), send(api, Some(&credential), &call).await.1));
         }
+        // In two parts, since Postgres logs the statement.
+        let by_secret = sql.call("revoke_signing_secret('ses' || 'ame')").await.to_string();
+        self.shown.push(("a secret in place of its id".into(), by_secret));
         let in_query = send(api, None, &format!("GET /v1/items?key={key}")).await.1;
         self.shown.push(("a key in the query".into(), in_query));
 
         let untried = "select count(*) from earmark.endpoints where id <> 'broker' and last_error is null and last_delivered_at is null";
         eventually("every endpoint has been tried", async || (sql.value(untried).await == 0).then_some(())).await;
         for (_, view) in VIEWS {
-            self.shown.push((view.to_string(), Value::from(sql.rows(&format!("table earmark.{view}")).await).to_string()));
+            self.shown
+                .push((view.to_string(), Value::from(sql.rows(&format!("table earmark.{view}")).await).to_string()));
         }
         self.secrets.extend(stored);
         key
@@ -149,8 +157,8 @@ impl Search {
         let runs: &[(&str, &[&str], &str)] = &[
             (url, &["--help"], "DATABASE_URL"),
             (pairs, &["worker", "--help"], "DATABASE_URL"),
-            (url, &["doctor"], "is failing"),
-            (pairs, &["doctor", "--json"], "is failing"),
+            (url, &["doctor"], "dead deliveries"),
+            (pairs, &["doctor", "--json"], "dead deliveries"),
             (pairs, &["keys", "list"], "EARMARK_ADMIN_KEY"),
             (pairs, &["events", "tail", "--after", "0", "--no-follow"], "stock.adjusted"),
             (url, &["psql", "-c", own_arguments], "--dbname"),
@@ -162,7 +170,8 @@ impl Search {
             (url, &[url], "unrecognized subcommand"),
             (url, &["doctor", "--database-url", "user=earmark", &format!("password={CHOSEN}")], "unexpected argument"),
             (url, &["keys", "list", key], "unexpected argument"),
-            (url, &["keys", "revoke", key], "no key"),
+            (url, &["keys", "revoke", key], "by its id"),
+            (url, &["keys", "revoke", PARAMETER], "no key"),
             (&wrong, &["migrate", "--json"], "password authentication failed"),
             (&format!("postgres://u:{CHOSEN}@{broken}/db"), &["doctor"], "cannot connect"),
             (&format!("{elsewhere} user=u password={CHOSEN}"), &["serve"], "cannot connect"),

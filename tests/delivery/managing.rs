@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::receiver::{Answer, OK, Receiver};
 use super::{Webhook, hold, world};
-use crate::support::{Reply, eventually};
+use crate::support::Reply;
 
 fn field(rows: &[Value], name: &str) -> Value {
     rows.iter().map(|row| row[name].clone()).collect()
@@ -49,36 +49,13 @@ async fn bad_settings_are_refused_by_name() {
         assert!(problem["detail"].as_str().unwrap().contains(cause), "{problem}");
     }
     assert_eq!(world.api.get("/v1/webhooks").await.expect(200)["data"], json!([]));
-
-    let many = format!(
-        "select count(*) from generate_series(1, 101) n, earmark.create_webhook('{url}/' || n) where outcome = 'ok'"
-    );
-    assert_eq!(world.sql.value(&many).await, 100);
 }
 
 #[tokio::test]
-async fn only_the_shops_own_admin_reaches_a_webhook() {
+async fn a_webhook_gets_no_event_of_another_shop() {
     let (world, receiver) = (world(&[]).await, Receiver::always(OK).await);
     let webhook = Webhook::new(&world, &receiver, json!({})).await;
     world.sql.call("create_shop('other')").await;
-    for (key, status, code) in [("'admin', shop => 'other'", 404, "not_found"), ("'checkout'", 403, "forbidden")] {
-        let api =
-            world.api.with_key(world.sql.call(&format!("create_key({key})")).await["data"]["key"].as_str().unwrap());
-        for route in [
-            "GET ",
-            "PATCH ",
-            "DELETE ",
-            "POST /test",
-            "POST /resend",
-            "POST /rotate-secret",
-            "GET /attempts",
-            "GET /dead-deliveries",
-        ] {
-            let (method, rest) = route.split_once(' ').unwrap();
-            let request = api.request(method.parse().unwrap(), &webhook.path(rest)).header("idempotency-key", "k");
-            Reply::to(request).await.refused(status, code);
-        }
-    }
     world.sql.call("put_item(sku => 'B', shop => 'other')").await;
     world.sql.call("adjust(key => 'k', sku => 'B', delta => 1, shop => 'other')").await;
     hold(&world, 0..1).await;
@@ -142,31 +119,6 @@ async fn attempts_are_paged_newest_first_and_can_be_sent_again() {
     assert_eq!(webhook.post("/resend", json!({"positions": [position]})).await.expect(202)["queued"], 1);
     let requests = receiver.received(6).await;
     assert_eq!(requests[5].body, requests[3].body);
-}
-
-#[tokio::test]
-async fn secrets_show_nowhere() {
-    let world = world(&["--log", "debug"]).await;
-    // It hangs up on every request, and such errors are the ones that tend to quote a URL.
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let address = listener.local_addr().unwrap();
-    tokio::spawn(async move { while listener.accept().await.is_ok() {} });
-    let url = format!("http://hush-user:hush-word@{address}/hook?token=hush-token");
-    let created = world.api.post("/v1/webhooks", json!({"url": url})).await.expect(201);
-    assert_eq!(created["url"], format!("http://***@{address}/hook?***"));
-    hold(&world, 0..5).await;
-    eventually("the warning", async || world.process.printed().contains("deliveries are failing").then_some(())).await;
-
-    let id = created["id"].as_str().unwrap();
-    let mut shown = world.process.printed();
-    for path in [String::new(), format!("/{id}"), format!("/{id}/attempts")] {
-        shown += &world.api.get(&format!("/v1/webhooks{path}")).await.expect(200).to_string();
-    }
-    for view in ["earmark.endpoints", "earmark.delivery_attempts"] {
-        shown += &json!(world.sql.rows(&format!("select * from {view}")).await).to_string();
-    }
-    shown += &world.api.post("/v1/webhooks", json!({"url": format!("{url} x")})).await.expect(400).to_string();
-    assert!(!shown.contains("hush") && !shown.contains(&created["secret"].as_str().unwrap()[6..]), "{shown}");
 }
 
 #[tokio::test]

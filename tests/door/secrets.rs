@@ -55,12 +55,8 @@ async fn processes_agree_on_one_built_in_secret_and_replace_a_revoked_one() {
 }
 
 #[tokio::test]
-async fn only_an_admin_makes_secrets_safely_twice_and_up_to_the_limit() {
+async fn a_secret_is_made_safely_twice_and_the_built_in_one_needs_no_room() {
     let world = World::without_workers().await;
-    let checkout = key(&world, "checkout", "default").await;
-    for reply in [checkout.post(SECRETS, json!({})).await, checkout.get(SECRETS).await, revoke(&checkout, "k").await] {
-        reply.refused(403, "forbidden");
-    }
     let first = world.api.post_keyed(SECRETS, "k", json!({"name": "web"})).await.expect(201);
     let again = world.api.post_keyed(SECRETS, "k", json!({"name": "web"})).await;
     assert!(again.replayed() && again.body == first);

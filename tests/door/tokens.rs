@@ -5,11 +5,10 @@ use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::support::Reply;
 
 #[tokio::test]
 async fn only_a_sound_and_current_token_is_believed() {
-    let world = World::with(&["--no-workers", "--log", "trace"]).await;
+    let world = World::without_workers().await;
     world.sale("drop", "A", 5).await;
     let (signer, stranger) = (Signer::of(&world.api).await, Signer::of(&other_shop(&world).await).await);
     let ann = claims("ann", "drop");
@@ -31,7 +30,6 @@ async fn only_a_sound_and_current_token_is_believed() {
         (changed("nbf", json!(in_seconds(1800))), "not valid yet"),
         (changed("sub", json!("")), "1 to 255 characters"),
         (changed("identities", json!((0..50).collect::<Vec<_>>())), "at most 10 entries"),
-        (changed("padding", json!("x".repeat(20_000))), "bytes"),
         (signer.sign(&json!({"sub": "ann", "sale": "drop"})), "`exp`"),
         (signer.sign(&json!({"sub": "ann", "exp": in_seconds(600)})), "`sale`"),
         (signer.sign(&json!({"sale": "drop", "exp": in_seconds(600)})), "`sub`"),
@@ -58,44 +56,7 @@ async fn only_a_sound_and_current_token_is_believed() {
         json!({"sub": 7, "sale": "drop", "exp": in_seconds(86_400) as f64 + 0.5, "nbf": in_seconds(5), "aud": "x"});
     assert_eq!(world.api.with_key(&signer.sign(&usual)).post(RESERVE, cart("o")).await.expect(201)["buyer"], "7");
     world.api.with_key(&good).post(RESERVE, cart("o")).await.expect(201);
-    let log = world.process.printed();
-    assert!(!log.contains(signature) && !log.contains(&signer.secret));
-}
-
-#[tokio::test]
-async fn a_token_is_refused_on_every_other_route() {
-    let world = World::without_workers().await;
-    world.sale("drop", "A", 5).await;
-    let ann = browser(&world.api, "ann", "drop").await;
-    let id = text(&ann.post(RESERVE, cart("o")).await.expect(201)["id"]);
-
-    let mut open = Vec::new();
-    let description = world.api.get("/openapi.json").await.expect(200);
-    for (route, methods) in
-        description["paths"].as_object().unwrap().iter().filter(|(route, _)| route.starts_with("/v1/"))
-    {
-        let path = route.replace("{id}", &id).replace("{sale}", "drop").replace(['{', '}'], "");
-        for method in methods.as_object().unwrap().keys().map(|method| method.to_uppercase()) {
-            let status = ann.request(method.parse().unwrap(), &path).send().await.unwrap().status();
-            assert!(status != 401 && status != 500, "{method} {route}: {status}");
-            let is_described_as_open = methods[method.to_lowercase()]["security"].to_string().contains("buyerToken");
-            assert_eq!(status != 403, is_described_as_open, "{method} {route}");
-            open.extend((status != 403).then(|| format!("{method} {route}")));
-        }
-    }
-    open.sort();
-    let expected = [
-        "GET /v1/reservations",
-        "GET /v1/reservations/{id}",
-        "GET /v1/reservations/{id}/stream",
-        "GET /v1/sales/{sale}",
-        "GET /v1/sales/{sale}/challenge",
-        "GET /v1/time",
-        "POST /v1/reservations",
-        "POST /v1/reservations/{id}/release",
-    ];
-    assert_eq!(open, expected);
-    ann.get("/v1/nothing").await.refused(404, "not_found");
+    world.api.with_key(&good).get("/v1/nothing").await.refused(404, "not_found");
 }
 
 #[tokio::test]
@@ -126,8 +87,4 @@ async fn a_checkout_key_gets_tokens_with_no_set_up() {
         let problem = checkout.post("/v1/buyer-tokens", with(asked.clone(), field, value)).await;
         assert!(text(&problem.refused(400, "invalid_request")["detail"]).contains(field));
     }
-    key(&world, "read", "default").await.post("/v1/buyer-tokens", asked).await.refused(403, "forbidden");
-    Reply::to(world.api.with_key("nobody").request(reqwest::Method::GET, "/v1/time"))
-        .await
-        .refused(401, "unauthorized");
 }

@@ -1,10 +1,8 @@
 //! Bad input gets an error that names the cause, changes nothing, and fails no other request.
 
 use futures_util::future::join_all;
-use rand::rngs::StdRng;
-use rand::{RngExt, SeedableRng};
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::steps::*;
 use crate::support::{Reply, World};
@@ -138,28 +136,6 @@ async fn bad_requests_on_the_other_routes_change_nothing() {
         assert_names(Reply::to(request).await, status, code, word, &format!("{call} {body}"));
     }
     assert_eq!(state().await, before);
-    world.assert_audit_clean().await;
-}
-
-#[tokio::test]
-async fn input_at_the_limits_is_taken() {
-    let world = World::without_workers().await;
-    // Four bytes each, and random, so that an index cannot compress them.
-    let mut random = StdRng::seed_from_u64(1);
-    let [id, buyer, sale, sku, location] =
-        [(); 5].map(|()| (0..255).map(|_| random.random_range('\u{20000}'..'\u{2a6d0}')).collect::<String>());
-    world.sale(&sale, &sku, 1).await;
-    let mut body = cart(&id, &buyer, Some(&sale), &[(&sku, 1)]);
-    body["metadata"] = (0..32).fold(json!("x".repeat(16_384 - 66)), |inner, _| Value::Array(vec![inner]));
-    assert_eq!(world.api.post(RESERVE, body.clone()).await.expect(201)["metadata"], body["metadata"]);
-    assert_eq!(world.confirm(&id, Some(&buyer)).await.expect(200)["id"], id);
-
-    // Three such names in one key are more than Postgres can index.
-    world.api.put(&format!("/v1/locations/{location}"), json!({})).await.expect(201);
-    let adjustment = json!({"delta": 1, "location": location});
-    world.api.post_once(&format!("/v1/items/{sku}/adjustments"), adjustment).await.expect(200);
-    let top_up = put_sale(&world, &sale, json!({"items": [{"sku": sku, "quantity": 2}]})).await;
-    assert_names(top_up, 400, "invalid_request", "too long", "a top-up");
     world.assert_audit_clean().await;
 }
 

@@ -1,6 +1,5 @@
 //! A sale from stocking to payment, under races, bad input and faults.
 
-mod access;
 mod audit;
 mod availability;
 mod bad_input;

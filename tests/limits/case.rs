@@ -5,11 +5,11 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use rand::RngExt;
-use serde_json::Value;
 
+use super::calls::{Blanks, Call, Shop};
 use super::page::{self, Row};
 use crate::access::snapshot::snapshot;
-use crate::support::{Api, Reply, World};
+use crate::support::World;
 
 pub struct Case {
     pub limit: &'static str,
@@ -20,17 +20,6 @@ pub struct Case {
     says: Option<&'static str>,
     goes_on_to: Option<&'static str>,
 }
-
-enum Call {
-    Http(&'static str),
-    /// With the token of this buyer-tokens request.
-    AsBuyer(&'static str, &'static str),
-    File(fn(i64) -> Vec<u8>),
-    Sql(&'static str),
-}
-
-/// The refusal's code and detail.
-type Outcome = Result<(), (String, String)>;
 
 pub fn limit(limit: &'static str) -> Case {
     Case { limit, value: |n| n.to_string(), before: "", calls: Vec::new(), step: 1, says: None, goes_on_to: None }
@@ -145,102 +134,12 @@ impl Case {
     }
 }
 
-impl std::fmt::Display for Call {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str(match self {
-            Self::Http(call) | Self::AsBuyer(_, call) | Self::Sql(call) => call,
-            Self::File(_) => "the file",
-        })
-    }
-}
-
-struct Blanks {
-    figure: i64,
-    value: String,
-    unique: String,
-    shop: String,
-}
-
-impl Blanks {
-    fn fill(&self, text: &str) -> String {
-        text.replace("$U", &self.unique).replace("$S", &self.shop).replace("$V", &self.value)
-    }
-}
-
-struct Shop<'a> {
-    world: &'a World,
-    name: String,
-    admin: Api,
-}
-
-impl<'a> Shop<'a> {
-    /// It has the item `A`, in stock and in the sale `drop`, and the hold `o`.
-    async fn new(world: &'a World, name: String) -> Self {
-        let calls = [
-            "put_item('A'",
-            "adjust('first', 'A', 100000",
-            r#"put_sale('drop', '[{"sku": "A", "quantity": 1000}]', limit_per_buyer => null"#,
-            "reserve('o', 'ann', 'A'",
-        ];
-        let calls = calls.map(|call| format!("select earmark.{call}, shop => '{name}');")).concat();
-        world.sql.run(&format!("select earmark.create_shop('{name}'); {calls}")).await;
-        let key = world.sql.call(&format!("create_key('admin', shop => '{name}')")).await;
-        Self { world, admin: world.api.with_key(key["data"]["key"].as_str().unwrap()), name }
-    }
-
-    async fn make(&self, call: &Call, blanks: &Blanks) -> Outcome {
-        let reply = match call {
-            Call::Sql(call) => return self.select(&blanks.fill(call)).await,
-            Call::Http(call) => send(&self.admin, call, blanks).await,
-            Call::AsBuyer(token, call) => {
-                let token = send(&self.admin, &format!("POST /v1/buyer-tokens {token}"), blanks).await.expect(201);
-                send(&self.admin.with_key(token["token"].as_str().unwrap()), call, blanks).await
-            }
-            Call::File(file) => {
-                let request = self.admin.request(reqwest::Method::POST, "/v1/imports?dry_run=true");
-                Reply::to(request.body(file(blanks.figure))).await
-            }
-        };
-        let detail = format!("{:.400} {:.400}", reply.body["detail"].to_string(), reply.body["errors"].to_string());
-        if reply.status < 300 { Ok(()) } else { Err((reply.code().into(), detail)) }
-    }
-
-    /// A function that lists raises its refusal.
-    async fn select(&self, call: &str) -> Outcome {
-        let shop = if call.starts_with("create_shop") { String::new() } else { format!(", shop => '{}'", self.name) };
-        let query = format!("select to_json(r) from earmark.{}{shop}) r limit 1", call.strip_suffix(')').unwrap());
-        let row: Value = match self.world.sql.0.query_typed(&query, &[]).await {
-            Ok(rows) => rows.first().map(|row| row.get(0)).unwrap_or_default(),
-            Err(error) => {
-                let message = error.as_db_error().unwrap().message();
-                let (code, detail) = message.split_once(": ").unwrap_or(("an exception", message));
-                return Err((code.into(), detail.into()));
-            }
-        };
-        match row["outcome"].as_str() {
-            None | Some("ok" | "replayed") => Ok(()),
-            Some(code) => Err((code.into(), row["detail"].to_string())),
-        }
-    }
-}
-
-/// The idempotency key is `$U`, unless the path has `#KEY` after it.
-async fn send(api: &Api, call: &str, blanks: &Blanks) -> Reply {
-    let mut parts = call.splitn(3, ' ');
-    let (method, path) = (parts.next().unwrap().parse().unwrap(), parts.next().unwrap());
-    let (path, key) = path.split_once('#').unwrap_or((path, "http-$U"));
-    let request = api.request(method, &blanks.fill(path)).header("idempotency-key", blanks.fill(key));
-    Reply::to(request.body(blanks.fill(parts.next().unwrap_or_default()))).await
-}
-
 /// No worker runs, so nothing changes by itself and no webhook is called.
 pub async fn try_all(cases: Vec<Case>, shop_name: fn(usize) -> String) {
     let world = World::with(&["--no-workers", "--webhook-allow-private"]).await;
     let mut faults = Vec::new();
     for (n, case) in cases.iter().enumerate() {
-        let started = std::time::Instant::now();
         faults.extend(case.faults(&Shop::new(&world, shop_name(n)).await).await);
-        eprintln!("TIME {:?} {}", started.elapsed(), case.limit);
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }

@@ -19,7 +19,8 @@ fn in_a_call() -> Vec<Case> {
         entries(count, r#"{"sku": "A"}"#)
     }
     fn requests_of_lines(count: i64) -> String {
-        let request = |first: i64| format!(r#"{{"id": {first}, "buyer": "u", "lines": [{}]}}"#, lines((count - first).min(1000)));
+        let request =
+            |first: i64| format!(r#"{{"id": {first}, "buyer": "u", "lines": [{}]}}"#, lines((count - first).min(1000)));
         (0..count).step_by(1000).map(request).collect::<Vec<_>>().join(",")
     }
     vec![
@@ -37,12 +38,16 @@ fn in_a_call() -> Vec<Case> {
             .goes_on_to("there is no item")
             .http(r#"PUT /v1/sales/drop {"items": [$V]}"#)
             .sql("put_sale('drop', '[$V]')"),
-        limit(IN_A_CALL).of(|n| entries(n, r#"{"id": #, "buyer": #, "lines": [{"sku": "A"}]}"#)).sql("reserve_many('[$V]')"),
+        limit(IN_A_CALL)
+            .of(|n| entries(n, r#"{"id": #, "buyer": #, "lines": [{"sku": "A"}]}"#))
+            .sql("reserve_many('[$V]')"),
         limit("Lines in all of the requests of `reserve_many`").of(requests_of_lines).sql("reserve_many('[$V]')"),
         limit("Lines in a cart, with a buyer token")
             .of(lines)
             .as_buyer(r#"{"buyer": "u", "sale": "drop"}"#, r#"POST /v1/reservations {"lines": [$V]}"#),
-        limit("SKUs named in one read, over HTTP").of(|n| entries(n, "sku=#").replace(',', "&")).http("GET /v1/items?$V"),
+        limit("SKUs named in one read, over HTTP")
+            .of(|n| entries(n, "sku=#").replace(',', "&"))
+            .http("GET /v1/items?$V"),
         limit("SKUs named in one read, in SQL").of(|n| entries(n, "#")).sql("find_items('{$V}')"),
     ]
 }

@@ -24,7 +24,7 @@ const SET_BY_FLAGS: [(&str, &str); 12] = [
 
 /// A limit, its source with `#` for the figure, and the test that reaches it. Without one, the page has a †.
 #[rustfmt::skip]
-const DECLARED: [(&str, &str, Option<&str>); 31] = [
+const DECLARED: [(&str, &str, Option<&str>); 32] = [
     ("Items that one search looks at", "c_stretch constant integer := #;", Some("a_search_takes_its_text_literally_and_reads_a_bounded_stretch")),
     ("Findings of one sort in an audit", "c.witness, c.figure limit #;", None),
     ("A shop's sales whose outcomes one process counts at once", "MAX_SALES: usize = #;", Some("a_shop_has_bounded_room_of_its_own_and_quiet_sales_give_it_back")),
@@ -36,6 +36,7 @@ const DECLARED: [(&str, &str, Option<&str>); 31] = [
     ("Events that wait for a retry at one endpoint", "max_retrying() returns integer language sql immutable return #;", Some("a_rejected_event_gives_way_once_its_followers_fill_the_retries")),
     ("Endpoints that one process serves at once", "MAX_COURIERS: usize = #;", None),
     ("Long polls and streams of one buyer, in one process", "MAX_PER_BUYER: usize = #;", Some("a_buyer_has_only_so_many_waits_open")),
+    ("Rows under the header, blank ones aside", "MAX_ROWS: usize = #;", Some("sizes_are_limited")),
     ("Faults listed by `invalid_file`", "MAX_LISTED_ERRORS: usize = #;", Some("errors_past_the_limit_are_counted")),
     ("Changes listed by a dry run", "r.rank <= #)", Some("a_long_dry_run_says_how_many_changes_it_leaves_out")),
     ("A workbook, unpacked", "MAX_UNPACKED_BYTES: u64 = # << 20;", Some("the_unpacked_size_is_measured")),

@@ -23,14 +23,6 @@ pub fn cases() -> Vec<Case> {
         line.repeat(count as usize)
     }
     vec![
-        limit("A stock file").goes_on_to("PDF").file(|n| {
-            let mut file = vec![0; n as usize];
-            file[..8].copy_from_slice(b"%PDF-1.7");
-            file
-        }),
-        limit("Rows under the header, blank ones aside")
-            .goes_on_to("SKU")
-            .file(|n| format!("sku,qty\n\n{}", lines(",1\n", n)).into()),
         limit("Rows of `import_counts`")
             .goes_on_to("row 1: sku")
             .sql("import_counts(array_fill(null::text, '{$V}'), '{}')"),
@@ -48,12 +40,19 @@ fn workbook(sheets: i64, parts: i64) -> Vec<u8> {
     let cells = format!("<row>{}{}</row><row>{}<c><v>1</v></c></row>", text("sku"), text("qty"), text("A"));
     let hidden = entries(sheets - 1, r##"<sheet name="#" state="hidden" r:id="s"/>"##).replace(',', "");
     let relation = |id: &str, kind: &str, target: &str| {
-        format!(r#"<Relationships><Relationship Id="{id}" Type="{RELATION}/{kind}" Target="{target}"/></Relationships>"#)
+        format!(
+            r#"<Relationships><Relationship Id="{id}" Type="{RELATION}/{kind}" Target="{target}"/></Relationships>"#
+        )
     };
     let needed = [
         ("_rels/.rels", relation("w", "officeDocument", "xl/workbook.xml")),
         ("xl/_rels/workbook.xml.rels", relation("s", "worksheet", "worksheets/sheet1.xml")),
-        ("xl/workbook.xml", format!(r#"<workbook xmlns:r="{RELATION}"><sheets><sheet name="stock" r:id="s"/>{hidden}</sheets></workbook>"#)),
+        (
+            "xl/workbook.xml",
+            format!(
+                r#"<workbook xmlns:r="{RELATION}"><sheets><sheet name="stock" r:id="s"/>{hidden}</sheets></workbook>"#
+            ),
+        ),
         ("xl/worksheets/sheet1.xml", format!("<worksheet><sheetData>{cells}</sheetData></worksheet>")),
     ];
     let empty = (needed.len() as i64..parts).map(|n| (n.to_string(), String::new()));

@@ -1,5 +1,6 @@
 //! Every limit in docs/limits.md, at its value and just past it. The values come from that page.
 
+mod calls;
 mod case;
 mod counts;
 pub mod elsewhere;

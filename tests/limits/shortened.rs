@@ -11,9 +11,13 @@ pub const LIMITS: [&str; 2] = [RELEASED, IDS];
 
 /// Holds one unit of `A` in the sale for each of the orders from 1 to `count`.
 async fn hold(world: &World, sale: &str, buyer: &str, count: i64) {
-    let request = format!(r#"jsonb_build_object('id', '{sale}-' || n, 'buyer', {buyer}, 'lines', '[{{"sku": "A"}}]'::jsonb)"#);
+    let request =
+        format!(r#"jsonb_build_object('id', '{sale}-' || n, 'buyer', {buyer}, 'lines', '[{{"sku": "A"}}]'::jsonb)"#);
     let batches = format!("select jsonb_agg({request}) from generate_series(1, {count}) n group by n / 500");
-    world.sql.run(&format!("select count(*) from ({batches}) b (requests), earmark.reserve_many(b.requests, '{sale}')")).await;
+    world
+        .sql
+        .run(&format!("select count(*) from ({batches}) b (requests), earmark.reserve_many(b.requests, '{sale}')"))
+        .await;
 }
 
 #[tokio::test]

@@ -63,7 +63,9 @@ fn names() -> Vec<Case> {
                           earmark.reserve('$U', 'u', 'A', shop => '$S')"#,
             )
             .http(r#"POST /v1/items/$V/counts {"on_hand": 1, "location": "$V"}"#)
-            .http(r#"POST /v1/reservations {"buyer": "$V", "sale": "$V", "identities": ["$V"], "lines": [{"sku": "A"}]}"#)
+            .http(
+                r#"POST /v1/reservations {"buyer": "$V", "sale": "$V", "identities": ["$V"], "lines": [{"sku": "A"}]}"#,
+            )
             .http(r#"POST /v1/reservations/$U/confirm {"payment": "$V"}"#)
             .sql("count('$U', '$V', 1, '$V')")
             .sql("reserve('$V', '$V', 'A', sale => '$V', identities => '{$V}')")
@@ -90,14 +92,15 @@ fn names() -> Vec<Case> {
         limit("A webhook's URL").of(hook).http(r#"POST /v1/webhooks {"url": "$V"}"#).sql("create_webhook('$V')"),
         limit("Identities in a request or a token")
             .of(|n| (0..n).map(|_| format!(r#""{}""#, characters(255))).collect::<Vec<_>>().join(","))
-            .http(r#"POST /v1/reservations {"buyer": "u", "sale": "drop", "identities": [$V], "lines": [{"sku": "A"}]}"#)
+            .http(
+                r#"POST /v1/reservations {"buyer": "u", "sale": "drop", "identities": [$V], "lines": [{"sku": "A"}]}"#,
+            )
             .http(r#"POST /v1/buyer-tokens {"buyer": "u", "sale": "drop", "identities": [$V]}"#)
             .sql("reserve('$U', 'u', 'A', sale => 'drop', identities => '{$V}')"),
-        limit("A proof of work")
-            .of(|n| "x".repeat(n as usize))
-            .goes_on_to("ALTCHA payload")
-            .as_buyer(r#"{"buyer": "u", "sale": "drop"}"#, r#"POST /v1/reservations {"lines": [{"sku": "A"}], "proof": "$V"}"#),
-        limit("A JSON body").of(|n| " ".repeat(n as usize - 2)).http("PUT /v1/items/A {$V}"),
+        limit("A proof of work").of(|n| "x".repeat(n as usize)).goes_on_to("ALTCHA payload").as_buyer(
+            r#"{"buyer": "u", "sale": "drop"}"#,
+            r#"POST /v1/reservations {"lines": [{"sku": "A"}], "proof": "$V"}"#,
+        ),
     ]
 }
 
@@ -106,9 +109,8 @@ fn json() -> Vec<Case> {
     fn padded(entries: &str, size: usize, n: i64) -> String {
         format!(r#"[{entries}, "{}"]"#, "x".repeat(n as usize - size - r#"[,""]"#.len()))
     }
-    let over_http = |case: Case| {
-        case.http(r#"POST /v1/reservations {"buyer": "u", "lines": [{"sku": "A"}], "metadata": $V}"#)
-    };
+    let over_http =
+        |case: Case| case.http(r#"POST /v1/reservations {"buyer": "u", "lines": [{"sku": "A"}], "metadata": $V}"#);
     let both_ways = |case: Case| over_http(case).sql("reserve('$U', 'u', 'A', metadata => '$V')");
     vec![
         both_ways(limit(METADATA).of(|n| padded(r#"{"a": null, "b, c": "d, e"}"#, 24, n))),

@@ -85,7 +85,8 @@ fn sales() -> Vec<Case> {
             .http(r#"PUT /v1/sales/drop {"proof_of_work": $V}"#)
             .sql("put_sale('drop', max_waiting => $V)")
             .sql("put_sale('drop', proof_of_work => $V)"),
-        limit("A buyer token's life").http(r#"POST /v1/buyer-tokens {"buyer": "u", "sale": "drop", "ttl_seconds": $V}"#),
+        limit("A buyer token's life")
+            .http(r#"POST /v1/buyer-tokens {"buyer": "u", "sale": "drop", "ttl_seconds": $V}"#),
     ]
 }
 

@@ -1,4 +1,4 @@
-//! Limits on a request's head, and on what a process is started with.
+//! Limits on a request's head and body, and on what a process is started with.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -11,15 +11,17 @@ use tokio::net::TcpStream;
 
 use super::case::characters;
 use super::page::row;
-use crate::support::{Reply, World};
+use crate::support::{ADMIN_KEY, Reply, World};
 
 const PATH: &str = "A path with its query";
 const HEAD: &str = "A request's line and headers";
 const HEADERS: &str = "Headers in a request";
 const REQUEST_ID: &str = "Your own `X-Request-Id`";
+const BODY: &str = "A JSON body";
+const FILE: &str = "A stock file";
 const TOKEN: &str = "A buyer token";
 const URL: &str = "`DATABASE_URL`";
-pub const LIMITS: [&str; 6] = [PATH, HEAD, HEADERS, REQUEST_ID, TOKEN, URL];
+pub const LIMITS: [&str; 8] = [PATH, HEAD, HEADERS, REQUEST_ID, BODY, FILE, TOKEN, URL];
 
 fn padded(start: &str, end: &str, length: i64) -> String {
     format!("{start}{}{end}", "x".repeat(length as usize - start.len() - end.len()))
@@ -55,6 +57,31 @@ async fn each_part_of_a_head_is_taken_at_its_limit_and_not_past_it() {
 }
 
 #[tokio::test]
+async fn a_body_is_read_at_its_limit_and_refused_unsent_past_it() {
+    let world = World::without_workers().await;
+    let answer = async |call: &str, declared: usize, body: &[u8]| {
+        let mut stream = TcpStream::connect(world.api.url.trim_start_matches("http://")).await.unwrap();
+        let headers = format!("authorization: Bearer {ADMIN_KEY}\r\ncontent-length: {declared}\r\nconnection: close");
+        stream.write_all(format!("{call} HTTP/1.1\r\n{headers}\r\n\r\n").as_bytes()).await.unwrap();
+        stream.write_all(body).await.unwrap();
+        let mut answer = String::new();
+        stream.read_to_string(&mut answer).await.unwrap();
+        answer
+    };
+    for (limit, call, start, words) in
+        [(BODY, "PUT /v1/items/A", "{}", "201 Created"), (FILE, "POST /v1/imports", "%PDF-1.7", "PDF")]
+    {
+        let most = row(limit).most() as usize;
+        let past = answer(call, most + 1, b"").await;
+        assert!(past.contains(row(limit).code()) && past.contains(&format!("at most {most} bytes")), "{past}");
+        let mut body = vec![b' '; most];
+        body[..start.len()].copy_from_slice(start.as_bytes());
+        let at = answer(call, most, &body).await;
+        assert!(at.contains(words), "{at}");
+    }
+}
+
+#[tokio::test]
 async fn a_token_has_room_for_the_longest_names_and_is_refused_past_its_limit() {
     let (world, row) = (World::without_workers().await, row(TOKEN));
     let time = async |token: &str| world.api.with_key(token).get("/v1/time").await;
@@ -65,7 +92,8 @@ async fn a_token_has_room_for_the_longest_names_and_is_refused_past_its_limit() 
 
     let secret = world.api.post("/v1/signing-secrets", json!({})).await.expect(201);
     let sign = |padding: usize| {
-        let claims = json!({"sub": "u", "sale": "s", "exp": chrono::Utc::now().timestamp() + 3600, "x": "x".repeat(padding)});
+        let claims =
+            json!({"sub": "u", "sale": "s", "exp": chrono::Utc::now().timestamp() + 3600, "x": "x".repeat(padding)});
         let parts = [json!({"alg": "HS256", "kid": secret["id"]}), claims];
         let message = parts.map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
         let mac = Hmac::<Sha256>::new_from_slice(secret["secret"].as_str().unwrap().as_bytes()).unwrap();

@@ -7,7 +7,6 @@ mod levels;
 mod orders;
 mod pg_cron;
 mod random_play;
-mod roles;
 mod runbook;
 mod shelves;
 mod stock_files;
