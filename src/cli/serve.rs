@@ -66,7 +66,7 @@ pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
 
     let settings =
         http::Settings { webhook_allow_private: args.worker.delivery.webhook_allow_private, door: args.door };
-    let router = http::router_with(database.store.clone(), shutdown.clone(), settings);
+    let router = http::router(database.store.clone(), shutdown.clone(), settings);
     let connections = args.connections.within_file_limit(database.store.pool().size());
     // Spawned, since the main thread is not one of the runtime's own.
     tokio::spawn(http::server::serve_with(listener, router, shutdown, connections)).await?;

@@ -9,7 +9,9 @@ use bytes::Bytes;
 use chrono::{DateTime, Utc};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Body as _;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use utoipa::ToSchema;
 
 use super::values::{Moment, Name, Object};
 use crate::store::Error;
@@ -60,6 +62,11 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
         }
     }
 }
+
+// The body of a call that takes no fields. A doc comment would be published as its description.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Nothing {}
 
 /// Reads the body again to find the path to the fault, which good requests need not pay for.
 fn describe<T: DeserializeOwned>(json: &[u8], error: &serde_json::Error) -> Error {

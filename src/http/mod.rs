@@ -1,4 +1,4 @@
-//! The HTTP API: a file for each resource. Handlers check the shape of a request and pass it on.
+//! The HTTP API: a file or a folder for each resource. Handlers check the shape of a request and pass it on.
 
 mod audit;
 mod auth;
@@ -7,24 +7,20 @@ mod blocked_buyers;
 mod cache;
 mod console;
 pub mod door;
-mod draws;
 mod events;
 mod health;
 mod input;
 mod items;
 mod ledger;
+mod locations;
 mod me;
 mod metrics;
 mod openapi;
-mod orders;
-mod outcomes;
 mod page;
 mod problem;
 mod reply;
 mod reservations;
-mod sale_activity;
 mod sales;
-mod search;
 pub mod server;
 mod stock_files;
 mod values;
@@ -58,7 +54,7 @@ pub struct Shared {
     releases: Arc<Batcher<Releases>>,
     lookups: Arc<Batcher<Lookups>>,
     watchers: Arc<waiting::Watchers>,
-    outcomes: Arc<outcomes::Outcomes>,
+    outcomes: Arc<sales::Outcomes>,
     keys: auth::Keys,
     door: door::Door,
     availability: availability::Availability,
@@ -74,18 +70,14 @@ impl Deref for App {
     }
 }
 
-pub fn router(store: Store, shutdown: CancellationToken) -> Router {
-    router_with(store, shutdown, Settings::default())
-}
-
-pub fn router_with(store: Store, shutdown: CancellationToken, settings: Settings) -> Router {
+pub fn router(store: Store, shutdown: CancellationToken, settings: Settings) -> Router {
     let app = App(Arc::new(Shared {
         reserves: Batcher::new(store.clone(), Kind::Reserve),
         confirms: Batcher::new(store.clone(), Kind::Confirm),
         releases: Batcher::new(store.clone(), Kind::Release),
         lookups: Batcher::new(store.clone(), Kind::Lookup),
         watchers: Arc::default(),
-        outcomes: outcomes::Outcomes::start(store.clone(), shutdown.clone()),
+        outcomes: sales::Outcomes::start(store.clone(), shutdown.clone()),
         keys: auth::Keys::default(),
         door: door::Door::new(&store, settings.door.clone()),
         availability: availability::Availability::default(),
@@ -98,21 +90,18 @@ pub fn router_with(store: Store, shutdown: CancellationToken, settings: Settings
         .merge(audit::router())
         .merge(console::router().into())
         .merge(door::router())
+        .merge(blocked_buyers::router())
         .merge(events::router())
         .merge(health::router())
         .merge(items::router())
         .merge(ledger::router())
+        .merge(locations::router())
         .merge(me::router())
         .merge(metrics::router())
-        .merge(orders::router())
-        .merge(waiting::router())
-        .merge(draws::router())
-        .merge(blocked_buyers::router())
         .merge(reservations::router())
         .merge(sales::router())
-        .merge(sale_activity::router())
-        .merge(search::router())
         .merge(stock_files::router())
+        .merge(waiting::router())
         .merge(webhooks::router());
     openapi::publish(routes)
         .fallback(async || Error::refusal("not_found", "there is no such route"))

@@ -37,7 +37,7 @@ impl Server {
     /// Serves the API, and `further_routes` beside it.
     pub fn start(store: &Store, shop: &str, listener: TcpListener, further_routes: Router) -> Self {
         let server = Self::default();
-        let router = http::router(store.clone(), server.stop.clone()).merge(further_routes);
+        let router = http::router(store.clone(), server.stop.clone(), http::Settings::default()).merge(further_routes);
         server.tasks.spawn(http::server::serve(listener, router, server.stop.clone()));
         for job in JOBS {
             let (store, shop, stop) = (store.clone(), shop.to_owned(), server.stop.clone());

@@ -2,7 +2,6 @@
 //! before a request reaches its handler, which then sees a `Caller`.
 
 mod address;
-mod answers;
 mod caller;
 mod cors;
 mod gate;

@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::answers::{Challenge, SigningSecret};
 use super::tokens::{self, Buyer, MAX_LIFE_SECONDS};
 use super::{Shopper, Viewer, proofs};
 use crate::http::App;
 use crate::http::auth::{Admin, Checkout};
 use crate::http::input::{Body, IdempotencyKey, PathName, Query};
+use crate::http::openapi::answers::{Challenge, SigningSecret};
 use crate::http::openapi::{self, Routes, delete, get, post};
 use crate::http::page::Page;
 use crate::http::reply::{self, Reply};

@@ -1,17 +1,13 @@
 //! The feed as Server-Sent Events. The next chunk is made only when the client has taken the last.
 
-use std::convert::Infallible;
 use std::fmt::Write;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::Extension;
-use axum::body::Body;
 use axum::extract::State;
 use axum::http::request::Parts;
-use axum::response::IntoResponse;
-use futures_util::StreamExt;
-use futures_util::stream::{once, unfold};
+use futures_util::stream::unfold;
 use serde_json::Value;
 
 use super::tail::{Follower, Tails};
@@ -19,17 +15,13 @@ use super::{Start, authorize_again, position, read_filter};
 use crate::http::App;
 use crate::http::auth::Reader;
 use crate::http::input::Query;
-use crate::http::reply::Reply;
+use crate::http::reply::{self, HEARTBEAT, Reply};
 use crate::store::feed::{Filter, Limit, Page};
 use crate::store::{Error, Refusal};
 
 const CHUNK: Limit = Limit { events: 1000, bytes: 128 * 1024 };
-/// Well within the minute after which proxies commonly drop a silent connection.
-const HEARTBEAT: Duration = Duration::from_secs(15);
 /// How often an idle stream checks its key, and a failing one tries again.
 const TICK: Duration = Duration::from_secs(1);
-const HEADERS: [(&str, &str); 3] =
-    [("content-type", "text/event-stream"), ("cache-control", "no-store"), ("x-accel-buffering", "no")];
 
 pub async fn stream(
     State(app): State<App>,
@@ -58,7 +50,7 @@ pub async fn stream(
             Err(refusal) => Some((last_words(&refusal), None)),
         }
     });
-    Ok((HEADERS, Body::from_stream(once(async { first }).chain(rest).map(Ok::<_, Infallible>))).into_response())
+    Ok(reply::server_sent_events(first, rest))
 }
 
 fn last_event_id(caller: &Parts) -> Result<Option<i64>, Error> {

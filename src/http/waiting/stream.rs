@@ -1,31 +1,23 @@
 //! One reservation as Server-Sent Events, until it is no longer queued.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
-use axum::body::Body;
 use axum::extract::State;
 use axum::http::request::Parts;
-use axum::response::IntoResponse;
 use bytes::Bytes;
-use futures_util::StreamExt;
-use futures_util::stream::{once, unfold};
+use futures_util::stream::unfold;
 use tokio::time::timeout;
 
 use super::watch::Watcher;
 use crate::http::App;
 use crate::http::door::{self, Viewer, Wait};
 use crate::http::input::{PathName, Query};
-use crate::http::reply::Reply;
+use crate::http::reply::{self, HEARTBEAT, Reply};
 use crate::store::Error;
 use crate::store::reservation::Standing;
 
 /// A new position is sent no more often than this. An outcome is sent at once.
 const PACE: Duration = Duration::from_secs(1);
-/// Well within the minute after which proxies commonly drop a silent connection.
-const HEARTBEAT: Duration = Duration::from_secs(15);
-const HEADERS: [(&str, &str); 3] =
-    [("content-type", "text/event-stream"), ("cache-control", "no-store"), ("x-accel-buffering", "no")];
 
 pub async fn stream(
     State(app): State<App>,
@@ -46,7 +38,7 @@ pub async fn stream(
         let (chunk, goes_on) = stream.app.shutdown.child_token().run_until_cancelled(stream.next_chunk()).await??;
         Some((chunk, goes_on.then_some(stream)))
     });
-    Ok((HEADERS, Body::from_stream(once(async { first }).chain(rest).map(Ok::<_, Infallible>))).into_response())
+    Ok(reply::server_sent_events(first, rest))
 }
 
 struct Stream {

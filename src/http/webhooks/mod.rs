@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 use self::history::{attempts, dead_deliveries};
 use super::App;
 use super::auth::Admin;
-use super::input::{Body, IdempotencyKey, PathName, Query};
+use super::input::{Body, IdempotencyKey, Nothing, PathName, Query};
 use super::openapi::answers::{Attempt, DeadDelivery, DeletedWebhook, Resent, TestMessage, Webhook};
 use super::openapi::{self, Routes, get, patch, post};
 use super::page::Page;
@@ -171,10 +171,6 @@ async fn update(
         .opt("after", body.after.map(|position| position.0));
     reply::answer(app.store.call(&actor, call).await?)
 }
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Nothing {}
 
 async fn delete(State(app): State<App>, Admin(actor): Admin, PathName(id): PathName, query: Query) -> Reply {
     query.finish()?;

@@ -188,3 +188,38 @@ struct ChangedRow {
     #[schema(nullable = false)]
     shortfall: Option<i64>,
 }
+
+/// What needs attention. All but `waiting` is zero where all is well.
+#[derive(ToSchema)]
+#[schema(examples(json!({
+    "overdue_holds": 0, "expiry_lag_seconds": 0, "unsequenced_events": 3, "event_lag_seconds": 0.04,
+    "locked_items": null, "short_items": 0, "unmatched_payments": 1,
+    "audited_at": "2027-03-01T02:00:00Z", "audit_findings": 0, "waiting": 0, "line_lag_seconds": 0
+})))]
+pub struct Health {
+    /// Past their deadline, and not yet expired.
+    overdue_holds: i64,
+    /// How overdue the oldest is.
+    expiry_lag_seconds: f64,
+    /// Committed, and without a position yet.
+    unsequenced_events: i64,
+    /// How long the oldest has waited.
+    event_lag_seconds: f64,
+    /// Up to 20 items that open transactions have locked, and by whom.
+    #[schema(required)]
+    locked_items: Option<String>,
+    /// Items with a shortfall.
+    short_items: i64,
+    /// Those not yet settled.
+    unmatched_payments: i64,
+    /// The last hourly audit.
+    #[schema(required)]
+    audited_at: Option<Moment>,
+    /// What it found.
+    #[schema(required)]
+    audit_findings: Option<i64>,
+    /// Buyers who wait in a line.
+    waiting: i64,
+    /// How long a line has been left with units for its waiters, or with waiters past their longest wait.
+    line_lag_seconds: f64,
+}

@@ -2,13 +2,13 @@
 
 use axum::extract::State;
 
-use super::App;
-use super::auth::Reader;
-use super::input::{PathName, Query};
-use super::openapi::answers::DrawEntry;
-use super::openapi::{self, Routes, get};
-use super::page::{self, List, Page};
-use super::reply::{self, Reply};
+use crate::http::App;
+use crate::http::auth::Reader;
+use crate::http::input::{PathName, Query};
+use crate::http::openapi::answers::DrawEntry;
+use crate::http::openapi::{self, Routes, get};
+use crate::http::page::{self, List, Page};
+use crate::http::reply::{self, Reply};
 use crate::store::Call;
 
 pub fn router() -> Routes {

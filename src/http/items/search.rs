@@ -4,13 +4,13 @@ use axum::extract::State;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::App;
-use super::auth::Reader;
-use super::input::Query;
-use super::openapi::answers::Item;
-use super::openapi::{self, Routes, get};
-use super::page::{self, List, Page};
-use super::reply::{self, Reply};
+use crate::http::App;
+use crate::http::auth::Reader;
+use crate::http::input::Query;
+use crate::http::openapi::answers::Item;
+use crate::http::openapi::{self, Routes, get};
+use crate::http::page::{self, List, Page};
+use crate::http::reply::{self, Reply};
 use crate::store::{Actor, Call, Error};
 
 pub fn router() -> Routes {

@@ -5,12 +5,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::App;
-use super::auth::Reader;
-use super::input::{PathName, Query};
-use super::openapi::{self, Routes, get};
-use super::reply::{self, Reply};
-use super::values::{Moment, Whole};
+use crate::http::App;
+use crate::http::auth::Reader;
+use crate::http::input::{PathName, Query};
+use crate::http::openapi::{self, Routes, get};
+use crate::http::reply::{self, Reply};
+use crate::http::values::{Moment, Whole};
 use crate::store::time::Time;
 use crate::store::{Actor, Call, Error};
 

@@ -1,13 +1,20 @@
+//! Sales: their terms, and pausing, resuming and ending them.
+
+mod activity;
+mod draws;
+mod outcomes;
+
 use axum::extract::State;
 use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
+pub use self::outcomes::Outcomes;
 use super::App;
 use super::auth::{Admin, Reader};
 use super::availability::CachedRead;
 use super::door::Viewer;
-use super::input::{Body, PathName, Query};
+use super::input::{Body, Nothing, PathName, Query};
 use super::openapi::answers::{Sale, SaleMode};
 use super::openapi::lists::Allocations;
 use super::openapi::{self, Operation, Routes, get, post};
@@ -38,7 +45,7 @@ pub fn router() -> Routes {
             "Free units go back to ordinary stock, as does every unit freed later. Holds can still be confirmed.",
         ),
     ];
-    openapi::tagged("Sales", operations)
+    openapi::tagged("Sales", operations).merge(activity::router()).merge(draws::router())
 }
 
 async fn list(State(app): State<App>, Reader(actor): Reader, mut query: Query) -> Reply {
@@ -124,10 +131,6 @@ async fn put(
     app.door.note_sale_changed();
     reply::answer(answer?)
 }
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Nothing {}
 
 fn steer(path: &'static str, function: &'static str, summary: &'static str) -> Operation {
     let handler =

@@ -1,8 +1,20 @@
-//! The routes of reservations, and what is said about them.
+//! The routes of reservations. Each file has the name of its counterpart in `sql/reservations/`.
+
+mod after_payment;
+mod change_hold;
+mod confirm;
+mod find;
+mod payments;
+mod release;
+mod reserve;
 
 use serde_json::json;
 
-use super::{amend, confirm, extend, list, read, release, release_all, reserve};
+use self::change_hold::{amend, extend};
+use self::confirm::confirm;
+use self::find::{list, read};
+use self::release::{release, release_all};
+use self::reserve::reserve;
 use crate::http::openapi::answers::{Released, Reservation, ReservationState};
 use crate::http::openapi::{self, Routes, get, post, put};
 use crate::http::values::{Name, Whole};
@@ -65,5 +77,5 @@ pub fn router() -> Routes {
             .answers::<Released>()
             .refuses(&["unknown_sale"]),
     ];
-    openapi::tagged("Reservations", operations)
+    openapi::tagged("Reservations", operations).merge(after_payment::router()).merge(payments::router())
 }

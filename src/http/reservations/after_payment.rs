@@ -1,19 +1,18 @@
-//! After the payment: shipments, refunds, returns, and payments that bought nothing.
+//! After the payment: shipments, refunds and returns.
 
 use axum::extract::State;
 use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::App;
-use super::auth::{Admin, Orders, Reader};
-use super::input::{Body, IdempotencyKey, PathName, Query};
-use super::openapi::answers::{Reservation, UnmatchedPayment};
-use super::openapi::lists::Cart;
-use super::openapi::{self, Operation, Routes, get, post};
-use super::page::Page;
-use super::reply::{self, Reply};
-use super::values::{Document, Name, Note};
+use crate::http::App;
+use crate::http::auth::Orders;
+use crate::http::input::{Body, IdempotencyKey, PathName};
+use crate::http::openapi::answers::Reservation;
+use crate::http::openapi::lists::Cart;
+use crate::http::openapi::{self, Operation, Routes, post};
+use crate::http::reply::{self, Reply};
+use crate::http::values::{Document, Name, Note};
 use crate::store::Call;
 
 pub fn router() -> Routes {
@@ -29,13 +28,6 @@ pub fn router() -> Routes {
             .example(json!({"restock": true, "reason": "cancelled by the buyer"})),
         on_confirmed(post("/v1/reservations/{id}/returns", take_return, "take_return", "Take back shipped units"))
             .example(json!({"lines": [{"sku": "SHOE-42"}], "reason": "too small"})),
-        get("/v1/unmatched-payments", unmatched_payments, "list_unmatched_payments", "List unmatched payments")
-            .about("Payments whose confirm was refused. Someone is owed money for each.")
-            .query::<bool>("settled", "Only those that are settled, or only those that are not.")
-            .lists::<UnmatchedPayment>(),
-        post("/v1/unmatched-payments/{payment}/settle", settle, "settle_payment", "Mark a payment as dealt with")
-            .example(json!({"note": "refunded by hand"}))
-            .answers::<UnmatchedPayment>(),
     ];
     openapi::tagged("Orders", operations)
 }
@@ -128,31 +120,4 @@ async fn take_return(
         .opt("location", body.location.map(|location| location.0))
         .opt("restock", body.restock);
     reply::answer(app.store.call_for_reservation(&actor, call).await?)
-}
-
-async fn unmatched_payments(State(app): State<App>, Reader(actor): Reader, mut query: Query) -> Reply {
-    let page = Page::read(&mut query, 100)?;
-    let filter = match query.flag("settled")? {
-        None => "true",
-        Some(true) => "settled_at is not null",
-        Some(false) => "settled_at is null",
-    };
-    query.finish()?;
-    reply::json(&page.of_view(&app.store, &actor, "unmatched_payments", "payment", filter).await?)
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Settle {
-    note: Option<Note>,
-}
-
-async fn settle(
-    State(app): State<App>,
-    Admin(actor): Admin,
-    PathName(payment): PathName,
-    Body(body): Body<Settle>,
-) -> Reply {
-    let call = Call::write("settle_payment").arg("payment", payment).opt("note", body.note.map(|note| note.0));
-    reply::answer(app.store.call(&actor, call).await?)
 }

@@ -1,37 +1,23 @@
-//! Items, locations, and the calls that change what is on hand.
+//! The calls that change what is on hand: adjustments, counts and transfers.
 
 use axum::extract::State;
 use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::App;
-use super::auth::{Reader, Stock};
-use super::availability::CachedRead;
-use super::input::{Body, IdempotencyKey, PathName, Query};
-use super::openapi::answers::{AdjustedItems, Item, Location};
-use super::openapi::lists::Adjustments;
-use super::openapi::{self, Operation, Routes, get, post, put};
-use super::page::{MAX_LIMIT, Page};
-use super::reply::{self, Reply};
-use super::values::{Delta, Document, Level, Moment, Name, Note, Quantity, Whole, nullable};
-use crate::store::{Call, Error};
+use crate::http::App;
+use crate::http::auth::Stock;
+use crate::http::input::{Body, IdempotencyKey, PathName};
+use crate::http::openapi::answers::{AdjustedItems, Item};
+use crate::http::openapi::lists::Adjustments;
+use crate::http::openapi::{self, Operation, Routes, post};
+use crate::http::reply::{self, Reply};
+use crate::http::values::{Delta, Document, Level, Moment, Name, Note, Quantity};
+use crate::store::Call;
 
 pub fn router() -> Routes {
     let changes_stock = |operation: Operation| operation.needs_key().refuses(&["unknown_location"]);
     let operations = [
-        get("/v1/items", list, "list_items", "List items")
-            .repeated::<Name>("sku", "Only those of these items that exist. The default `limit` is then 1,000.")
-            .query::<Name>("q", "Text in the SKU or name, in any case. A page may be short though more follows.")
-            .lists::<Item>(),
-        get("/v1/items/{sku}", read, "get_item", "Read an item")
-            .query::<Moment>("at", "Its figures at that time, summed from the ledger.")
-            .answers::<Item>(),
-        put("/v1/items/{sku}", put_item, "put_item", "Create or change an item")
-            .about("Changes only what is named, and never a quantity.")
-            .example(json!({"name": "Runner, size 42", "low_stock_threshold": 10}))
-            .answers::<Item>()
-            .creates::<Item>(),
         changes_stock(post("/v1/items/{sku}/adjustments", adjust, "adjust_item", "Add or take units"))
             .example(json!({"delta": 100, "reason": "delivery"}))
             .answers::<Item>()
@@ -50,69 +36,8 @@ pub fn router() -> Routes {
             .example(json!({"quantity": 5, "from": "main", "to": "outlet"}))
             .answers::<Item>()
             .refuses(&["insufficient_stock"]),
-        get("/v1/locations", list_locations, "list_locations", "List locations").lists::<Location>(),
-        put("/v1/locations/{location}", put_location, "put_location", "Create or change a location")
-            .about("`main` always exists.")
-            .example(json!({"priority": 50}))
-            .answers::<Location>()
-            .creates::<Location>(),
     ];
     openapi::tagged("Items", operations)
-}
-
-async fn list(State(app): State<App>, Reader(actor): Reader, read: CachedRead, mut query: Query) -> Reply {
-    if let Some(text) = query.name("q")? {
-        return super::search::items(&app, &actor, text, query).await;
-    }
-    let skus = Some(query.names("sku")?).filter(|skus| !skus.is_empty());
-    if skus.as_ref().is_some_and(|skus| skus.len() as i64 > MAX_LIMIT) {
-        return Err(Error::invalid(format!("sku may be given at most {MAX_LIMIT} times")));
-    }
-    let page = Page::read(&mut query, if skus.is_some() { MAX_LIMIT } else { 100 })?;
-    query.finish()?;
-    let call = page.of(Call::read("find_items").opt("skus", skus));
-    read.answer(&app, &actor, async { Ok(page.list(app.store.list(&actor, call).await?, "sku")) }).await
-}
-
-async fn read(
-    State(app): State<App>,
-    Reader(actor): Reader,
-    PathName(sku): PathName,
-    read: CachedRead,
-    mut query: Query,
-) -> Reply {
-    let call = match query.time("at")? {
-        Some(at) => Call::read("item_at").arg("at", at),
-        None => Call::read("get_item"),
-    };
-    query.finish()?;
-    read.answer(&app, &actor, async { Ok(app.store.call(&actor, call.arg("sku", sku)).await?.body) }).await
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct PutItem {
-    #[serde(default, deserialize_with = "nullable")]
-    name: Option<Option<Name>>,
-    /// `stock.low` is emitted when `available + in_sales` falls to this.
-    #[serde(default, deserialize_with = "nullable")]
-    low_stock_threshold: Option<Option<Level>>,
-    /// A stopped item answers new reservations with `sale_paused`.
-    stopped: Option<bool>,
-}
-
-async fn put_item(
-    State(app): State<App>,
-    Stock(actor): Stock,
-    PathName(sku): PathName,
-    Body(body): Body<PutItem>,
-) -> Reply {
-    let call = Call::write("put_item")
-        .arg("sku", sku)
-        .opt("name", body.name.map(|name| name.map(|name| name.0)))
-        .opt("low_stock_threshold", body.low_stock_threshold.map(|level| level.map(|level| level.0)))
-        .opt("stopped", body.stopped);
-    reply::answer(app.store.call(&actor, call).await?)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -222,31 +147,5 @@ async fn transfer(
         .arg("from_location", body.from.0)
         .arg("to_location", body.to.0)
         .opt("reason", body.reason.map(|reason| reason.0));
-    reply::answer(app.store.call(&actor, call).await?)
-}
-
-async fn list_locations(State(app): State<App>, Reader(actor): Reader, mut query: Query) -> Reply {
-    let page = Page::read(&mut query, 100)?;
-    query.finish()?;
-    reply::json(&page.of_view(&app.store, &actor, "locations", "location", "true").await?)
-}
-
-type Priority = Whole<-1_000_000, 1_000_000>;
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct PutLocation {
-    /// Lower ones are drawn on first. Default: 100.
-    priority: Option<Priority>,
-}
-
-async fn put_location(
-    State(app): State<App>,
-    Stock(actor): Stock,
-    PathName(location): PathName,
-    Body(body): Body<PutLocation>,
-) -> Reply {
-    let call =
-        Call::write("put_location").arg("location", location).opt("priority", body.priority.map(|priority| priority.0));
     reply::answer(app.store.call(&actor, call).await?)
 }
