@@ -1,7 +1,8 @@
 //! Flash sales and stock reservations on Postgres alone.
 //!
 //! Earmark is a program: its interfaces are HTTP, SQL and the command line. Imports run one way:
-//! `cli` → `http`, `worker` → `batch` → `store` → `db`. The stock rules are in `sql/`.
+//! `cli` → `http`, `worker` → `batch` → `store` → `db`, and any of them may use the other modules.
+//! The stock rules are in `sql/`.
 
 mod batch;
 mod cli;
@@ -9,6 +10,7 @@ mod db;
 mod http;
 mod import;
 mod metrics;
+mod public_address;
 mod store;
 mod trace;
 mod worker;

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::database::DatabaseArgs;
+use super::database::{DatabaseArgs, ShopArg};
 use super::output;
 use crate::store::{Actor, Call};
 
@@ -41,13 +41,6 @@ pub enum DrawCommand {
         #[command(flatten)]
         shop: ShopArg,
     },
-}
-
-#[derive(Args)]
-pub struct ShopArg {
-    /// The sale's shop
-    #[arg(long, env = "EARMARK_SHOP", default_value = "default")]
-    shop: String,
 }
 
 #[derive(Deserialize, Serialize)]

@@ -19,9 +19,9 @@ use super::page::Page;
 use super::reply::{self, Reply};
 use super::values::{Name, Note, Whole, nullable};
 use crate::db::pool::Share;
+use crate::public_address;
 use crate::store::feed::MAX_POSITION;
 use crate::store::{Answer, Call, Error};
-use crate::worker::delivery::address;
 
 type Position = Whole<0, MAX_POSITION>;
 type BatchSize = Whole<1, 1000>;
@@ -69,7 +69,7 @@ pub fn router() -> Routes {
 
 /// An early word to the caller. The workers judge the address again each time they dial.
 fn checked_url(app: &App, url: String) -> Result<String, Error> {
-    address::check_url(&url, app.settings.webhook_allow_private).map_err(Error::invalid)?;
+    public_address::check_url(&url, app.settings.webhook_allow_private).map_err(Error::invalid)?;
     Ok(url)
 }
 

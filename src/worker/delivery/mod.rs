@@ -3,7 +3,6 @@
 //! The dispatcher claims the endpoints that have work. Each gets a task (`courier`), which runs rounds
 //! under its lease: read a stretch of the feed, send it (`round`) to a `Sink`, and record it in one commit.
 
-pub mod address;
 mod brokers;
 mod courier;
 mod round;
@@ -24,8 +23,6 @@ use self::brokers::Broker;
 use super::repeat;
 use crate::store::{Error, Store};
 
-const LEASE_SECONDS: u64 = 10;
-const TIMEOUT_SECONDS: u64 = 15;
 /// How many endpoints one process serves at the same moment.
 const MAX_COURIERS: usize = 1000;
 const CLAIM_EVERY: Duration = Duration::from_millis(100);
@@ -39,24 +36,13 @@ pub struct Settings {
     #[arg(long, env = "EARMARK_WEBHOOK_ALLOW_PRIVATE", value_parser = BoolishValueParser::new())]
     pub webhook_allow_private: bool,
     /// How long a webhook's receiver or a broker may take to answer
-    #[arg(long, env = "EARMARK_DELIVERY_TIMEOUT_SECONDS", default_value_t = TIMEOUT_SECONDS, value_parser = value_parser!(u64).range(1..=120))]
+    #[arg(long, env = "EARMARK_DELIVERY_TIMEOUT_SECONDS", default_value_t = 15, value_parser = value_parser!(u64).range(1..=120))]
     delivery_timeout_seconds: u64,
     /// How soon another worker takes over the deliveries of one that died
-    #[arg(long, env = "EARMARK_LEASE_SECONDS", default_value_t = LEASE_SECONDS, value_parser = value_parser!(u64).range(1..=600))]
+    #[arg(long, env = "EARMARK_LEASE_SECONDS", default_value_t = 10, value_parser = value_parser!(u64).range(1..=600))]
     lease_seconds: u64,
     #[command(flatten)]
     brokers: brokers::Settings,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            webhook_allow_private: false,
-            delivery_timeout_seconds: TIMEOUT_SECONDS,
-            lease_seconds: LEASE_SECONDS,
-            brokers: brokers::Settings::default(),
-        }
-    }
 }
 
 /// What the couriers of one process share.

@@ -13,11 +13,10 @@ use sha2::Sha256;
 use tokio::sync::OnceCell;
 use url::Url;
 
-use super::address;
 use super::sink::{Failure, Fault, Message, Outcome, Sink};
 use crate::store::Error;
 use crate::store::delivery::Endpoint;
-use crate::trace;
+use crate::{public_address, trace};
 
 /// An answer's body is read only so that its connection can serve again, and only this far.
 const MAX_ANSWER: (usize, Duration) = (64 * 1024, Duration::from_millis(100));
@@ -41,7 +40,7 @@ impl Client {
         let keys = endpoint.secrets.iter().map(key).collect::<Option<_>>();
         Ok(Receiver {
             http: self.http.get_or_try_init(build).await.map_err(Error::internal)?,
-            url: address::check_url(url, allow_private),
+            url: public_address::check_url(url, allow_private),
             keys: keys.ok_or_else(|| Error::internal("a webhook's secret is malformed"))?,
             takes_batches: endpoint.batch_size.is_some(),
         })
@@ -64,7 +63,7 @@ fn http_client(allow_private: bool) -> anyhow::Result<reqwest::Client> {
         .user_agent(concat!("Earmark/", env!("CARGO_PKG_VERSION")))
         // Sooner than common servers close an idle connection, which would fail the request that meets it.
         .pool_idle_timeout(Duration::from_secs(4));
-    Ok(if allow_private { builder } else { builder.dns_resolver(Arc::new(address::PublicOnly)) }.build()?)
+    Ok(if allow_private { builder } else { builder.dns_resolver(Arc::new(public_address::PublicOnly)) }.build()?)
 }
 
 pub struct Receiver<'a> {
