@@ -26,7 +26,7 @@ create or replace function earmark.find_attempts(
 ) language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 declare
-    v_before bigint := coalesce(after, 9000000000000000000);
+    v_before bigint := coalesce(after, max_position());
     v_top_row bigint;
     v_row bigint;
     v_found bigint;
@@ -59,7 +59,7 @@ language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 begin
     perform admit(shop, 'admin');
-    perform check_endpoint(shop, id), check_number('after', after, 0, 9000000000000000000), check_number('max_rows', max_rows, 1, 10000);
+    perform check_endpoint(shop, id), check_number('after', after, 0, max_position()), check_number('max_rows', max_rows, 1, 10000);
     return query
     select d.position, d.subject collate "default", d.attempts, d.last_error, d.died_at, d.event::json from dead_letters d
     where d.shop = shop and d.endpoint = id and d.position > after order by d.position limit max_rows;
