@@ -15,12 +15,7 @@ $$;
 -- One that no event has is refused, since a misspelt filter would lose events without a sign.
 create or replace function endpoint_types(p_types text[]) returns text[] language plpgsql as $$
 declare
-    v_known constant text[] := '{
-        *, reservation.*, stock.*, sale.*, payment.*, audit.*, retention.*,
-        reservation.queued, reservation.held, reservation.confirmed, reservation.released, reservation.expired, reservation.rejected,
-        reservation.extended, reservation.amended, reservation.fulfilled, reservation.refunded, reservation.returned,
-        stock.adjusted, stock.low, stock.sold_out, stock.replenished, stock.shortfall,
-        sale.opened, sale.paused, sale.resumed, sale.drawn, sale.ended, payment.unmatched, audit.failed, retention.overtook}'::text[];
+    v_known text[] := array['*'] || event_types() || array(select split_part(t, '.', 1) || '.*' from unnest(event_types()) t);
     v_type text;
 begin
     if p_types is null then

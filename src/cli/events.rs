@@ -46,8 +46,8 @@ pub struct TailArgs {
 }
 
 pub async fn run(database: &DatabaseArgs, EventsCommand::Tail(args): EventsCommand) -> Result<()> {
-    let filter = Filter::new(&args.types, args.subject.clone())?;
     let database = database.open().await?;
+    let filter = database.store.filter(&args.types, args.subject.clone()).await?;
     on_signal()?.run_until_cancelled(tail(&database.store, &args, &filter)).await.unwrap_or(Ok(()))
 }
 

@@ -11,16 +11,6 @@ use crate::db::pool::Share;
 
 pub const MAX_POSITION: i64 = 9_000_000_000_000_000_000;
 
-/// The types that SQL emits, by group. A filter that matches none of them is a typing mistake.
-const TYPES: [(&str, &str); 6] = [
-    ("reservation", "queued held confirmed released expired rejected extended amended fulfilled refunded returned"),
-    ("stock", "adjusted low sold_out replenished shortfall"),
-    ("sale", "opened paused resumed drawn ended"),
-    ("payment", "unmatched"),
-    ("audit", "failed"),
-    ("retention", "overtook"),
-];
-
 pub struct Event {
     pub position: i64,
     pub r#type: String,
@@ -36,25 +26,6 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// Each pattern lists types, or groups such as `earmark.stock.*`, with commas. `earmark.` may be left out.
-    pub fn new(patterns: &[String], subject: Option<String>) -> Result<Self, Error> {
-        let mut types = BTreeSet::new();
-        for pattern in patterns.iter().flat_map(|list| list.split(',')) {
-            let wanted = pattern.strip_prefix("earmark.").unwrap_or(pattern);
-            let (group, name) = if wanted == "*" { ("*", "*") } else { wanted.split_once('.').unwrap_or_default() };
-            let known = TYPES.iter().flat_map(|(group, names)| names.split(' ').map(move |name| (*group, name)));
-            let mut matching =
-                known.filter(|known| [known.0, "*"].contains(&group) && [known.1, "*"].contains(&name)).peekable();
-            if matching.peek().is_none() {
-                return Err(Error::invalid(format!(
-                    "type `{pattern:.255}` is neither an event type, such as earmark.reservation.held, nor a group, such as earmark.stock.*"
-                )));
-            }
-            types.extend(matching.map(|(group, name)| format!("earmark.{group}.{name}")));
-        }
-        Ok(Self { types: (!types.is_empty()).then(|| types.into_iter().collect()), subject })
-    }
-
     pub fn matches(&self, event: &Event) -> bool {
         self.types.as_ref().is_none_or(|types| types.contains(&event.r#type))
             && self.subject.as_ref().is_none_or(|subject| *subject == event.subject)
@@ -75,6 +46,31 @@ pub struct Page {
 }
 
 impl Store {
+    /// Each pattern lists types, or groups such as `earmark.stock.*`, with commas. `earmark.` may be left out.
+    pub async fn filter(&self, patterns: &[String], subject: Option<String>) -> Result<Filter, Error> {
+        let mut types = BTreeSet::new();
+        for pattern in patterns.iter().flat_map(|list| list.split(',')) {
+            let wanted = pattern.strip_prefix("earmark.").unwrap_or(pattern);
+            let (group, name) = if wanted == "*" { ("*", "*") } else { wanted.split_once('.').unwrap_or_default() };
+            let known = self.event_types().await?.iter().filter_map(|known| known.split_once('.'));
+            let mut matching =
+                known.filter(|known| [known.0, "*"].contains(&group) && [known.1, "*"].contains(&name)).peekable();
+            if matching.peek().is_none() {
+                return Err(Error::invalid(format!(
+                    "type `{pattern:.255}` is neither an event type, such as earmark.reservation.held, nor a group, such as earmark.stock.*"
+                )));
+            }
+            types.extend(matching.map(|(group, name)| format!("earmark.{group}.{name}")));
+        }
+        Ok(Filter { types: (!types.is_empty()).then(|| types.into_iter().collect()), subject })
+    }
+
+    async fn event_types(&self) -> Result<&[String], Error> {
+        let fetch =
+            async || Ok(self.query(Share::Reads, "select earmark_core.event_types()", &[]).await?[0].try_get(0)?);
+        self.0.event_types.get_or_try_init(fetch).await.map(Vec::as_slice)
+    }
+
     /// Gives positions to what has committed, and answers the newest. A large backlog gets `PATIENCE`.
     pub async fn catch_up(&self, share: Share, shop: &str) -> Result<i64, Error> {
         let started = Instant::now();

@@ -19,6 +19,7 @@ use std::time::Duration;
 
 pub use call::{Answer, Call};
 pub use error::{Error, Refusal};
+use tokio::sync::OnceCell;
 use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 
@@ -48,11 +49,12 @@ struct Shared {
     pool: Pool,
     /// Counts this process's writes, by a hash of the shop, so that a cache can tell it is stale.
     writes: [AtomicU64; 64],
+    event_types: OnceCell<Vec<String>>,
 }
 
 impl Store {
     pub fn new(pool: Pool) -> Self {
-        Self(Arc::new(Shared { pool, writes: [const { AtomicU64::new(0) }; 64] }))
+        Self(Arc::new(Shared { pool, writes: [const { AtomicU64::new(0) }; 64], event_types: OnceCell::new() }))
     }
 
     pub fn pool(&self) -> &Pool {

@@ -122,7 +122,7 @@ async fn events(
     query: Query,
     caller: Parts,
 ) -> Reply {
-    let listing = Listing::read(query)?;
+    let listing = Listing::read(&app, query).await?;
     let consumer = app.store.call(&actor, Call::read("get_consumer").arg("name", name)).await?.body;
     let after = consumer["position"].as_i64().ok_or_else(|| Error::internal("a consumer has no position"))?;
     listing.answer(&app, &tails, &actor.shop, Start::After(after), caller).await

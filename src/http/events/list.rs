@@ -37,7 +37,7 @@ pub async fn list(
     caller: Parts,
 ) -> Reply {
     let start = Start::read(&mut query)?;
-    Listing::read(query)?.answer(&app, &tails, &actor.shop, start, caller).await
+    Listing::read(&app, query).await?.answer(&app, &tails, &actor.shop, start, caller).await
 }
 
 /// Describes a route that answers with a `Listing`.
@@ -55,8 +55,8 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn read(mut query: Query) -> Result<Self, Error> {
-        let filter = read_filter(&mut query)?;
+    pub async fn read(app: &App, mut query: Query) -> Result<Self, Error> {
+        let filter = read_filter(app, &mut query).await?;
         let events = query.number("limit", 1, MAX_LIMIT)?.unwrap_or(100) as usize;
         let wait = Duration::from_secs(query.number("wait", 0, MAX_WAIT_SECONDS)?.unwrap_or(0) as u64);
         query.finish()?;

@@ -78,8 +78,8 @@ fn filtered(operation: Operation) -> Operation {
         .refuses(&["events_pruned"])
 }
 
-fn read_filter(query: &mut Query) -> Result<Filter, Error> {
-    Filter::new(&query.all("type"), query.name("subject")?)
+async fn read_filter(app: &App, query: &mut Query) -> Result<Filter, Error> {
+    app.store.filter(&query.all("type"), query.name("subject")?).await
 }
 
 /// For requests that outlive the check of their key.

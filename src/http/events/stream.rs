@@ -33,7 +33,7 @@ pub async fn stream(
     let start = Start::read(&mut query)?;
     // A client reconnects to the same URL, so the header overrides `after`.
     let start = last_event_id(&caller)?.map_or(start, Start::After);
-    let filter = read_filter(&mut query)?;
+    let filter = read_filter(&app, &mut query).await?;
     query.finish()?;
 
     let follower = tails.follow(&app.store, &actor.shop, &app.shutdown)?;

@@ -20,7 +20,7 @@ pub trait Broker: Send + Sync {
     fn publish<'a>(&'a self, shop: &'a str, event: &'a Event) -> BoxFuture<'a, Result<(), Failure>>;
 }
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 #[group(id = "brokers")]
 pub struct Settings {
     #[cfg(feature = "rabbitmq")]

@@ -20,7 +20,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A failure to connect is shared this long, so that a round's publishes do not each dial in turn.
 const REDIAL_AFTER: Duration = Duration::from_millis(500);
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 #[group(id = "rabbitmq")]
 pub struct Settings {
     /// Publish every shop's events to RabbitMQ, as in amqp://user:password@host:5672/%2f
