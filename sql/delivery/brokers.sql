@@ -16,7 +16,7 @@ begin
         where e.id is null or e.types is distinct from v_types or c.moved_at < v_stale
         order by s.shop
     loop
-        v_position := readable_after(v_shop, 0);
+        v_position := pruned_through(v_shop);
         insert into endpoints (shop, id, kind, types, concurrency, created_at, leased_until) values (v_shop, p_name, 'broker', v_types, 64, v_now, v_now)
         on conflict (shop, id) do update
         set types = excluded.types, lease_token = endpoints.lease_token + (endpoints.types is distinct from excluded.types)::integer;

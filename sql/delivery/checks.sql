@@ -33,18 +33,5 @@ begin
 end
 $$;
 
-create or replace function check_start(p_shop text, p_after bigint) returns void language plpgsql as $$
-declare
-    v_last bigint := (select f.last_position from feeds f where f.shop = p_shop);
-    v_readable bigint;
-begin
-    perform check_number('after', p_after, 0, v_last);
-    v_readable := readable_after(p_shop, p_after);
-    if v_readable > p_after then
-        perform refuse('events_pruned', format('the events up to position %s are no longer kept', v_readable));
-    end if;
-end
-$$;
-
 create or replace function new_webhook_secret() returns text language sql volatile
 return 'whsec_' || encode(sha256(uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid())), 'base64');

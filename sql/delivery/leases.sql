@@ -65,7 +65,7 @@ begin
         return null;
     end if;
     select c.position into v_position from cursors c where c.shop = p_shop and c.kind = v_endpoint.kind and c.name = p_id;
-    v_skipped := readable_after(p_shop, v_position) - v_position;
+    v_skipped := greatest(pruned_through(p_shop) - v_position, 0);
     if v_skipped > 0 then
         update endpoints e set skipped = e.skipped + v_skipped where e.shop = p_shop and e.id = p_id and e.lease_token = p_token;
         if not found then

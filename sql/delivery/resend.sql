@@ -57,7 +57,6 @@ begin
         continue when exists (select from retries r where r.shop = shop and r.endpoint = id and r.position = v_position);
         delete from dead_letters d where d.shop = shop and d.endpoint = id and d.position = v_position returning d.event::json into v_event;
         if not found then
-            perform check_start(shop, v_position - 1);
             select e.event into v_event from earmark.read_events(v_position - 1, 1, shop) e;
         end if;
         insert into retries (shop, endpoint, position, subject, event) values (shop, id, v_position, coalesce(v_event ->> 'subject', ''), v_event::text);

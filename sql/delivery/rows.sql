@@ -89,18 +89,6 @@ begin
 end
 $$;
 
--- The given position, or the later one from which retention has left the feed whole.
-create or replace function readable_after(p_shop text, p_position bigint) returns bigint language plpgsql as $$
-declare
-    -- Read first, so that events numbered in between cannot look like a gap.
-    v_last bigint := (select f.last_position from feeds f where f.shop = p_shop);
-begin
-    return greatest(p_position, coalesce(
-        (select e.last_position - e.size from events e where e.shop = p_shop and e.last_position > p_position order by e.last_position limit 1),
-        v_last));
-end
-$$;
-
 create or replace function drop_endpoint(p_endpoint endpoints) returns void language plpgsql as $$
 begin
     delete from endpoints e where e.shop = p_endpoint.shop and e.id = p_endpoint.id;

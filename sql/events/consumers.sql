@@ -42,30 +42,16 @@ begin
 end
 $$;
 
-create or replace function check_reached(p_shop text, p_field text, p_position bigint) returns void language plpgsql as $$
-declare
-    v_newest bigint := newest_position(p_shop);
-begin
-    if check_number(p_field, p_position, 0, max_position(), false) > v_newest then
-        perform refuse('invalid_request', format('%s is %s, but the feed ends at %s', p_field, p_position, v_newest));
-    end if;
-end
-$$;
-
 -- Where a follower may start. Retention keeps out until the caller's transaction ends.
 create or replace function starting_position(p_shop text, p_after bigint, p_from_now boolean) returns bigint language plpgsql as $$
-declare
-    v_pruned bigint;
 begin
     if p_from_now and p_after is not null then
         perform refuse('invalid_request', 'give after or from_now, not both');
     end if;
-    perform check_reached(p_shop, 'after', p_after), lock_retention(p_shop);
-    v_pruned := pruned_through(p_shop);
-    if p_after < v_pruned then
-        perform refuse_pruned(p_after, v_pruned);
-    end if;
-    return case when p_from_now then newest_position(p_shop) else coalesce(p_after, v_pruned) end;
+    perform lock_retention(p_shop);
+    perform check_readable(p_shop, p_after);
+    -- What has committed by now is not new, even where it has no position yet.
+    return case when p_from_now then (catch_up(p_shop)).last_position else coalesce(p_after, pruned_through(p_shop)) end;
 end
 $$;
 

@@ -1,26 +1,3 @@
-create or replace function max_position() returns bigint language sql immutable return 9000000000000000000;
-
-create or replace function newest_position(p_shop text) returns bigint language plpgsql as $$
-begin
-    return (select f.last_position from feeds f where f.shop = p_shop);
-end
-$$;
-
--- The position before the oldest event that is kept.
-create or replace function pruned_through(p_shop text) returns bigint language plpgsql set search_path = earmark_core, pg_temp as $$
-begin
-    return coalesce((select e.last_position - e.size from events e where e.shop = p_shop order by e.last_position limit 1),
-                    (select f.last_position from feeds f where f.shop = p_shop));
-end
-$$;
-
-create or replace function refuse_pruned(p_after bigint, p_resume_after bigint) returns void language plpgsql as $$
-begin
-    perform refuse('events_pruned', format('the events from %s to %s are no longer kept; go on after %2$s', p_after + 1, p_resume_after),
-                   jsonb_build_object('resume_after', p_resume_after::text));
-end
-$$;
-
 -- The CloudEvents after a position (null: the oldest kept), perhaps only of some types or of one
 -- subject. It stops at p_max_rows, once past p_max_bytes, or when it has searched its share of the
 -- feed. A last row without an event has the position up to which it has looked.
@@ -107,6 +84,9 @@ begin
 
     if not found and p_after < v_feed.last_position then
         perform refuse_pruned(p_after, v_feed.last_position);
+    elsif not found and p_after > v_feed.last_position then
+        -- As after a restore from an older backup. Empty pages would hide the events up to that position.
+        perform check_reached(p_shop, 'after', p_after);
     end if;
     return query select coalesce("position", v_feed.last_position), null::text, null::text, null::text;
 end

@@ -59,9 +59,9 @@ async fn tail(store: &Store, args: &TailArgs, filter: &Filter) -> Result<()> {
         None => store.pruned_through(shop).await?.max(newest - LOOK_BACK),
     };
     let mut failing = false;
-    while after < newest || !args.no_follow {
+    loop {
         let step = async {
-            if after >= newest {
+            if after >= newest && !args.no_follow {
                 tokio::time::sleep(PAUSE).await;
                 newest = store.catch_up(Share::Any, shop).await?;
             }
@@ -84,6 +84,9 @@ async fn tail(store: &Store, args: &TailArgs, filter: &Filter) -> Result<()> {
             // The reader has gone, as after `| head`.
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
             written => written?,
+        }
+        if args.no_follow && after >= newest {
+            break;
         }
     }
     Ok(())

@@ -60,6 +60,8 @@ async fn a_webhook_behind_the_oldest_event_says_so_and_moves_on() {
         world.process.printed().contains("pruned before they were delivered").then_some(())
     })
     .await;
-    webhook.patch(json!({"after": 0})).await.refused(410, "events_pruned");
-    webhook.post("/resend", json!({"positions": [1]})).await.refused(410, "events_pruned");
+    let goes_on = world.api.get("/v1/retention").await.expect(200)["pruned_through"].to_string();
+    for reply in [webhook.patch(json!({"after": 0})).await, webhook.post("/resend", json!({"positions": [1]})).await] {
+        assert_eq!(reply.refused(410, "events_pruned")["resume_after"], goes_on);
+    }
 }

@@ -55,7 +55,9 @@ async fn a_consumer_from_now_waits_for_what_comes_next() {
     world.stock("A", 100).await;
     world.api.put("/v1/consumers/erp", json!({"from_now": true, "after": 0})).await.refused(400, "invalid_request");
     world.api.put("/v1/consumers/erp", json!({"after": 99})).await.refused(400, "invalid_request");
-    world.api.put("/v1/consumers/erp", json!({"from_now": true})).await.expect(201);
+    let from_sql = world.sql.call("create_consumer('bi', from_now => true)").await["data"].take();
+    let over_http = world.api.put("/v1/consumers/erp", json!({"from_now": true})).await.expect(201);
+    assert_eq!(from_sql["position"], over_http["position"]);
     let (reply, _) =
         tokio::join!(world.api.get("/v1/consumers/erp/events?wait=60"), world.reserve("o-1", "u", None, "A", 1));
     assert_eq!(positions(&reply.expect(200)), [newest(&world).await]);

@@ -1,8 +1,8 @@
 use futures_util::future::join_all;
 use serde_json::json;
 
-use super::steps::{hold_many, new_key, newest, positions, subjects};
-use crate::support::{World, eventually};
+use super::steps::{EventSource, hold_many, new_key, newest, positions, subjects};
+use crate::support::{Process, World, eventually};
 
 #[tokio::test]
 async fn pages_cut_through_batches_without_gap_or_overlap() {
@@ -21,10 +21,35 @@ async fn pages_cut_through_batches_without_gap_or_overlap() {
         }
         assert_eq!(seen, (1..=end).collect::<Vec<_>>());
     }
-    for after in [end, end + 50] {
-        let page = world.api.get(&format!("/v1/events?after={after:020}")).await.expect(200);
-        assert_eq!(page, json!({"data": [], "next": after.to_string()}));
+    let page = world.api.get(&format!("/v1/events?after={end:020}")).await.expect(200);
+    assert_eq!(page, json!({"data": [], "next": end.to_string()}));
+}
+
+#[tokio::test]
+async fn a_position_past_the_end_is_refused_on_every_way_in() {
+    let world = World::without_workers().await;
+    world.stock("A", 10).await;
+    let restored_end = newest(&world).await;
+    world.reserve("lost", "u", None, "A", 1).await.expect(201);
+    let after = newest(&world).await;
+    let mut stream = EventSource::open(&world.api, "after=now", None).await;
+    // As after a restore from an older backup.
+    let go_back = format!(
+        "delete from earmark_core.events where last_position > {restored_end};
+         update earmark_core.feeds set last_position = {restored_end}"
+    );
+    world.sql.run(&go_back).await;
+
+    let detail = format!("after is {after}, but the feed ends at {restored_end}");
+    for path in ["events?", "events?wait=1&", "events?type=sale.*&", "events/stream?"] {
+        let problem = world.api.get(&format!("/v1/{path}after={after}")).await.refused(400, "invalid_request");
+        assert_eq!(problem["detail"], detail, "{path}");
     }
+    assert_eq!(stream.event().await.unwrap()["detail"], detail);
+    assert!(world.sql.error(&format!("select earmark.read_events({after})")).await.1.ends_with(&detail));
+    let mut tail = Process::command(&world.database);
+    let output = tail.args(["events", "tail", "--no-follow", "--after", &after.to_string()]).output().await.unwrap();
+    assert!(String::from_utf8(output.stderr).unwrap().contains(&detail));
 }
 
 #[tokio::test]
@@ -120,19 +145,6 @@ async fn a_read_waits_for_a_numbering_that_began_before_its_write() {
     };
     let (reply, ()) = tokio::join!(world.api.get("/v1/events?subject=o-1"), finish);
     assert_eq!(subjects(&reply.expect(200)), ["o-1"]);
-}
-
-#[tokio::test]
-async fn a_late_commit_comes_after_what_was_already_read() {
-    let world = World::new().await;
-    world.stock("A", 10).await;
-    world.stock("B", 10).await;
-    let slow = world.database.session().await;
-    slow.run("begin; select earmark.reserve(id => 'slow', buyer => 'u', sku => 'A')").await;
-    world.reserve("quick", "u", None, "B", 1).await.expect(201);
-    let after = newest(&world).await;
-    slow.run("commit").await;
-    assert_eq!(subjects(&world.api.get(&format!("/v1/events?after={after}")).await.expect(200)), ["slow"]);
 }
 
 #[tokio::test]

@@ -98,6 +98,7 @@ async fn create(
     PathName(name): PathName,
     Body(body): Body<Create>,
 ) -> Reply {
+    // SQL numbers only a step of the backlog before it looks for the end of the feed.
     if body.from_now == Some(true) {
         app.store.catch_up(Share::Reads, &actor.shop).await?;
     }

@@ -79,13 +79,14 @@ impl Listing {
         let deadline = Instant::now() + SEARCH_TIME;
         let mut page = Page { events: Vec::new(), next: start.resolve(app, shop, newest).await? };
         let mut left = self.limit;
-        while page.next < newest && left.events > 0 && left.bytes > 0 {
+        // A position past the end goes to SQL too, which refuses it.
+        while page.next != newest {
             let more = app.store.scan_events(Share::Reads, shop, Some(page.next), &self.filter, left).await?;
             left.events -= more.events.len();
             left.bytes = left.bytes.saturating_sub(more.events.iter().map(|event| event.json.len()).sum());
             page.events.extend(more.events);
             page.next = more.next;
-            if Instant::now() > deadline {
+            if page.next > newest || left.events == 0 || left.bytes == 0 || Instant::now() > deadline {
                 break;
             }
         }

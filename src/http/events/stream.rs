@@ -86,11 +86,9 @@ impl Stream {
     }
 
     async fn next_page(&mut self) -> Result<Page, Error> {
-        let has_more = tokio::time::timeout(TICK, self.follower.passed(self.after)).await.is_ok();
+        // It reads even where nothing came, and so learns of a feed that has gone back behind its position.
+        let _ = tokio::time::timeout(TICK, self.follower.passed(self.after)).await;
         authorize_again(&mut self.caller, &self.app).await?;
-        if !has_more {
-            return Ok(Page { events: Vec::new(), next: self.after });
-        }
         let page = self.follower.read(self.after, &self.filter, CHUNK).await?;
         self.after = page.next;
         Ok(page)

@@ -67,10 +67,10 @@ impl Recent {
         }
     }
 
-    /// None where the position lies before what is kept here.
+    /// None where the position lies outside what is kept here.
     fn read(&self, after: i64, filter: &Filter, limit: Limit) -> Option<Page> {
         let start = self.end? - self.events.len() as i64;
-        let skipped = usize::try_from(after - start).ok()?.min(self.events.len());
+        let skipped = usize::try_from(after - start).ok().filter(|skipped| *skipped <= self.events.len())?;
         let (mut page, mut bytes) = (Page { events: Vec::new(), next: after }, 0);
         for event in self.events.range(skipped..) {
             page.next = event.position;
@@ -204,7 +204,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn keeps_a_bounded_stretch_and_disowns_what_lies_before_it() {
+    fn keeps_a_bounded_stretch_and_disowns_what_lies_outside_it() {
         let mut recent = Recent::default();
         for position in 1..=100 {
             let json = "x".repeat(KEPT_BYTES / 10);
@@ -219,6 +219,7 @@ mod tests {
         assert_eq!(read(90, usize::MAX), Some((5, 95)));
         assert_eq!(read(90, 1), Some((1, 91)));
         assert_eq!(read(98, usize::MAX), Some((2, 100)));
-        assert_eq!(read(500, usize::MAX), Some((0, 500)));
+        assert_eq!(read(100, usize::MAX), Some((0, 100)));
+        assert_eq!(read(101, usize::MAX), None);
     }
 }

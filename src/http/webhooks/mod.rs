@@ -6,7 +6,6 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::json;
-use tokio_postgres::types::Type;
 use utoipa::ToSchema;
 
 use self::history::{attempts, dead_deliveries};
@@ -111,12 +110,12 @@ async fn create(
         .opt("description", body.description.map(|note| note.0))
         .opt("batch_size", body.batch_size.map(|size| size.0))
         .opt("concurrency", body.concurrency.map(|most| most.0))
-        .opt("after", body.after.map(|position| position.0))
+        .opt("after", body.after.as_ref().map(|position| position.0))
         .opt("key", key);
-    // Numbering what has committed keeps the caller's earlier writes out of the new webhook.
-    app.store
-        .query(Share::Writes, "select earmark_core.work($1, 'events', '{}')", &[(&actor.shop, Type::TEXT)])
-        .await?;
+    // SQL numbers only a step of the backlog before it looks for the end of the feed.
+    if body.after.is_none() {
+        app.store.catch_up(Share::Writes, &actor.shop).await?;
+    }
     reply::answer(Answer { created: true, ..app.store.call(&actor, call).await? })
 }
 
