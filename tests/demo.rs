@@ -110,7 +110,11 @@ async fn read_then_write_oversells_to_a_crowd_and_not_to_a_single_buyer() {
     let (paid, oversold) = (run.counts("paid for"), run.counts("oversold"));
     assert!(paid[0] > 40 && paid[1] == 40 && oversold == [paid[0] - 40, 0], "{}", run.printed);
 
-    Run::of(&mut demo(&database, &["--compare", "--buyers", "1"])).await.expect(0, "did not oversell");
+    let output = demo(&database, &["--compare", "--buyers", "1", "--json"]).output().await.unwrap();
+    assert!(output.status.success() && String::from_utf8(output.stderr).unwrap().contains("did not oversell"));
+    let summary: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(summary["ok"] == true && summary["earmark"]["units"] == 1000, "{summary}");
+    assert_eq!(summary["read_then_write"]["oversold"], 0);
     assert_nothing_left(&database.session().await).await;
 }
 
@@ -195,6 +199,7 @@ async fn bad_settings_are_refused_and_change_nothing() {
     }
     for (args, cause) in [
         (&["--watch", "--compare"][..], "--compare cannot go with --watch"),
+        (&["--watch", "--json"], "--json cannot go with --watch"),
         (&["--watch", "--url", "http://127.0.0.1:0"], "--url cannot go with --watch"),
         (&["--watch", "--buyers", "1001"], "1,000 at most with --watch"),
         (&["--mode", "queue", "--buyers", "1000001"], "1,000,000 at most with a queue"),

@@ -9,6 +9,7 @@ use url::Url;
 
 use super::report::number;
 use super::{line, watch};
+use crate::cli::output::JsonArg;
 
 #[derive(Clone, Copy, PartialEq, Serialize, ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -56,6 +57,8 @@ pub struct DemoArgs {
     /// Keep the demo's shop, to look at afterwards
     #[arg(long, env = "EARMARK_DEMO_KEEP", value_parser = BoolishValueParser::new())]
     pub keep: bool,
+    #[command(flatten)]
+    pub output: JsonArg,
 }
 
 impl DemoArgs {
@@ -87,6 +90,7 @@ impl DemoArgs {
             Ok(())
         };
         if self.watch {
+            ensure!(!self.output.json, "--json cannot go with --watch");
             ensure!(!self.compare, "--compare cannot go with --watch");
             ensure!(self.url()?.is_none(), "--url cannot go with --watch, whose own server has the buyer page");
             at_most(watch::MAX_BUYERS, "--watch")?;

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::api::{Api, SALE, SLOW_REQUEST_LIMIT};
+use super::play::Plan;
 use super::report::{line, number};
 use crate::cli::draw::{self, Draw, Entry};
 use crate::cli::output;
@@ -23,23 +24,28 @@ struct Page {
 }
 
 /// Prints the seed's hash, and answers it.
-pub async fn announce(api: &Api) -> Result<String> {
+pub async fn announce(api: &Api, plan: &Plan) -> Result<String> {
     let sale = api.sale().await?;
     ensure!(sale["draw"]["seed"].is_null(), "the sale shows its seed before the draw");
     let hash = published(&sale, "seed_hash")?;
-    output::print(&line("seed's hash", format!("{hash}, published before any entry")))?;
+    plan.say(&line("seed's hash", format!("{hash}, published before any entry")))?;
     Ok(hash)
 }
 
 /// Answers the rank of each of the entries.
-pub async fn draw_and_check(api: &Api, announced_hash: &str, entered: &[&str]) -> Result<HashMap<String, i64>> {
+pub async fn draw_and_check(
+    api: &Api,
+    plan: &Plan,
+    announced_hash: &str,
+    entered: &[&str],
+) -> Result<HashMap<String, i64>> {
     let spinner = output::progress("drawing");
     let request = api.request(Method::PUT, &format!("sales/{SALE}")).json(&json!({"draws_at": LONG_AGO}));
     let sale = api.as_admin(request.timeout(SLOW_REQUEST_LIMIT)).await.context("cannot draw")?;
     let (seed_hash, seed) = (published(&sale, "seed_hash")?, published(&sale, "seed")?);
     let draw = Draw { sale: SALE.into(), seed_hash, seed, entries: entries(api).await? };
     drop(spinner);
-    output::print(&line("seed", format!("{}, published with the draw", draw.seed)))?;
+    plan.say(&line("seed", format!("{}, published with the draw", draw.seed)))?;
 
     if let Some(fault) = draw::fault(&draw, Some(announced_hash)) {
         bail!("the draw is NOT as published: {fault}");
@@ -52,7 +58,7 @@ pub async fn draw_and_check(api: &Api, announced_hash: &str, entered: &[&str]) -
         ranks.len()
     );
     let count = number(ranks.len() as u64);
-    output::print(&line("draw", format!("{count} entries; the seed has that hash, and gives the published order")))?;
+    plan.say(&line("draw", format!("{count} entries; the seed has that hash, and gives the published order")))?;
     Ok(ranks)
 }
 

@@ -43,7 +43,7 @@ pub async fn play(api: Arc<Api>, plan: &Plan, mode: Mode) -> Result<Record> {
     let is_drawn = mode == Mode::Draw;
     let game = Arc::new(Game { api, stage: Stage::new(plan), is_drawn, outcomes: AtomicU64::new(0) });
     let (api, stage) = (&game.api, &game.stage);
-    let seed_hash = if is_drawn { Some(drawing::announce(api).await?) } else { None };
+    let seed_hash = if is_drawn { Some(drawing::announce(api, plan).await?) } else { None };
 
     let entering = game.clone();
     let rush = stage.each(plan.crowd.everyone(), "buyers", move |buyer| entering.clone().enter(buyer));
@@ -52,7 +52,7 @@ pub async fn play(api: Arc<Api>, plan: &Plan, mode: Mode) -> Result<Record> {
         None => line.sort_by_key(|entry| (entry.entered_at, entry.position)),
         Some(seed_hash) => {
             let ids: Vec<&str> = line.iter().map(|entry| &*entry.id).collect();
-            let ranks: HashMap<String, i64> = drawing::draw_and_check(api, &seed_hash, &ids).await?;
+            let ranks: HashMap<String, i64> = drawing::draw_and_check(api, plan, &seed_hash, &ids).await?;
             line.sort_by_cached_key(|entry| ranks[&entry.id]);
         }
     }

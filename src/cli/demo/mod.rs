@@ -28,7 +28,7 @@ pub use self::args::DemoArgs;
 use self::args::Mode;
 use self::crowd::Crowd;
 use self::play::{HOLD_SECONDS, Plan};
-use self::report::{Verdict, number};
+use self::report::{Summary, Verdict, number};
 use self::server::Server;
 use self::watch::{Script, Show};
 use super::database::DatabaseArgs;
@@ -47,6 +47,7 @@ pub async fn run(database: &DatabaseArgs, args: DemoArgs) -> Result<ExitCode> {
         units: args.units(),
         connections: args.connections() as usize,
         interrupt: serve::on_signal()?,
+        ends_in_json: args.output.json,
     };
     let shop = Actor::command_line(&format!("demo-{}", hex::encode(rand::random::<[u8; 6]>())));
     let name = &shop.shop;
@@ -60,7 +61,7 @@ pub async fn run(database: &DatabaseArgs, args: DemoArgs) -> Result<ExitCode> {
     };
 
     if args.keep {
-        output::print(&format!(
+        plan.say(&format!(
             "\nThe shop {name} is kept.\n  a key for it:  earmark keys create --role read --shop {name}\n  \
              to remove it:  earmark psql -c \"{}\"\n",
             removal(name)
@@ -71,7 +72,11 @@ pub async fn run(database: &DatabaseArgs, args: DemoArgs) -> Result<ExitCode> {
         }
         return Err(error).with_context(|| format!("cannot remove the demo's shop; to do so, run `{}`", removal(name)));
     }
-    Ok(if result? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let summary = result?;
+    if args.output.json {
+        output::json(&json!(summary))?;
+    }
+    Ok(if summary.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 struct Demo<'a> {
@@ -93,7 +98,7 @@ impl Demo<'_> {
     }
 
     /// Plays on a server of the demo's own.
-    async fn host(&self) -> Result<bool> {
+    async fn host(&self) -> Result<Summary> {
         let &Self { store, shop, args, plan } = self;
         let wanted = args.listen.as_deref().unwrap_or("127.0.0.1:0");
         let listener = serve::listen(wanted)
@@ -109,7 +114,8 @@ impl Demo<'_> {
         let result = match admin_key {
             Some(admin_key) => {
                 let script = Script::new(&plan.crowd, plan.units, args.mode, args.seconds(), args.seed);
-                Show { api: &api, plan, mode: args.mode, script, address, shop: &shop.shop, admin_key }.run().await
+                let show = Show { api: &api, plan, mode: args.mode, script, address, shop: &shop.shop, admin_key };
+                show.run().await.map(|ok| Summary { ok, ..Summary::default() })
             }
             None => self.perform(api, &url).await,
         };
@@ -117,30 +123,36 @@ impl Demo<'_> {
         result
     }
 
-    /// Answers whether Earmark got everything right.
-    async fn perform(&self, api: Arc<Api>, url: &Url) -> Result<bool> {
+    async fn perform(&self, api: Arc<Api>, url: &Url) -> Result<Summary> {
         let (plan, mode, shop) = (self.plan, self.args.mode, &self.shop.shop);
         let mut settings = json!({"mode": mode, "hold_seconds": HOLD_SECONDS});
         if mode == Mode::Draw {
             settings["draws_at"] = json!(drawing::FAR_AHEAD);
         }
         api.open_sale(plan.units, settings).await?;
-        output::print(&self.introduction())?;
+        plan.say(&self.introduction())?;
 
+        let mut read_then_write = None;
         if self.args.compare {
-            output::print("\nRead-then-write SQL (read the stock, check it, write it back)\n")?;
+            plan.say("\nRead-then-write SQL (read the stock, check it, write it back)\n")?;
             let record = naive::play_in_schema(self.store, format!("earmark_{}", shop.replace('-', "_")), plan).await?;
-            output::print(&report::of_naive(&Verdict::new(plan, &record)))?;
+            plan.say(&report::of_naive(read_then_write.insert(Verdict::new(plan, &record))))?;
         }
 
-        output::print(&format!("\nEarmark, at {} in the throwaway shop {shop}\n", url.as_str().trim_end_matches('/')))?;
+        plan.say(&format!("\nEarmark, at {} in the throwaway shop {shop}\n", url.as_str().trim_end_matches('/')))?;
         let record = match mode {
             Mode::Instant => play::play(api.clone(), plan).await?,
             Mode::Queue | Mode::Draw => line::play(api.clone(), plan, mode).await?,
         };
         let (verdict, findings) = (Verdict::new(plan, &record), api.audit().await?);
-        output::print(&report::of_earmark(&verdict, &record, &findings))?;
-        Ok(verdict.is_right(&findings))
+        plan.say(&report::of_earmark(&verdict, &record, &findings))?;
+        Ok(Summary {
+            ok: verdict.is_right(&findings),
+            shop: shop.clone(),
+            earmark: Some(verdict),
+            read_then_write,
+            findings,
+        })
     }
 
     fn introduction(&self) -> String {

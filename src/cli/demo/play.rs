@@ -1,6 +1,7 @@
 //! Plays the crowd against a seller that answers at once, and records the answers.
 
 use std::collections::HashSet;
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -20,9 +21,16 @@ pub struct Plan {
     pub units: u32,
     pub connections: usize,
     pub interrupt: CancellationToken,
+    /// Standard output is kept for a line of JSON.
+    pub ends_in_json: bool,
 }
 
 impl Plan {
+    /// Tells people how it goes.
+    pub fn say(&self, text: &str) -> io::Result<()> {
+        if self.ends_in_json { io::stderr().write_all(text.as_bytes()) } else { output::print(text) }
+    }
+
     /// The units that a faultless seller sells to this crowd.
     pub fn demand(&self) -> usize {
         self.crowd.payers().take(self.units as usize).count()

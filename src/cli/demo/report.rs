@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use indicatif::HumanCount;
+use serde::Serialize;
 
 use super::crowd;
 use super::play::{Figures, Plan};
@@ -12,6 +13,7 @@ use super::turns::Turns;
 /// How many winners or findings are named.
 const NAMED: usize = 3;
 
+#[derive(Serialize)]
 pub struct Verdict {
     units: u64,
     paid: u64,
@@ -22,6 +24,17 @@ pub struct Verdict {
     over_limit: u64,
     figures_agree: bool,
     line_was_fair: bool,
+}
+
+/// The whole result, as `--json` prints it.
+#[derive(Default, Serialize)]
+pub struct Summary {
+    pub ok: bool,
+    pub shop: String,
+    pub earmark: Option<Verdict>,
+    /// With `--compare`.
+    pub read_then_write: Option<Verdict>,
+    pub findings: Vec<String>,
 }
 
 impl Verdict {
