@@ -26,7 +26,7 @@ declare
 begin
     select * into v from signing_secrets s where s.shop = p_shop and s.id = p_id;
     if not found then
-        perform refuse('not_found', format('the shop %s has no signing secret with the id %s', quoted(p_shop), quoted(p_id)));
+        perform refuse('not_found', format('the shop %s has no signing secret with that id', quoted(p_shop)));
     end if;
     return to_jsonb(v) - 'shop';
 end

@@ -1,5 +1,5 @@
 create or replace view earmark.signing_secrets with (security_barrier) as
-select s.shop, s.id, s.name, s.built_in, s.created_at, s.revoked_at from signing_secrets s where s.shop in (select v.shop from visible_shops v);
+select s.shop, s.id, s.name, s.built_in, s.created_at, s.revoked_at from signing_secrets s where s.shop in (select v.shop from administered_shops v);
 
 comment on view earmark.signing_secrets is 'The secrets that sign buyer tokens, without their text.';
 comment on column earmark.signing_secrets.shop is 'The shop.';
