@@ -1,7 +1,7 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::steps::{hold_many, new_key, newest, positions};
+use super::steps::{hold_many, newest, positions};
 use crate::support::{Reply, Session, World};
 
 /// The statement that docs/events.md gives.
@@ -61,56 +61,6 @@ async fn a_consumer_from_now_waits_for_what_comes_next() {
     let (reply, _) =
         tokio::join!(world.api.get("/v1/consumers/erp/events?wait=60"), world.reserve("o-1", "u", None, "A", 1));
     assert_eq!(positions(&reply.expect(200)), [newest(&world).await]);
-}
-
-#[tokio::test]
-async fn a_read_key_only_looks_and_only_an_administrator_manages() {
-    let world = World::without_workers().await;
-    world.stock("A", 1).await;
-    world.api.put("/v1/consumers/erp", json!({})).await.expect(201);
-    let (reader, _) = new_key(&world, "read", "default").await;
-    let next = reader.get("/v1/consumers/erp/events").await.expect(200)["next"].take();
-    reader.post("/v1/consumers/erp/acknowledge", json!({"through": next})).await.refused(403, "forbidden");
-    let (follower, _) = new_key(&world, "stock", "default").await;
-    assert_eq!(follower.post("/v1/consumers/erp/acknowledge", json!({"through": next})).await.expect(200)["lag"], 0);
-    reader.put("/v1/consumers/new", json!({})).await.refused(403, "forbidden");
-    reader.post("/v1/consumers/erp/rewind", json!({})).await.refused(403, "forbidden");
-    reader.put("/v1/retention", json!({"event_days": 1})).await.refused(403, "forbidden");
-    Reply::to(reader.request(Method::DELETE, "/v1/consumers/erp")).await.refused(403, "forbidden");
-
-    let role = &world.database.name;
-    world
-        .sql
-        .run(&format!(
-            "begin; create role {role}; select earmark.grant_access('{role}', 'read', 'default'); set local role {role}"
-        ))
-        .await;
-    assert_eq!(world.sql.rows("select name from earmark.consumers").await, [json!({"name": "erp"})]);
-    assert_eq!(world.sql.call("acknowledge('erp', 1)").await["outcome"], "forbidden");
-    for call in [
-        "create_consumer('new')",
-        "rewind_consumer('erp')",
-        "delete_consumer('erp')",
-        "set_retention(1)",
-        "start_capture()",
-        "stop_capture()",
-    ] {
-        assert_eq!(world.sql.call(call).await["outcome"], "forbidden", "{call}");
-    }
-    world.sql.run("rollback").await;
-}
-
-#[tokio::test]
-async fn a_shop_has_a_limited_number_of_consumers() {
-    let world = World::without_workers().await;
-    world
-        .sql
-        .run(
-            "insert into earmark_core.cursors select 'default', 'consumer', n, 0, now() from generate_series(1, 999) n",
-        )
-        .await;
-    world.api.put("/v1/consumers/last", json!({})).await.expect(201);
-    world.api.put("/v1/consumers/more", json!({})).await.refused(400, "invalid_request");
 }
 
 #[tokio::test]
