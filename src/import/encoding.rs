@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{DecoderResult, EUC_KR, Encoding, GBK, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
-use super::{ReadError, foreign, header, text};
+use super::{ReadError, foreign, header_names, text};
 
 const SAMPLE_BYTES: usize = 64 << 10;
 
@@ -72,7 +72,7 @@ fn detect(bytes: &[u8]) -> Result<&'static Encoding, ReadError> {
 
     let lines = non_ascii_lines(bytes);
     let utf8_lines = lines.iter().filter(|line| str::from_utf8(line).is_ok());
-    if header::has_chinese_header(&GBK.decode_without_bom_handling(head).0) {
+    if header_names::has_chinese_header(&GBK.decode_without_bom_handling(head).0) {
         Ok(GBK)
     } else if utf8_lines.count() * 2 >= lines.len() {
         // Mostly UTF-8, so decoding will point at the line that is not.

@@ -11,6 +11,7 @@ mod errors;
 mod export;
 mod foreign;
 mod header;
+mod header_names;
 mod number;
 mod options;
 mod record;
