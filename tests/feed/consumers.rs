@@ -53,9 +53,10 @@ async fn a_consumer_reads_acknowledges_and_rewinds_over_http() {
 async fn a_consumer_from_now_waits_for_what_comes_next() {
     let world = World::without_workers().await;
     world.stock("A", 100).await;
+    // First, while the stock's events have no position yet.
+    let from_sql = world.sql.call("create_consumer('bi', from_now => true)").await["data"].take();
     world.api.put("/v1/consumers/erp", json!({"from_now": true, "after": 0})).await.refused(400, "invalid_request");
     world.api.put("/v1/consumers/erp", json!({"after": 99})).await.refused(400, "invalid_request");
-    let from_sql = world.sql.call("create_consumer('bi', from_now => true)").await["data"].take();
     let over_http = world.api.put("/v1/consumers/erp", json!({"from_now": true})).await.expect(201);
     assert_eq!(from_sql["position"], over_http["position"]);
     let (reply, _) =
