@@ -20,8 +20,10 @@ fn examples(page: &str) -> Vec<(&str, &str)> {
     examples
 }
 
+/// Without spacing, and without the answers that are just `ok`, which the page leaves out.
 fn tidy(output: &str) -> String {
-    output.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+    let lines = output.lines().map(str::trim_end).filter(|line| !line.is_empty());
+    lines.flat_map(|line| [line, "\n"]).collect::<String>().replace(" outcome\n---------\n ok\n", "")
 }
 
 #[tokio::test]
