@@ -98,6 +98,7 @@ async fn create(
     PathName(name): PathName,
     Body(body): Body<Create>,
 ) -> Reply {
+    // SQL numbers only a step of the backlog before it looks for the end of the feed.
     if body.from_now == Some(true) {
         app.store.catch_up(Share::Reads, &actor.shop).await?;
     }
@@ -122,7 +123,7 @@ async fn events(
     query: Query,
     caller: Parts,
 ) -> Reply {
-    let listing = Listing::read(query)?;
+    let listing = Listing::read(&app, query).await?;
     let consumer = app.store.call(&actor, Call::read("get_consumer").arg("name", name)).await?.body;
     let after = consumer["position"].as_i64().ok_or_else(|| Error::internal("a consumer has no position"))?;
     listing.answer(&app, &tails, &actor.shop, Start::After(after), caller).await

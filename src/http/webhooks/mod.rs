@@ -6,22 +6,21 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::json;
-use tokio_postgres::types::Type;
 use utoipa::ToSchema;
 
 use self::history::{attempts, dead_deliveries};
 use super::App;
 use super::auth::Admin;
-use super::input::{Body, IdempotencyKey, PathName, Query};
+use super::input::{Body, IdempotencyKey, Nothing, PathName, Query};
 use super::openapi::answers::{Attempt, DeadDelivery, DeletedWebhook, Resent, TestMessage, Webhook};
 use super::openapi::{self, Routes, get, patch, post};
 use super::page::Page;
 use super::reply::{self, Reply};
 use super::values::{Name, Note, Whole, nullable};
 use crate::db::pool::Share;
+use crate::public_address;
 use crate::store::feed::MAX_POSITION;
 use crate::store::{Answer, Call, Error};
-use crate::worker::delivery::address;
 
 type Position = Whole<0, MAX_POSITION>;
 type BatchSize = Whole<1, 1000>;
@@ -69,7 +68,7 @@ pub fn router() -> Routes {
 
 /// An early word to the caller. The workers judge the address again each time they dial.
 fn checked_url(app: &App, url: String) -> Result<String, Error> {
-    address::check_url(&url, app.settings.webhook_allow_private).map_err(Error::invalid)?;
+    public_address::check_url(&url, app.settings.webhook_allow_private).map_err(Error::invalid)?;
     Ok(url)
 }
 
@@ -111,12 +110,12 @@ async fn create(
         .opt("description", body.description.map(|note| note.0))
         .opt("batch_size", body.batch_size.map(|size| size.0))
         .opt("concurrency", body.concurrency.map(|most| most.0))
-        .opt("after", body.after.map(|position| position.0))
+        .opt("after", body.after.as_ref().map(|position| position.0))
         .opt("key", key);
-    // Numbering what has committed keeps the caller's earlier writes out of the new webhook.
-    app.store
-        .query(Share::Writes, "select earmark_core.work($1, 'events', '{}')", &[(&actor.shop, Type::TEXT)])
-        .await?;
+    // SQL numbers only a step of the backlog before it looks for the end of the feed.
+    if body.after.is_none() {
+        app.store.catch_up(Share::Writes, &actor.shop).await?;
+    }
     reply::answer(Answer { created: true, ..app.store.call(&actor, call).await? })
 }
 
@@ -171,10 +170,6 @@ async fn update(
         .opt("after", body.after.map(|position| position.0));
     reply::answer(app.store.call(&actor, call).await?)
 }
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Nothing {}
 
 async fn delete(State(app): State<App>, Admin(actor): Admin, PathName(id): PathName, query: Query) -> Reply {
     query.finish()?;
