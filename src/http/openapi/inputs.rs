@@ -38,7 +38,7 @@ impl Input for Query {
     }
 }
 
-impl<T: ToSchema> Input for Body<T> {
+impl<T: ToSchema + 'static> Input for Body<T> {
     fn describe(operation: Operation) -> Operation {
         operation.takes_json::<T>()
     }

@@ -29,26 +29,56 @@ mod tidy;
 
 use std::sync::{Arc, LazyLock};
 
-use axum::Router;
 use axum::http::StatusCode;
+use axum::{Extension, Router};
 use bytes::Bytes;
-use utoipa_axum::router::OpenApiRouter;
+use utoipa::openapi::OpenApi;
 
 pub use self::inputs::Input;
 pub use self::operation::{Operation, delete, get, patch, post, put};
 pub use self::scalars::{Entries, File};
 use super::{App, reply};
 
-pub type Routes = OpenApiRouter<App>;
-
-pub fn tagged(tag: &str, operations: impl IntoIterator<Item = Operation>) -> Routes {
-    operations.into_iter().fold(Routes::default(), |routes, operation| routes.routes(operation.finish(tag)))
+#[derive(Default)]
+pub struct Routes {
+    router: Router<App>,
+    /// Each with its tag.
+    operations: Vec<(&'static str, Operation)>,
 }
 
-/// The routes, and those that describe them.
-pub fn publish(routes: Routes) -> Router<App> {
-    let (router, api) = routes.split_for_parts();
-    let document = Arc::new(LazyLock::new(move || Bytes::from(document::complete(api).to_string())));
+impl Routes {
+    pub fn merge(mut self, other: Self) -> Self {
+        self.operations.extend(other.operations);
+        Self { router: self.router.merge(other.router), ..self }
+    }
+
+    pub fn layer<T: Clone + Send + Sync + 'static>(self, extension: Extension<T>) -> Self {
+        Self { router: self.router.layer(extension), ..self }
+    }
+}
+
+/// Routes that stay out of the description.
+impl From<Router<App>> for Routes {
+    fn from(router: Router<App>) -> Self {
+        Self { router, operations: Vec::new() }
+    }
+}
+
+pub fn tagged(tag: &'static str, operations: impl IntoIterator<Item = Operation>) -> Routes {
+    let operations: Vec<_> = operations.into_iter().map(|operation| (tag, operation)).collect();
+    Routes {
+        router: operations.iter().fold(Router::new(), |router, (_, operation)| operation.route(router)),
+        operations,
+    }
+}
+
+/// The routes, and those that describe them. The description is made when it is first asked for.
+pub fn publish(Routes { router, operations }: Routes) -> Router<App> {
+    let document = Arc::new(LazyLock::new(move || {
+        let mut api = OpenApi::default();
+        operations.into_iter().for_each(|(tag, operation)| operation.finish(tag, &mut api));
+        Bytes::from(document::complete(api).to_string())
+    }));
     let serve = async move || reply::document(StatusCode::OK, "application/json", Bytes::clone(&document));
     router.route("/openapi.json", axum::routing::get(serve)).merge(reference::router())
 }

@@ -5,17 +5,18 @@ use utoipa::PartialSchema;
 use utoipa::openapi::extensions::Extensions;
 use utoipa::openapi::path::{OperationBuilder, ParameterBuilder, ParameterIn};
 use utoipa::openapi::request_body::RequestBodyBuilder;
-use utoipa::openapi::{ContentBuilder, HeaderBuilder, HttpMethod, Paths, RefOr, SecurityRequirement};
-use utoipa_axum::router::UtoipaMethodRouter;
+use utoipa::openapi::{ContentBuilder, HeaderBuilder, HttpMethod, OpenApi, RefOr, SecurityRequirement};
 
 use super::Operation;
-use crate::http::App;
 use crate::http::openapi::document::{API_KEY, BUYER_TOKEN};
 use crate::http::openapi::refusals;
 use crate::http::values::Name;
 
 impl Operation {
-    pub fn finish(mut self, tag: &str) -> UtoipaMethodRouter<App> {
+    pub fn finish(mut self, tag: &str, api: &mut OpenApi) {
+        for step in std::mem::take(&mut self.steps) {
+            step(&mut self);
+        }
         if let Some(required) = self.key.take() {
             let about = "Makes the call safe to send again. A shop keeps its keys for 30 days.";
             let key = ParameterBuilder::new().name("Idempotency-Key").parameter_in(ParameterIn::Header);
@@ -56,8 +57,7 @@ impl Operation {
         for (status, response) in refusals::responses(&self.codes) {
             operation = operation.response(status.as_str(), response);
         }
-        let mut paths = Paths::new();
-        paths.add_path_operation(self.path, vec![self.method], operation);
-        (self.schemas, paths, self.handler)
+        api.paths.add_path_operation(self.path, vec![self.method], operation);
+        api.components.get_or_insert_default().schemas.extend(self.schemas);
     }
 }

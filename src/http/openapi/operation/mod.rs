@@ -3,20 +3,22 @@
 mod finish;
 mod outcomes;
 
+use axum::Router;
 use axum::handler::Handler;
-use axum::routing::{MethodRouter, on};
+use axum::routing::MethodRouter;
 use serde_json::Value;
 use utoipa::openapi::path::{ParameterBuilder, ParameterIn};
 use utoipa::openapi::schema::ArrayBuilder;
 use utoipa::openapi::{HttpMethod, Ref, RefOr, Required, Response, Schema};
 use utoipa::{PartialSchema, ToSchema};
-use utoipa_axum::PathItemExt;
 
 use super::inputs::{Input, path_parameter};
 use super::refusals;
 use crate::http::App;
 
 const JSON: &str = "application/json";
+
+type Step = Box<dyn FnOnce(&mut Operation) + Send>;
 
 pub struct Operation {
     method: HttpMethod,
@@ -36,6 +38,8 @@ pub struct Operation {
     headers: Vec<(&'static str, &'static str)>,
     codes: Vec<&'static str>,
     schemas: Vec<(String, RefOr<Schema>)>,
+    /// Whatever makes a schema is put off until `finish`, since that would be most of a process's start.
+    steps: Vec<Step>,
 }
 
 macro_rules! methods {
@@ -46,7 +50,7 @@ macro_rules! methods {
             H: Handler<T, App>,
             T: Input + 'static,
         {
-            let handler = on(HttpMethod::$method.to_method_filter(), handler);
+            let handler = axum::routing::$name(handler);
             T::describe(Operation::new(HttpMethod::$method, path, handler, id, summary))
         }
     )*};
@@ -62,15 +66,14 @@ impl Operation {
         summary: &'static str,
     ) -> Self {
         let names = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
-        let parameters: Vec<_> = names.map(|name| path_parameter(path, name)).collect();
         Self {
-            codes: if parameters.is_empty() { vec![] } else { vec!["invalid_request", "not_found"] },
+            codes: if path.contains('{') { vec!["invalid_request", "not_found"] } else { vec![] },
             method,
             path,
             handler,
             id,
             summary,
-            parameters,
+            parameters: Vec::new(),
             about: "",
             roles: &[],
             buyers: false,
@@ -80,7 +83,18 @@ impl Operation {
             successes: Vec::new(),
             headers: Vec::new(),
             schemas: Vec::new(),
+            steps: Vec::new(),
         }
+        .later(move |this| this.parameters.extend(names.map(|name| path_parameter(path, name))))
+    }
+
+    fn later(mut self, step: impl FnOnce(&mut Self) + Send + 'static) -> Self {
+        self.steps.push(Box::new(step));
+        self
+    }
+
+    pub(super) fn route(&self, router: Router<App>) -> Router<App> {
+        router.route(self.path, self.handler.clone())
     }
 
     pub fn about(self, about: &'static str) -> Self {
@@ -98,22 +112,21 @@ impl Operation {
     }
 
     pub fn query<T: PartialSchema>(self, name: &str, about: &str) -> Self {
-        self.parameter(ParameterIn::Query, name, about, T::schema())
+        self.parameter(ParameterIn::Query, name, about, T::schema)
     }
 
     /// A query parameter that may be given several times.
     pub fn repeated<T: PartialSchema>(self, name: &str, about: &str) -> Self {
-        self.parameter(ParameterIn::Query, name, about, ArrayBuilder::new().items(T::schema()).into())
+        self.parameter(ParameterIn::Query, name, about, || ArrayBuilder::new().items(T::schema()).into())
     }
 
     pub fn header<T: PartialSchema>(self, name: &str, about: &str) -> Self {
-        self.parameter(ParameterIn::Header, name, about, T::schema())
+        self.parameter(ParameterIn::Header, name, about, T::schema)
     }
 
-    fn parameter(mut self, place: ParameterIn, name: &str, about: &str, schema: RefOr<Schema>) -> Self {
+    fn parameter(self, place: ParameterIn, name: &str, about: &str, schema: fn() -> RefOr<Schema>) -> Self {
         let parameter = ParameterBuilder::new().name(name).parameter_in(place).description(Some(about));
-        self.parameters.push(parameter.schema(Some(schema)));
-        self
+        self.later(move |this| this.parameters.push(parameter.schema(Some(schema()))))
     }
 
     pub(super) fn takes_key(self) -> Self {
@@ -125,7 +138,11 @@ impl Operation {
     }
 
     /// The schema is named after the operation, whatever its struct is called.
-    pub(super) fn takes_json<T: ToSchema>(mut self) -> Self {
+    pub(super) fn takes_json<T: ToSchema + 'static>(self) -> Self {
+        self.later(|this| this.describe_json::<T>()).refuses(&["invalid_request", "too_large"])
+    }
+
+    fn describe_json<T: ToSchema>(&mut self) {
         let capitalized = |word: &str| word[..1].to_uppercase() + &word[1..];
         let name = self.id.split('_').map(capitalized).collect::<String>() + "Request";
         let schema = T::schema();
@@ -133,12 +150,11 @@ impl Operation {
         T::schemas(&mut self.schemas);
         let schema = self.register(name, schema);
         self.body = Some((JSON, schema, if has_required { Required::True } else { Required::False }));
-        self.refuses(&["invalid_request", "too_large"])
     }
 
     /// A body that is not JSON.
-    pub fn takes<T: PartialSchema>(self, media_type: &'static str) -> Self {
-        Self { body: Some((media_type, T::schema(), Required::True)), ..self }.refuses(&["too_large"])
+    pub fn takes<T: PartialSchema + 'static>(self, media_type: &'static str) -> Self {
+        self.later(move |this| this.body = Some((media_type, T::schema(), Required::True))).refuses(&["too_large"])
     }
 
     pub fn example(self, body: Value) -> Self {

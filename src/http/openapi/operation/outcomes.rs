@@ -9,21 +9,29 @@ use super::{JSON, Operation};
 use crate::http::page::PageSize;
 
 impl Operation {
-    pub fn answers<T: ToSchema>(self) -> Self {
+    pub fn answers<T: ToSchema + 'static>(self) -> Self {
         self.answers_with::<T>(200, "OK")
     }
 
-    pub fn creates<T: ToSchema>(self) -> Self {
+    pub fn creates<T: ToSchema + 'static>(self) -> Self {
         self.answers_with::<T>(201, "Created")
     }
 
-    pub fn answers_with<T: ToSchema>(mut self, status: u16, about: &str) -> Self {
-        let schema = self.refer::<T>();
-        self.success(status, about, Some((JSON, ContentBuilder::new().schema(Some(schema)))))
+    pub fn answers_with<T: ToSchema + 'static>(self, status: u16, about: &'static str) -> Self {
+        self.later(move |this| {
+            let schema = this.refer::<T>();
+            this.success(status, about, Some((JSON, ContentBuilder::new().schema(Some(schema)))));
+        })
     }
 
     /// A page of `T`, with `after` and `limit`.
-    pub fn lists<T: ToSchema>(mut self) -> Self {
+    pub fn lists<T: ToSchema + 'static>(self) -> Self {
+        self.query::<String>("after", "The `next` of the page before.")
+            .query::<PageSize>("limit", "The most entries on the page. Default: 100.")
+            .later(|this| this.describe_page::<T>())
+    }
+
+    fn describe_page<T: ToSchema>(&mut self) {
         let next = ObjectBuilder::new()
             .schema_type(SchemaType::from_iter([Type::String, Type::Null]))
             .description(Some("Pass it as `after` for the next page. Null on the last."));
@@ -35,19 +43,17 @@ impl Operation {
             .required("next")
             .examples([json!({"data": entries, "next": null})]);
         let schema = self.register(format!("{}List", T::name()), list.into());
-        self.query::<String>("after", "The `next` of the page before.")
-            .query::<PageSize>("limit", "The most entries on the page. Default: 100.")
-            .success(200, "OK", Some((JSON, ContentBuilder::new().schema(Some(schema)))))
+        self.success(200, "OK", Some((JSON, ContentBuilder::new().schema(Some(schema)))));
     }
 
     /// A 200 that is not JSON. Call it for each media type.
-    pub fn sends(self, media_type: &str, about: &str, example: Option<&str>) -> Self {
+    pub fn sends(self, media_type: &'static str, about: &'static str, example: Option<&str>) -> Self {
         let content = ContentBuilder::new().schema(Some(String::schema())).example(example.map(Value::from));
-        self.success(200, about, Some((media_type, content)))
+        self.later(move |this| this.success(200, about, Some((media_type, content))))
     }
 
-    pub fn answers_empty(self, status: u16, about: &str) -> Self {
-        self.success(status, about, None)
+    pub fn answers_empty(self, status: u16, about: &'static str) -> Self {
+        self.later(move |this| this.success(status, about, None))
     }
 
     /// A header that its successes may have.
@@ -61,13 +67,12 @@ impl Operation {
         self
     }
 
-    fn success(mut self, status: u16, about: &str, content: Option<(&str, ContentBuilder)>) -> Self {
+    fn success(&mut self, status: u16, about: &str, content: Option<(&str, ContentBuilder)>) {
         let content = content.map(|(media_type, content)| (media_type.to_owned(), content.into()));
         let known = self.successes.iter().position(|(known, _)| *known == status);
         let mut response = known.map_or_else(|| Response::new(about), |index| self.successes.remove(index).1);
         response.content.extend(content);
         self.successes.push((status, response));
-        self
     }
 
     fn refer<T: ToSchema>(&mut self) -> RefOr<Schema> {
