@@ -6,7 +6,7 @@ use crate::support::Database;
 #[ignore = "needs the plpgsql_check extension"]
 async fn plpgsql_check_finds_nothing() {
     let database = Database::new().await;
-    let sql = database.session().await;
+    let sql = database.admin().await;
     sql.run("create extension plpgsql_check schema public; set search_path = earmark_core, public").await;
     let findings = sql.rows(include_str!("plpgsql_check.sql")).await;
     assert!(findings.is_empty(), "{findings:#?}");

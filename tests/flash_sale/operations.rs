@@ -38,7 +38,7 @@ async fn without_its_database_it_is_alive_unready_and_busy_and_then_recovers() {
     assert_eq!([probe("/healthz").await, probe("/readyz").await], [200, 200]);
 
     let (elsewhere, name) = (Database::empty().await, &world.database.name);
-    let admin = elsewhere.session().await;
+    let admin = elsewhere.admin().await;
     admin.run(&format!("alter database {name} allow_connections false")).await;
     admin.run(&format!("select pg_terminate_backend(pid, 30000) from pg_stat_activity where datname = '{name}'")).await;
     assert_eq!([probe("/healthz").await, probe("/readyz").await], [200, 503]);

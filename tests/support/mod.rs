@@ -3,14 +3,20 @@
 mod api;
 pub mod citus;
 mod database;
+mod host;
+mod pooler;
 mod process;
+mod server;
+mod session;
 mod world;
 
 use std::time::{Duration, Instant};
 
 pub use api::{Api, Reply};
-pub use database::{Database, Session};
+pub use database::Database;
+pub use host::Host;
 pub use process::{ADMIN_KEY, Process};
+pub use session::Session;
 pub use world::World;
 
 /// Polls until `probe` gives something. The limit only keeps a broken test from hanging.

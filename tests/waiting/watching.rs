@@ -23,7 +23,8 @@ async fn follow(world: &World, id: &str) -> Response {
 }
 
 async fn until_watched(world: &World) {
-    let query = "select count(*) > 0 from pg_stat_activity where datname = current_database() and query like 'select earmark_core.queue_changes%'";
+    let query = "select count(*) > 0 from pg_stat_activity where datname = current_database()
+                 and pid <> pg_backend_pid() and strpos(query, 'select earmark_core.queue_changes') > 0";
     eventually("a client is waiting", async || (world.sql.value(query).await == true).then_some(())).await;
 }
 
