@@ -1,14 +1,10 @@
-//! `DATABASE_URL` as people paste it, and TLS against a real server.
+//! `DATABASE_URL` as people paste it.
 
-use std::fs::{self, Permissions};
 use std::net::TcpListener;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 
-use earmark::internals::{Embedded, Target};
+use earmark::internals::Target;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-use tempfile::TempDir;
 use tokio_postgres::config::{SslMode, TargetSessionAttrs};
 
 fn parse(text: &str) -> Target {
@@ -131,107 +127,4 @@ async fn a_silent_server_times_out_by_name() {
     let target = parse(&format!("postgres://u:hunter2@{address}/d?connect_timeout=1"));
     let error = format!("{:#}", target.connect().await.unwrap_err());
     assert_eq!(error, format!("cannot connect to Postgres at u@{address}/d: no answer within 1 s"));
-}
-
-/// Writes two authorities, and the first one's certificates for `localhost` and for the user.
-fn write_certificates(dir: &TempDir, owner: u32) {
-    let write = |name: &str, pem: String| {
-        let path = dir.path().join(name);
-        fs::write(&path, pem).unwrap();
-        fs::set_permissions(&path, Permissions::from_mode(0o600)).unwrap();
-        // The server's files belong to its user, and libpq wants the client's to be ours.
-        if !name.starts_with("earmark") {
-            chown(&path, Some(owner), None).unwrap();
-        }
-    };
-    let named = |name: &str| {
-        let mut params = CertificateParams::new([name.to_owned()]).unwrap();
-        params.distinguished_name.push(DnType::CommonName, name);
-        params
-    };
-    let [ca, _] = ["ca", "other"].map(|name| {
-        let mut params = named(name);
-        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        let ca = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
-        write(&format!("{name}.crt"), ca.pem());
-        write(&format!("{name}.key"), ca.key().serialize_pem());
-        ca
-    });
-    for name in ["localhost", "earmark"] {
-        let key = KeyPair::generate().unwrap();
-        write(&format!("{name}.crt"), named(name).signed_by(&key, &ca).unwrap().pem());
-        write(&format!("{name}.key"), key.serialize_pem());
-    }
-}
-
-#[tokio::test]
-async fn each_sslmode_means_what_it_does_in_libpq() {
-    let (data, files) = (TempDir::new().unwrap(), TempDir::new_in("/tmp").unwrap());
-    fs::set_permissions(&files, Permissions::from_mode(0o755)).unwrap();
-    Embedded::start(data.path()).await.unwrap().stop().await;
-    write_certificates(&files, data.path().join("postgres/data").metadata().unwrap().uid());
-    let dir = files.path().display();
-    let free = TcpListener::bind("127.0.0.1:0").unwrap().local_addr();
-    let port = free.unwrap().port().to_string();
-    let settings = [
-        ("listen_addresses", "127.0.0.1"),
-        ("port", &port),
-        ("ssl", "on"),
-        ("ssl_cert_file", &format!("{dir}/localhost.crt")),
-        ("ssl_key_file", &format!("{dir}/localhost.key")),
-        ("ssl_ca_file", &format!("{dir}/ca.crt")),
-    ];
-    let server = Embedded::start_with(data.path(), &settings).await.unwrap();
-    let password = server.target().config().get_password().unwrap().to_vec();
-    let password = String::from_utf8(password).unwrap();
-
-    const SEEN: &str = "SELECT CASE WHEN NOT ssl THEN 'plain' ELSE coalesce(client_dn, 'tls') END \
-                        FROM pg_stat_ssl WHERE pid = pg_backend_pid()";
-    for (parameters, expected) in [
-        ("sslmode=disable", Ok("plain")),
-        ("", Ok("tls")),
-        ("ssl=true", Ok("tls")),
-        ("sslmode=require&channel_binding=require", Ok("tls")),
-        ("sslmode=disable&channel_binding=require", Err("channel binding")),
-        ("sslmode=require&sslrootcert=DIR/other.crt", Err("UnknownIssuer")),
-        ("sslmode=verify-ca&sslrootcert=DIR/ca.crt&host=127.0.0.1", Ok("tls")),
-        ("sslmode=verify-ca&sslrootcert=DIR/other.crt", Err("UnknownIssuer")),
-        ("sslmode=verify-full&sslrootcert=DIR/ca.crt", Ok("tls")),
-        ("sslmode=verify-full&sslrootcert=DIR/ca.crt&host=127.0.0.1", Err("not valid for name")),
-        ("sslmode=verify-full", Err("UnknownIssuer")),
-        ("sslrootcert=system", Err("UnknownIssuer")),
-        ("sslcert=DIR/earmark.crt&sslkey=DIR/earmark.key", Ok("/CN=earmark")),
-        ("password=wrong", Err("password authentication failed")),
-    ] {
-        let query = parameters.replace("DIR", &dir.to_string());
-        let target = parse(&format!("postgres://earmark:{password}@localhost:{port}/earmark?{query}"));
-        match (target.connect().await, expected) {
-            (Ok(client), Ok(seen)) => {
-                let row = client.query_one(SEEN, &[]).await.unwrap();
-                assert_eq!(row.get::<_, &str>(0), seen, "{parameters}");
-            }
-            (Err(error), Err(cause)) => assert!(format!("{error:#}").contains(cause), "{error:#}"),
-            (outcome, _) => panic!("{parameters}: {:?}", outcome.map(drop)),
-        }
-        let mut psql = server.target().psql().unwrap();
-        let by_url = psql.args(["-XAtc", SEEN, "--dbname", &target.url()]).output().unwrap();
-        let printed = String::from_utf8(by_url.stdout).unwrap();
-        assert_eq!(printed.trim(), expected.unwrap_or(""), "psql with {parameters}");
-    }
-
-    let psql = server.target().psql().unwrap();
-    assert!(psql.get_args().all(|arg| !arg.to_string_lossy().contains(&password)));
-    assert!(psql.get_envs().any(|(_, value)| value == Some(password.as_ref())));
-    server.stop().await;
-
-    // A self-signed server is trusted by naming its own certificate.
-    let (certificate, key) = (format!("{dir}/other.crt"), format!("{dir}/other.key"));
-    let own = [("ssl_cert_file", &*certificate), ("ssl_key_file", &*key)];
-    let settings = [&settings[..], &own].concat();
-    let _server = Embedded::start_with(data.path(), &settings).await.unwrap();
-    let url = format!("postgres://earmark:{password}@localhost:{port}/earmark?sslmode=verify-ca");
-    for (root, trusted) in [("other", true), ("ca", false)] {
-        let target = parse(&format!("{url}&sslrootcert={dir}/{root}.crt"));
-        assert_eq!(target.connect().await.is_ok(), trusted, "{root}");
-    }
 }

@@ -13,6 +13,11 @@ begin
     exception when invalid_transaction_termination then
         v_may_commit := sqlerrm <> 'invalid transaction termination';
     end;
+    -- At a stricter level, a step on a hot item would fail round after round.
+    if v_may_commit and current_setting('transaction_isolation') <> 'read committed' then
+        commit;
+        set transaction isolation level read committed;
+    end if;
 
     foreach v_job in array array['sales', 'expiry', 'queues', 'rejections', 'audit', 'retention', 'events'] loop
         foreach v_shop in array earmark_core.due_shops(v_job) loop
@@ -20,7 +25,7 @@ begin
             while v_progress is not null loop
                 v_progress := earmark_core.work(v_shop, v_job, v_progress);
                 if v_may_commit then
-                    commit;
+                    commit and chain;
                 end if;
             end loop;
         end loop;

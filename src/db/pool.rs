@@ -1,14 +1,18 @@
 //! The connection pool, and the shares of it that slow kinds of work may take.
 
+mod cancel;
+mod isolation;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use deadpool_postgres::{Hook, HookError, Manager, Object, PoolError, Runtime, Status, TimeoutType, Timeouts};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
-use tokio_postgres::{Client, Row};
 
+use self::isolation::Isolation;
 use super::breaker::{Breaker, SUSPICIOUS_SILENCE};
 use super::target::Target;
 use crate::metrics::PROCESS;
@@ -71,12 +75,15 @@ struct Shared {
     target: Target,
     shares: [Arc<Semaphore>; 4],
     breaker: Arc<Breaker>,
+    isolation: Arc<Isolation>,
 }
 
 impl Pool {
     pub fn new(target: &Target, size: usize) -> anyhow::Result<Self> {
         let breaker = Arc::new(Breaker::default());
         let judge = breaker.clone();
+        let isolation = Arc::new(Isolation::default());
+        let observer = isolation.clone();
         let connections = deadpool_postgres::Pool::builder(Manager::new(target.config().clone(), target.tls()))
             .max_size(size)
             // The connection used last has its plans made and its caches warm.
@@ -84,8 +91,9 @@ impl Pool {
             .runtime(Runtime::Tokio1)
             .wait_timeout(Some(WAIT))
             .create_timeout(Some(CONNECT))
-            .post_create(Hook::async_fn(|client, _| {
-                Box::pin(async { use_read_committed(client).await.map_err(HookError::Backend) })
+            .post_create(Hook::async_fn(move |client, _| {
+                let observer = observer.clone();
+                Box::pin(async move { observer.note_default(client).await.map_err(HookError::Backend) })
             }))
             .pre_recycle(Hook::sync_fn(move |_, connection| match judge.distrusts(connection.created) {
                 true => Err(HookError::message("it dates from before an outage")),
@@ -94,7 +102,7 @@ impl Pool {
             .build()?;
         let share = |divisor: usize| Arc::new(Semaphore::new((size / divisor).max(1)));
         let shares = [share(3), share(5), share(4), share(8)];
-        Ok(Self(Arc::new(Shared { connections, target: target.clone(), shares, breaker })))
+        Ok(Self(Arc::new(Shared { connections, target: target.clone(), shares, breaker, isolation })))
     }
 
     pub fn size(&self) -> usize {
@@ -162,17 +170,6 @@ impl Pool {
     }
 }
 
-/// Each statement must see what committed before it took its locks. The setting is left alone where
-/// it is right already, since behind a pooler it would reach other clients.
-async fn use_read_committed(client: &Client) -> Result<(), tokio_postgres::Error> {
-    client
-        .batch_execute(
-            "select set_config('default_transaction_isolation', 'read committed', false)
-             where current_setting('default_transaction_isolation') <> 'read committed'",
-        )
-        .await
-}
-
 pub struct Connection {
     client: Option<Object>,
     pool: Pool,
@@ -182,14 +179,14 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// Runs one statement as its own transaction. It is unnamed, which every pooler accepts.
+    /// Runs one statement as its own transaction.
     pub async fn query(&mut self, sql: &str, params: &[Param<'_>], limit: Duration) -> Result<Vec<Row>, DbError> {
         let client = self.client.as_ref().ok_or(DbError::Exhausted)?;
         let (pool, unsound) = (&self.pool, &mut self.unsound);
         // A report is expected to take its time.
         pool.guarded(SUSPICIOUS_SILENCE.max(limit / 60), async {
             *unsound = true;
-            let result = tokio::time::timeout(limit, client.query_typed(sql, params)).await;
+            let result = tokio::time::timeout(limit, pool.0.isolation.query(client, sql, params)).await;
             match result.map_err(|_| DbError::TimedOut)? {
                 Err(error) if is_outage(&error) => Err(DbError::unreachable(error)),
                 result => {
@@ -215,11 +212,11 @@ impl Drop for Connection {
     fn drop(&mut self) {
         let Some(client) = self.client.take().filter(|_| self.unsound) else { return };
         let client = Object::take(client);
-        let tls = self.pool.target().tls();
+        let pool = self.pool.clone();
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {
             runtime.spawn(async move {
                 if !client.is_closed() {
-                    let _ = tokio::time::timeout(CONNECT, client.cancel_token().cancel_query(tls)).await;
+                    let _ = tokio::time::timeout(CONNECT, cancel::cancel(pool.target(), &client.cancel_token())).await;
                 }
             });
         }
