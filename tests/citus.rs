@@ -1,6 +1,7 @@
-//! What is true of Citus alone. The rest of the suite runs on it too: see docs/citus.md.
+//! What is true of Citus alone. The rest of the suite runs on it too: see docs/testing.md.
 
 use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
 use serde_json::json;
 
 use crate::support::{Api, Database, Process, Session, citus};
@@ -22,7 +23,7 @@ async fn rush(api: &Api) -> usize {
             json!({"id": format!("o-{n}"), "buyer": format!("u-{}", n / 2), "sale": "drop", "lines": [{"sku": "A"}]});
         api.post("/v1/reservations", body)
     };
-    let replies = join_all((0..400).map(reserve)).await;
+    let replies: Vec<_> = stream::iter(0..400).map(reserve).buffer_unordered(50).collect().await;
     assert!(replies.iter().all(|reply| ["", "sold_out", "limit_reached"].contains(&reply.code())), "{replies:?}");
     replies.iter().filter(|reply| reply.status == 201).count()
 }
@@ -83,4 +84,35 @@ async fn an_installation_is_distributed_with_its_data_and_runs_drops_on_two_node
         assert_eq!(["available", "held", "sold"].map(|figure| sale["items"][0][figure].clone()), [0, 50, 1]);
     }
     earmark(&database, &["audit"]).await;
+}
+
+#[tokio::test]
+#[ignore = "needs a Citus cluster, named by EARMARK_TEST_CITUS_URL"]
+async fn a_granted_role_reads_its_own_shop_through_an_upgrade_and_no_more_by_the_views_functions() {
+    let database = Database::new().await;
+    let (admin, role) = (database.admin().await, &database.name);
+    for call in ["create_shop('other')", "put_item('A')", "put_item('B', shop => 'other')"] {
+        assert_eq!(admin.call(call).await["outcome"], "ok");
+    }
+    admin.run(&format!("create role {role}")).await;
+    admin.run(&format!("select earmark.grant_access('{role}', 'read', 'other')")).await;
+    admin.run("select earmark.create_webhook('https://shop.example/hook', shop => 'other')").await;
+    admin.run("update earmark_core.installation set sql_revision = 0").await;
+    earmark(&database, &["migrate"]).await;
+    assert_eq!(database.session().await.value("select count(*) from earmark.stock").await, 2);
+
+    let granted = database.admin().await;
+    granted.run(&format!("set role {role}")).await;
+    assert_eq!(granted.rows("select shop, sku from earmark.stock").await, [json!({"shop": "other", "sku": "B"})]);
+    for (shop, rows) in [("other", 1), ("default", 0)] {
+        let directly =
+            format!("select count(*) from earmark_core.view_of_shops('{shop}') r (shop text, at timestamptz)");
+        assert_eq!(granted.value(&directly).await, rows);
+    }
+    assert_eq!(granted.value("select count(*) from earmark.endpoints").await, 0);
+    assert_eq!(granted.error("select from earmark_core.stock").await.0, "42501");
+
+    admin.run(&format!("select earmark.revoke_access('{role}')")).await;
+    assert_eq!(granted.error("select from earmark.stock").await.0, "42501");
+    admin.run(&format!("drop role {role}")).await;
 }

@@ -14,6 +14,9 @@ begin
     ] loop
         execute format(case when v_granted then 'grant %s to %I' else 'revoke %s from %I' end, v_privilege, p_grantee);
     end loop;
+    if (select i.distributed from installation i) then
+        perform open_views_on_citus(p_grantee, v_granted);
+    end if;
 end
 $$;
 
