@@ -1,17 +1,13 @@
 //! The feed as Server-Sent Events. The next chunk is made only when the client has taken the last.
 
-use std::convert::Infallible;
 use std::fmt::Write;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::Extension;
-use axum::body::Body;
 use axum::extract::State;
 use axum::http::request::Parts;
-use axum::response::IntoResponse;
-use futures_util::StreamExt;
-use futures_util::stream::{once, unfold};
+use futures_util::stream::unfold;
 use serde_json::Value;
 
 use super::tail::{Follower, Tails};
@@ -19,17 +15,13 @@ use super::{Start, authorize_again, position, read_filter};
 use crate::http::App;
 use crate::http::auth::Reader;
 use crate::http::input::Query;
-use crate::http::reply::Reply;
+use crate::http::reply::{self, HEARTBEAT, Reply};
 use crate::store::feed::{Filter, Limit, Page};
 use crate::store::{Error, Refusal};
 
 const CHUNK: Limit = Limit { events: 1000, bytes: 128 * 1024 };
-/// Well within the minute after which proxies commonly drop a silent connection.
-const HEARTBEAT: Duration = Duration::from_secs(15);
 /// How often an idle stream checks its key, and a failing one tries again.
 const TICK: Duration = Duration::from_secs(1);
-const HEADERS: [(&str, &str); 3] =
-    [("content-type", "text/event-stream"), ("cache-control", "no-store"), ("x-accel-buffering", "no")];
 
 pub async fn stream(
     State(app): State<App>,
@@ -41,7 +33,7 @@ pub async fn stream(
     let start = Start::read(&mut query)?;
     // A client reconnects to the same URL, so the header overrides `after`.
     let start = last_event_id(&caller)?.map_or(start, Start::After);
-    let filter = read_filter(&mut query)?;
+    let filter = read_filter(&app, &mut query).await?;
     query.finish()?;
 
     let follower = tails.follow(&app.store, &actor.shop, &app.shutdown)?;
@@ -58,7 +50,7 @@ pub async fn stream(
             Err(refusal) => Some((last_words(&refusal), None)),
         }
     });
-    Ok((HEADERS, Body::from_stream(once(async { first }).chain(rest).map(Ok::<_, Infallible>))).into_response())
+    Ok(reply::server_sent_events(first, rest))
 }
 
 fn last_event_id(caller: &Parts) -> Result<Option<i64>, Error> {
@@ -94,11 +86,9 @@ impl Stream {
     }
 
     async fn next_page(&mut self) -> Result<Page, Error> {
-        let has_more = tokio::time::timeout(TICK, self.follower.passed(self.after)).await.is_ok();
+        // It reads even where nothing came, and so learns of a feed that has gone back behind its position.
+        let _ = tokio::time::timeout(TICK, self.follower.passed(self.after)).await;
         authorize_again(&mut self.caller, &self.app).await?;
-        if !has_more {
-            return Ok(Page { events: Vec::new(), next: self.after });
-        }
         let page = self.follower.read(self.after, &self.filter, CHUNK).await?;
         self.after = page.next;
         Ok(page)
