@@ -73,12 +73,7 @@ async fn with_a_grant(role: &Role<'_>, first: &Shop, twin: &Shop, faults: &mut V
 #[tokio::test]
 async fn each_role_reaches_its_own_functions_and_views_and_nothing_of_another_shop() {
     let (database, receiver) = (Database::new().await, Receiver::always(OK).await);
-    let (sql, mut faults) = (
-        database
-            .session() /*admin*/
-            .await,
-        Vec::new(),
-    );
+    let (sql, mut faults) = (database.admin().await, Vec::new());
     assert_the_tables_are_whole(&sql).await;
     let first = Shop::filled(&sql, "default", &receiver.url).await;
     let twin = Shop::filled(&sql, "twin", &receiver.url).await;

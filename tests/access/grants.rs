@@ -68,9 +68,7 @@ impl<'a> Role<'a> {
 #[tokio::test]
 async fn not_even_an_admin_of_every_shop_gets_past_the_public_functions() {
     let database = Database::new().await;
-    let sql = database
-        .session() /*admin*/
-        .await;
+    let sql = database.admin().await;
     let role = Role::new(&sql, &database, "admin", None).await;
     let names = async |query: &str| sql.rows(query).await.iter().map(|row| text(&row["name"])).collect::<Vec<_>>();
     let (core, both) = ("'earmark_core'::regnamespace", "'earmark'::regnamespace, 'earmark_core'::regnamespace");
@@ -91,9 +89,11 @@ async fn not_even_an_admin_of_every_shop_gets_past_the_public_functions() {
     assert_eq!(names(&loose).await, [""; 0]);
 
     // The other helpers run with the caller's own rights, which reach no table.
-    let with_owners_rights =
-        format!("select proname as name from pg_proc where pronamespace = {core} and prosecdef order by 1");
-    assert_eq!(names(&with_owners_rights).await, ["due_shops", "health_rows", "item_locks", "work"]);
+    let with_owners_rights = format!(
+        "select proname as name from pg_proc where pronamespace = {core} and prosecdef and proname !~ '^view_of_' order by 1"
+    );
+    let tried_below = ["due_shops", "health_rows", "item_locks", "viewable_grants", "viewable_shops", "work"];
+    assert_eq!(names(&with_owners_rights).await, tried_below);
     for helper in
         ["drop_shop('default')", "first_admin_key()", "adopt_admin_key('')", "begin_round('default', '', 0, 1)"]
     {
@@ -107,12 +107,7 @@ async fn not_even_an_admin_of_every_shop_gets_past_the_public_functions() {
 #[tokio::test]
 async fn background_work_is_done_and_shown_only_where_the_role_has_access() {
     let database = Database::new().await;
-    let (sql, locker) = (
-        database
-            .session() /*admin*/
-            .await,
-        database.session().await,
-    );
+    let (sql, locker) = (database.admin().await, database.session().await);
     for shop in ["default", "own"] {
         Shop::empty(&sql, shop).await.call(&sql, "import_counts('{A}', '{1}'").await;
     }
@@ -128,6 +123,16 @@ async fn background_work_is_done_and_shown_only_where_the_role_has_access() {
         assert_eq!(sql.value("select shop from earmark_core.health_rows(null)").await, "own");
         assert!(role.attempt("select earmark_core.work('default', 'events', '{}')").await.0.starts_with("forbidden"));
         assert!(!sql.value("select earmark_core.due_shops('events')").await.to_string().contains("default"));
+        // Only Citus's views use these, and only there may a role call them.
+        for query in
+            ["select * from earmark_core.viewable_shops('read')", "select * from earmark_core.viewable_grants()"]
+        {
+            let (outcome, rows) = role.attempt(query).await;
+            assert!(
+                outcome.starts_with("42501") || (rows.len() == 1 && rows[0].to_string().contains("own")),
+                "{rows:?}"
+            );
+        }
         sql.run("call earmark.maintain(); reset role").await;
         assert_eq!(sql.rows(state).await, [json!({"behind": behind, "has_worked": access == "admin"})], "{access}");
         sql.run("rollback").await;
@@ -137,9 +142,7 @@ async fn background_work_is_done_and_shown_only_where_the_role_has_access() {
 #[tokio::test]
 async fn revoking_is_ok_only_where_it_takes_access_away() {
     let database = Database::new().await;
-    let sql = database
-        .session() /*admin*/
-        .await;
+    let sql = database.admin().await;
     sql.call("create_shop('other')").await;
     let role = Role::new(&sql, &database, "read", None).await.name;
     sql.run("reset role").await;

@@ -137,6 +137,6 @@ fn assert_the_table_is_whole(description: &Value) {
             assert_eq!(takes_tokens, allowed.contains("buyer"), "the description of {method} {route}");
         }
     }
-    let undescribed = sources(&["src/http"]).matches(".route(").count();
-    assert_eq!(undescribed, 3, "only the console, /docs and /openapi.json are routed without a description");
+    let routings = sources(&["src/http"]).matches(".route(").count();
+    assert_eq!(routings, 5, "besides the described routes, there are only the console, /docs and /openapi.json");
 }
