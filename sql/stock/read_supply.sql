@@ -8,7 +8,7 @@ declare
     v_overdue boolean;
     v_now timestamptz := clock_timestamp();
     v_items bigint[];
-    v_by_priority text[];
+    v_priorities jsonb;
     v_first_slot integer[];
 begin
     if p_sale is null then
@@ -40,10 +40,10 @@ begin
 
     -- An item's other arrays are the same in all of its slots, so they need no sorting.
     if cardinality(v_items) > cardinality(p_skus) then
-        v_by_priority := array(select l.location from locations l where l.shop = p_shop order by l.priority, l.location);
+        v_priorities := (select jsonb_object_agg(l.location, l.priority) from locations l where l.shop = p_shop);
         select array_agg(s.location), array_agg(s.free), array_agg(s.unsold), array_agg(s.tid) into v.locations, v.free, v.unsold, v.stock_rows
         from (select * from unnest(v_items, v.locations, v.free, v.unsold, v.stock_rows) s (item, location, free, unsold, tid)
-              order by s.item, array_position(v_by_priority, s.location)) s;
+              order by s.item, (v_priorities -> s.location)::integer, s.location collate "C") s;
     end if;
 
     v_first_slot := array_fill(cardinality(v_items) + 1, array[cardinality(p_skus) + 1]);
