@@ -73,6 +73,7 @@ impl From<DbError> for Error {
             SqlState::LOCK_NOT_AVAILABLE | SqlState::T_R_DEADLOCK_DETECTED | SqlState::T_R_SERIALIZATION_FAILURE => {
                 Self::Contended
             }
+            SqlState::DATATYPE_MISMATCH if result_has_changed(&error) => Self::Contended,
             SqlState::QUERY_CANCELED => Self::Unavailable(error.to_string().into()),
             _ if code.code() == "EM000" => Refusal::parse(&error.to_string()).into(),
             SqlState::PROGRAM_LIMIT_EXCEEDED => {
@@ -83,6 +84,13 @@ impl From<DbError> for Error {
             _ => Self::internal(format_args!("{error} (SQLSTATE {})", code.code())),
         }
     }
+}
+
+/// The statement was planned, waited for an upgrade, and then got a row with a new column. The next try
+/// is planned afresh. Unlike the message, the name of the routine is not translated.
+fn result_has_changed(error: &DbError) -> bool {
+    let DbError::Statement(error) = error else { return false };
+    error.as_db_error().is_some_and(|error| error.routine() == Some("tupledesc_match"))
 }
 
 impl From<tokio_postgres::Error> for Error {

@@ -1,5 +1,6 @@
 //! Upgrades under load, with old and new processes side by side.
 
+use serde_json::json;
 use tokio::process::Command;
 
 use super::crowd::Crowd;
@@ -112,6 +113,23 @@ async fn an_upgrade_under_load_fails_no_request() {
     assert!(pauses.len() == 2 && (busy == 0 || pauses.iter().any(|&pause| pause > 2000)));
     assert_eq!(world.figures("A").await[3..5], [0, sold as i64]);
     world.assert_audit_clean().await;
+}
+
+#[tokio::test]
+async fn a_request_that_waits_while_its_result_gains_a_column_is_answered() {
+    let world = World::without_workers().await;
+    let upgrade = "begin isolation level read committed; set local statement_timeout = '60s';
+                   lock table earmark_core.shops; alter type earmark.sale_result add attribute later text";
+    let commit_once_awaited = "
+        do $$ begin
+            while not exists (select from pg_stat_activity where datname = current_database()
+                              and wait_event_type = 'Lock' and query ~ 'pause_sale') loop
+                perform pg_sleep(0.002), pg_stat_clear_snapshot();
+            end loop;
+        end $$; commit";
+    world.sql.run(upgrade).await;
+    let request = world.api.post("/v1/sales/none/pause", json!({}));
+    tokio::join!(request, world.sql.run(commit_once_awaited)).0.refused(404, "not_found");
 }
 
 #[tokio::test]

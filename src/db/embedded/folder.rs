@@ -1,8 +1,10 @@
 //! The files in `<data folder>/postgres`, and the locks by which processes share them.
 
+use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
 use std::io::{ErrorKind, Write};
 use std::os::fd::{FromRawFd, OwnedFd};
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -66,8 +68,13 @@ impl Folder {
         self.path.join("data")
     }
 
-    pub fn bin_dir_record(&self) -> PathBuf {
-        self.path.join("bin-dir")
+    /// The programs that served last.
+    pub fn recorded_bin_dir(&self) -> Result<PathBuf> {
+        Ok(OsString::from_vec(fs::read(self.path.join("bin-dir"))?).into())
+    }
+
+    pub fn record_bin_dir(&self, dir: &Path) -> Result<()> {
+        Ok(fs::write(self.path.join("bin-dir"), dir.as_os_str().as_encoded_bytes())?)
     }
 
     /// Opens a file that only its owner can read, for appending.

@@ -1,8 +1,6 @@
 //! One process's part in sharing a server: the first starts it, any restarts it, the last stops it.
 
-use std::ffi::OsString;
-use std::fs::{self, File};
-use std::os::unix::ffi::OsStringExt;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -33,11 +31,7 @@ impl Member {
         let _turn = folder.take_turn()?;
         // Held before looking for others, so that the guard cannot see everyone gone in between.
         let lifeline = folder.hold_lifeline()?;
-        let bin_dir = if folder.has_members()? {
-            OsString::from_vec(fs::read(folder.bin_dir_record())?).into()
-        } else {
-            prepare(&folder, settings)?
-        };
+        let bin_dir = if folder.has_members()? { folder.recorded_bin_dir()? } else { prepare(&folder, settings)? };
         server::ensure_running(&folder, &bin_dir)?;
         let presence = Presence { _share: folder.take_share()?, _lifeline: lifeline };
         Ok(Member { folder, bin_dir, presence: Mutex::new(Some(presence)) })
@@ -95,7 +89,7 @@ fn prepare(folder: &Folder, settings: &str) -> Result<PathBuf> {
     server::stop(folder)?;
     let major = cluster::major_version(folder)?;
     let bin_dir = programs::choose(folder, major)?;
-    fs::write(folder.bin_dir_record(), bin_dir.as_os_str().as_encoded_bytes())?;
+    folder.record_bin_dir(&bin_dir)?;
     if major.is_none() {
         cluster::create(folder, &bin_dir)?;
     }

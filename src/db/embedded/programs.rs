@@ -40,7 +40,9 @@ pub fn choose(folder: &Folder, needed: Option<u32>) -> Result<PathBuf> {
             return Ok(dir);
         }
         None => {
-            if let Some(dir) = installed().find(|dir| check(folder, dir, needed).is_ok()) {
+            // Data that was made under the setting goes on opening without it.
+            let last_used = needed.and_then(|_| folder.recorded_bin_dir().ok());
+            if let Some(dir) = installed().chain(last_used).find(|dir| check(folder, dir, needed).is_ok()) {
                 return Ok(dir);
             }
         }
