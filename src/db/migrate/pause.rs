@@ -19,6 +19,10 @@ const RELATIONS: &str = "
       and c.relname !~ '_[0-9]+$' and c.relname <> 'migrations' and pg_has_role(c.relowner, 'usage')
     order by n.nspname = 'earmark' desc, c.relname = 'shops' desc, is_view desc, c.oid desc";
 
+/// A limit on the whole statement would never be met on a slow machine, even with nobody in the way.
+const WAIT_FOR_WHAT_IS_LEFT: &str = "perform set_config('lock_timeout',
+    greatest(20, 500 - 1000 * extract(epoch from clock_timestamp() - statement_timestamp()))::integer::text, true);";
+
 /// Waits until the transactions that now use the relations have ended. It asks for no lock, so nothing
 /// queues behind it. Autovacuum is left out, since it gives way when asked.
 pub async fn outwait_holders(client: &Client, with_tables: bool, deadline: Instant) -> Result<()> {
@@ -50,12 +54,13 @@ pub async fn outwait_holders(client: &Client, with_tables: bool, deadline: Insta
     }
 }
 
-/// Gets every lock within half a second, or fails. Postgres looks for a deadlock only once a caller has
-/// waited a second, and by then the upgrade has given way or waits for nobody.
+/// Gets every lock, or fails once it has waited half a second in all. Postgres looks for a deadlock only
+/// when a caller has waited a second, and by then the upgrade has given way or waits for nobody.
 pub async fn begin(transaction: &Transaction<'_>, with_tables: bool) -> Result<()> {
     let (mut tables, mut locks) = (Vec::new(), String::new());
     for row in transaction.query_typed(RELATIONS, &[(&with_tables, Type::BOOL)]).await? {
         let name: String = row.get("name");
+        locks += WAIT_FOR_WHAT_IS_LEFT;
         if row.get("is_view") {
             // It changes nothing. LOCK would take the view's tables too.
             locks += &format!("alter view {name} reset (check_option);");
@@ -64,17 +69,17 @@ pub async fn begin(transaction: &Transaction<'_>, with_tables: bool) -> Result<(
             tables.push(name);
         }
     }
-    if locks.is_empty() {
-        return Ok(());
-    }
-    transaction.batch_execute("set local lock_timeout = '2s'").await?;
     if !tables.is_empty() {
         // This mode holds up no request, so it can wait the second after which autovacuum gives way.
+        transaction.batch_execute("set local lock_timeout = '2s'").await?;
         transaction.batch_execute(&format!("lock table {} in share update exclusive mode", tables.join(", "))).await?;
     }
-    let bounded = format!("do $locks$ begin {locks} end $locks$");
-    for statement in ["set local statement_timeout = '500ms'", &bounded, "set local statement_timeout = 0"] {
-        transaction.batch_execute(statement).await?;
+    if !locks.is_empty() {
+        // Citus passes only this form on to its nodes.
+        let bound = "set local lock_timeout = '500ms'";
+        for statement in [bound, &format!("do $locks$ begin {locks} end $locks$"), bound] {
+            transaction.batch_execute(statement).await?;
+        }
     }
     Ok(())
 }
@@ -82,6 +87,6 @@ pub async fn begin(transaction: &Transaction<'_>, with_tables: bool) -> Result<(
 /// Whether a try failed only for want of a lock.
 pub fn was_held_up(error: &anyhow::Error) -> bool {
     let code = error.downcast_ref::<tokio_postgres::Error>().and_then(tokio_postgres::Error::code);
-    let codes = [SqlState::LOCK_NOT_AVAILABLE, SqlState::QUERY_CANCELED, SqlState::T_R_DEADLOCK_DETECTED];
+    let codes = [SqlState::LOCK_NOT_AVAILABLE, SqlState::T_R_DEADLOCK_DETECTED];
     code.is_some_and(|code| codes.contains(code))
 }
