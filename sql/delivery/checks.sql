@@ -15,12 +15,7 @@ $$;
 -- One that no event has is refused, since a misspelt filter would lose events without a sign.
 create or replace function endpoint_types(p_types text[]) returns text[] language plpgsql as $$
 declare
-    v_known constant text[] := '{
-        *, reservation.*, stock.*, sale.*, payment.*, audit.*, retention.*,
-        reservation.queued, reservation.held, reservation.confirmed, reservation.released, reservation.expired, reservation.rejected,
-        reservation.extended, reservation.amended, reservation.fulfilled, reservation.refunded, reservation.returned,
-        stock.adjusted, stock.low, stock.sold_out, stock.replenished, stock.shortfall,
-        sale.opened, sale.paused, sale.resumed, sale.drawn, sale.ended, payment.unmatched, audit.failed, retention.overtook}'::text[];
+    v_known text[] := array['*'] || event_types() || array(select split_part(t, '.', 1) || '.*' from unnest(event_types()) t);
     v_type text;
 begin
     if p_types is null then
@@ -35,19 +30,6 @@ begin
         end if;
     end loop;
     return array(select distinct 'earmark.' || regexp_replace(t, '^earmark\.', '') collate "C" from unnest(p_types) t order by 1);
-end
-$$;
-
-create or replace function check_start(p_shop text, p_after bigint) returns void language plpgsql as $$
-declare
-    v_last bigint := (select f.last_position from feeds f where f.shop = p_shop);
-    v_readable bigint;
-begin
-    perform check_number('after', p_after, 0, v_last);
-    v_readable := readable_after(p_shop, p_after);
-    if v_readable > p_after then
-        perform refuse('events_pruned', format('the events up to position %s are no longer kept', v_readable));
-    end if;
 end
 $$;
 
