@@ -33,6 +33,14 @@ begin
         end if;
     end loop;
 
+    -- Citus sends a type along only with a signature that names it, and a node checks each body at once.
+    execute format('create function carry_types(%s) returns void language plpgsql as %L', (
+        select string_agg(format_type(t.oid, null), ', ') from pg_type t left join pg_class c on c.oid = t.typrelid
+        where t.typnamespace in ('earmark'::regnamespace, 'earmark_core'::regnamespace) and (t.typtype = 'e' or c.relkind = 'c')
+    ), 'begin end');
+    execute format('select create_distributed_function(%L::regproc::oid)', 'carry_types');
+    execute 'drop function carry_types';
+
     -- PL/pgSQL bodies hide what they call, so every function goes to every node. The batches and the
     -- background steps are also delegated: a call of one runs wholly on its shop's node.
     for v_function in select p.oid from pg_proc p where p.pronamespace in ('earmark'::regnamespace, 'earmark_core'::regnamespace) order by p.oid loop

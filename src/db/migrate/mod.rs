@@ -104,8 +104,6 @@ pub async fn distribute(target: &Target, shards: u16) -> Result<()> {
         "this database has no Citus: run CREATE EXTENSION citus and add the workers first"
     );
     let transaction = begin(&mut client).await?;
-    // A body may name a type that reaches the nodes only with a later function.
-    transaction.batch_execute("set local check_function_bodies = off").await?;
     let script = format!("select distribute({shards})");
     transaction.batch_execute(&script).await.context("cannot distribute the database")?;
     Ok(transaction.commit().await?)
