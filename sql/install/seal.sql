@@ -1,3 +1,13 @@
+create or replace function renew_privileges() returns void language plpgsql as $$
+declare
+    v_grantee text;
+begin
+    foreach v_grantee in array array(select distinct g.grantee from grants g) loop
+        perform apply_privileges(v_grantee);
+    end loop;
+end
+$$;
+
 -- A sale always starts on empty tables, and PL/pgSQL keeps the plans that it makes then. So each
 -- entry point (a function with a search_path) gets settings under which only index plans are made.
 -- Reports that need whole scans opt out with `set enable_seqscan = on`.
@@ -5,7 +15,6 @@ create or replace function seal() returns void language plpgsql as $$
 declare
     v_distributed boolean := is_distributed('shops'::regclass);
     v_function regprocedure;
-    v_grantee text;
 begin
     -- Citus was left behind by a dump. Its nodes had drawn outbox ids from ranges of their own.
     if not v_distributed and (select i.distributed from installation i) then
@@ -30,9 +39,7 @@ begin
     loop
         execute format('revoke all on routine %s from public', v_function);
     end loop;
-    foreach v_grantee in array array(select distinct g.grantee from grants g) loop
-        perform apply_privileges(v_grantee);
-    end loop;
+    perform renew_privileges();
 
     if v_distributed then
         perform spread_over_nodes();
@@ -40,6 +47,6 @@ begin
 end
 $$;
 
--- Every install ends here.
+-- Every install ends here, but for the views that an upgrade replaces.
 select seal();
 select add_shop('default');

@@ -40,6 +40,8 @@ pub async fn upgrade(transaction: &Transaction<'_>, migrations: &[Migration]) ->
         pause::begin(transaction, false).await?;
     }
     transaction.batch_execute(&views).await?;
+    // On Citus, a grantee's access rests on the text of the views.
+    transaction.batch_execute("select renew_privileges()").await?;
     Ok(paused_at)
 }
 

@@ -3,7 +3,7 @@
 use super::Lines;
 use crate::support::Session;
 
-const QUERY: &str = r#"
+const QUERY: &str = r"
     with routines as (
         select p.*, case p.prokind when 'p' then 'procedure' else 'function' end || ' earmark.' || p.proname as name
         from pg_proc p where p.pronamespace = 'earmark'::regnamespace
@@ -26,10 +26,7 @@ const QUERY: &str = r#"
     union all select name from relations
     union all select format('%s gives %s %s %s', r.name, to_char(a.attnum, 'FM00'), a.attname, format_type(a.atttypid, null))
               from relations r join pg_attribute a on a.attrelid = r.oid and a.attnum > 0 and not a.attisdropped
-    union select 'event earmark.' || m[1]
-          from pg_proc p, regexp_matches(pg_get_functiondef(p.oid), '[\s{,]([a-z]+\.[a-z_]+)(?=[,}])', 'g') m
-          where p.pronamespace = 'earmark_core'::regnamespace and p.prokind = 'f'
-            and pg_get_functiondef(p.oid) ~ 'reservation\.held, *reservation\.confirmed'"#;
+    union all select 'event earmark.' || unnest(earmark_core.event_types())";
 
 pub async fn lines(sql: &Session) -> Lines {
     sql.rows(QUERY).await.iter().map(|row| row["line"].as_str().unwrap().to_owned()).collect()
