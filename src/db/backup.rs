@@ -31,7 +31,8 @@ pub async fn write(target: &Target, extent: Extent, path: &Path) -> Result<()> {
 
     let draft = Draft::beside(path).with_context(|| format!("cannot write {}", path.display()))?;
     let mut dump = tool(target, "pg_dump").await?;
-    dump.arg("--format=custom").stdout(draft.file.try_clone()?);
+    // To its standard output, the pg_dump of Postgres 18 writes the table of contents twice.
+    dump.args(["--format=custom", "--file"]).arg(&draft.path).stdout(Stdio::null());
     if extent == Extent::Schemas {
         dump.args(["--schema=earmark", "--schema=earmark_core"]);
     }

@@ -64,7 +64,15 @@ async fn a_backup_is_whole_or_absent_and_a_restore_does_all_or_nothing() {
     fails(&mut by_url("backup none"), "holds no Earmark").await;
     succeeds(Command::new(server.bin_dir().join("pg_dump")).args(["-Fc", &other.url(), "-f"]).arg(site.path("alien")))
         .await;
-    fails(&mut by_url("restore short"), "nothing has changed").await;
+    fs::write(site.path("text"), "sku,quantity\n").unwrap();
+    for (file, cause) in [
+        ("missing", "cannot read missing"),
+        ("text", "is not a backup"),
+        ("alien", "holds no Earmark"),
+        ("short", "nothing has changed"),
+    ] {
+        fails(&mut by_url(&format!("restore {file}")), cause).await;
+    }
     succeeds(&mut by_url("restore good")).await;
     fails(&mut by_url("restore good --replace"), "holds an Earmark already").await;
     succeeds(&mut by_url("backup narrow")).await;
@@ -75,16 +83,8 @@ async fn a_backup_is_whole_or_absent_and_a_restore_does_all_or_nothing() {
     process.signal(Signal::SIGTERM);
     process.wait().await;
     server.stop().await;
-    fs::write(site.path("text"), "sku,quantity\n").unwrap();
-    for (line, cause) in [
-        ("restore good", "--replace discards it"),
-        ("restore missing --replace", "cannot read missing"),
-        ("restore text --replace", "is not a backup"),
-        ("restore alien --replace", "holds no Earmark"),
-        ("restore short --replace", "nothing has changed"),
-    ] {
-        site.refuses(line, cause).await;
-    }
+    site.refuses("restore good", "--replace discards it").await;
+    site.refuses("restore short --replace", "nothing has changed").await;
     let facts = "select concat_ws(' ', (select string_agg(sku, ',' order by sku) from earmark.stock), (table own), \
                  (select count(*) from pg_database where datname ~ '^earmark'))";
     assert_eq!(succeeds(site.command("psql -XAtc").arg(facts)).await, "after,before kept 1\n");
