@@ -6,7 +6,7 @@ use serde_json::Value;
 use tokio::net::TcpStream;
 
 use super::steps::*;
-use crate::support::{Database, Reply, World, eventually};
+use crate::support::{Database, Host, Reply, World, eventually};
 
 #[tokio::test]
 async fn each_request_has_an_id_in_its_answer_and_in_the_log() {
@@ -52,6 +52,10 @@ async fn without_its_database_it_is_alive_unready_and_busy_and_then_recovers() {
     }
 
     admin.run(&format!("alter database {name} allow_connections true")).await;
+    // A pooler's refusal reads as an outage, so the breaker has opened.
+    if Host::of_the_suite().pgbouncer.is_some() {
+        eventually("the breaker closes", async || (probe("/readyz").await == 200).then_some(())).await;
+    }
     assert_eq!(probe("/readyz").await, 200);
     world.reserve("o", "u", None, "A", 1).await.expect(201);
     world.sql = world.database.session().await;

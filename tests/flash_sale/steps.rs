@@ -15,7 +15,8 @@ pub struct Gate(pub Session);
 impl Gate {
     pub async fn after(world: &World, sql: &str) -> Self {
         let session = world.database.session().await;
-        session.run(&format!("begin; {sql}")).await;
+        // It could not start over after a serialization failure.
+        session.run(&format!("begin isolation level read committed; {sql}")).await;
         Self(session)
     }
 

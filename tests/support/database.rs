@@ -13,7 +13,7 @@ pub struct Database {
     pub target: Target,
     pub name: String,
     /// The same, but past any pooler.
-    direct: Target,
+    pub direct: Target,
     server: &'static Server,
     _pooler: Option<Pooler>,
 }

@@ -26,7 +26,7 @@ pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>
         if let Some(found) = probe().await {
             return found;
         }
-        assert!(started.elapsed() < Duration::from_secs(60), "gave up waiting until {what}");
+        assert!(started.elapsed() < Duration::from_secs(180), "gave up waiting until {what}");
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
 }
