@@ -31,11 +31,18 @@ async fn the_runbook_prints_what_it_shows() {
     let database = Database::new().await;
     // Roles belong to the whole server, so the page's role gets a name of this test's own.
     let page = include_str!("../../docs/runbook.md").replace("storefront", &database.name);
+    // Earmark's own role need not be allowed to create it.
+    let (role, owner) = (&database.name, database.direct.config().get_user().unwrap());
+    let create_role = format!("create role {role};");
+    database.admin().await.run(&format!("{create_role} grant {role} to \"{owner}\"")).await;
+    let page = page.replace(&create_role, "");
     let examples = examples(&page);
     assert!(examples.len() > 15);
     let script: String = examples.iter().map(|(statements, _)| format!("{statements}\\echo END\n")).collect();
 
     let mut command = Process::command(&database);
+    // The page uses `set role`, which a transaction pooler does not keep.
+    command.env("DATABASE_URL", database.direct.url());
     command.args(["psql", "-X", "--quiet", "--pset=footer=off", "--set=ON_ERROR_STOP=1"]);
     let mut psql = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     psql.stdin.take().unwrap().write_all(script.as_bytes()).await.unwrap();
