@@ -31,11 +31,11 @@ async fn the_runbook_prints_what_it_shows() {
     let database = Database::new().await;
     // Roles belong to the whole server, so the page's role gets a name of this test's own.
     let page = include_str!("../../docs/runbook.md").replace("storefront", &database.name);
-    // Earmark's own role need not be allowed to create it.
+    // Earmark's own role need not be allowed to create or drop it.
     let (role, owner) = (&database.name, database.direct.config().get_user().unwrap());
-    let create_role = format!("create role {role};");
+    let (create_role, drop_role) = (format!("create role {role};"), format!("drop role {role};"));
     database.admin().await.run(&format!("{create_role} grant {role} to \"{owner}\"")).await;
-    let page = page.replace(&create_role, "");
+    let page = page.replace(&create_role, "").replace(&drop_role, "");
     let examples = examples(&page);
     assert!(examples.len() > 15);
     let script: String = examples.iter().map(|(statements, _)| format!("{statements}\\echo END\n")).collect();
@@ -48,6 +48,7 @@ async fn the_runbook_prints_what_it_shows() {
     psql.stdin.take().unwrap().write_all(script.as_bytes()).await.unwrap();
     let output = psql.wait_with_output().await.unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    database.admin().await.run(&drop_role).await;
 
     let printed = String::from_utf8(output.stdout).unwrap();
     let printed: Vec<_> = printed.split_terminator("END\n").map(tidy).collect();
