@@ -48,7 +48,8 @@ async fn an_installation_is_distributed_with_its_data_and_runs_drops_on_two_node
         }
         keys.push(sql.call(&format!("create_key('admin', shop => '{shop}')")).await["data"]["key"].take());
     }
-    let ledger = "select * from earmark.ledger order by shop, at";
+    // Without a limit, Citus drops the order of a subquery.
+    let ledger = "select * from earmark.ledger order by shop, at limit 100";
     let before = sql.rows(ledger).await;
 
     citus::join(&citus::cluster().await, &database.name).await;

@@ -6,7 +6,8 @@ use crate::support::{Database, Host, Process, Reply, World, eventually};
 #[tokio::test]
 #[ignore = "needs PgBouncer"]
 async fn new_server_connections_may_bring_another_default_isolation_and_cancels_get_through() {
-    let database = Database::empty_on(Host { pgbouncer: Some(2), ..Host::default() }).await;
+    // Even the migration makes do with one connection.
+    let database = Database::empty_on(Host { pgbouncer: Some(1), ..Host::default() }).await;
     let (process, api) = Process::serve(&database, &["--no-workers", "--pool-size", "1"]).await;
     let world = World { api, sql: database.session().await, process, database };
     world.stock("A", 2).await;
