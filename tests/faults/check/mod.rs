@@ -1,0 +1,117 @@
+//! The checker. It knows what the docs promise, and nothing of how Earmark keeps it.
+//!
+//! Each check comes with a fault to plant in the observations, which it must catch on every run.
+
+mod answers;
+mod feed;
+mod stock;
+mod story;
+mod versions;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+pub use self::story::Story;
+use crate::catalog::Catalog;
+use crate::history::{Delivery, Event, Figures, Item, Resume, View};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rule {
+    Oversold,
+    LimitPassed,
+    Lost,
+    Doubled,
+    RefusedButApplied,
+    WrongAnswer,
+    Stranded,
+    BooksDisagree,
+    EventMissing,
+    EventDoubled,
+    EventReordered,
+    EventChanged,
+    SlowToResume,
+}
+
+/// What was observed of the shop as a whole.
+#[derive(Clone)]
+pub struct Whole {
+    pub catalog: Catalog,
+    pub deliveries: Vec<Delivery>,
+    /// The feed as it was read during the faults, and as it is in the end.
+    pub followed: Vec<Event>,
+    pub feed: Vec<Event>,
+    pub reservations: Vec<View>,
+    pub stock: BTreeMap<Item, Figures>,
+    pub ledger: BTreeMap<Item, Figures>,
+    pub findings: Vec<String>,
+    pub resumes: Vec<Resume>,
+    pub resume_limit: Duration,
+}
+
+struct Check<T> {
+    rule: Rule,
+    find: fn(&T) -> Option<String>,
+    /// None where the observations have no place for that fault.
+    plant: fn(&mut T) -> Option<()>,
+}
+
+pub struct Violation {
+    pub rule: Rule,
+    pub detail: String,
+    pub order: Option<usize>,
+}
+
+const RESUMES_IN_TIME: Check<Whole> = Check {
+    rule: Rule::SlowToResume,
+    find: |whole| {
+        let slowest = whole.resumes.iter().max_by_key(|resume| resume.took)?;
+        (slowest.took > whole.resume_limit).then(|| format!("{:.2?} after {}", slowest.took, slowest.after))
+    },
+    plant: |whole| {
+        whole.resumes.first_mut()?.took = whole.resume_limit + Duration::from_millis(1);
+        Some(())
+    },
+};
+
+fn checks_of_a_story() -> Vec<&'static Check<Story>> {
+    answers::CHECKS.iter().chain(versions::CHECKS).collect()
+}
+
+fn checks_of_the_whole() -> Vec<&'static Check<Whole>> {
+    stock::CHECKS.iter().chain(feed::CHECKS).chain([&RESUMES_IN_TIME]).collect()
+}
+
+pub fn violations(whole: &Whole, stories: &[Story]) -> Vec<Violation> {
+    let mut found = Vec::new();
+    for Check { rule, find, .. } in checks_of_the_whole() {
+        found.extend(find(whole).map(|detail| Violation { rule: *rule, detail, order: None }));
+    }
+    for Check { rule, find, .. } in checks_of_a_story() {
+        for (order, story) in stories.iter().enumerate() {
+            if let Some(detail) = find(story) {
+                found.push(Violation { rule: *rule, detail: format!("order-{order}: {detail}"), order: Some(order) });
+            }
+        }
+    }
+    found
+}
+
+/// Plants each check's fault in a copy of sound observations, and answers how many were caught.
+pub fn catch_planted_faults(whole: &Whole, stories: &[Story]) -> Result<usize> {
+    let (of_the_whole, of_a_story) = (checks_of_the_whole(), checks_of_a_story());
+    of_the_whole.iter().try_for_each(|check| check.catch_plant(std::slice::from_ref(whole)))?;
+    of_a_story.iter().try_for_each(|check| check.catch_plant(stories))?;
+    Ok(of_the_whole.len() + of_a_story.len())
+}
+
+impl<T: Clone> Check<T> {
+    fn catch_plant(&self, sound: &[T]) -> Result<()> {
+        let planted = sound.iter().cloned().find_map(|mut copy| (self.plant)(&mut copy).map(|()| copy));
+        let planted =
+            planted.with_context(|| format!("the run did too little to plant a fault for {:?}", self.rule))?;
+        ensure!((self.find)(&planted).is_some(), "the checker missed a fault that was planted for {:?}", self.rule);
+        Ok(())
+    }
+}

@@ -1,0 +1,60 @@
+//! Faults of Earmark's processes and of the network.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use nix::sys::signal::Signal;
+
+use super::{Fault, Kind};
+use crate::system::process::Process;
+use crate::system::proxy::{Mode, Proxy};
+use crate::system::services::Services;
+use crate::system::until;
+
+/// So many connections are cut before a fault of the database may stop the commits.
+const FIRST_CUTS: u64 = 8;
+
+pub struct Harm<'a> {
+    length: Duration,
+    paused: Option<&'a mut Process>,
+    cutting: Vec<Proxy>,
+}
+
+pub async fn strike(fault: Fault, services: &mut Services, doors: Vec<Proxy>) -> Result<Harm<'_>> {
+    let mut harm = Harm { length: fault.length, paused: None, cutting: Vec::new() };
+    let api = fault.choice % services.apis.len();
+    let victim = match fault.kind {
+        Kind::KillWorker | Kind::PauseWorker => &mut services.worker,
+        _ => &mut services.apis[api],
+    };
+    match fault.kind {
+        Kind::KillApi | Kind::KillWorker => victim.process = None,
+        Kind::PauseApi | Kind::PauseWorker => {
+            harm.paused.insert(victim.process.as_mut().context("it is not running")?).signal(Signal::SIGSTOP);
+        }
+        Kind::CutApiRequests => harm.cut(vec![services.addresses[api].proxy.clone()], Mode::CutRequests).await?,
+        Kind::CutApiAnswers => harm.cut(vec![services.addresses[api].proxy.clone()], Mode::CutAnswers).await?,
+        Kind::CutDatabaseRequests => harm.cut(doors, Mode::CutRequests).await?,
+        Kind::CutDatabaseAnswers => harm.cut(doors, Mode::CutAnswers).await?,
+        kind => unreachable!("{kind} is a fault of the database"),
+    }
+    Ok(harm)
+}
+
+impl Harm<'_> {
+    async fn cut(&mut self, proxies: Vec<Proxy>, mode: Mode) -> Result<()> {
+        self.cutting = proxies;
+        let cuts = || self.cutting.iter().map(Proxy::cuts).sum::<u64>();
+        let enough = cuts() + FIRST_CUTS;
+        self.cutting.iter().for_each(|proxy| proxy.switch(mode));
+        until("connections are cut", async || Ok(cuts() >= enough)).await
+    }
+
+    pub async fn wear_off(self) {
+        tokio::time::sleep(self.length).await;
+        if let Some(process) = self.paused {
+            process.signal(Signal::SIGCONT);
+        }
+        self.cutting.iter().for_each(|proxy| proxy.switch(Mode::Pass));
+    }
+}
