@@ -80,10 +80,21 @@ pub async fn run(options: &Options, folder: &Path) -> Result<Observed> {
         tokio::try_join!(feed::read_again(&clients, &followed), survey::findings(&clients), from_views)?;
     run.services.check_alive()?;
 
-    let (deliveries, followed) = (manager.deliveries, followed.events);
+    let (deliveries, followed, surprises) = (manager.deliveries, followed.events, clients.surprises.take());
     let resume_limit = Duration::from_secs(options.resume_seconds);
-    let whole =
-        Whole { catalog, deliveries, followed, feed, reservations, stock, ledger, findings, resumes, resume_limit };
+    let whole = Whole {
+        catalog,
+        deliveries,
+        followed,
+        feed,
+        reservations,
+        stock,
+        ledger,
+        findings,
+        surprises,
+        resumes,
+        resume_limit,
+    };
     let stories = Story::gather(clients.orders.take(), &whole)?;
     Ok(Observed { rounds, operations: clients.operations.get(), whole, stories })
 }

@@ -55,6 +55,6 @@ pub async fn figures(primary: &mut Node, view: &str) -> Result<BTreeMap<Item, Fi
 
 pub async fn findings(clients: &Clients) -> Result<Vec<String>> {
     let audit = clients.insist(&Request::new("GET /v1/audit".into(), String::new()), PATIENCE).await?;
-    let audit: Value = serde_json::from_str(&audit)?;
+    let audit: Value = serde_json::from_str(&audit.context("the audit was refused")?)?;
     Ok(audit["findings"].as_array().context("the audit lists no findings")?.iter().map(Value::to_string).collect())
 }

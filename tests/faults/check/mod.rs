@@ -4,6 +4,7 @@
 
 mod answers;
 mod feed;
+mod service;
 mod stock;
 mod story;
 mod versions;
@@ -46,6 +47,7 @@ pub struct Whole {
     pub stock: BTreeMap<Item, Figures>,
     pub ledger: BTreeMap<Item, Figures>,
     pub findings: Vec<String>,
+    pub surprises: Vec<String>,
     pub resumes: Vec<Resume>,
     pub resume_limit: Duration,
 }
@@ -63,24 +65,12 @@ pub struct Violation {
     pub order: Option<usize>,
 }
 
-const RESUMES_IN_TIME: Check<Whole> = Check {
-    rule: Rule::SlowToResume,
-    find: |whole| {
-        let slowest = whole.resumes.iter().max_by_key(|resume| resume.took)?;
-        (slowest.took > whole.resume_limit).then(|| format!("{:.2?} after {}", slowest.took, slowest.after))
-    },
-    plant: |whole| {
-        whole.resumes.first_mut()?.took = whole.resume_limit + Duration::from_millis(1);
-        Some(())
-    },
-};
-
 fn checks_of_a_story() -> Vec<&'static Check<Story>> {
     answers::CHECKS.iter().chain(versions::CHECKS).collect()
 }
 
 fn checks_of_the_whole() -> Vec<&'static Check<Whole>> {
-    stock::CHECKS.iter().chain(feed::CHECKS).chain([&RESUMES_IN_TIME]).collect()
+    stock::CHECKS.iter().chain(feed::CHECKS).chain(service::CHECKS).collect()
 }
 
 pub fn violations(whole: &Whole, stories: &[Story]) -> Vec<Violation> {

@@ -31,7 +31,8 @@ fn last_position(events: &[Event]) -> usize {
 }
 
 async fn read(clients: &Clients, query: String, limit: Duration) -> Result<String> {
-    clients.insist(&Request::new(format!("GET /v1/events?{query}"), String::new()), limit).await
+    let page = clients.insist(&Request::new(format!("GET /v1/events?{query}"), String::new()), limit).await?;
+    Ok(page.unwrap_or_else(|| r#"{"data": []}"#.into()))
 }
 
 pub async fn follow(clients: &Clients) -> Result<Followed> {

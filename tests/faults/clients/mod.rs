@@ -11,7 +11,7 @@ mod requests;
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use rand::RngExt;
 use rand::rngs::SmallRng;
 
@@ -33,6 +33,8 @@ pub struct Clients {
     pub orders: RefCell<Vec<Order>>,
     /// Requests that were done or refused in the end, however many attempts each took.
     pub operations: Cell<u64>,
+    /// What requests that cannot be refused were answered instead.
+    pub surprises: RefCell<Vec<String>>,
     /// The drop that buyers are after.
     drop: Cell<Item>,
     pub is_closing: Cell<bool>,
@@ -48,6 +50,7 @@ impl Clients {
             started: Instant::now(),
             orders: RefCell::default(),
             operations: Cell::new(0),
+            surprises: RefCell::default(),
             drop: Cell::new(FIRST_DROP),
             is_closing: Cell::new(false),
         }
@@ -118,15 +121,18 @@ impl Clients {
         Ok(answer)
     }
 
-    /// For a request that must succeed. It goes to each process in turn, and answers the body.
-    pub async fn insist(&self, request: &Request, limit: Duration) -> Result<String> {
+    /// For a request that must succeed. It goes to each process in turn, and answers the body, unless it is refused.
+    pub async fn insist(&self, request: &Request, limit: Duration) -> Result<Option<String>> {
         let started = Instant::now();
         let mut turn = rand::random_range(0..self.apis.len());
         loop {
             turn += 1;
             match self.apis[turn % self.apis.len()].send(request, limit).await {
-                Some(reply) if reply.status < 300 => return Ok(reply.body),
-                Some(reply) if reply.status != 503 => bail!("{} was answered {}", request.target, reply.body),
+                Some(reply) if reply.status < 300 => return Ok(Some(reply.body)),
+                Some(reply) if reply.status != 503 => {
+                    self.surprises.borrow_mut().push(format!("{} was answered {}", request.target, reply.body));
+                    return Ok(None);
+                }
                 _ => ensure!(started.elapsed() < PATIENCE, "{} gets no answer", request.target),
             }
             tokio::time::sleep(Duration::from_millis(50)).await;

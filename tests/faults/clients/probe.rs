@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use futures_util::future::try_join_all;
 
 use super::Clients;
@@ -29,7 +29,7 @@ async fn purchase(clients: &Clients, route: Route, sale: Option<Item>) -> Result
 async fn pass_queue(clients: &Clients) -> Result<()> {
     let order = place(clients, Some(PROBE));
     let mut state = insist(clients, order, Verb::Reserve, Route::Api(0)).await?;
-    while state == State::Queued {
+    while state == Some(State::Queued) {
         tokio::time::sleep(Duration::from_millis(25)).await;
         state = insist(clients, order, Verb::Read, Route::Api(0)).await?;
     }
@@ -45,11 +45,12 @@ fn place(clients: &Clients, sale: Option<Item>) -> u32 {
     })
 }
 
-async fn insist(clients: &Clients, order: u32, verb: Verb, route: Route) -> Result<State> {
+/// None for a refusal, which the checker will object to.
+async fn insist(clients: &Clients, order: u32, verb: Verb, route: Route) -> Result<Option<State>> {
     loop {
         match clients.attempt(order, verb, route).await? {
-            Answer::Done { view, .. } => return Ok(view.state),
-            Answer::Refused(code) => bail!("the probe's {verb:?} of order-{order} was refused: {code}"),
+            Answer::Done { view, .. } => return Ok(Some(view.state)),
+            Answer::Refused(_) => return Ok(None),
             Answer::Unknown(_) => tokio::time::sleep(Duration::from_millis(50)).await,
         }
     }
