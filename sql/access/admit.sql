@@ -30,6 +30,9 @@ begin
         perform refuse('forbidden', format('%s has no %s access to the shop %s', quoted(caller()), p_needed, quoted(p_shop)));
     elsif not exists (select from shops s where s.shop = p_shop) then
         perform refuse('not_found', format('there is no shop %s', quoted(p_shop)));
+    elsif p_needed <> 'read' then
+        -- A repeat writes nothing by itself.
+        perform await_standby(p_shop);
     end if;
 end
 $$;
@@ -45,6 +48,7 @@ begin
     if not may(null, 'admin') then
         perform refuse('forbidden', format('%s does not administer every shop', quoted(caller())));
     end if;
+    perform await_standby('default');
 end
 $$;
 

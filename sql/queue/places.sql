@@ -116,6 +116,7 @@ $$;
 create or replace function look_up(p_shop text, p_ids text[], out stuck text[], out outcomes text[], out answers reservations[])
 language plpgsql set search_path = earmark_core, pg_temp as $$
 begin
+    perform await_standby(p_shop);
     stuck := '{}';
     answers := standing(read_reservations(p_shop, p_ids));
     for i in 1 .. cardinality(p_ids) loop

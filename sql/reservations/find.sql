@@ -37,7 +37,7 @@ $$;
 create or replace function earmark.get_reservation(id text, shop text default 'default')
 returns earmark.reservation_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
-    perform admit(shop, 'read');
+    perform admit(shop, 'read'), await_standby(shop);
     return reservation_result((standing(array[find_reservation(shop, check_name('id', id))]))[1]);
 exception when sqlstate 'EM000' then
     return refused(null::earmark.reservation_result, sqlerrm);
@@ -52,7 +52,7 @@ create or replace function earmark.find_reservations(
 declare
     v_ids text[];
 begin
-    perform admit(shop, 'read');
+    perform admit(shop, 'read'), await_standby(shop);
     perform check_name('buyer', buyer, false), check_name('sale', sale, false), check_name('payment', payment, false),
             check_number('max_rows', max_rows, 1, 10000);
     if state <> all (enum_range(null::earmark_core.state)::text[]) then

@@ -230,6 +230,7 @@ begin
                 case when v_last_uses is not null then record_uses(p_shop, p_sale, answers, v_last_uses) end;
     end if;
     if v_replays is not null then
+        perform await_standby(p_shop);
         answers := answers || standing(v_replays);
     end if;
     if stuck <> '{}' then
