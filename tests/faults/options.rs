@@ -18,7 +18,7 @@ pub struct Options {
     /// The least number of requests that are done or refused, retries aside. The faults are spread over them
     #[arg(long, default_value_t = 3000, value_parser = value_parser!(u64).range(..=100_000_000))]
     pub operations: u64,
-    /// Buyers at a time [default: one for every 2,000 operations, from 48 to 400]
+    /// Buyers at a time [default: one for every 1,250 operations, from 48 to 800]
     #[arg(long, value_parser = value_parser!(u16).range(1..=5000))]
     clients: Option<u16>,
     /// API processes
@@ -56,6 +56,6 @@ impl Options {
     }
 
     pub fn clients(&self) -> usize {
-        self.clients.map_or_else(|| (self.operations as usize / 2000).clamp(48, 400), usize::from)
+        self.clients.map_or_else(|| (self.operations as usize / 1250).clamp(48, 800), usize::from)
     }
 }

@@ -93,7 +93,7 @@ fn describe(Observed { rounds, operations, whole, stories }: &Observed, answers:
     let mut resumes: Vec<_> = whole.resumes.iter().collect();
     resumes.sort_by_key(|resume| resume.took);
     let [least, median, most_of_them, slowest] =
-        [0, 50, 90, 100].map(|percent| resumes[(resumes.len() - 1) * percent / 100]);
+        [0, 50, 90, 100].map(|percent| resumes[((resumes.len() - 1) * percent).div_ceil(100)]);
     println!(
         "resumed in  {:.2?} at least, {:.2?} median, {:.2?} p90, {:.2?} at most (after {})",
         least.took, median.took, most_of_them.took, slowest.took, slowest.after

@@ -22,9 +22,6 @@ use crate::history::{Answer, Attempt, Cart, Item, Order, Route, Verb};
 use crate::system::PATIENCE;
 use crate::wire;
 
-/// A client hangs up after this long.
-const ANSWER_LIMIT: Duration = Duration::from_millis(1500);
-
 pub struct Clients {
     apis: Vec<Api>,
     psql: Psql,
@@ -77,13 +74,16 @@ impl Clients {
     async fn ask(&self, order: u32, verb: Verb, random: &mut SmallRng) -> Result<Answer> {
         let mut route = self.choose_route(random);
         loop {
+            // Some hang up while the request is still being worked on.
+            let limit =
+                Duration::from_millis(if random.random_bool(0.1) { random.random_range(5..1000) } else { 5000 });
             let answer = if random.random_bool(0.03) {
-                let twin = self.attempt(order, verb, self.choose_route(random));
-                match tokio::try_join!(self.attempt(order, verb, route), twin)? {
+                let twin = self.attempt(order, verb, self.choose_route(random), limit);
+                match tokio::try_join!(self.attempt(order, verb, route, limit), twin)? {
                     (Answer::Unknown(_), answer) | (answer, _) => answer,
                 }
             } else {
-                self.attempt(order, verb, route).await?
+                self.attempt(order, verb, route, limit).await?
             };
             if !matches!(answer, Answer::Unknown(_)) {
                 self.operations.update(|count| count + 1);
@@ -99,21 +99,19 @@ impl Clients {
         }
     }
 
-    async fn attempt(&self, order: u32, verb: Verb, route: Route) -> Result<Answer> {
+    async fn attempt(&self, order: u32, verb: Verb, route: Route, limit: Duration) -> Result<Answer> {
         let (cart, follows) = {
             let order = &self.orders.borrow()[order as usize];
             (order.cart, order.attempts.len())
         };
         let answer = match route {
             Route::Api(api) => {
-                let reply = self.apis[api].send(&requests::http(order, &cart, verb), ANSWER_LIMIT).await;
+                let reply = self.apis[api].send(&requests::http(order, &cart, verb), limit).await;
                 reply.map(|reply| wire::http_answer(reply.status, reply.is_replay, &reply.body))
             }
-            Route::Psql => self
-                .psql
-                .call(&requests::sql(order, &cart, verb), ANSWER_LIMIT)
-                .await?
-                .map(|row| wire::sql_answer(&row)),
+            Route::Psql => {
+                self.psql.call(&requests::sql(order, &cart, verb), limit).await?.map(|row| wire::sql_answer(&row))
+            }
         };
         let answer = answer.unwrap_or(Answer::Unknown("no answer"));
         let attempt = Attempt { verb, route, follows, ended: self.elapsed(), answer };

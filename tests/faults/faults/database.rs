@@ -21,8 +21,14 @@ const TIME_TO_RETRY: Duration = Duration::from_millis(700);
 pub async fn play(Fault { kind, length, .. }: Fault, cluster: &mut Cluster) -> Result<()> {
     match kind {
         Kind::KillBackend => {
-            signal_backend(&mut cluster.primary, Signal::SIGKILL).await?;
-            until("Postgres notices the crash", async || Ok(cluster.primary.has_hung_up())).await?;
+            // One that was ending anyway may escape.
+            until("Postgres notices the crash", async || {
+                let backend = signal_backend(&mut cluster.primary, Signal::SIGKILL).await?;
+                until("the backend is gone", async || Ok(kill(backend, None).is_err())).await?;
+                sleep(Duration::from_millis(50)).await;
+                Ok(cluster.primary.has_hung_up())
+            })
+            .await?;
         }
         Kind::KillPostgres => {
             cluster.primary.kill();
