@@ -37,7 +37,7 @@ pub async fn list(
     caller: Parts,
 ) -> Reply {
     let start = Start::read(&mut query)?;
-    Listing::read(query)?.answer(&app, &tails, &actor.shop, start, caller).await
+    Listing::read(&app, query).await?.answer(&app, &tails, &actor.shop, start, caller).await
 }
 
 /// Describes a route that answers with a `Listing`.
@@ -55,8 +55,8 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn read(mut query: Query) -> Result<Self, Error> {
-        let filter = read_filter(&mut query)?;
+    pub async fn read(app: &App, mut query: Query) -> Result<Self, Error> {
+        let filter = read_filter(app, &mut query).await?;
         let events = query.number("limit", 1, MAX_LIMIT)?.unwrap_or(100) as usize;
         let wait = Duration::from_secs(query.number("wait", 0, MAX_WAIT_SECONDS)?.unwrap_or(0) as u64);
         query.finish()?;
@@ -79,13 +79,14 @@ impl Listing {
         let deadline = Instant::now() + SEARCH_TIME;
         let mut page = Page { events: Vec::new(), next: start.resolve(app, shop, newest).await? };
         let mut left = self.limit;
-        while page.next < newest && left.events > 0 && left.bytes > 0 {
+        // A position past the end goes to SQL too, which refuses it.
+        while page.next != newest {
             let more = app.store.scan_events(Share::Reads, shop, Some(page.next), &self.filter, left).await?;
             left.events -= more.events.len();
             left.bytes = left.bytes.saturating_sub(more.events.iter().map(|event| event.json.len()).sum());
             page.events.extend(more.events);
             page.next = more.next;
-            if Instant::now() > deadline {
+            if page.next > newest || left.events == 0 || left.bytes == 0 || Instant::now() > deadline {
                 break;
             }
         }
