@@ -88,6 +88,9 @@ begin
         -- As after a restore from an older backup. Empty pages would hide the events up to that position.
         perform check_reached(p_shop, 'after', p_after);
     end if;
+    if "position" is distinct from p_after then
+        perform await_standby(p_shop);
+    end if;
     return query select coalesce("position", v_feed.last_position), null::text, null::text, null::text;
 end
 $$;
