@@ -9,6 +9,7 @@ mod delivery;
 mod demo;
 mod door;
 mod embedded;
+mod failover;
 mod feed;
 mod flash_sale;
 mod hosts;

@@ -6,15 +6,16 @@
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::sync::watch;
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
+use tokio_postgres::Client;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::pool::{CONNECT, DbError, Pool};
-use super::target::Target;
 use crate::metrics::PROCESS;
 
 pub(super) const SUSPICIOUS_SILENCE: Duration = Duration::from_millis(500);
@@ -28,6 +29,8 @@ struct State {
     outage: Option<Arc<str>>,
     /// Connections from before this may lead to a server that is gone.
     since: Instant,
+    /// Each primary that has been reached, by its start, and when that first was.
+    primaries: Vec<(SystemTime, Instant)>,
 }
 
 pub struct Breaker {
@@ -40,7 +43,7 @@ pub struct Breaker {
 
 impl Default for Breaker {
     fn default() -> Self {
-        let state = watch::Sender::new(State { outage: None, since: Instant::now() });
+        let state = watch::Sender::new(State { outage: None, since: Instant::now(), primaries: Vec::new() });
         Self {
             state,
             answers: AtomicU64::new(0),
@@ -67,6 +70,28 @@ impl Breaker {
         });
     }
 
+    /// Where an old primary hangs, a new connection that finds another may be the only sign of the failover:
+    /// its answers hide the silence of the rest.
+    pub async fn note_server(&self, client: &Client, connected: Instant) -> Result<(), tokio_postgres::Error> {
+        let query = "select pg_postmaster_start_time() where not pg_is_in_recovery()";
+        let Some(row) = client.query_typed_opt(query, &[]).await? else { return Ok(()) };
+        let start = row.try_get(0)?;
+        self.state.send_if_modified(|state| {
+            if state.primaries.iter().all(|(known, _)| *known != start) {
+                if !state.primaries.is_empty() {
+                    state.since = state.since.max(connected);
+                }
+                state.primaries.push((start, connected));
+            }
+            false
+        });
+        Ok(())
+    }
+
+    fn leads_to_former_primary(&self, connected: Instant) -> bool {
+        matches!(self.state.borrow().primaries[..], [.., _, (_, first_reached)] if connected < first_reached)
+    }
+
     pub fn note_answer(&self) {
         self.answers.fetch_add(1, Ordering::Relaxed);
     }
@@ -84,16 +109,18 @@ impl Breaker {
     }
 
     fn set(&self, outage: Option<Arc<str>>) {
-        self.state.send_replace(State { outage, since: Instant::now() });
+        self.state.send_replace(State { outage, since: Instant::now(), primaries: Vec::new() });
     }
 }
 
 impl Pool {
     /// Does the work, unless the breaker is open or opens meanwhile. `silence` is how long the work may
-    /// take, with no answer to anything else, before the database is checked.
+    /// take, with no answer to anything else, before the database is checked. `connected` is when its connection
+    /// was made, or asked for.
     pub(super) async fn guarded<T>(
         &self,
         silence: Duration,
+        connected: Instant,
         work: impl Future<Output = Result<T, DbError>>,
     ) -> Result<T, DbError> {
         let breaker = self.breaker();
@@ -115,7 +142,9 @@ impl Pool {
                     return result;
                 }
                 _ = state.changed() => return Err(DbError::Unreachable("it stopped answering".into())),
-                () = sleep(silence) => if breaker.answers() == answers {
+                () = sleep(silence) => if breaker.leads_to_former_primary(connected) {
+                    return Err(DbError::Unreachable("another server has become the primary".into()));
+                } else if breaker.answers() == answers {
                     self.suspect();
                 },
             }
@@ -141,7 +170,7 @@ impl Pool {
         if breaker.answers() != answers {
             return;
         }
-        let probed = probe(self.target(), breaker.probe_limit()).await;
+        let probed = self.probe(breaker.probe_limit()).await;
         let is_silent = is_silent && (probed.is_err() || timeout(PING_LIMIT, ping).await.is_err());
         match probed {
             _ if breaker.answers() != answers => {}
@@ -168,7 +197,7 @@ impl Pool {
         turns.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
-                _ = turns.tick() => probes.push(probe(self.target(), CONNECT)),
+                _ = turns.tick() => probes.push(self.probe(CONNECT)),
                 Some(probed) = probes.next() => if probed.is_ok() {
                     break;
                 },
@@ -177,21 +206,21 @@ impl Pool {
         self.breaker().set(None);
         tracing::info!("the database is back");
     }
-}
 
-/// Asks on a new connection. A server that turns it away, say for having too many, is still up.
-async fn probe(target: &Target, limit: Duration) -> Result<(), String> {
-    let ask = async {
-        let (client, connection) = target.config().connect(target.tls()).await?;
-        let ask = async move { client.batch_execute("select").await };
-        let (asked, _) = tokio::join!(ask, connection);
-        asked
-    };
-    let is_refusal = |code: &str| !code.starts_with("08") && !code.starts_with("57P");
-    match timeout(limit, ask).await {
-        Ok(Ok(())) => Ok(()),
-        Ok(Err(error)) if error.code().is_some_and(|code| is_refusal(code.code())) => Ok(()),
-        Ok(Err(error)) => Err(format!("{:#}", anyhow::Error::from(error))),
-        Err(_) => Err("it does not answer".into()),
+    /// Asks on a new connection. A server that turns it away, say for having too many, is still up.
+    async fn probe(&self, limit: Duration) -> Result<(), String> {
+        let ask = async {
+            let (client, driver) = self.target().dial().await?;
+            // It would outlive the probe on a server that never answers.
+            let _driver = AbortOnDropHandle::new(driver);
+            self.breaker().note_server(&client, Instant::now()).await
+        };
+        let is_refusal = |code: &str| !code.starts_with("08") && !code.starts_with("57P");
+        match timeout(limit, ask).await {
+            Ok(Ok(())) => Ok(()),
+            Ok(Err(error)) if error.code().is_some_and(|code| is_refusal(code.code())) => Ok(()),
+            Ok(Err(error)) => Err(format!("{:#}", anyhow::Error::from(error))),
+            Err(_) => Err("it does not answer".into()),
+        }
     }
 }

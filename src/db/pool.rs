@@ -6,11 +6,15 @@ mod isolation;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use deadpool_postgres::{Hook, HookError, Manager, Object, PoolError, Runtime, Status, TimeoutType, Timeouts};
+use deadpool_postgres::{
+    Connect, Hook, HookError, Manager, ManagerConfig, Object, PoolError, Runtime, Status, TimeoutType, Timeouts,
+};
+use futures_util::future::BoxFuture;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio_postgres::Row;
+use tokio::task::JoinHandle;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Client, Config, Row};
 
 use self::isolation::Isolation;
 use super::breaker::{Breaker, SUSPICIOUS_SILENCE};
@@ -78,22 +82,35 @@ struct Shared {
     isolation: Arc<Isolation>,
 }
 
+impl Connect for Target {
+    fn connect(&self, _: &Config) -> BoxFuture<'_, Result<(Client, JoinHandle<()>), tokio_postgres::Error>> {
+        Box::pin(self.dial())
+    }
+}
+
 impl Pool {
     pub fn new(target: &Target, size: usize) -> anyhow::Result<Self> {
         let breaker = Arc::new(Breaker::default());
         let judge = breaker.clone();
         let isolation = Arc::new(Isolation::default());
-        let observer = isolation.clone();
-        let connections = deadpool_postgres::Pool::builder(Manager::new(target.config().clone(), target.tls()))
+        let observers = (isolation.clone(), breaker.clone());
+        let manager = Manager::from_connect(target.config().clone(), target.clone(), ManagerConfig::default());
+        let connections = deadpool_postgres::Pool::builder(manager)
             .max_size(size)
             // The connection used last has its plans made and its caches warm.
             .queue_mode(deadpool::managed::QueueMode::Lifo)
             .runtime(Runtime::Tokio1)
             .wait_timeout(Some(WAIT))
             .create_timeout(Some(CONNECT))
-            .post_create(Hook::async_fn(move |client, _| {
-                let observer = observer.clone();
-                Box::pin(async move { observer.note_default(client).await.map_err(HookError::Backend) })
+            .post_create(Hook::async_fn(move |client, connection| {
+                let (isolation, breaker) = observers.clone();
+                Box::pin(async move {
+                    let noted = tokio::try_join!(
+                        isolation.note_default(client),
+                        breaker.note_server(client, connection.created)
+                    );
+                    noted.map(drop).map_err(HookError::Backend)
+                })
             }))
             .pre_recycle(Hook::sync_fn(move |_, connection| match judge.distrusts(connection.created) {
                 true => Err(HookError::message("it dates from before an outage")),
@@ -130,7 +147,7 @@ impl Pool {
     pub async fn get(&self, share: Share) -> Result<Connection, DbError> {
         let asked = Instant::now();
         // Boxed, since connecting takes much state, and every waiting request would have room for it.
-        let connection = self.guarded(SUSPICIOUS_SILENCE, Box::pin(self.wait_for_connection(share))).await;
+        let connection = self.guarded(SUSPICIOUS_SILENCE, asked, Box::pin(self.wait_for_connection(share))).await;
         match connection {
             Ok(_) => PROCESS.pool_waits.get(share.name()).record(asked.elapsed()),
             Err(DbError::Exhausted) => PROCESS.pool_timeouts.get(share.name()).increment(),
@@ -184,7 +201,7 @@ impl Connection {
         let client = self.client.as_ref().ok_or(DbError::Exhausted)?;
         let (pool, unsound) = (&self.pool, &mut self.unsound);
         // A report is expected to take its time.
-        pool.guarded(SUSPICIOUS_SILENCE.max(limit / 60), async {
+        pool.guarded(SUSPICIOUS_SILENCE.max(limit / 60), Object::metrics(client).created, async {
             *unsound = true;
             let result = tokio::time::timeout(limit, pool.0.isolation.query(client, sql, params)).await;
             match result.map_err(|_| DbError::TimedOut)? {

@@ -1,5 +1,6 @@
 //! Where a Postgres server is, and how to reach it.
 
+mod hosts;
 mod parameters;
 mod syntax;
 mod tls;
@@ -9,10 +10,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, anyhow};
+use tokio::task::JoinHandle;
 use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::embedded::find_psql;
+use hosts::Hosts;
 use parameters::Parameters;
 
 /// A checked connection string. `Debug` and `Display` leave out the password.
@@ -20,6 +23,7 @@ use parameters::Parameters;
 pub struct Target {
     parameters: Parameters,
     config: Config,
+    hosts: Hosts,
     tls: MakeRustlsConnect,
     bin_dir: Option<PathBuf>,
 }
@@ -38,7 +42,8 @@ impl Target {
 
     fn from_pairs(pairs: syntax::Pairs) -> Result<Target> {
         let parameters = Parameters::new(pairs)?;
-        Ok(Target { config: parameters.config()?, tls: tls::connector(&parameters)?, parameters, bin_dir: None })
+        let (config, hosts) = (parameters.config()?, Hosts::new(parameters.config_of_each_host()?));
+        Ok(Target { config, hosts, tls: tls::connector(&parameters)?, parameters, bin_dir: None })
     }
 
     pub fn config(&self) -> &Config {
@@ -49,9 +54,14 @@ impl Target {
         self.tls.clone()
     }
 
+    /// Like `connect`, with no limit on its time.
+    pub(super) async fn dial(&self) -> Result<(Client, JoinHandle<()>), tokio_postgres::Error> {
+        self.hosts.connect(&self.tls).await
+    }
+
     /// Opens one connection, which a spawned task drives until the client is dropped.
     pub async fn connect(&self) -> Result<Client> {
-        let connecting = self.config.connect(self.tls());
+        let connecting = self.dial();
         // The driver's timeout covers only the TCP handshake, not a server that then says nothing.
         let outcome = match self.config.get_connect_timeout() {
             Some(per_host) => {
@@ -63,12 +73,7 @@ impl Target {
             }
             None => connecting.await.map_err(anyhow::Error::from),
         };
-        let (client, connection) = outcome.with_context(|| format!("cannot connect to Postgres at {self}"))?;
-        tokio::spawn(async move {
-            if let Err(error) = connection.await {
-                tracing::debug!(%error, "a Postgres connection ended");
-            }
-        });
+        let (client, _) = outcome.with_context(|| format!("cannot connect to Postgres at {self}"))?;
         Ok(client)
     }
 
@@ -77,6 +82,7 @@ impl Target {
         let mut target = self.clone();
         target.parameters.set("dbname", name);
         target.config.dbname(name);
+        target.hosts.set_database(name);
         target
     }
 

@@ -116,6 +116,10 @@ impl Parameters {
         ensure!(!hosts.contains(&""), "`host` has an empty entry");
         ensure!(ports.len() == 1 || ports.len() == hosts.len(), "`port` needs one entry, or one for each host");
         ensure!(
+            self.get("hostaddr").is_none() || self.list("hostaddr").len() == hosts.len(),
+            "`hostaddr` needs one entry for each host"
+        );
+        ensure!(
             self.get("sslrootcert") != Some("system") || self.get("sslmode") == Some("verify-full"),
             "`sslrootcert=system` needs `sslmode=verify-full`: anyone can get a public certificate"
         );
@@ -156,6 +160,18 @@ impl Parameters {
             text += &format!("{name}='{value}' ");
         }
         Ok(text.parse()?)
+    }
+
+    pub fn config_of_each_host(&self) -> Result<Vec<Config>> {
+        let config = |host: usize| {
+            let mut one = self.clone();
+            for name in ["host", "hostaddr", "port"].into_iter().filter(|name| self.get(name).is_some()) {
+                let entries = self.list(name);
+                one.set(name, entries[host % entries.len()]);
+            }
+            one.config()
+        };
+        (0..self.list("host").len()).map(config).collect()
     }
 
     /// `host:port,host:port`, with each name or socket folder passed through `escape`.
