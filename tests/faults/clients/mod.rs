@@ -25,7 +25,9 @@ use crate::wire;
 pub struct Clients {
     apis: Vec<Api>,
     psql: Psql,
-    psql_share: f64,
+    /// The share of attempts that go through psql, and of those that hang up early. Both cost a
+    /// database session, so a larger crowd makes no more of them.
+    rare: f64,
     started: Instant,
     pub orders: RefCell<Vec<Order>>,
     /// Requests that were done or refused in the end, however many attempts each took.
@@ -42,8 +44,7 @@ impl Clients {
         Self {
             apis,
             psql,
-            // Enough to keep its few sessions in use.
-            psql_share: (4.0 / crowd as f64).min(0.5),
+            rare: (3.0 / crowd as f64).min(0.5),
             started: Instant::now(),
             orders: RefCell::default(),
             operations: Cell::new(0),
@@ -67,7 +68,7 @@ impl Clients {
 
     fn choose_route(&self, random: &mut SmallRng) -> Route {
         let api = random.random_range(0..self.apis.len());
-        if random.random_bool(self.psql_share) && self.psql.has_room() { Route::Psql } else { Route::Api(api) }
+        if random.random_bool(self.rare) && self.psql.has_room() { Route::Psql } else { Route::Api(api) }
     }
 
     /// Sends a request until it is done or refused, or the client gives up.
@@ -76,7 +77,7 @@ impl Clients {
         loop {
             // Some hang up while the request is still being worked on.
             let limit =
-                Duration::from_millis(if random.random_bool(0.1) { random.random_range(5..1000) } else { 5000 });
+                Duration::from_millis(if random.random_bool(self.rare) { random.random_range(5..1000) } else { 5000 });
             let answer = if random.random_bool(0.03) {
                 let twin = self.attempt(order, verb, self.choose_route(random), limit);
                 match tokio::try_join!(self.attempt(order, verb, route, limit), twin)? {
