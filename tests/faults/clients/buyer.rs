@@ -105,7 +105,7 @@ impl Visit<'_> {
             // At times one more than was bought.
             for key in 0..self.random.random_range(1..=line.units + 1) {
                 self.ask(Verb::Refund(key)).await?;
-                self.maybe(0.2, Verb::Refund(key)).await?;
+                self.maybe(0.5, Verb::Refund(key)).await?;
             }
         }
         Ok(())
