@@ -100,3 +100,16 @@ async fn workers_side_by_side_send_each_event_once() {
     webhook.caught_up().await;
     assert_eq!(by_subject(&receiver.accepted()), by_subject(&world.events("reservation.").await));
 }
+
+#[tokio::test]
+async fn events_are_sent_though_reading_them_outlasts_a_lease() {
+    let (world, receiver) = (world(&["--lease-seconds", "1"]).await, Receiver::always(OK).await);
+    let webhook = Webhook::new(&world, &receiver, json!({})).await;
+    // Every read of the feed that finds events ends in this.
+    let slow_standby = "create or replace function earmark_core.await_standby(p_shop text) returns void
+                        language plpgsql as 'begin perform pg_sleep(1.1); end'";
+    world.sql.run(slow_standby).await;
+    hold(&world, 0..1).await;
+    webhook.caught_up().await;
+    assert!(!receiver.accepted().is_empty());
+}

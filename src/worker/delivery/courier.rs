@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use super::Depot;
@@ -57,9 +58,11 @@ struct Courier<'a> {
 impl Courier<'_> {
     async fn round(&mut self, shift_ends: Instant) -> Result<Next, Error> {
         let Self { depot, lease, window, renewed_at } = *self;
+        // Reading may take longer than a term, while the lease is renewed beside it.
+        let renewed_at = watch::Sender::new(renewed_at);
         let work = async {
             let Some((endpoint, round)) = read(depot, lease, window).await? else { return Ok(None) };
-            let last_start = (Instant::now() + ROUND).min(renewed_at + depot.lease_term);
+            let last_start = (Instant::now() + ROUND).min(*renewed_at.borrow() + depot.lease_term);
             let report = send(depot, lease, &endpoint, round, last_start).await?;
             let asked_at = Instant::now();
             let term =
@@ -70,7 +73,7 @@ impl Courier<'_> {
         let done = tokio::select! {
             biased;
             done = work => done?,
-            () = keep_lease(depot, lease, renewed_at) => None,
+            () = keep_lease(depot, lease, &renewed_at) => None,
             () = async { depot.stop.cancelled().await; sleep(GRACE).await } => None,
         };
         let Some((endpoint, report, recorded, asked_at)) = done else {
@@ -136,17 +139,18 @@ async fn record(depot: &Depot, lease: &Lease, term: Duration, report: &Report) -
 }
 
 /// Renews the lease, and ends once it is lost or could not be renewed in time.
-async fn keep_lease(depot: &Depot, lease: &Lease, mut renewed_at: Instant) {
+async fn keep_lease(depot: &Depot, lease: &Lease, renewed_at: &watch::Sender<Instant>) {
     let term = depot.lease_term;
-    sleep_until(renewed_at + term / 3).await;
+    let mut asked_at = *renewed_at.borrow();
     loop {
-        let asked_at = Instant::now();
-        match timeout_at(renewed_at + term, depot.store.renew_lease(lease, term)).await {
-            Ok(Ok(true)) => renewed_at = asked_at,
-            Ok(Err(_)) if Instant::now() < renewed_at + term => {}
+        sleep_until(asked_at + term / 3).await;
+        asked_at = Instant::now();
+        let ends_at = *renewed_at.borrow() + term;
+        match timeout_at(ends_at, depot.store.renew_lease(lease, term)).await {
+            Ok(Ok(true)) => _ = renewed_at.send_replace(asked_at),
+            Ok(Err(_)) if Instant::now() < ends_at => {}
             _ => return,
         }
-        sleep_until(asked_at + term / 3).await;
     }
 }
 
