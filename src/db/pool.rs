@@ -1,6 +1,7 @@
 //! The connection pool, and the shares of it that slow kinds of work may take.
 
 mod cancel;
+mod connection;
 mod isolation;
 
 use std::sync::Arc;
@@ -10,12 +11,13 @@ use deadpool_postgres::{
     Connect, Hook, HookError, Manager, ManagerConfig, Object, PoolError, Runtime, Status, TimeoutType, Timeouts,
 };
 use futures_util::future::BoxFuture;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
-use tokio_postgres::{Client, Config, Row};
+use tokio_postgres::{Client, Config};
 
+pub use self::connection::Connection;
 use self::isolation::Isolation;
 use super::breaker::{Breaker, SUSPICIOUS_SILENCE};
 use super::target::Target;
@@ -172,7 +174,7 @@ impl Pool {
         if Object::metrics(&client).recycled.is_none() {
             self.breaker().note_connected(asked.elapsed());
         }
-        Ok(Connection { client: Some(client), pool: self.clone(), unsound: false, _permit: permit })
+        Ok(Connection::new(client, self.clone(), permit))
     }
 
     /// The breaker hears of the answer, if there is one.
@@ -181,61 +183,8 @@ impl Pool {
         if self.status().available > 0
             && let Ok(client) = self.0.connections.timeout_get(&at_once).await
         {
-            let mut connection = Connection { client: Some(client), pool: self.clone(), unsound: false, _permit: None };
+            let mut connection = Connection::new(client, self.clone(), None);
             let _ = connection.query("select", &[], CONNECT).await;
-        }
-    }
-}
-
-pub struct Connection {
-    client: Option<Object>,
-    pool: Pool,
-    /// A statement may still be running on it, or its server is no longer the primary.
-    unsound: bool,
-    _permit: Option<OwnedSemaphorePermit>,
-}
-
-impl Connection {
-    /// Runs one statement as its own transaction.
-    pub async fn query(&mut self, sql: &str, params: &[Param<'_>], limit: Duration) -> Result<Vec<Row>, DbError> {
-        let client = self.client.as_ref().ok_or(DbError::Exhausted)?;
-        let (pool, unsound) = (&self.pool, &mut self.unsound);
-        // A report is expected to take its time.
-        pool.guarded(SUSPICIOUS_SILENCE.max(limit / 60), Object::metrics(client).created, async {
-            *unsound = true;
-            let result = tokio::time::timeout(limit, pool.0.isolation.query(client, sql, params)).await;
-            match result.map_err(|_| DbError::TimedOut)? {
-                Err(error) if is_outage(&error) => Err(DbError::unreachable(error)),
-                result => {
-                    *unsound = false;
-                    pool.breaker().note_answer();
-                    result.map_err(DbError::Statement)
-                }
-            }
-        })
-        .await
-    }
-}
-
-fn is_outage(error: &tokio_postgres::Error) -> bool {
-    error.code().is_none_or(|code| {
-        *code == SqlState::READ_ONLY_SQL_TRANSACTION
-            || ["08", "53", "57P", "58"].iter().any(|class| code.code().starts_with(class))
-    })
-}
-
-impl Drop for Connection {
-    /// Dropping a query does not stop it, and the next borrower would wait behind it.
-    fn drop(&mut self) {
-        let Some(client) = self.client.take().filter(|_| self.unsound) else { return };
-        let client = Object::take(client);
-        let pool = self.pool.clone();
-        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-            runtime.spawn(async move {
-                if !client.is_closed() {
-                    let _ = tokio::time::timeout(CONNECT, cancel::cancel(pool.target(), &client.cancel_token())).await;
-                }
-            });
         }
     }
 }

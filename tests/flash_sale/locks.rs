@@ -231,3 +231,28 @@ async fn hang_ups_do_not_poison_a_pool_of_one() {
     eventually("nothing idles in a transaction", async || (world.sql.value(open).await == 0).then_some(())).await;
     world.assert_audit_clean().await;
 }
+
+/// Otherwise impatient clients would have an overloaded Postgres start one cold backend after another.
+#[tokio::test]
+async fn a_hang_up_shortly_before_the_answer_costs_no_connection() {
+    let world = World::with(&["--no-workers", "--pool-size", "1"]).await;
+    world.stock("A", 1).await;
+    eventually("the next call gets the same connection", async || {
+        let gate = Gate::on_items(&world).await;
+        let began = world.sql.value("select clock_timestamp()").await;
+        tokio::select! {
+            _ = world.api.post_once("/v1/items/A/adjustments", json!({"delta": 1})) => return None,
+            () = gate.until_met(1) => {}
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+        gate.0.run("commit").await;
+        world.stock("A", 1).await;
+        let newer = format!(
+            "select count(*) from pg_stat_activity
+             where datname = current_database() and backend_type = 'client backend' and backend_start > '{}'",
+            began.as_str().unwrap()
+        );
+        (world.sql.value(&newer).await == 0).then_some(())
+    })
+    .await;
+}
