@@ -35,6 +35,10 @@ impl Load {
         !is_full && !self.is_overloaded
     }
 
+    pub fn weight(&self) -> usize {
+        self.weight
+    }
+
     pub fn add(&mut self, weight: usize) {
         self.requests += 1;
         self.weight += weight;

@@ -12,14 +12,16 @@ use super::{Batcher, Job, MAX_WEIGHT};
 use crate::store::PATIENCE;
 use crate::store::batches::Batch;
 
-/// A call costs about as much as deciding dozens of requests, so a crowd's batches aim for this many.
+/// A call costs about as much as deciding dozens of requests, so a crowd's batches aim for this many lines.
 const WORTHWHILE: usize = 128;
+/// Writes keep Postgres far busier than refusals do, so it should not rest while a large batch gathers.
+const WORTHWHILE_WRITES: usize = 64;
 const CROWD: usize = 4;
 
 impl<B: Batch> Batcher<B> {
     pub(super) async fn work_off(self: Arc<Self>, key: B, arrival: Arc<Notify>) {
         let mut blocked = Blocked::new();
-        let mut crowded = false;
+        let (mut crowded, mut worthwhile) = (false, WORTHWHILE);
         loop {
             let is_round = blocked.any_due();
             if !is_round && self.waiting(&key) == 0 {
@@ -31,7 +33,7 @@ impl<B: Batch> Batcher<B> {
                 continue;
             }
 
-            self.gather(&key, crowded).await;
+            self.gather(&key, crowded, worthwhile).await;
             // The batch goes on growing while it waits for a connection.
             let connection = self.store.pool().get(B::SHARE).await;
             let jobs = self.take(&key, &mut blocked.due);
@@ -39,7 +41,10 @@ impl<B: Batch> Batcher<B> {
             match connection {
                 Ok(mut connection) => {
                     self.count(&key, &jobs);
-                    blocked.add(self.decide(&key, &mut connection, jobs).await, is_round);
+                    let size = jobs.len();
+                    let sent = self.decide(&key, &mut connection, jobs).await;
+                    worthwhile = if sent.written * 2 > size { WORTHWHILE_WRITES } else { WORTHWHILE };
+                    blocked.add(sent.held_up, is_round);
                 }
                 Err(error) => fail(jobs, &error.into()),
             }
@@ -54,8 +59,13 @@ impl<B: Batch> Batcher<B> {
         }
     }
 
+    /// In lines, of which each request has one or more.
     fn waiting(&self, key: &B) -> usize {
-        self.lanes().open.get(key).map_or(0, |lane| lane.queue.len())
+        self.lanes().open.get(key).map_or(0, |lane| lane.load.weight())
+    }
+
+    fn is_crowd(&self, key: &B) -> bool {
+        self.lanes().open.get(key).is_some_and(|lane| lane.queue.len() >= CROWD)
     }
 
     /// False where a request has just arrived.
@@ -77,9 +87,9 @@ impl<B: Batch> Batcher<B> {
 
     /// In a crowd, lets the requests that this process has already received join the batch. It only
     /// yields, and stops as soon as that brings no more.
-    async fn gather(&self, key: &B, crowded: bool) {
+    async fn gather(&self, key: &B, crowded: bool, worthwhile: usize) {
         let mut before = self.waiting(key);
-        while (crowded || before >= CROWD) && before < WORTHWHILE {
+        while (crowded || self.is_crowd(key)) && before < worthwhile {
             tokio::task::yield_now().await;
             let now = self.waiting(key);
             if now <= before {

@@ -7,11 +7,17 @@ use crate::db::pool::{Connection, DbError};
 use crate::store::Error;
 use crate::store::batches::{Batch, Outcome, Trip};
 
+pub(super) struct Sent<B: Batch> {
+    /// How many of the requests succeeded in a batch that writes.
+    pub written: usize,
+    pub held_up: Vec<Job<B>>,
+}
+
 impl<B: Batch> Batcher<B> {
     /// Answers the requests, except those that were blocked, which it hands back. A batch that raises
     /// is sent again, and then split until the cause is by itself.
-    pub(super) async fn decide(&self, lane: &B, connection: &mut Connection, mut jobs: Vec<Job<B>>) -> Vec<Job<B>> {
-        let mut held_up = Vec::new();
+    pub(super) async fn decide(&self, lane: &B, connection: &mut Connection, mut jobs: Vec<Job<B>>) -> Sent<B> {
+        let (mut written, mut held_up) = (0, Vec::new());
         let shop = &lane.actor().shop;
         let mut pending: Vec<(Vec<Job<B>>, bool)> =
             jobs.extract_if(.., |job| job.alone).map(|job| (vec![job], true)).collect();
@@ -29,7 +35,9 @@ impl<B: Batch> Batcher<B> {
                 Ok(decided) => {
                     let blocked = decided.outcomes.iter().any(|outcome| matches!(outcome, Err(Error::Contended)));
                     self.contention.note_stuck(shop, decided.stuck, blocked);
-                    if B::WRITES && decided.outcomes.iter().any(Result::is_ok) {
+                    let succeeded = decided.outcomes.iter().filter(|outcome| outcome.is_ok()).count();
+                    if B::WRITES && succeeded > 0 {
+                        written += succeeded;
                         self.store.note_write(shop);
                     }
                     held_up.extend(
@@ -58,7 +66,7 @@ impl<B: Batch> Batcher<B> {
                 held_up.extend(jobs.pop().and_then(|job| answer(job, Err(error))));
             }
         }
-        held_up
+        Sent { written, held_up }
     }
 }
 
