@@ -308,11 +308,14 @@ async fn downloads_once_and_only_what_matches_its_checksum() {
     let (source, dir) = (private_dir(), private_dir());
     let installed = Embedded::start(source.path()).await.unwrap();
     let mirror = start_mirror(&installed).await;
+    // The archive leaves out the libraries that some installations, such as conda's, keep beside their programs.
+    let libraries = installed.bin_dir().with_file_name("lib").display().to_string();
     let download = |kind: &str| {
         let variables = [
             ("EARMARK_POSTGRES_BIN", "download"),
             ("EARMARK_POSTGRES_MIRROR", &format!("{mirror}/{kind}")),
             ("NO_PROXY", "127.0.0.1"),
+            ("LD_LIBRARY_PATH", &libraries),
         ];
         Peer::spawn(dir.path(), &variables)
     };

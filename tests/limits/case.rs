@@ -55,7 +55,7 @@ impl Case {
         self.with(Call::Http(call))
     }
 
-    pub fn as_buyer(self, token: &'static str, call: &'static str) -> Self {
+    pub fn by_buyer(self, token: &'static str, call: &'static str) -> Self {
         self.with(Call::AsBuyer(token, call))
     }
 

@@ -44,7 +44,7 @@ fn in_a_call() -> Vec<Case> {
         limit("Lines in all of the requests of `reserve_many`").of(requests_of_lines).sql("reserve_many('[$V]')"),
         limit("Lines in a cart, with a buyer token")
             .of(lines)
-            .as_buyer(r#"{"buyer": "u", "sale": "drop"}"#, r#"POST /v1/reservations {"lines": [$V]}"#),
+            .by_buyer(r#"{"buyer": "u", "sale": "drop"}"#, r#"POST /v1/reservations {"lines": [$V]}"#),
         limit("SKUs named in one read, over HTTP")
             .of(|n| entries(n, "sku=#").replace(',', "&"))
             .http("GET /v1/items?$V"),

@@ -97,7 +97,7 @@ fn names() -> Vec<Case> {
             )
             .http(r#"POST /v1/buyer-tokens {"buyer": "u", "sale": "drop", "identities": [$V]}"#)
             .sql("reserve('$U', 'u', 'A', sale => 'drop', identities => '{$V}')"),
-        limit("A proof of work").of(|n| "x".repeat(n as usize)).goes_on_to("ALTCHA payload").as_buyer(
+        limit("A proof of work").of(|n| "x".repeat(n as usize)).goes_on_to("ALTCHA payload").by_buyer(
             r#"{"buyer": "u", "sale": "drop"}"#,
             r#"POST /v1/reservations {"lines": [{"sku": "A"}], "proof": "$V"}"#,
         ),
