@@ -44,6 +44,8 @@ pub struct View {
     pub payment: Option<u8>,
     /// It tells a reservation from one that was lost and made again.
     pub created_micros: i64,
+    /// None until it has been held.
+    pub expires_micros: Option<i64>,
 }
 
 /// The number is that of the order's payment, or of its refund's key. A refund is of one unit.

@@ -80,7 +80,8 @@ pub async fn run(options: &Options, folder: &Path) -> Result<Observed> {
         tokio::try_join!(feed::read_again(&clients, &followed), survey::findings(&clients), from_views)?;
     run.services.check_alive()?;
 
-    let (deliveries, followed, surprises) = (manager.deliveries, followed.events, clients.surprises.take());
+    let (deliveries, followed) = (manager.deliveries, followed.events);
+    let surprises = [clients.surprises.take(), clients.psql.surprises()?].concat();
     let resume_limit = Duration::from_secs(options.resume_seconds);
     let whole = Whole {
         catalog,

@@ -28,7 +28,7 @@ pub async fn let_settle(primary: &mut Node) -> Result<()> {
 }
 
 pub async fn reservations(primary: &mut Node) -> Result<Vec<View>> {
-    let all = "select to_json(r) from (select id, state, version, buyer, sale, lines, created_at, payment
+    let all = "select to_json(r) from (select id, state, version, buyer, sale, lines, created_at, expires_at, payment
                                        from earmark.reservations) r";
     primary.ask(all).await?.iter().map(|row| wire::view(row.get(0).unwrap_or_default())).collect()
 }

@@ -89,6 +89,7 @@ impl Body<'_> {
             refunded: given[0].refunded.context("no refunded")?,
             payment: self.payment.map(number).transpose()?,
             created_micros: micros(self.created_at)?,
+            expires_micros: self.expires_at.map(|time| micros(Some(time))).transpose()?,
         })
     }
 }

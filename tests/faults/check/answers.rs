@@ -121,7 +121,7 @@ fn is_plausible(story: &Story, attempt: &Attempt) -> bool {
         (Verb::Reserve, "sold_out") => can_sell_out,
         (Verb::Reserve, "limit_reached") => story.terms.sale.is_some(),
         (Verb::Reserve, "sale_ended") => story.terms.sale >= Some(FIRST_DROP),
-        (Verb::Confirm(_), "expired") => can_sell_out || story.terms.sale.is_some(),
+        (Verb::Confirm(_), "expired") => has_been(State::Expired) && (can_sell_out || story.terms.sale.is_some()),
         (Verb::Confirm(_), "wrong_state") => has_been(State::Queued) || has_been(State::Released),
         (Verb::Confirm(_), "duplicate_payment") | (Verb::Release, "wrong_state") => has_been(State::Confirmed),
         (Verb::Refund(_), "exceeds_purchase") => story.stored.is_some_and(|v| v.refunded == v.terms.lines[0].units),

@@ -8,6 +8,7 @@ use crate::history::{Attempt, Change, Order, Step, Terms, View};
 #[derive(Clone)]
 pub struct Story {
     pub terms: Terms,
+    pub hold_seconds: u8,
     pub attempts: Vec<Attempt>,
     /// Its events, in the feed's order.
     pub steps: Vec<Step>,
@@ -20,6 +21,7 @@ impl Story {
     pub fn gather(orders: Vec<Order>, whole: &Whole) -> Result<Vec<Self>> {
         let begin = |Order { cart, attempts }| Self {
             terms: cart.terms,
+            hold_seconds: cart.hold_seconds,
             attempts,
             steps: Vec::new(),
             unmatched: Vec::new(),

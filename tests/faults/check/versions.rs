@@ -37,6 +37,14 @@ pub const CHECKS: &[Check<Story>] = &[
         },
     },
     Check {
+        rule: Rule::Lost,
+        find: deadline_moved,
+        plant: |story| {
+            *story.steps.get_mut(1).filter(|step| step.view.state == Expired)?.view.expires_micros.as_mut()? -= 1;
+            Some(())
+        },
+    },
+    Check {
         rule: Rule::Doubled,
         find: write_applied_twice,
         plant: |story| {
@@ -93,6 +101,15 @@ fn may_follow(before: State, after: State) -> bool {
     )
 }
 
+/// No client extends a hold, so it keeps the deadline that it was given.
+fn deadline_moved(story: &Story) -> Option<String> {
+    let mut since_held = story.steps.iter().map(|step| step.view).skip_while(|view| view.state != Held);
+    let held = since_held.next()?;
+    let is_short = held.expires_micros < Some(held.created_micros + i64::from(story.hold_seconds) * 1_000_000);
+    let has_moved = since_held.any(|view| view.expires_micros != held.expires_micros);
+    (is_short || has_moved).then(|| "its deadline is not the one that was asked for".into())
+}
+
 fn write_applied_twice(story: &Story) -> Option<String> {
     let causes = story.steps.iter().filter_map(|step| step.cause);
     if let Some(verb) = repeated(causes.clone()) {
@@ -100,5 +117,5 @@ fn write_applied_twice(story: &Story) -> Option<String> {
     }
     let (refunds, units) =
         (causes.filter(|verb| matches!(verb, Verb::Refund(_))).count(), story.steps.last()?.view.refunded);
-    (usize::from(units) > refunds).then(|| format!("{refunds} refunds took back {units} units"))
+    (usize::from(units) != refunds).then(|| format!("{refunds} refunds took back {units} units"))
 }

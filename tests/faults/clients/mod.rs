@@ -24,7 +24,7 @@ use crate::wire;
 
 pub struct Clients {
     apis: Vec<Api>,
-    psql: Psql,
+    pub psql: Psql,
     /// The share of attempts that go through psql, and of those that hang up early. Both cost a
     /// database session, so a larger crowd makes no more of them.
     rare: f64,

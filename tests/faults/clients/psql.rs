@@ -14,6 +14,8 @@ use crate::system::process::{open_log, tether};
 use crate::system::programs::Programs;
 
 const SESSIONS: usize = 3;
+/// A lost connection, a standby, a conflict that callers retry, a full disk, a cancel or shutdown, and failed I/O.
+const EXPECTED_STATES: [&str; 6] = ["08", "25006", "40", "53", "57", "58"];
 
 pub struct Psql {
     programs: Programs,
@@ -55,9 +57,18 @@ impl Psql {
         Ok(row)
     }
 
+    /// The errors that no fault explains.
+    pub fn surprises(&self) -> Result<Vec<String>> {
+        let log = if self.log.exists() { std::fs::read(&self.log)? } else { Vec::new() };
+        let log = String::from_utf8_lossy(&log);
+        let errors = log.lines().filter_map(|line| Some(line.split_once("ERROR:  ")?.1));
+        let is_expected = |error: &&str| EXPECTED_STATES.iter().any(|state| error.starts_with(state));
+        Ok(errors.filter(|error| !is_expected(error)).map(|error| format!("psql got the error {error}")).collect())
+    }
+
     fn open(&self) -> Result<Session> {
         let mut command = self.programs.command("psql");
-        tether(command.args(["-XAtq", "--set=ON_ERROR_STOP=1", "--dbname", &self.url]));
+        tether(command.args(["-XAtq", "--set=ON_ERROR_STOP=1", "--set=VERBOSITY=verbose", "--dbname", &self.url]));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(open_log(&self.log)?);
         let mut process = Command::from(command).kill_on_drop(true).spawn().context("cannot start psql")?;
         let (input, output) = process.stdin.take().zip(process.stdout.take()).context("psql has no pipes")?;
