@@ -1,10 +1,9 @@
 //! `earmark backup` and `earmark restore`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
-use serde_json::json;
 
 use super::database::DatabaseArgs;
 use super::exit::Fault;
@@ -31,20 +30,27 @@ pub struct RestoreArgs {
     output: JsonArg,
 }
 
-pub async fn back_up(settings: &DatabaseArgs, args: BackupArgs) -> Result<()> {
-    if args.file.as_os_str() == "-" {
-        return Err(Fault::Usage(anyhow!("name a file for the backup")).into());
+/// Later errors quote the name, and a URL may hold a password.
+fn check_is_a_file_name(file: &Path) -> Result<(), Fault> {
+    match file.to_string_lossy() {
+        name if name == "-" || name.contains("://") => Err(Fault::Usage(anyhow!("name a file, not a stream or a URL"))),
+        _ => Ok(()),
     }
+}
+
+pub async fn back_up(settings: &DatabaseArgs, args: BackupArgs) -> Result<()> {
+    check_is_a_file_name(&args.file)?;
     let database = settings.open_as_it_is().await?;
     let extent = if database.is_embedded() { Extent::Database } else { Extent::Schemas };
     let (interrupted, progress) = (on_signal()?, output::progress("Backing up"));
     let writing = backup::write(&database.target, extent, &args.file);
     interrupted.run_until_cancelled(writing).await.context("interrupted, and no backup was written")??;
     drop(progress);
-    Ok(args.output.say(&json!({"ok": true}), &format!("The backup is in {}.", args.file.display()))?)
+    database.report(&args.output, &format!("is backed up in {}", args.file.display()))
 }
 
 pub async fn restore(settings: &DatabaseArgs, args: RestoreArgs) -> Result<()> {
+    check_is_a_file_name(&args.file)?;
     let found = args.file.metadata().with_context(|| format!("cannot read {}", args.file.display()))?;
     ensure!(found.is_file(), "{} is not a plain file", args.file.display());
     // A process remembers positions in the feed, which a restore takes back.
@@ -54,18 +60,21 @@ pub async fn restore(settings: &DatabaseArgs, args: RestoreArgs) -> Result<()> {
     let occupied = "select exists (select from pg_stat_user_tables), to_regnamespace('earmark_core') is not null";
     let row = database.target.connect().await?.query_typed_one(occupied, &[]).await?;
     let (has_tables, has_earmark): (bool, bool) = (row.get(0), row.get(1));
-    let progress = output::progress("Restoring");
-    if database.is_embedded() {
-        ensure!(args.replace || !has_tables, "the database ({}) has data: --replace discards it", database.place);
-        backup::replace(&database.target, &args.file).await?;
-    } else {
+    let place = &database.place;
+    let restoring = async {
+        if database.is_embedded() {
+            ensure!(args.replace || !has_tables, "the database ({place}) has data: --replace discards it");
+            return backup::replace(&database.target, &args.file).await;
+        }
         ensure!(
             !has_earmark,
-            "{} holds an Earmark already: restore into a new database. Only the embedded one can be replaced",
-            database.place
+            "{place} holds an Earmark already, or its schema earmark_core: restore into a new database. \
+             Only the embedded one can be replaced"
         );
-        backup::read(&database.target, &args.file).await?;
-    }
+        backup::read(&database.target, &args.file).await
+    };
+    let (interrupted, progress) = (on_signal()?, output::progress("Restoring"));
+    interrupted.run_until_cancelled(restoring).await.context("interrupted: run the restore again")??;
     drop(progress);
-    Ok(args.output.say(&json!({"ok": true}), "The database is restored.")?)
+    database.report(&args.output, "is restored")
 }

@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 use clap::Args;
+use serde_json::json;
 
 use super::exit::Fault;
+use super::output::JsonArg;
 use crate::db::embedded::Embedded;
 use crate::db::migrate::{check_migrated, is_installed, migrate, migrate_if_older};
 use crate::db::pool::Pool;
@@ -38,6 +40,12 @@ pub struct Database {
 impl Database {
     pub fn is_embedded(&self) -> bool {
         self.embedded.is_some()
+    }
+
+    /// Names the database, since a shell without the service's settings reaches another one.
+    pub fn report(&self, output: &JsonArg, outcome: &str) -> Result<()> {
+        let place = &self.place;
+        Ok(output.say(&json!({"ok": true, "database": place}), &format!("The database ({place}) {outcome}."))?)
     }
 
     /// Whatever build opens an embedded database is the one that its user wants.
@@ -79,7 +87,7 @@ impl DatabaseArgs {
     /// Neither creates nor migrates it, and takes it in any version.
     pub async fn open_as_it_is(&self) -> Result<Database> {
         let data_dir = self.data_dir();
-        if self.url().is_none() && matches!(data_dir.join("postgres").try_exists(), Ok(false)) {
+        if self.url().is_none() && matches!(data_dir.join("postgres/data").try_exists(), Ok(false)) {
             let cause = anyhow!("DATABASE_URL is not set, and {} holds no database", data_dir.display());
             return Err(Fault::Unreachable(cause).into());
         }

@@ -2,11 +2,11 @@
 
 use std::io::IsTerminal;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use tracing::{Level, Metadata};
 use tracing_subscriber::EnvFilter;
-use tracing_subscriber::filter::filter_fn;
+use tracing_subscriber::filter::{LevelFilter, filter_fn};
 use tracing_subscriber::prelude::*;
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -16,6 +16,13 @@ pub enum Format {
 }
 
 pub fn start(filter: &str, format: Format) -> Result<()> {
+    // The filter would take a mistyped level for a module's name, and log nothing else.
+    for word in filter.split(',').map(str::trim).filter(|part| !part.contains('=')) {
+        ensure!(
+            word.parse::<LevelFilter>().is_ok() || word.starts_with(env!("CARGO_CRATE_NAME")),
+            "--log has {word:?}, which is not error, warn, info, debug or trace"
+        );
+    }
     let logger = tracing_subscriber::fmt().with_env_filter(EnvFilter::try_new(filter)?).with_writer(std::io::stderr);
     match format {
         Format::Text => {

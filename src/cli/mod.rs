@@ -23,11 +23,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
-use serde_json::json;
 
 use self::database::DatabaseArgs;
 use self::exit::Fault;
 use self::output::JsonArg;
+use crate::db::migrate::{distribute, migrate};
 
 /// Flash sales and stock reservations on Postgres alone.
 ///
@@ -101,7 +101,9 @@ pub fn run() -> ExitCode {
     let matches = examples::add_to(Cli::command(), "")
         .try_get_matches()
         .unwrap_or_else(|error| usage::without_secrets(error).exit());
-    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let cli = usage::check_order(Cli::command(), &matches)
+        .and_then(|()| Cli::from_arg_matches(&matches))
+        .unwrap_or_else(|error| error.exit());
     let result = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| runtime.block_on(dispatch(cli)));
     result.unwrap_or_else(|error| exit::report(&error, wants_json(&matches)))
 }
@@ -123,16 +125,18 @@ async fn dispatch(cli: Cli) -> Result<ExitCode> {
         Command::Serve(args) => serve::serve(database, args).await?,
         Command::Worker(args) => serve::work(database, args).await?,
         Command::Migrate(output) => {
-            crate::db::migrate::migrate(&database.reach().await?.target).await?;
-            output.say(&json!({"ok": true}), "The database is up to date.")?;
+            let database = database.reach().await?;
+            migrate(&database.target).await?;
+            database.report(&output, "is up to date")?;
         }
         Command::Backup(args) => backup::back_up(database, args).await?,
         Command::Restore(args) => backup::restore(database, args).await?,
         Command::Doctor(args) => return doctor::run(database, args).await,
         Command::Demo(args) => return demo::run(database, args).await,
         Command::Distribute { shards, output } => {
-            crate::db::migrate::distribute(&database.open_and_migrate().await?.target, shards).await?;
-            output.say(&json!({"ok": true}), "The database is distributed by shop.")?;
+            let database = database.open_and_migrate().await?;
+            distribute(&database.target, shards).await?;
+            database.report(&output, "is distributed by shop")?;
         }
         Command::Psql(args) => return psql::run(database, args).await,
         Command::Import(args) => return import::run(database, args).await,

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use tokio::process::Command;
 
 use super::embedded::find_tool;
-use super::migrate::{is_installed, migrate};
+use super::migrate::{SQL_REVISION, check_server, is_installed, migrate};
 use super::target::Target;
 
 const INCOMING: &str = "earmark_incoming";
@@ -43,15 +43,22 @@ pub async fn write(target: &Target, extent: Extent, path: &Path) -> Result<()> {
 /// Into a database without Earmark, in one transaction. Whoever restores it owns it.
 pub async fn read(target: &Target, path: &Path) -> Result<()> {
     let open = || File::open(path).with_context(|| format!("cannot read {}", path.display()));
+    let client = target.connect().await?;
+    check_server(&client).await?;
     let mut restore = tool(target, "pg_restore").await?;
 
     let mut list = Command::new(restore.as_std().get_program());
     list.arg("--list").stdin(open()?).stdout(Stdio::piped());
-    let contents = run(list).await.with_context(|| format!("{} is not a backup that can be read", path.display()))?;
+    let contents =
+        run(list).await.with_context(|| format!("{} is not a backup, or needs a later Postgres", path.display()))?;
     ensure!(contents.contains(" TABLE DATA earmark_core installation "), "{} holds no Earmark", path.display());
 
     restore.args(["--single-transaction", "--no-owner", "--no-acl"]).stdin(open()?).stdout(Stdio::null());
     run(restore).await.with_context(|| format!("cannot restore {}, and nothing has changed", path.display()))?;
+    // No checksum covers the text of a dump's functions, so they are installed afresh.
+    let forget = format!("update earmark_core.installation set sql_checksum = '' where sql_revision <= {SQL_REVISION}");
+    client.batch_execute(&forget).await?;
+    drop(client);
     migrate(target).await
 }
 
@@ -85,8 +92,13 @@ async fn tool(target: &Target, name: &str) -> Result<Command> {
     let major: i32 = target.connect().await?.query_typed_one(version, &[]).await?.get(0);
     let psql = target.psql()?;
     let mut command = Command::new(find_tool(name, major.unsigned_abs(), Path::new(psql.get_program()).parent())?);
-    command.args(psql.get_args()).envs(psql.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    command.arg("--no-password").stdin(Stdio::null());
+    for (name, value) in psql.get_envs() {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    command.args(psql.get_args()).arg("--no-password").stdin(Stdio::null());
     Ok(command)
 }
 

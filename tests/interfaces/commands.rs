@@ -36,7 +36,7 @@ async fn results_and_errors_come_as_json() {
         assert_eq!(run.code, 0, "{line}: {}", run.errors);
         run.json()
     };
-    assert_eq!(succeeds("migrate").await, json!({"ok": true}));
+    assert_eq!(succeeds("migrate").await, json!({"ok": true, "database": database.target.to_string()}));
     assert_eq!(succeeds("shops create outlet").await, json!({"shop": "outlet", "created": true}));
     assert_eq!(succeeds("shops list").await["data"][1]["shop"], "outlet");
 
@@ -73,7 +73,15 @@ async fn results_and_errors_come_as_json() {
 #[tokio::test]
 async fn wrong_usage_and_a_database_out_of_reach_have_exit_codes_of_their_own() {
     let database = Database::new().await;
-    for line in ["nonsense", "keys create --role boss", "audit --database-url mysql://x", "audit --log =,=="] {
+    for line in [
+        "nonsense",
+        "keys create --role boss",
+        "audit --database-url mysql://x",
+        "audit --log =,==",
+        "audit --log warning",
+        "--no-migrate migrate",
+        "restore postgres://shop:secret@db/shop",
+    ] {
         assert_eq!(earmark(&database, line).await.code, 2, "{line}");
     }
 

@@ -57,7 +57,8 @@ async fn a_backup_is_whole_or_absent_and_a_restore_does_all_or_nothing() {
     let other = server.target().with_database("other");
     let by_url = |line: &str| {
         let mut command = site.command(line);
-        command.env("DATABASE_URL", other.url());
+        // Postgres's own programs would heed the variable, and some of them refuse the parameter.
+        command.env("DATABASE_URL", other.url() + "&load_balance_hosts=disable").env("PGSERVICE", "elsewhere");
         command
     };
     fs::write(site.path("short"), &good[..good.len() - 20]).unwrap();
@@ -73,7 +74,19 @@ async fn a_backup_is_whole_or_absent_and_a_restore_does_all_or_nothing() {
     ] {
         fails(&mut by_url(&format!("restore {file}")), cause).await;
     }
-    succeeds(&mut by_url("restore good")).await;
+    sql.run("create database latin encoding 'LATIN1' locale 'C' template template0").await;
+    let latin = server.target().with_database("latin");
+    fails(site.command("restore good").env("DATABASE_URL", latin.url()), "UTF8").await;
+    assert_eq!(Session::open(&latin).await.value("select count(*) from pg_stat_user_tables").await, 0);
+
+    // A function's text is in no checksum of the file.
+    let mut damaged = good.clone();
+    let text = b"'there is no reservation %s'";
+    damaged[good.windows(text.len()).position(|bytes| bytes == text).unwrap() + 1] = b'w';
+    fs::write(site.path("damaged"), damaged).unwrap();
+    assert!(succeeds(&mut by_url("restore damaged")).await.contains("/other) is restored"));
+    let refusal = Session::open(&other).await.call("get_reservation('x')").await;
+    assert_eq!(refusal["detail"], "there is no reservation \"x\"");
     fails(&mut by_url("restore good --replace"), "holds an Earmark already").await;
     succeeds(&mut by_url("backup narrow")).await;
     let listed = succeeds(Command::new(server.bin_dir().join("pg_restore")).arg("-l").arg(site.path("narrow"))).await;

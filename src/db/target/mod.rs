@@ -18,6 +18,9 @@ use super::embedded::find_psql;
 use hosts::Hosts;
 use parameters::Parameters;
 
+/// Those of libpq's variables that only say how to show things.
+const SESSION_VARIABLES: [&str; 5] = ["PGCLIENTENCODING", "PGDATESTYLE", "PGTZ", "PG_COLOR", "PG_COLORS"];
+
 /// A checked connection string. `Debug` and `Display` leave out the password.
 #[derive(Clone)]
 pub struct Target {
@@ -95,6 +98,14 @@ impl Target {
     pub fn psql(&self) -> Result<Command> {
         let mut command = Command::new(find_psql(self.bin_dir.as_deref())?);
         let mut parameters = self.for_libpq();
+        // libpq would fill in from these what the URL leaves out, and so reach another database than Earmark does.
+        let is_for_connecting = |name: &str| name.starts_with("PG") && !SESSION_VARIABLES.contains(&name);
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_for_connecting)) {
+            command.env_remove(name);
+        }
+        // An older libpq refuses these, and reaches the server without them.
+        parameters.remove("load_balance_hosts");
+        parameters.remove("sslnegotiation");
         // Every user of the machine can read a process's arguments.
         if let Some(password) = parameters.remove("password") {
             command.env("PGPASSWORD", password);
