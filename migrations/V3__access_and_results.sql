@@ -32,6 +32,9 @@ create table installation (
 );
 insert into installation default values;
 
+-- Its value means nothing: see await_standby().
+create sequence standby_probe;
+
 create type earmark.result as (outcome text, detail text, data jsonb);
 
 create type earmark.item_result as (

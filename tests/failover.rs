@@ -19,12 +19,14 @@ const WRITES: [(&str, &str, &str); 9] = [
     ("POST", "/v1/reservations/left/release", "{}"),
     ("POST", "/v1/sales/drop/pause", "{}"),
 ];
-const OTHERS: [(&str, &str, &str); 5] = [
+const OTHERS: [(&str, &str, &str); 7] = [
     ("GET", "/v1/reservations/paid", ""),
     ("GET", "/v1/reservations?buyer=u", ""),
     ("GET", "/v1/events", ""),
     ("POST", "/v1/reservations/left/confirm", r#"{"payment": "unmatched"}"#),
     ("POST", "/v1/reservations", r#"{"id": "new", "buyer": "u", "lines": [{"sku": "A"}]}"#),
+    ("GET", "/v1/events?after=now", ""),
+    ("GET", "/v1/unmatched-payments", ""),
 ];
 
 async fn send(api: &Api, (method, path, body): (&str, &str, &'static str)) -> Reply {
@@ -35,8 +37,9 @@ async fn send(api: &Api, (method, path, body): (&str, &str, &'static str)) -> Re
 #[tokio::test]
 async fn a_silent_first_host_is_passed_and_no_answer_rests_on_what_the_standby_lacks() {
     let folder = tempfile::tempdir().unwrap();
-    let postgres =
-        Embedded::start_with(folder.path(), &[("wal_level", "replica"), ("max_wal_senders", "1")]).await.unwrap();
+    // The last hides the one sign of a cancelled wait.
+    let settings = [("wal_level", "replica"), ("max_wal_senders", "1"), ("client_min_messages", "error")];
+    let postgres = Embedded::start_with(folder.path(), &settings).await.unwrap();
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = postgres.target().url().replacen('@', &format!("@{},", silent.local_addr().unwrap()), 1);
     let mut serve = Process::bare_command();

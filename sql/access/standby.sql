@@ -1,11 +1,22 @@
+-- Postgres reports a commit whose wait for the standby was cancelled as a success, and only warns.
+create or replace function show_warnings() returns text language sql
+return case when current_setting('client_min_messages') = 'error' then set_config('client_min_messages', 'warning', true) end;
+
 -- Postgres shows a commit that its synchronous standby lacks, once that commit's wait was cut short or
 -- the server has restarted. A promotion would lose it, so no answer may rest on it. This makes the
 -- caller's own commit wait for the standby, which then has everything that the caller saw.
--- Only a transaction that has written WAL waits, and a row lock is the least such write.
+-- Only a transaction that has written WAL waits. Setting a sequence does, and locks nothing.
 create or replace function await_standby(p_shop text) returns void language plpgsql as $$
 begin
-    if current_setting('synchronous_standby_names') <> '' and not current_setting('transaction_read_only')::boolean then
-        perform from shops s where s.shop = p_shop for key share;
+    if current_setting('synchronous_standby_names') = '' or current_setting('transaction_read_only')::boolean then
+        return;
+    end if;
+    perform earmark_core.show_warnings();
+    if current_setting('citus.version', true) is null then
+        perform setval('earmark_core.standby_probe', 1);
+    else
+        -- The write has to be on the shop's node.
+        perform from earmark_core.shops s where s.shop = p_shop for key share;
     end if;
 end
 $$;

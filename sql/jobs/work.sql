@@ -11,9 +11,9 @@ begin
         v_shops := array(select s.shop from shops s where (select true from outbox o where o.shop = s.shop limit 1));
     when 'expiry' then
         -- A caller who can do no work must not pass for a worker.
-            if may(null, 'admin') or exists (select from grants g where g.role = 'admin' and is_member(caller(), g.grantee)) then
-                perform setval('job_heartbeat', extract(epoch from v_now)::bigint);
-            end if;
+        if may(null, 'admin') or exists (select from grants g where g.role = 'admin' and is_member(caller(), g.grantee)) then
+            perform setval('job_heartbeat', extract(epoch from v_now)::bigint);
+        end if;
         v_shops := array(select s.shop from shops s where (select true from deadlines d where d.shop = s.shop and d.due_at <= v_now limit 1));
     when 'sales' then
         v_shops := array(select s.shop from sales s where s.ended_at is null and s.ends_at <= v_now

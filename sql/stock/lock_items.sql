@@ -4,7 +4,8 @@ return case when p_wait_ms is not null then set_config('lock_timeout', p_wait_ms
 
 -- The same, and has the events of the batch's requests carry their traceparents: see emit().
 create or replace function begin_batch(p_wait_ms integer, p_traces jsonb) returns text language sql
-return concat(bound_waits(p_wait_ms), case when p_traces is not null then set_config('earmark.traces', p_traces::text, true) end);
+return concat(bound_waits(p_wait_ms), show_warnings(),
+              case when p_traces is not null then set_config('earmark.traces', p_traces::text, true) end);
 
 -- Locks items in bytewise order. Those in p_stuck were found locked for long, and are only tried;
 -- a null p_stuck tries every item and waits for none. Answers the new list of stuck items: an item
@@ -36,15 +37,21 @@ begin
 end
 $$;
 
--- Leaves out the items that are only hot: a statement that has just begun has them. Were those only
--- tried, a stream of long batches would never leave a gap.
+-- Leaves out the items that are only hot: a statement that has just begun has them, or has had them.
+-- Were those only tried, a stream of other writers would never leave a gap.
 create or replace function still_stuck(p_shop text, p_stuck text[]) returns text[] language plpgsql as $$
 declare
     v_lockers xid[] := array(select (select i.xmax from items i where i.shop = p_shop and i.sku = k.sku) from (select unnest(p_stuck) as sku) k);
-    v_young xid[] := array(select a.backend_xid from pg_stat_get_activity(null) a
-                           where a.state = 'active' and a.xact_start > clock_timestamp() - interval '1 second');
+    v_young xid[];
+    v_any_old boolean;
 begin
-    return array(select k.sku from unnest(p_stuck, v_lockers) k (sku, locker) where (k.locker = any (v_young)) is not true);
+    select array_agg(a.backend_xid) filter (where a.is_young), bool_or(a.is_young is not true) into v_young, v_any_old
+    from (select a.backend_xid, a.state = 'active' and a.xact_start > clock_timestamp() - interval '1 second' as is_young
+          from pg_stat_get_activity(null) a
+          where a.backend_xid is not null and a.pid <> pg_backend_pid()
+            and a.datid = (select d.oid from pg_database d where d.datname = current_database())) a;
+    -- A lock that was taken in a savepoint names no session, so any old transaction may have it.
+    return array(select k.sku from unnest(p_stuck, v_lockers) k (sku, locker) where v_any_old and (k.locker = any (v_young)) is not true);
 end
 $$;
 

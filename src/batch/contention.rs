@@ -9,6 +9,9 @@ use std::time::{Duration, Instant};
 use crate::store::batches::Locking;
 
 const TURN_WAIT_MS: i32 = 50;
+/// Where many writers take turns at an item, giving up early only sends a batch to the end of their line.
+const CROWDED_WAIT_MS: i32 = 500;
+const CROWDED_MEMORY: Duration = Duration::from_secs(10);
 /// For what cannot be skipped: a twin's uncommitted row in a unique index.
 const TWIN_WAIT_MS: i32 = 5;
 /// After a wait ran out, batches wait for nothing for this long. It bounds the time lost where
@@ -19,6 +22,7 @@ const MAX_STUCK: usize = 256;
 
 struct Shop {
     stuck: Vec<String>,
+    wait_ms: i32,
     cautious_until: Instant,
     forget_at: Instant,
 }
@@ -35,26 +39,28 @@ impl Contention {
         if failed_before || shop.is_some_and(|shop| shop.cautious_until > now) {
             return Locking { wait_ms: TWIN_WAIT_MS, stuck: None };
         }
-        Locking { wait_ms: TURN_WAIT_MS, stuck: Some(shop.map(|shop| shop.stuck.clone()).unwrap_or_default()) }
+        let (wait_ms, stuck) = shop.map_or((TURN_WAIT_MS, Vec::new()), |shop| (shop.wait_ms, shop.stuck.clone()));
+        Locking { wait_ms, stuck: Some(stuck) }
     }
 
     pub fn note_timeout(&self, shop: &str) {
         let now = Instant::now();
         self.shops().insert(
             shop.to_owned(),
-            Shop { stuck: Vec::new(), cautious_until: now + CAUTION, forget_at: now + MEMORY },
+            Shop { stuck: Vec::new(), wait_ms: TURN_WAIT_MS, cautious_until: now + CAUTION, forget_at: now + MEMORY },
         );
     }
 
     /// Takes a batch's list of stuck items, from which it has dropped those that it could lock.
     pub fn note_stuck(&self, shop: &str, mut stuck: Vec<String>, blocked: bool) {
         let mut shops = self.shops();
-        if blocked && stuck.is_empty() {
-            // What was in the way is only hot, so the next try should wait its turn.
-            shops.remove(shop);
-        }
         let Some(shop) = shops.get_mut(shop) else { return };
         let now = Instant::now();
+        if blocked && stuck.is_empty() {
+            // A wait ran out, yet what was in the way is only hot. So the next try waits its turn, for longer.
+            *shop = Shop { stuck, wait_ms: CROWDED_WAIT_MS, cautious_until: now, forget_at: now + CROWDED_MEMORY };
+            return;
+        }
         if shop.cautious_until > now {
             // Such a batch was given no list, so it knows only of its own items.
             stuck.append(&mut shop.stuck);
@@ -70,5 +76,25 @@ impl Contention {
 
     fn shops(&self) -> MutexGuard<'_, HashMap<String, Shop>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_wait_that_ran_out_for_a_hot_item_makes_the_next_one_longer() {
+        let contention = Contention::default();
+        let wait_ms = |shop: &str| contention.locking(shop, false).wait_ms;
+        for (shop, timed_out, stuck) in
+            [("calm", false, vec![]), ("hot", true, vec![]), ("stuck", true, vec!["A".into()])]
+        {
+            if timed_out {
+                contention.note_timeout(shop);
+            }
+            contention.note_stuck(shop, stuck, true);
+            assert_eq!(wait_ms(shop) == CROWDED_WAIT_MS, shop == "hot", "{shop}");
+        }
     }
 }

@@ -85,6 +85,11 @@ impl Store {
         }
     }
 
+    /// Returns once any synchronous standby has what was read so far: see sql/access/standby.sql.
+    pub async fn await_standby(&self, shop: &str) -> Result<(), Error> {
+        self.query(Share::Reads, "select earmark_core.await_standby($1)", &[(&shop, Type::TEXT)]).await.map(drop)
+    }
+
     /// The position before the oldest event that is kept.
     pub async fn pruned_through(&self, shop: &str) -> Result<i64, Error> {
         let rows = self.query(Share::Reads, "select earmark_core.pruned_through($1)", &[(&shop, Type::TEXT)]).await?;

@@ -60,7 +60,7 @@ impl Start {
         match self {
             Self::Oldest => app.store.pruned_through(shop).await,
             Self::After(position) => Ok(position),
-            Self::Now => Ok(newest),
+            Self::Now => app.store.await_standby(shop).await.map(|()| newest),
         }
     }
 }

@@ -36,7 +36,10 @@ async fn unmatched_payments(State(app): State<App>, Reader(actor): Reader, mut q
         Some(false) => "settled_at is null",
     };
     query.finish()?;
-    reply::json(&page.of_view(&app.store, &actor, "unmatched_payments", "payment", filter).await?)
+    let payments = page.of_view(&app.store, &actor, "unmatched_payments", "payment", filter).await?;
+    // Someone will refund what is listed here.
+    app.store.await_standby(&actor.shop).await?;
+    reply::json(&payments)
 }
 
 #[derive(Deserialize, ToSchema)]
