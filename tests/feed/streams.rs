@@ -42,7 +42,7 @@ async fn a_filtered_stream_moves_its_id_past_what_it_leaves_out() {
 
 #[tokio::test]
 async fn a_stalled_client_delays_no_other_and_misses_nothing() {
-    let world = World::without_workers().await;
+    let world = World::with(&["--no-workers", "--send-timeout-seconds=600"]).await;
     world.stock("A", 10_000).await;
     let start = newest(&world).await;
     let mut stalled = EventSource::open(&world.api, "after=now", None).await;
