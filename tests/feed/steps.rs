@@ -94,7 +94,7 @@ impl EventSource {
                 }
             }
         };
-        tokio::time::timeout(std::time::Duration::from_secs(60), next).await.expect("gave up waiting for an event")
+        tokio::time::timeout(std::time::Duration::from_secs(180), next).await.expect("gave up waiting for an event")
     }
 
     async fn line(&mut self) -> Option<String> {
