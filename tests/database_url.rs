@@ -55,7 +55,7 @@ fn defaults_apply_unless_overridden() {
     let several = parse("postgres://a,b/d");
     let config = several.config();
     assert_eq!(config.get_target_session_attrs(), TargetSessionAttrs::ReadWrite);
-    assert_eq!(config.get_application_name(), Some("earmark"));
+    assert_eq!(config.get_application_name(), Some(concat!("earmark/", env!("CARGO_PKG_VERSION"))));
     assert_eq!(config.get_connect_timeout().unwrap().as_secs(), 10);
     assert_eq!(config.get_keepalives_idle().as_secs(), 30);
     let own = parse("postgres://a,b/d?target_session_attrs=any&sslmode=require&ssl=false");

@@ -39,7 +39,6 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("host", "localhost"),
     ("port", "5432"),
     ("sslmode", "prefer"),
-    ("application_name", "earmark"),
     ("connect_timeout", "10"),
     // A server that vanishes is noticed in a minute rather than the kernel's two hours.
     ("keepalives_idle", "30"),
@@ -159,7 +158,11 @@ impl Parameters {
             let value = value.replace('\\', "\\\\").replace('\'', "\\'");
             text += &format!("{name}='{value}' ");
         }
-        Ok(text.parse()?)
+        let mut config: Config = text.parse()?;
+        // An upgrade finds older processes by this. It comes first, since Postgres cuts a long name short.
+        let name = concat!("earmark/", env!("CARGO_PKG_VERSION"));
+        config.application_name(self.get("application_name").map_or(name.into(), |own| format!("{name} {own}")));
+        Ok(config)
     }
 
     pub fn config_of_each_host(&self) -> Result<Vec<Config>> {

@@ -70,7 +70,7 @@ async fn pause(node: &mut Node, length: Duration) -> Result<()> {
 
 /// Picks one of Earmark's backends, if it can one that is in the middle of a write.
 async fn signal_backend(node: &mut Node, signal: Signal) -> Result<Pid> {
-    let busiest = "select pid from pg_stat_activity where application_name = 'earmark'
+    let busiest = "select pid from pg_stat_activity where application_name ~ '^earmark/'
                    order by backend_xid is null, state <> 'active' limit 1";
     let mut struck = None;
     until("Earmark has a backend", async || {
@@ -122,7 +122,7 @@ async fn promote_from_behind(kind: Kind, length: Duration, cluster: &mut Cluster
     } else {
         // A cancelled wait reports success, with a warning that a psql script would not see.
         let cut_short = format!(
-            "select case when application_name = 'earmark' and pid % 2 = 0
+            "select case when application_name ~ '^earmark/' and pid % 2 = 0
                          then pg_cancel_backend(pid) else pg_terminate_backend(pid) end {waiting}"
         );
         let started = Instant::now();
