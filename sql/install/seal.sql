@@ -47,6 +47,6 @@ begin
 end
 $$;
 
--- Every install ends here, but for the views that an upgrade replaces.
+-- Every install ends here.
 select seal();
 select add_shop('default');

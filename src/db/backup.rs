@@ -1,5 +1,6 @@
 //! Writes and reads backups, which are in the custom format of `pg_dump`.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use tokio::process::Command;
 
 use super::embedded::find_tool;
-use super::migrate::{SQL_REVISION, check_server, is_installed, migrate};
+use super::migrate::{check_not_newer, check_server, is_installed, migrate};
 use super::target::Target;
 
 const INCOMING: &str = "earmark_incoming";
@@ -53,13 +54,28 @@ pub async fn read(target: &Target, path: &Path) -> Result<()> {
         run(list).await.with_context(|| format!("{} is not a backup, or needs a later Postgres", path.display()))?;
     ensure!(contents.contains(" TABLE DATA earmark_core installation "), "{} holds no Earmark", path.display());
 
+    let failed = || format!("cannot restore {}, and nothing has changed", path.display());
+    let revision = revision_in(restore.as_std().get_program(), open()?).await.with_context(failed)?;
+    check_not_newer(revision).with_context(failed)?;
+
     restore.args(["--single-transaction", "--no-owner", "--no-acl"]).stdin(open()?).stdout(Stdio::null());
-    run(restore).await.with_context(|| format!("cannot restore {}, and nothing has changed", path.display()))?;
+    run(restore).await.with_context(failed)?;
     // No checksum covers the text of a dump's functions, so they are installed afresh.
-    let forget = format!("update earmark_core.installation set sql_checksum = '' where sql_revision <= {SQL_REVISION}");
-    client.batch_execute(&forget).await?;
+    client.batch_execute("update earmark_core.installation set sql_checksum = ''").await?;
     drop(client);
     migrate(target).await
+}
+
+/// The revision of the Earmark whose data a backup holds.
+async fn revision_in(pg_restore: &OsStr, backup: File) -> Result<i32> {
+    let mut print = Command::new(pg_restore);
+    print.args(["--data-only", "--schema=earmark_core", "--table=installation", "--file=-"]);
+    print.stdin(backup).stdout(Stdio::piped());
+    let script = run(print).await?;
+    // It is the first number in the row, which pg_dump writes after a COPY or within an INSERT.
+    let row = script.split_once("FROM stdin;\n").or_else(|| script.split_once("VALUES")).map(|(_, row)| row);
+    row.and_then(|row| row.split(['\t', ',']).find_map(|value| value.trim().parse().ok()))
+        .context("it does not say which version made it")
 }
 
 /// Reads the backup into a new database of the same server, which takes the place of `target` only

@@ -1,4 +1,4 @@
-//! Starting up: the first time, several at once, and beside other releases.
+//! Starting up: the first time, and several at once.
 
 use futures_util::future::join_all;
 use nix::sys::signal::Signal;
@@ -51,31 +51,6 @@ async fn processes_that_start_at_once_migrate_once_and_make_one_key() {
     for (n, url) in urls.iter().enumerate() {
         Api::new(url, &keys[0]).put(&format!("/v1/items/{n}"), json!({})).await.expect(201);
     }
-}
-
-#[tokio::test]
-async fn an_older_binary_serves_a_newer_database_and_leaves_it_alone() {
-    let database = Database::new().await;
-    let sql = database.session().await;
-    let comment = "select obj_description('earmark.reserve'::regproc)";
-    sql.run(
-        "update earmark_core.installation set sql_revision = sql_revision + 1, sql_checksum = 'newer';
-             insert into earmark_core.migrations values (999, 'newer', '2999-01-01T00:00:00Z', '1');
-             comment on function earmark.reserve is 'newer'",
-    )
-    .await;
-    for args in [&[][..], &["--no-migrate"]] {
-        let (_process, api) = Process::serve(&database, args).await;
-        assert!(api.put("/v1/items/A", json!({})).await.status < 300);
-        api.post(RESERVE, unit("o", None, "A")).await.refused(409, "sold_out");
-        assert_eq!(sql.value(comment).await, "newer");
-    }
-
-    // The other way round, the functions are replaced.
-    sql.run("update earmark_core.installation set sql_revision = 0; delete from earmark_core.migrations where version = 999").await;
-    assert_eq!(earmark(&database, &["serve", "--no-migrate"]).await.0, 1);
-    assert_eq!(earmark(&database, &["migrate"]).await.0, 0);
-    assert_ne!(sql.value(comment).await, "newer");
 }
 
 #[tokio::test]

@@ -69,7 +69,7 @@ async fn it_notices_a_database_of_another_version() {
     assert_eq!(sql.value("select sql_checksum from earmark_core.installation").await, "older");
 
     sql.run("update earmark_core.installation set sql_revision = 999000000").await;
-    Diagnosis::of(&database.target, &[]).await.expect(&[("versions", "warn", "revision 999000000")]);
+    Diagnosis::of(&database.target, &[]).await.expect(&[("versions", "fail", "Earmark 999.0.0, which is newer")]);
 }
 
 #[tokio::test]

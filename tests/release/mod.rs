@@ -2,9 +2,10 @@
 
 mod answers;
 mod backups;
-mod crowd;
 mod dumps;
 mod moving;
+mod old_database;
+mod one_version;
 mod receiver;
 mod site;
 mod story;

@@ -52,7 +52,11 @@ impl Database {
 
     /// A superuser's, for what a test needs and Earmark does not: roles, extensions, others' backends.
     pub async fn admin(&self) -> Session {
-        Session::open(&self.server.nodes[0].with_database(&self.name)).await
+        Session::open(&self.as_admin()).await
+    }
+
+    pub fn as_admin(&self) -> Target {
+        self.server.nodes[0].with_database(&self.name)
     }
 }
 

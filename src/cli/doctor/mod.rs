@@ -15,7 +15,7 @@ use self::checks::{Check, OF_EARMARK, OF_POSTGRES};
 use super::database::DatabaseArgs;
 use super::exit::Fault;
 use super::output::{self, JsonArg};
-use crate::db::migrate::{SQL_REVISION, check_server, is_current};
+use crate::db::migrate::{Newer, check_server, is_current};
 
 /// Of one check. The rest are only counted.
 const MAX_FINDINGS: usize = 20;
@@ -81,9 +81,16 @@ async fn versions(client: &Client) -> Result<Finding> {
     if let Err(error) = check_server(client).await {
         return finding("fail", error.to_string(), Some("Give Earmark another database."));
     }
-    if !is_current(client).await? {
-        let advice = "Run `earmark migrate`. Until then, only Postgres itself can be checked.";
-        return finding("fail", "the database is not migrated for this version of Earmark".into(), Some(advice));
+    match is_current(client).await {
+        Ok(true) => {}
+        Ok(false) => {
+            let advice = "Run `earmark migrate`. Until then, only Postgres itself can be checked.";
+            return finding("fail", "the database is not migrated for this version of Earmark".into(), Some(advice));
+        }
+        Err(error) => {
+            let advice = "Use that version of Earmark, or a later one.";
+            return finding("fail", error.downcast::<Newer>()?.to_string(), Some(advice));
+        }
     }
     let sql = "select split_part(current_setting('server_version'), ' ', 1), sql_revision,
                       (select max(version) from earmark_core.migrations) from earmark_core.installation";
@@ -91,9 +98,6 @@ async fn versions(client: &Client) -> Result<Finding> {
     let (server, revision, migration): (&str, i32, i32) = (row.get(0), row.get(1), row.get(2));
     let earmark = env!("CARGO_PKG_VERSION");
     let detail = format!("Earmark {earmark} on Postgres {server}, migration {migration}, SQL revision {revision}");
-    if revision > SQL_REVISION {
-        return finding("warn", detail, Some("A newer Earmark has migrated this database. Upgrade this one too."));
-    }
     finding("ok", detail, None)
 }
 

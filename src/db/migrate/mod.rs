@@ -1,28 +1,26 @@
 //! Brings a database up to this binary: the migrations, then the functions and views of `sql/`.
 
 mod install;
-mod pause;
+mod older_processes;
 mod standing;
+mod waits;
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use tokio_postgres::{Client, Transaction};
 
 use self::standing::Standing;
-pub use self::standing::{SQL_REVISION, is_installed};
+pub use self::standing::{Newer, check_not_newer, is_installed};
 use super::target::Target;
 
 const LOCK: i64 = i64::from_be_bytes(*b"earmark\0");
-/// How long an upgrade goes on trying to get its locks.
-const PATIENCE: Duration = Duration::from_secs(300);
-/// Lets what queued behind a failed try through.
-const REST: Duration = Duration::from_millis(500);
+/// SQL callers take their locks in any order, so an installer can lose a deadlock to one.
+const MOST_TRIES: u32 = 3;
 const ANOTHER_BUILD: &str = "another build of this version of Earmark installed the database's functions, and \
     which is the newer cannot be told: run `earmark migrate` with the one that you want";
 
-/// Safe under load, when several processes start at once, and on a database that a newer release has
-/// migrated. It changes everything or nothing.
+/// It changes everything or nothing, and is safe when several processes start at once.
 pub async fn migrate(target: &Target) -> Result<()> {
     bring_up(target, true).await
 }
@@ -35,42 +33,47 @@ pub async fn migrate_if_older(target: &Target) -> Result<()> {
 async fn bring_up(target: &Target, replaces_builds: bool) -> Result<()> {
     let mut client = target.connect().await?;
     check_server(&client).await?;
-    let deadline = Instant::now() + PATIENCE;
+    if matches!(Standing::of(&client).await?, Standing::Current) && !standing::lacks_privileges(&client).await? {
+        return Ok(());
+    }
+    let mut tries = 1;
     loop {
-        match Standing::of(&client).await? {
-            Standing::Current if !standing::lacks_privileges(&client).await? => return Ok(()),
-            Standing::Older { migrations } => pause::outwait_holders(&client, !migrations.is_empty(), deadline).await?,
-            Standing::AnotherBuild if replaces_builds => pause::outwait_holders(&client, false, deadline).await?,
-            Standing::AnotherBuild | Standing::Current => {}
-        }
         match try_once(&mut client, replaces_builds).await {
-            Err(error) if pause::was_held_up(&error) && Instant::now() < deadline => {
-                tracing::info!("the upgrade did not get its locks in time, and will try again");
-                tokio::time::sleep(REST).await;
-            }
-            outcome => return outcome.context("cannot migrate the database"),
+            Ok(()) => return Ok(()),
+            Err(error) if waits::is_deadlock(&error) && tries < MOST_TRIES => tries += 1,
+            Err(error) => return Err(waits::explain(&client, error).await).context("cannot migrate the database"),
         }
     }
 }
 
 async fn try_once(client: &mut Client, replaces_builds: bool) -> Result<()> {
     let transaction = begin(client).await?;
-    let migrations = match Standing::of(&transaction).await? {
-        Standing::Older { migrations } => migrations,
-        Standing::AnotherBuild if replaces_builds => Vec::new(),
-        Standing::AnotherBuild => bail!(ANOTHER_BUILD),
+    let started = Instant::now();
+    match Standing::of(&transaction).await? {
+        Standing::Empty { migrations } => install::create(&transaction, &migrations).await?,
+        Standing::Older { migrations } => {
+            waits::bound(&transaction).await?;
+            older_processes::wait_until_gone(&transaction).await?;
+            install::replace(&transaction, &migrations).await?;
+            older_processes::check_still_gone(&transaction).await?;
+        }
+        Standing::AnotherBuild => {
+            ensure!(replaces_builds, ANOTHER_BUILD);
+            waits::bound(&transaction).await?;
+            install::replace(&transaction, &[]).await?;
+        }
         Standing::Current => {
             if standing::lacks_privileges(&transaction).await? {
+                waits::bound(&transaction).await?;
                 install::seal(&transaction).await?;
                 tracing::info!("set the privileges of functions and grantees again");
             }
             return Ok(transaction.commit().await?);
         }
-    };
-    let paused_at = install::upgrade(&transaction, &migrations).await?;
+    }
     transaction.commit().await?;
-    let paused_ms = paused_at.elapsed().as_millis() as u64;
-    tracing::info!(sql_revision = SQL_REVISION, migrations = migrations.len(), paused_ms, "migrated the database");
+    let took_ms = started.elapsed().as_millis() as u64;
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), took_ms, "migrated the database");
     Ok(())
 }
 
@@ -78,7 +81,9 @@ async fn try_once(client: &mut Client, replaces_builds: bool) -> Result<()> {
 pub async fn check_migrated(target: &Target) -> Result<()> {
     let client = target.connect().await?;
     match Standing::of(&client).await? {
-        Standing::Older { .. } => bail!("the database has not been migrated for this version: run `earmark migrate`"),
+        Standing::Empty { .. } | Standing::Older { .. } => {
+            bail!("the database has not been migrated for this version: run `earmark migrate`")
+        }
         Standing::AnotherBuild => bail!(ANOTHER_BUILD),
         Standing::Current if standing::lacks_privileges(&client).await? => {
             tracing::warn!("privileges are missing, as after a restore: run `earmark migrate`");
@@ -88,6 +93,7 @@ pub async fn check_migrated(target: &Target) -> Result<()> {
     Ok(())
 }
 
+/// Fails with `Newer` on a later release's database.
 pub async fn is_current(client: &Client) -> Result<bool> {
     match Standing::of(client).await {
         Err(error) if error.is::<standing::Diverged>() => Ok(false),

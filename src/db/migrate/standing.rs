@@ -1,6 +1,6 @@
 //! How a database stands to this binary.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use refinery::Migration;
 use tokio_postgres::GenericClient;
 
@@ -11,8 +11,7 @@ mod embedded {
 pub const SQL: &str = include_str!(concat!(env!("OUT_DIR"), "/install.sql"));
 pub const SQL_CHECKSUM: &str = env!("SQL_CHECKSUM");
 
-/// The package's version as one number, so that no release can forget to raise it. A lower revision
-/// never replaces a higher one.
+/// The package's version as one number, so that no release can forget to raise it.
 pub const SQL_REVISION: i32 = part(env!("CARGO_PKG_VERSION_MAJOR")) * 1_000_000
     + part(env!("CARGO_PKG_VERSION_MINOR")) * 1000
     + part(env!("CARGO_PKG_VERSION_PATCH"));
@@ -25,11 +24,13 @@ const fn part(digits: &str) -> i32 {
 }
 
 pub enum Standing {
-    /// Empty, or an earlier release's.
+    /// It holds no Earmark.
+    Empty { migrations: Vec<Migration> },
+    /// An earlier release's.
     Older { migrations: Vec<Migration> },
     /// The same version and tables, with another text of `sql/`. No two releases are like that.
     AnotherBuild,
-    /// This binary's, or a later release's.
+    /// This binary's.
     Current,
 }
 
@@ -37,35 +38,40 @@ pub enum Standing {
 #[error("the database's migration V{0} is not this build's: an unreleased build made it, and it cannot be upgraded")]
 pub struct Diverged(i32);
 
+#[derive(Debug, thiserror::Error)]
+#[error("the data is that of Earmark {}.{}.{}, which is newer than this one ({})",
+        .0 / 1_000_000, .0 / 1000 % 1000, .0 % 1000, env!("CARGO_PKG_VERSION"))]
+pub struct Newer(i32);
+
+pub fn check_not_newer(revision: i32) -> Result<(), Newer> {
+    if revision > SQL_REVISION { Err(Newer(revision)) } else { Ok(()) }
+}
+
 impl Standing {
     pub async fn of(client: &impl GenericClient) -> Result<Self> {
         let mut migrations = embedded::migrations::runner().get_migrations().clone();
         migrations.sort();
         if !is_installed(client).await? {
-            return Ok(Self::Older { migrations });
+            return Ok(Self::Empty { migrations });
         }
         let query = "select i.sql_revision, i.sql_checksum, m.versions, m.checksums
                      from earmark_core.installation i,
-                          (select array_agg(version) as versions, array_agg(checksum::text) as checksums
+                          (select array_agg(version::integer) as versions, array_agg(checksum::text) as checksums
                            from earmark_core.migrations) m";
         let row = client.query_typed_one(query, &[]).await?;
         let (revision, installed): (i32, &str) = (row.try_get(0)?, row.try_get(1)?);
         let (versions, checksums): (Vec<i32>, Vec<&str>) = (row.try_get(2)?, row.try_get(3)?);
-        if revision > SQL_REVISION {
-            return Ok(Self::Current);
-        }
+        check_not_newer(revision).context("this Earmark cannot use the database")?;
 
-        let mut has_later_tables = false;
         for (version, checksum) in versions.into_iter().zip(checksums) {
             match migrations.iter().position(|migration| migration.version() == version) {
                 Some(index) if migrations[index].checksum().to_string() == checksum => drop(migrations.remove(index)),
-                None if revision == SQL_REVISION => has_later_tables = true,
                 _ => return Err(Diverged(version).into()),
             }
         }
         Ok(if revision < SQL_REVISION || !migrations.is_empty() {
             Self::Older { migrations }
-        } else if has_later_tables || installed == SQL_CHECKSUM {
+        } else if installed == SQL_CHECKSUM {
             Self::Current
         } else {
             Self::AnotherBuild

@@ -1,4 +1,5 @@
-//! The public surface, as sorted lines in `recorded.txt`. A line that is recorded holds for ever.
+//! The public surface, as sorted lines in `recorded.txt`. A line leaves only by hand, with its step in
+//! CHANGELOG.md.
 //!
 //! A line that says `X requires Y` is the exception. It may go, but may not come where X is recorded.
 
@@ -64,7 +65,7 @@ async fn what_is_recorded_still_holds_and_additions_are_recorded() {
     let unrecorded: Vec<&str> = now.symmetric_difference(&recorded).map(String::as_str).collect();
     assert!(
         unrecorded.is_empty(),
-        "{}\nTo promise these for ever: EARMARK_TEST_RECORD=1 cargo test --all-features --test suite release::surface",
+        "{}\nTo promise these: EARMARK_TEST_RECORD=1 cargo test --all-features --test suite release::surface",
         unrecorded.join("\n")
     );
 
