@@ -37,8 +37,8 @@ pub async fn fingerprint(sql: &Session) -> Value {
     sql.value(
         "select md5(concat(
              (select i::text from earmark_core.installation i), (select count(*) from earmark_core.migrations),
-             array(select p.xmin::text from pg_proc p where p.pronamespace::regnamespace::text ~ '^earmark' order by oid),
-             array(select v.definition from pg_views v where v.schemaname ~ '^earmark' order by schemaname, viewname)))",
+             array(select xmin::text from pg_proc where pronamespace::regnamespace::text ~ '^earmark' order by oid),
+             array(select definition from pg_views where schemaname ~ '^earmark' order by schemaname, viewname)))",
     )
     .await
 }

@@ -70,7 +70,7 @@ async fn what_is_in_the_way_is_named_and_nothing_changes() {
             "drop table public.mine",
         ),
         (
-            "create function public.mine() returns bigint language sql return (select count(*) from earmark_core.stock)",
+            "create function public.mine() returns bigint language sql return (select sum(1) from earmark_core.stock)",
             "function public.mine() uses earmark_core.stock",
             "drop function public.mine",
         ),
