@@ -6,6 +6,7 @@ mod load;
 mod options;
 mod report;
 mod rivals;
+mod sample;
 mod stage;
 mod workloads;
 
@@ -28,7 +29,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     let outcome = match std::env::args().nth(1).as_deref() {
         Some(rivals::COMMAND) => rivals::main(),
-        _ => Options::from_command_line().map_or(Ok(()), benchmark),
+        _ => Options::from_command_line(&workloads::names()).map_or(Ok(()), benchmark),
     };
     outcome.map_or_else(
         |error| {
@@ -60,9 +61,9 @@ async fn benchmark(options: Options) -> Result<()> {
 
 async fn run_workloads(stage: &Stage) -> Result<()> {
     let machine = stage.describe_machine().await?;
-    let mut report = Report::open(&stage.options.output_dir(), machine)?;
+    let mut report = Report::open(&stage.options.output_dir(), machine, workloads::names())?;
     let mut failed = Vec::new();
-    for workload in stage.options.workloads() {
+    for workload in workloads::chosen(&stage.options.workloads) {
         eprintln!("{}:", workload.name);
         let started = Instant::now();
         match (workload.run)(stage).await {

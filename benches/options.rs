@@ -3,19 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::Parser;
 use clap::builder::PossibleValuesParser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::contender::Contender;
-use crate::workloads::{self, Workload};
 
 /// Compares Earmark with the other ways to run a flash sale.
 #[derive(Parser)]
 #[command(bin_name = "cargo bench --")]
 pub struct Options {
     /// The workloads to run [default: the comparison, without stored]
-    #[arg(value_parser = PossibleValuesParser::new(workloads::ALL.iter().map(|w| w.name)))]
-    workloads: Vec<String>,
+    pub workloads: Vec<String>,
 
     /// Run only these contenders, in the workloads that compare several
     #[arg(long, value_delimiter = ',')]
@@ -57,16 +55,12 @@ fn setting(text: &str) -> Result<(String, String), &'static str> {
 
 impl Options {
     /// `None` where `cargo test` runs this binary in passing, with arguments meant for others.
-    pub fn from_command_line() -> Option<Self> {
-        let is_workload = |word: &str| workloads::ALL.iter().any(|w| w.name == word);
-        let is_meant = std::env::args().any(|word| word == "--bench" || is_workload(&word));
-        is_meant.then(Self::parse)
-    }
-
-    pub fn workloads(&self) -> impl Iterator<Item = &'static Workload> {
-        workloads::ALL.iter().filter(|workload| {
-            self.workloads.iter().any(|name| name == workload.name)
-                || (self.workloads.is_empty() && workload.by_default)
+    pub fn from_command_line(workloads: &[&'static str]) -> Option<Self> {
+        let is_meant = std::env::args().any(|word| word == "--bench" || workloads.contains(&word.as_str()));
+        is_meant.then(|| {
+            let names = PossibleValuesParser::new(workloads.iter().copied());
+            let matches = Self::command().mut_arg("workloads", |arg| arg.value_parser(names)).get_matches();
+            Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
         })
     }
 

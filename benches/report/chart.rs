@@ -1,7 +1,7 @@
 //! Draws each workload's rates as bars: the median, with a line across the range of the rounds.
 
 use super::{Section, grouped};
-use crate::comparison::Series;
+use crate::sample::Series;
 
 const WIDTH: f64 = 780.0;
 const BARS_START: f64 = 250.0;

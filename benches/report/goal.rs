@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::section::ranged;
-use crate::comparison::Spread;
+use crate::sample::Spread;
 
 #[derive(Serialize, Deserialize)]
 pub struct Goal {

@@ -11,7 +11,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::workloads;
 pub use goal::Goal;
 pub use section::{Section, Table, grouped, millis};
 
@@ -26,13 +25,15 @@ struct Entry {
 pub struct Report {
     dir: PathBuf,
     machine: String,
+    /// Every workload's name, in the order of the report.
+    order: Vec<&'static str>,
     /// The latest result of each workload, from this run or an earlier one.
     entries: BTreeMap<String, Entry>,
     measured_now: Vec<&'static str>,
 }
 
 impl Report {
-    pub fn open(dir: &Path, machine: String) -> Result<Self> {
+    pub fn open(dir: &Path, machine: String, order: Vec<&'static str>) -> Result<Self> {
         let path = dir.join("results.json");
         let entries = match std::fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => BTreeMap::new(),
@@ -40,7 +41,7 @@ impl Report {
                 .with_context(|| format!("cannot add to {}; delete it", path.display()))?,
         };
         println!("{machine}\n");
-        Ok(Self { dir: dir.to_owned(), machine, entries, measured_now: Vec::new() })
+        Ok(Self { dir: dir.to_owned(), machine, order, entries, measured_now: Vec::new() })
     }
 
     /// Saves at once, so that an interrupted run keeps what it finished.
@@ -50,8 +51,7 @@ impl Report {
         self.entries.insert(name.to_owned(), entry);
         self.measured_now.push(name);
 
-        let names = workloads::ALL.iter().map(|workload| workload.name);
-        let sections = self.sections(names);
+        let sections = self.sections(self.order.iter().copied());
         let mut markdown = format!("{}\n\n{}", self.machine, goals(&sections));
         markdown.extend(sections.iter().map(|(name, one)| one.markdown(name)));
         let json = serde_json::to_string_pretty(&self.entries)?;

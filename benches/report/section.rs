@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Goal;
-use crate::comparison::{Series, Spread};
+use crate::sample::{Series, Spread};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Section {

@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::Stage;
-use crate::comparison::Spread;
+use crate::sample::Spread;
 
 impl Stage {
     pub async fn describe_machine(&self) -> Result<String> {

@@ -5,6 +5,7 @@ mod machine;
 mod process;
 mod redis;
 mod shop;
+mod turn;
 
 use std::cell::Cell;
 use std::process::Command;
@@ -20,6 +21,7 @@ use tempfile::TempDir;
 use crate::contender::{Contender, Store};
 use crate::options::Options;
 pub use shop::{PLENTY, Shop};
+pub use turn::Turn;
 
 /// Enough for 10,000 connections, at either end.
 const OPEN_FILES: u64 = 16_384;

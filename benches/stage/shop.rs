@@ -12,13 +12,13 @@ use tokio_postgres::Client;
 
 use super::process::Server;
 use super::redis::RedisServer;
-use super::{Stage, wait_until};
-use crate::comparison::{Sample, Turn};
+use super::{Stage, Turn, wait_until};
 use crate::contender::{Contender, Store};
 use crate::load::traffic::{Offer, OrderId, Orders, Sku, Traffic};
 use crate::load::{API_KEY, Crowd, Tally};
 use crate::rivals::redis::{buyers_key, order_key, stock_key};
 use crate::rivals::{self, pipeline};
+use crate::sample::Sample;
 
 /// More units than any run can sell.
 pub const PLENTY: i32 = 400_000_000;

@@ -3,11 +3,12 @@
 use anyhow::Result;
 
 use super::CONNECTIONS;
-use crate::comparison::{self, Sample, Turn, ratio};
+use crate::comparison::{self, ratio};
 use crate::contender::Contender::{AdvisoryLock, ConditionalUpdate, Earmark, ForUpdate};
 use crate::load::traffic::carts;
 use crate::report::{Goal, Section, grouped};
-use crate::stage::{Shop, Stage};
+use crate::sample::Sample;
+use crate::stage::{Shop, Stage, Turn};
 
 pub async fn run(stage: &Stage) -> Result<Section> {
     let items = stage.options.size(50_000, 1000);

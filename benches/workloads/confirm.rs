@@ -3,12 +3,13 @@
 use anyhow::Result;
 
 use super::CONNECTIONS;
-use crate::comparison::{self, Sample, Turn, ratio};
+use crate::comparison::{self, ratio};
 use crate::contender::Contender::{self, ConditionalUpdate, Earmark};
 use crate::contender::Store;
 use crate::load::traffic::{Call, Goods, HOT, Orders, Traffic};
 use crate::report::{Goal, Section};
-use crate::stage::{PLENTY, Shop, Stage};
+use crate::sample::Sample;
+use crate::stage::{PLENTY, Shop, Stage, Turn};
 
 pub async fn run(stage: &Stage) -> Result<Section> {
     let mut able = Contender::DESIGNS.to_vec();

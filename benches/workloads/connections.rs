@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use crate::comparison::{Sample, Spread};
 use crate::load::traffic::{HOT, holds};
 use crate::report::{Goal, Section, Table, grouped, millis};
+use crate::sample::{Sample, Spread};
 use crate::stage::{PLENTY, Shop, Stage};
 
 pub async fn run(stage: &Stage) -> Result<Section> {

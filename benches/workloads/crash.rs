@@ -5,11 +5,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::CONNECTIONS;
-use crate::comparison::Turn;
 use crate::contender::Contender::{self, Earmark};
 use crate::load::traffic::{HOT, holds};
 use crate::report::{Goal, Section, Table, grouped};
-use crate::stage::{PLENTY, Shop, Stage};
+use crate::stage::{PLENTY, Shop, Stage, Turn};
 
 pub async fn run(stage: &Stage) -> Result<Section> {
     let mut table = Table::new(&["", "holds answered", "lost", "survives"]);

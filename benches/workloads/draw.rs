@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use crate::comparison::Spread;
 use crate::load::traffic::{Call, HOT, Offer};
 use crate::report::{Goal, Section, Table, grouped, millis};
+use crate::sample::Spread;
 use crate::stage::{Shop, Stage, wait_until};
 
 const SHORT: Offer = Offer { sale: "short", ..HOT };

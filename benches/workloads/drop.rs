@@ -5,11 +5,12 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::CONNECTIONS;
-use crate::comparison::{self, Sample, Turn, ratio};
+use crate::comparison::{self, ratio};
 use crate::contender::Contender::{self, Earmark, Lua, LuaFsync};
 use crate::load::traffic::{HOT, Offer, Traffic, holds, rush};
 use crate::report::{Goal, Section, grouped};
-use crate::stage::{PLENTY, Shop, Stage};
+use crate::sample::Sample;
+use crate::stage::{PLENTY, Shop, Stage, Turn};
 
 /// Warms a server up without touching the units of the drop.
 const REHEARSAL: Offer = Offer { sale: "rehearsal", sku: "SOCK-1" };

@@ -4,11 +4,11 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{CONNECTIONS, hot};
-use crate::comparison::{Series, Turn};
 use crate::contender::Contender::Earmark;
 use crate::load::traffic::{HOT, holds};
 use crate::report::{Goal, Section};
-use crate::stage::{Shop, Stage};
+use crate::sample::Series;
+use crate::stage::{Shop, Stage, Turn};
 
 const UNITS: i32 = 1000;
 

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use super::CONNECTIONS;
-use crate::comparison::{Sample, Spread};
 use crate::load::traffic::{HOT, Offer, holds};
 use crate::report::{Goal, Section, Table, grouped, millis};
+use crate::sample::{Sample, Spread};
 use crate::stage::{PLENTY, Shop, Stage, wait_until};
 
 const ABANDONED: Offer = Offer { sale: "abandoned", ..HOT };

@@ -8,10 +8,10 @@ use chrono::{DateTime, Utc};
 use serde::Deserialize;
 
 use super::CONNECTIONS;
-use crate::comparison::Spread;
 use crate::load::API_KEY;
 use crate::load::traffic::{HOT, Traffic, holds};
 use crate::report::{Goal, Section, Table, grouped, millis};
+use crate::sample::Spread;
 use crate::stage::{PLENTY, Shop, Stage};
 
 /// A stretch of holds, with one reader following it.

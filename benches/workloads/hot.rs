@@ -3,11 +3,12 @@
 use anyhow::Result;
 
 use super::CONNECTIONS;
-use crate::comparison::{self, Sample, Turn, ratio};
+use crate::comparison::{self, ratio};
 use crate::contender::Contender::{self, Ceiling, ConditionalUpdate, Earmark, LuaFsync, Pipeline};
 use crate::load::traffic::{HOT, holds};
 use crate::report::{Goal, Section};
-use crate::stage::{PLENTY, Shop, Stage};
+use crate::sample::Sample;
+use crate::stage::{PLENTY, Shop, Stage, Turn};
 
 pub async fn run(stage: &Stage) -> Result<Section> {
     let all = [&Contender::DESIGNS[..], &[Ceiling]].concat();

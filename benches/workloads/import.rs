@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use reqwest::Method;
 
-use crate::comparison::{Sample, Spread};
 use crate::load::Crowd;
 use crate::load::traffic::{Sku, carts};
 use crate::report::{Goal, Section, Table, grouped, millis};
+use crate::sample::{Sample, Spread};
 use crate::stage::{Shop, Stage};
 
 const ITEMS_ON_SALE: u32 = 1000;

@@ -32,7 +32,7 @@ const CONNECTIONS: usize = 256;
 
 pub struct Workload {
     pub name: &'static str,
-    pub by_default: bool,
+    by_default: bool,
     pub run: fn(&Stage) -> LocalBoxFuture<'_, Result<Section>>,
 }
 
@@ -42,7 +42,7 @@ macro_rules! workload {
     };
 }
 
-pub const ALL: &[Workload] = &[
+const ALL: &[Workload] = &[
     workload!(hot, by_default: true),
     workload!(scarce, by_default: true),
     workload!(crash, by_default: true),
@@ -64,3 +64,12 @@ pub const ALL: &[Workload] = &[
     workload!(feed, by_default: false),
     workload!(soak, by_default: false),
 ];
+
+pub fn names() -> Vec<&'static str> {
+    ALL.iter().map(|workload| workload.name).collect()
+}
+
+/// Those that are named, or the usual ones where none is.
+pub fn chosen(names: &[String]) -> impl Iterator<Item = &'static Workload> {
+    ALL.iter().filter(|one| names.iter().any(|name| name == one.name) || (names.is_empty() && one.by_default))
+}

@@ -7,10 +7,10 @@ use anyhow::Result;
 
 use super::CONNECTIONS;
 use super::drop::{Size, UNTIL_DONE, warm_up};
-use crate::comparison::Spread;
 use crate::load::Crowd;
 use crate::load::traffic::{Call, HOT, Offer, carts};
 use crate::report::{Goal, Section, Table, millis};
+use crate::sample::Spread;
 use crate::stage::{PLENTY, Shop, Stage};
 
 /// The payers hold the very item that the drop rushes.

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::comparison::{Sample, Spread};
 use crate::load::open::{Arrivals, Offered};
 use crate::load::traffic::{Call, HOT, Offer, Traffic, carts, holds};
 use crate::load::{Crowd, Tally};
 use crate::report::{Goal, Section, Table, grouped, millis};
+use crate::sample::{Sample, Spread};
 use crate::stage::{PLENTY, Shop, Stage};
 
 /// Enough to fill every batch.

@@ -4,11 +4,10 @@ use anyhow::{Context, Result};
 
 use super::CONNECTIONS;
 use super::drop::{UNTIL_DONE, warm_up};
-use crate::comparison::Turn;
 use crate::contender::Contender::{self, Earmark};
 use crate::load::traffic::{HOT, rush};
 use crate::report::{Goal, Section, Table, grouped};
-use crate::stage::{Shop, Stage};
+use crate::stage::{Shop, Stage, Turn};
 
 pub async fn run(stage: &Stage) -> Result<Section> {
     let (units, buyers) = stage.options.size((500, 3000), (100, 1000));

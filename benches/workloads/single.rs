@@ -6,13 +6,13 @@ use super::hot;
 use crate::comparison::{self, ratio};
 use crate::contender::Contender::{self, ConditionalUpdate, Earmark, LuaFsync};
 use crate::report::{Goal, Section};
-use crate::stage::Stage;
+use crate::stage::{Stage, Turn};
 
 pub async fn run(stage: &Stage) -> Result<Section> {
     let usual = [Earmark, ConditionalUpdate, LuaFsync];
     let contenders = stage.contenders(&usual, &Contender::DESIGNS);
     // A lone caller is served best by one connection that stays warm.
-    let play = async |turn| hot::play(stage, comparison::Turn { pool: 1, ..turn }, 1).await;
+    let play = async |turn| hot::play(stage, Turn { pool: 1, ..turn }, 1).await;
     let rates = comparison::untuned(stage, &contenders, play).await?;
     let measured = ratio(&rates, Earmark, ConditionalUpdate);
     let goal = Goal::ratio("rate ÷ conditional update", measured);

@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::CONNECTIONS;
-use crate::comparison::{Sample, Spread};
 use crate::load::traffic::{Call, Goods, HOT, Orders, Traffic};
 use crate::report::{Goal, Section, Table, grouped, millis};
+use crate::sample::{Sample, Spread};
 use crate::stage::{PLENTY, Shop, Stage};
 
 const ABANDONED_SECONDS: u32 = 2;

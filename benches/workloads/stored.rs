@@ -5,9 +5,9 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::CONNECTIONS;
-use crate::comparison::{Sample, Series};
 use crate::load::traffic::{BuyerId, HOT, OrderId, holds};
 use crate::report::{Goal, Section, grouped};
+use crate::sample::{Sample, Series};
 use crate::stage::{PLENTY, Shop, Stage};
 
 /// Longer than the fill and the rounds together.

@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 use reqwest::Method;
 use serde_json::json;
 
-use crate::comparison::Spread;
 use crate::load::traffic::{Call, HOT};
 use crate::report::{Goal, Section, Table, grouped};
+use crate::sample::Spread;
 use crate::stage::{Shop, Stage};
 
 const WAIT_SECONDS: u8 = 30;

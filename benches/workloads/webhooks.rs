@@ -14,9 +14,9 @@ use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::CONNECTIONS;
-use crate::comparison::{Series, Spread};
 use crate::load::traffic::{HOT, holds};
 use crate::report::{Goal, Section, Table, grouped};
+use crate::sample::{Series, Spread};
 use crate::stage::{PLENTY, Shop, Stage, wait_until};
 
 /// Longer than the fill and the rounds together.

@@ -1,0 +1,29 @@
+//! One contender's turn.
+
+use std::time::Duration;
+
+use super::Stage;
+use crate::contender::Contender;
+
+#[derive(Clone, Copy)]
+pub struct Turn {
+    pub contender: Contender,
+    pub pool: usize,
+    pub warm_up: Duration,
+    pub duration: Duration,
+    /// A short turn that only serves to choose the pool.
+    pub is_sweep: bool,
+}
+
+impl Turn {
+    pub fn untuned(stage: &Stage, contender: Contender) -> Self {
+        let options = &stage.options;
+        Self {
+            contender,
+            pool: options.pool.map_or(contender.untuned_pool(), usize::from),
+            warm_up: Duration::from_millis(options.size(500, 100)),
+            duration: options.duration(2),
+            is_sweep: false,
+        }
+    }
+}
