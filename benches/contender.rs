@@ -98,6 +98,11 @@ impl Contender {
         }
     }
 
+    /// Whether the design is known to be wrong, and is here to show it.
+    pub fn oversells(self) -> bool {
+        matches!(self, Self::ReadThenWrite | Self::GetThenDecr)
+    }
+
     /// The numbers of connections to its store that a rival is tried with.
     pub fn pool_sizes(self) -> &'static [usize] {
         match self.store() {

@@ -1,7 +1,7 @@
 //! Prints each workload's result, and merges it into the files of earlier runs.
 
 mod chart;
-mod goal;
+mod figure;
 mod section;
 
 use std::collections::BTreeMap;
@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-pub use goal::Goal;
+pub use figure::Figure;
 pub use section::{Section, Table, grouped, millis};
 
 #[derive(Serialize, Deserialize)]
@@ -52,7 +52,7 @@ impl Report {
         self.measured_now.push(name);
 
         let sections = self.sections(self.order.iter().copied());
-        let mut markdown = format!("{}\n\n{}", self.machine, goals(&sections));
+        let mut markdown = format!("{}\n\n{}", self.machine, summary(&sections));
         markdown.extend(sections.iter().map(|(name, one)| one.markdown(name)));
         let json = serde_json::to_string_pretty(&self.entries)?;
         std::fs::write(self.dir.join("results.json"), json + "\n")?;
@@ -64,7 +64,7 @@ impl Report {
     pub fn print_summary(&self) {
         if self.measured_now.len() > 1 {
             let sections = self.sections(self.measured_now.iter().copied());
-            print!("{}", goals(&sections));
+            print!("{}", summary(&sections));
         }
         if !self.measured_now.is_empty() {
             let dir = self.dir.display();
@@ -78,12 +78,12 @@ impl Report {
     }
 }
 
-fn goals(sections: &[(&str, &Section)]) -> String {
-    let mut table = Table::new(&["workload", "figure", "measured", "floor", "aim"]);
+fn summary(sections: &[(&str, &Section)]) -> String {
+    let mut table = Table::new(&["workload", "figure", "measured"]);
     for (name, section) in sections {
-        for goal in &section.goals {
-            table.push(std::iter::once(format!("`{name}`")).chain(goal.cells()));
+        for cells in section.figures.iter().filter_map(Figure::cells) {
+            table.push(std::iter::once(format!("`{name}`")).chain(cells));
         }
     }
-    format!("### Floors and aims\n\n{}", table.markdown())
+    format!("### Summary\n\n{}", table.markdown())
 }

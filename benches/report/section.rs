@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Goal;
+use super::Figure;
 use crate::sample::{Series, Spread};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -14,14 +14,14 @@ pub struct Section {
     pub rates: Vec<Series>,
     /// Any other figures.
     pub table: Table,
-    pub goals: Vec<Goal>,
+    pub figures: Vec<Figure>,
 }
 
 impl Section {
     pub(super) fn markdown(&self, name: &str) -> String {
-        let mut goals = Table::new(&["figure", "measured", "floor", "aim"]);
-        self.goals.iter().for_each(|goal| goals.push(goal.cells()));
-        let tables = [&self.rate_table(), &self.table, &goals].map(Table::markdown);
+        let mut figures = Table::new(&["figure", "measured"]);
+        self.figures.iter().filter_map(Figure::cells).for_each(|cells| figures.push(cells));
+        let tables = [&self.rate_table(), &self.table, &figures].map(Table::markdown);
         let Self { title, method, .. } = self;
         format!("### {title} (`{name}`)\n\n{method}\n\n{}", tables.concat())
     }

@@ -6,7 +6,7 @@ use super::CONNECTIONS;
 use crate::comparison::{self, ratio};
 use crate::contender::Contender::{AdvisoryLock, ConditionalUpdate, Earmark, ForUpdate};
 use crate::load::traffic::carts;
-use crate::report::{Goal, Section, grouped};
+use crate::report::{Figure, Section, grouped};
 use crate::sample::Sample;
 use crate::stage::{Shop, Stage, Turn};
 
@@ -17,7 +17,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     let play = async |turn| play(stage, turn, items).await;
     let rates = comparison::tuned(stage, &contenders, play).await?;
     let measured = ratio(&rates, Earmark, ConditionalUpdate);
-    let goal = Goal::ratio("rate ÷ one transaction per cart", measured);
+    let figure = Figure::ratio("rate ÷ one transaction per cart", measured);
     Ok(Section {
         title: "Carts from a large catalogue".into(),
         method: format!(
@@ -25,7 +25,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
              connections. The rival takes a cart in one call and one transaction.",
             grouped(items.into())
         ),
-        goals: vec![goal.floor(2.0).aim(4.0)],
+        figures: vec![figure],
         rates,
         ..Section::default()
     })

@@ -7,7 +7,7 @@ use crate::comparison::{self, ratio};
 use crate::contender::Contender::{self, ConditionalUpdate, Earmark};
 use crate::contender::Store;
 use crate::load::traffic::{Call, Goods, HOT, Orders, Traffic};
-use crate::report::{Goal, Section};
+use crate::report::{Figure, Section};
 use crate::sample::Sample;
 use crate::stage::{PLENTY, Shop, Stage, Turn};
 
@@ -17,14 +17,14 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     let contenders = stage.contenders(&[Earmark, ConditionalUpdate], &able);
     let rates = comparison::tuned(stage, &contenders, async |turn| play(stage, turn).await).await?;
     let measured = ratio(&rates, Earmark, ConditionalUpdate);
-    let goal = Goal::ratio("rate ÷ conditional update", measured);
+    let figure = Figure::ratio("rate ÷ conditional update", measured);
     Ok(Section {
         title: "Hold, then confirm".into(),
         method: format!(
             "Each of {CONNECTIONS} connections holds one unit of one hot item, then confirms it \
              with a payment. Both calls count. The rival's confirm updates only the order's row."
         ),
-        goals: vec![goal.floor(4.0).aim(8.0)],
+        figures: vec![figure],
         rates,
         ..Section::default()
     })

@@ -7,12 +7,11 @@ use anyhow::{Context, Result, ensure};
 use super::CONNECTIONS;
 use crate::contender::Contender::{self, Earmark};
 use crate::load::traffic::{HOT, holds};
-use crate::report::{Goal, Section, Table, grouped};
+use crate::report::{Section, Table, grouped};
 use crate::stage::{PLENTY, Shop, Stage, Turn};
 
 pub async fn run(stage: &Stage) -> Result<Section> {
     let mut table = Table::new(&["", "holds answered", "lost", "survives"]);
-    let mut earmarks_losses = None;
     for contender in stage.contenders(&Contender::DESIGNS, &Contender::DESIGNS) {
         for _ in 0..stage.options.rounds(1) {
             let (answered, lost) = play(stage, contender).await.context(contender.label())?;
@@ -22,9 +21,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
                 grouped(lost as f64),
                 if lost == 0 { "yes" } else { "no" }.to_owned(),
             ]);
-            if contender == Earmark {
-                *earmarks_losses.get_or_insert(0) += lost as u64;
-            }
+            ensure!(contender != Earmark || lost == 0, "Earmark lost {lost} of {answered} answered holds");
         }
     }
     Ok(Section {
@@ -35,7 +32,6 @@ pub async fn run(stage: &Stage) -> Result<Section> {
                  (`appendfsync everysec`) can lose what Postgres does not have yet."
             .into(),
         table,
-        goals: vec![Goal::none_of("answered holds lost", earmarks_losses)],
         ..Section::default()
     })
 }

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use crate::load::traffic::{Call, HOT, Offer};
-use crate::report::{Goal, Section, Table, grouped, millis};
+use crate::report::{Figure, Section, Table, grouped, millis};
 use crate::sample::Spread;
 use crate::stage::{Shop, Stage, wait_until};
 
@@ -50,9 +50,9 @@ pub async fn run(stage: &Stage) -> Result<Section> {
              {LEAVE_EVERY} leaves, and one connection reads scattered positions over HTTP. Last, the sale is ended."
         ),
         table,
-        goals: vec![
-            Goal::at_most("drawn in", "s", Some(Spread::of([drawn_in.as_secs_f64()]))).floor(10.0),
-            Goal::at_most("reading a position, long line ÷ short", "×", Some(slowdown)),
+        figures: vec![
+            Figure::new("drawn in", "s", Some(Spread::of([drawn_in.as_secs_f64()]))),
+            Figure::new("reading a position, long line ÷ short", "×", Some(slowdown)),
         ],
         ..Section::default()
     })

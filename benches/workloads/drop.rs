@@ -8,7 +8,7 @@ use super::CONNECTIONS;
 use crate::comparison::{self, ratio};
 use crate::contender::Contender::{self, Earmark, Lua, LuaFsync};
 use crate::load::traffic::{HOT, Offer, Traffic, holds, rush};
-use crate::report::{Goal, Section, grouped};
+use crate::report::{Figure, Section, grouped};
 use crate::sample::Sample;
 use crate::stage::{PLENTY, Shop, Stage, Turn};
 
@@ -38,7 +38,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     let contenders = stage.contenders(&[Earmark, Lua, LuaFsync], &Contender::DESIGNS);
     let rates = comparison::tuned(stage, &contenders, async |turn| play(stage, turn).await).await?;
     let measured = ratio(&rates, Earmark, Lua);
-    let goal = Goal::ratio("rate ÷ Lua with nothing on disk", measured);
+    let figure = Figure::ratio("rate ÷ Lua with nothing on disk", measured);
     let size = Size::of(stage);
     Ok(Section {
         title: "A drop".into(),
@@ -48,7 +48,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
             grouped(size.units.into()),
             grouped(size.buyers as f64),
         ),
-        goals: vec![goal.floor(0.9).aim(1.2)],
+        figures: vec![figure],
         rates,
         ..Section::default()
     })

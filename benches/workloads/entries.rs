@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{CONNECTIONS, hot};
 use crate::contender::Contender::Earmark;
 use crate::load::traffic::{HOT, holds};
-use crate::report::{Goal, Section};
+use crate::report::{Figure, Section};
 use crate::sample::Series;
 use crate::stage::{Shop, Stage, Turn};
 
@@ -28,7 +28,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
             "{CONNECTIONS} connections. Each request is a new buyer's entry for one of {UNITS} units, or for \
              comparison a hold of a hot item that never runs out."
         ),
-        goals: vec![Goal::ratio("entries ÷ holds", Some(queued.over(&held))).floor(0.8)],
+        figures: vec![Figure::ratio("entries ÷ holds", Some(queued.over(&held)))],
         rates: vec![queued, held],
         ..Section::default()
     })

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::CONNECTIONS;
 use crate::load::traffic::{HOT, Offer, holds};
-use crate::report::{Goal, Section, Table, grouped, millis};
+use crate::report::{Figure, Section, Table, grouped, millis};
 use crate::sample::{Sample, Spread};
 use crate::stage::{PLENTY, Shop, Stage, wait_until};
 
@@ -26,7 +26,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
         let took = format!("{:.2} s", took.as_secs_f64());
         table.push([took, rate, millis(load.p99_ms)]);
     }
-    let goal = Goal::at_most("back on sale in", "s", Some(Spread::of(seconds)));
+    let figure = Figure::new("back on sale in", "s", Some(Spread::of(seconds)));
     Ok(Section {
         title: format!("{} holds expire at once", grouped(count as f64)),
         method: format!(
@@ -35,7 +35,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
              holds of the same item in another sale."
         ),
         table,
-        goals: vec![goal.floor(10.0).aim(2.0)],
+        figures: vec![figure],
         ..Section::default()
     })
 }

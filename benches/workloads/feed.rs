@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::CONNECTIONS;
 use crate::load::API_KEY;
 use crate::load::traffic::{HOT, Traffic, holds};
-use crate::report::{Goal, Section, Table, grouped, millis};
+use crate::report::{Figure, Section, Table, grouped, millis};
 use crate::sample::Spread;
 use crate::stage::{PLENTY, Shop, Stage};
 
@@ -59,10 +59,9 @@ pub async fn run(stage: &Stage) -> Result<Section> {
              has it. The reader's clock runs on until it has the last hold."
         ),
         table,
-        goals: vec![
-            Goal::at_most("commit to feed at half the top rate, p99", "ms", Some(spread(&|round| round.half.p99_ms)))
-                .floor(250.0),
-            Goal::ratio("events read ÷ holds made, at the top rate", Some(kept_up)).floor(0.9),
+        figures: vec![
+            Figure::new("commit to feed at half the top rate, p99", "ms", Some(spread(&|round| round.half.p99_ms))),
+            Figure::ratio("events read ÷ holds made, at the top rate", Some(kept_up)),
         ],
         ..Section::default()
     })

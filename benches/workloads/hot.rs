@@ -6,7 +6,7 @@ use super::CONNECTIONS;
 use crate::comparison::{self, ratio};
 use crate::contender::Contender::{self, Ceiling, ConditionalUpdate, Earmark, LuaFsync, Pipeline};
 use crate::load::traffic::{HOT, holds};
-use crate::report::{Goal, Section};
+use crate::report::{Figure, Section};
 use crate::sample::Sample;
 use crate::stage::{PLENTY, Shop, Stage, Turn};
 
@@ -15,17 +15,17 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     let contenders = stage.contenders(&all, &all);
     let play = async |turn| play(stage, turn, CONNECTIONS).await;
     let rates = comparison::tuned(stage, &contenders, play).await?;
-    let over = |figure, rival| Goal::ratio(figure, ratio(&rates, Earmark, rival));
+    let over = |figure, rival| Figure::ratio(figure, ratio(&rates, Earmark, rival));
     Ok(Section {
         title: "One hot item, everyone wins".into(),
         method: format!(
             "{CONNECTIONS} connections. Each request is a new buyer's hold of one unit, in a sale \
              with a limit of one per buyer."
         ),
-        goals: vec![
-            over("rate ÷ Lua with fsync", LuaFsync).floor(0.5).aim(1.0),
-            over("rate ÷ conditional update", ConditionalUpdate).floor(5.0),
-            over("rate ÷ the whole pipeline", Pipeline).aim(1.0),
+        figures: vec![
+            over("rate ÷ Lua with fsync", LuaFsync),
+            over("rate ÷ conditional update", ConditionalUpdate),
+            over("rate ÷ the whole pipeline", Pipeline),
         ],
         rates,
         ..Section::default()

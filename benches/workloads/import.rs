@@ -7,7 +7,7 @@ use reqwest::Method;
 
 use crate::load::Crowd;
 use crate::load::traffic::{Sku, carts};
-use crate::report::{Goal, Section, Table, grouped, millis};
+use crate::report::{Figure, Section, Table, grouped, millis};
 use crate::sample::{Sample, Spread};
 use crate::stage::{Shop, Stage};
 
@@ -46,9 +46,9 @@ pub async fn run(stage: &Stage) -> Result<Section> {
             grouped(ITEMS_ON_SALE.into())
         ),
         table,
-        goals: vec![
-            Goal::at_most(&time_name, "s", Some(time)).floor(5.0),
-            Goal::at_most("ten times the rows take", "×", Some(growth)).floor(12.0),
+        figures: vec![
+            Figure::new(&time_name, "s", Some(time)),
+            Figure::new("ten times the rows take", "×", Some(growth)),
         ],
         ..Section::default()
     })

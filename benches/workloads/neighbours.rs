@@ -9,7 +9,7 @@ use super::CONNECTIONS;
 use super::drop::{Size, UNTIL_DONE, warm_up};
 use crate::load::Crowd;
 use crate::load::traffic::{Call, HOT, Offer, carts};
-use crate::report::{Goal, Section, Table, millis};
+use crate::report::{Figure, Section, Table, millis};
 use crate::sample::Spread;
 use crate::stage::{PLENTY, Shop, Stage};
 
@@ -25,24 +25,23 @@ pub async fn run(stage: &Stage) -> Result<Section> {
         rounds.push(play(stage).await?);
     }
     let mut table = Table::new(&["", "idle p99", "p99 during the drop"]);
-    let mut goals = Vec::new();
+    let mut figures = Vec::new();
     for (side, name) in ["confirms", "ordinary checkout"].into_iter().enumerate() {
         let idle = Spread::of(rounds.iter().map(|(idle, _)| idle[side])).median;
         let rushed = Spread::of(rounds.iter().map(|(_, rushed)| rushed[side]));
         table.push([name.to_owned(), millis(idle), millis(rushed.median)]);
-        let goal = Goal::at_most(&format!("p99 of {name}"), "ms", Some(rushed));
-        goals.push(goal.floor((idle * 3.0).max(50.0)).aim(25.0));
+        let figure = Figure::new(&format!("p99 of {name}"), "ms", Some(rushed));
+        figures.push(figure);
     }
     Ok(Section {
         title: "Confirms and ordinary checkout during a drop".into(),
         method: format!(
             "{SIDE_CONNECTIONS} connections confirm holds of the drop's own item, and \
              {SIDE_CONNECTIONS} reserve carts of other items, each resting {PAUSE:?} between \
-             calls: first alone, then beside the drop. The floor is 3 times the idle p99, or \
-             50 ms where that is more."
+             calls: first alone, then beside the drop."
         ),
         table,
-        goals,
+        figures,
         ..Section::default()
     })
 }

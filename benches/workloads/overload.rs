@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::load::open::{Arrivals, Offered};
 use crate::load::traffic::{Call, HOT, Offer, Traffic, carts, holds};
 use crate::load::{Crowd, Tally};
-use crate::report::{Goal, Section, Table, grouped, millis};
+use crate::report::{Figure, Section, Table, grouped, millis};
 use crate::sample::{Sample, Spread};
 use crate::stage::{PLENTY, Shop, Stage};
 
@@ -42,9 +42,10 @@ pub async fn run(stage: &Stage) -> Result<Section> {
         "its p99",
         "confirms' p50",
         "their p99",
+        "their `busy`",
         "peak memory",
     ]);
-    let (mut errors, mut goals) = (0, Vec::new());
+    let mut figures = Vec::new();
     for name in ["carts", "one item"] {
         let shop = Shop::earmark(stage).await?;
         shop.open_sale(HOT, PLENTY).await?;
@@ -62,7 +63,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
         let Surge { offered, confirms, memory_growth, megabytes } = surge(&shop, arrivals, traffic()).await?;
         shop.close().await?;
 
-        let Offered { sent, tally, .. } = offered;
+        let (sent, tally, confirms) = (offered.sent, offered.tally.all_granted()?, confirms.all_granted()?);
         let (sent, served) = (sent as f64 / duration.as_secs_f64(), Sample::of(&tally).per_second);
         let busy_within =
             |share| if tally.busy > 0 { millis(tally.busy_latency.quantile_ms(share)) } else { "".into() };
@@ -77,20 +78,16 @@ pub async fn run(stage: &Stage) -> Result<Section> {
             busy_within(0.99),
             millis(confirms.latency.quantile_ms(0.5)),
             millis(confirms.latency.quantile_ms(0.99)),
+            grouped(confirms.busy as f64),
             megabytes.map_or(String::new(), |megabytes| format!("{megabytes:.0} MB")),
         ]);
-        errors += tally.errors + tally.sold_out + confirms.errors + confirms.busy;
-        if let Some(error) = tally.first_error.or(confirms.first_error) {
-            eprintln!("  the first error: {error}");
-        }
         let one = |value: f64| Spread::of([value]);
-        goals.extend([
-            Goal::ratio(&format!("{name}: load sent ÷ the peak"), Some(one(sent / peak))),
-            Goal::ratio(&format!("{name}: holds ÷ the peak"), Some(one(served / peak))).floor(0.7),
-            Goal::at_most(&format!("{name}: memory at the end ÷ halfway"), "×", memory_growth.map(one)).floor(1.1),
+        figures.extend([
+            Figure::ratio(&format!("{name}: load sent ÷ the peak"), Some(one(sent / peak))),
+            Figure::ratio(&format!("{name}: holds ÷ the peak"), Some(one(served / peak))),
+            Figure::new(&format!("{name}: memory at the end ÷ halfway"), "×", memory_growth.map(one)),
         ]);
     }
-    goals.push(Goal::none_of("errors, and confirms refused", Some(errors)));
     Ok(Section {
         title: "Three times the capacity".into(),
         method: format!(
@@ -102,7 +99,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
             grouped(max_connections as f64),
         ),
         table,
-        goals,
+        figures,
         ..Section::default()
     })
 }

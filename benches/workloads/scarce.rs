@@ -1,18 +1,17 @@
 //! Whether each design sells exactly what it has.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::CONNECTIONS;
 use super::drop::{UNTIL_DONE, warm_up};
-use crate::contender::Contender::{self, Earmark};
+use crate::contender::Contender;
 use crate::load::traffic::{HOT, rush};
-use crate::report::{Goal, Section, Table, grouped};
+use crate::report::{Section, Table, grouped};
 use crate::stage::{Shop, Stage, Turn};
 
 pub async fn run(stage: &Stage) -> Result<Section> {
     let (units, buyers) = stage.options.size((500, 3000), (100, 1000));
     let mut table = Table::new(&["", "told they won", "orders stored", "oversold", "undersold"]);
-    let mut earmarks_errors = None;
     for contender in stage.contenders(&Contender::DESIGNS, &Contender::DESIGNS) {
         for _ in 0..stage.options.rounds(1) {
             let counts = play(stage, contender, units, buyers).await;
@@ -21,9 +20,8 @@ pub async fn run(stage: &Stage) -> Result<Section> {
             let undersold = (i64::from(units) - told.min(stored)).max(0);
             let figures = [told, stored, oversold, undersold].map(|count| grouped(count as f64));
             table.push([contender.label().to_owned()].into_iter().chain(figures));
-            if contender == Earmark {
-                *earmarks_errors.get_or_insert(0) += (oversold + undersold) as u64;
-            }
+            let (label, is_exact) = (contender.label(), oversold + undersold == 0);
+            ensure!(is_exact || contender.oversells(), "{label}: {told} won {units} units, and {stored} are stored");
         }
     }
     Ok(Section {
@@ -34,7 +32,6 @@ pub async fn run(stage: &Stage) -> Result<Section> {
             grouped(buyers as f64)
         ),
         table,
-        goals: vec![Goal::none_of("units oversold or undersold", earmarks_errors)],
         ..Section::default()
     })
 }

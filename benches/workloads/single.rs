@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::hot;
 use crate::comparison::{self, ratio};
 use crate::contender::Contender::{self, ConditionalUpdate, Earmark, LuaFsync};
-use crate::report::{Goal, Section};
+use crate::report::{Figure, Section};
 use crate::stage::{Stage, Turn};
 
 pub async fn run(stage: &Stage) -> Result<Section> {
@@ -15,11 +15,11 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     let play = async |turn| hot::play(stage, Turn { pool: 1, ..turn }, 1).await;
     let rates = comparison::untuned(stage, &contenders, play).await?;
     let measured = ratio(&rates, Earmark, ConditionalUpdate);
-    let goal = Goal::ratio("rate ÷ conditional update", measured);
+    let figure = Figure::ratio("rate ÷ conditional update", measured);
     Ok(Section {
         title: "One connection".into(),
         method: "Holds of one hot item, each sent when the last is answered.".into(),
-        goals: vec![goal.floor(0.6).aim(1.0)],
+        figures: vec![figure],
         rates,
         ..Section::default()
     })

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::CONNECTIONS;
 use crate::load::traffic::{Call, Goods, HOT, Orders, Traffic};
-use crate::report::{Goal, Section, Table, grouped, millis};
+use crate::report::{Figure, Section, Table, grouped, millis};
 use crate::sample::{Sample, Spread};
 use crate::stage::{PLENTY, Shop, Stage};
 
@@ -67,7 +67,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
              of all of Earmark's tables, ledger and events included."
         ),
         table,
-        goals: vec![Goal::ratio("last rate ÷ first rate", Some(drift))],
+        figures: vec![Figure::ratio("last rate ÷ first rate", Some(drift))],
         ..Section::default()
     })
 }

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::CONNECTIONS;
 use crate::load::traffic::{BuyerId, HOT, OrderId, holds};
-use crate::report::{Goal, Section, grouped};
+use crate::report::{Figure, Section, grouped};
 use crate::sample::{Sample, Series};
 use crate::stage::{PLENTY, Shop, Stage};
 
@@ -42,7 +42,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     }
     full.close_without_audit().await?;
 
-    let goal = Goal::ratio("rate ÷ the empty rate", Some(with_many.over(&with_none)));
+    let figure = Figure::ratio("rate ÷ the empty rate", Some(with_many.over(&with_none)));
     Ok(Section {
         title: format!("{stored} reservations stored"),
         method: format!(
@@ -50,7 +50,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
              already. A checkpoint is forced a quarter of the way in. The empty database has none."
         ),
         rates: vec![with_many, with_none],
-        goals: vec![goal.floor(0.5).aim(0.8)],
+        figures: vec![figure],
         ..Section::default()
     })
 }

@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use crate::load::traffic::{Call, HOT};
-use crate::report::{Goal, Section, Table, grouped};
+use crate::report::{Figure, Section, Table, grouped};
 use crate::sample::Spread;
 use crate::stage::{Shop, Stage};
 
@@ -15,7 +15,7 @@ const WAIT_SECONDS: u8 = 30;
 
 pub async fn run(stage: &Stage) -> Result<Section> {
     let count = stage.options.size(5000, 200);
-    let (mut table, mut goals) = (Table::new(&["outcome", "the last has heard after"]), Vec::new());
+    let (mut table, mut figures) = (Table::new(&["outcome", "the last has heard after"]), Vec::new());
     for (outcome, cause) in [("held", "resume"), ("rejected", "end")] {
         let mut seconds = Vec::new();
         for _ in 0..stage.options.rounds(3) {
@@ -23,7 +23,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
         }
         let seconds = Spread::of(seconds);
         table.push([outcome.to_owned(), format!("{:.2} s", seconds.median)]);
-        goals.push(Goal::at_most(&format!("all have heard `{outcome}` in"), "s", Some(seconds)).floor(1.0));
+        figures.push(Figure::new(&format!("all have heard `{outcome}` in"), "s", Some(seconds)));
     }
     Ok(Section {
         title: format!("{} waiting clients", grouped(count as f64)),
@@ -32,7 +32,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
                  runs from the request that resumes or ends the sale, so it includes deciding them all."
                 .into(),
         table,
-        goals,
+        figures,
         ..Section::default()
     })
 }

@@ -15,7 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::CONNECTIONS;
 use crate::load::traffic::{HOT, holds};
-use crate::report::{Goal, Section, Table, grouped};
+use crate::report::{Figure, Section, Table, grouped};
 use crate::sample::{Series, Spread};
 use crate::stage::{PLENTY, Shop, Stage, wait_until};
 
@@ -49,8 +49,8 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     }
     shop.close_without_audit().await?;
 
-    let single = Goal::at_least("single webhooks a second", "", Some(Spread::of(rates))).floor(2000.0);
-    let kept = Goal::ratio("holds with a dead endpoint ÷ without", Some(with_dead.over(&without))).floor(0.8);
+    let single = Figure::new("single webhooks a second", "", Some(Spread::of(rates)));
+    let kept = Figure::ratio("holds with a dead endpoint ÷ without", Some(with_dead.over(&without)));
     Ok(Section {
         title: "Webhooks".into(),
         method: format!(
@@ -62,7 +62,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
         ),
         rates: vec![without, with_dead],
         table,
-        goals: vec![single, kept],
+        figures: vec![single, kept],
     })
 }
 
