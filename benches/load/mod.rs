@@ -1,7 +1,7 @@
 //! Load generators: one thread, raw keep-alive sockets, one write and one read a call. This one is
 //! closed-loop, and `open` is not.
 
-mod histogram;
+mod latencies;
 pub mod open;
 mod tally;
 pub mod traffic;

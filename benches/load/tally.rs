@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 
-use super::histogram::Histogram;
+use super::latencies::Latencies;
 use super::traffic::Call;
 use super::wire::Answer;
 
@@ -20,9 +20,9 @@ pub struct Tally {
     pub busy: u64,
     pub errors: u64,
     pub first_error: Option<String>,
-    pub latency: Histogram,
+    pub latency: Latencies,
     /// Until each `busy`, from the call's first attempt.
-    pub busy_latency: Histogram,
+    pub busy_latency: Latencies,
 }
 
 impl Tally {
@@ -38,8 +38,8 @@ impl Tally {
             busy: 0,
             errors: 0,
             first_error: None,
-            latency: Histogram::new(),
-            busy_latency: Histogram::new(),
+            latency: Latencies::new(),
+            busy_latency: Latencies::new(),
         }
     }
 
