@@ -15,7 +15,7 @@ pub async fn tuned(
     let mut entrants = Vec::new();
     for &contender in contenders {
         let (mut turn, mut series) = entrant(stage, contender);
-        if stage.options.pool.is_none() {
+        if stage.options.pool.is_none() && !stage.options.no_sweep {
             series.sweep = sweep(stage, turn, &play).await?;
         }
         if let Some(&(best, _)) = series.sweep.iter().max_by(|a, b| a.1.total_cmp(&b.1)) {
@@ -47,7 +47,7 @@ async fn sweep(stage: &Stage, turn: Turn, play: &impl AsyncFn(Turn) -> Result<Sa
     let sizes = turn.contender.pool_sizes().iter();
     let mut rates = Vec::new();
     for &pool in sizes.take(stage.options.size(usize::MAX, 2)) {
-        let short = Turn { pool, warm_up: turn.warm_up / 3, duration: turn.duration / 4, is_sweep: true, ..turn };
+        let short = Turn { pool, warm_up: turn.warm_up / 3, duration: turn.duration / 4, ..turn };
         let rate = play(short).await.context(label)?.per_second;
         eprintln!("  {label}, trying a pool of {pool}: {rate:.0} a second");
         rates.push((pool, rate));

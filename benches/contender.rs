@@ -113,8 +113,12 @@ impl Contender {
         }
     }
 
-    /// The pool where speed is not what is measured.
+    /// The pool where there is no sweep. Designs whose commits overlap gain from a larger one.
     pub fn untuned_pool(self) -> usize {
-        if self.store() == Store::Postgres { 8 } else { 1 }
+        match self {
+            Self::Buckets => 16,
+            _ if self.store() == Store::Postgres => 4,
+            _ => 1,
+        }
     }
 }

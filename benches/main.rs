@@ -19,7 +19,7 @@ use futures_util::FutureExt;
 use tokio::signal::unix::{SignalKind, signal};
 
 use options::Options;
-use report::Report;
+use report::{Report, Section};
 use stage::Stage;
 
 /// The rivals are served by this binary, and get the allocator that Earmark has.
@@ -67,7 +67,7 @@ async fn run_workloads(stage: &Stage) -> Result<()> {
         eprintln!("{}:", workload.name);
         let started = Instant::now();
         match (workload.run)(stage).await {
-            Ok(section) => report.add(workload.name, section)?,
+            Ok(section) => report.add(workload.name, Section { command: options::command_line(), ..section })?,
             Err(error) => {
                 eprintln!("{} failed: {error:#}", workload.name);
                 failed.push(workload.name);

@@ -7,12 +7,13 @@ use clap::builder::PossibleValuesParser;
 use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::contender::Contender;
+use crate::load::Ids;
 
 /// Compares Earmark with the other ways to run a flash sale.
 #[derive(Parser)]
 #[command(bin_name = "cargo bench --")]
 pub struct Options {
-    /// The workloads to run [default: the comparison, without stored]
+    /// The workloads to run [default: the comparison with the rivals]
     pub workloads: Vec<String>,
 
     /// Run only these contenders, in the workloads that compare several
@@ -23,13 +24,37 @@ pub struct Options {
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..=100))]
     rounds: Option<u16>,
 
-    /// Seconds measured in each round [default: 2; 10 for stored; 60 for each step of soak]
-    #[arg(long, value_parser = clap::value_parser!(u16).range(1..=600))]
+    /// Seconds measured in each turn [default: 5; more in stored, overload and soak]
+    #[arg(long, value_parser = clap::value_parser!(u16).range(5..=600))]
     seconds: Option<u16>,
 
     /// Give every rival this many connections to its store, in place of a sweep
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..=64))]
     pub pool: Option<u16>,
+
+    /// Give each rival its usual pool, in place of a sweep
+    #[arg(long)]
+    pub no_sweep: bool,
+
+    /// What order ids, buyers and payments are like
+    #[arg(long, default_value = "random")]
+    pub ids: Ids,
+
+    /// In drop, send one request in 100 twice
+    #[arg(long)]
+    pub double_clicks: bool,
+
+    /// Reservations that stored begins with [default: 5000000]
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u64).range(10..=100_000_000))]
+    pub stored: Option<u64>,
+
+    /// Measure this earmark binary [default: the one that is built with the benchmark]
+    #[arg(long, value_name = "PATH")]
+    earmark: Option<PathBuf>,
+
+    /// The folder for the results [default: target/bench]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
 
     /// A Postgres setting for all contenders; may be repeated
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
@@ -79,18 +104,29 @@ impl Options {
         if self.quick { quick } else { full }
     }
 
-    /// Whether the run is too small, partial or altered for its figures to be published.
-    pub fn is_trial(&self) -> bool {
-        let is_altered = self.pool.is_some() || !self.settings.is_empty();
-        cfg!(debug_assertions) || self.quick || !self.only.is_empty() || is_altered
+    pub fn earmark(&self) -> &Path {
+        self.earmark.as_deref().unwrap_or(Path::new(env!("CARGO_BIN_EXE_earmark")))
     }
 
-    /// Trials are kept apart, so that they never replace a full result.
+    /// Whether the run only checks the benchmark, so that its figures mean nothing.
+    pub fn is_trial(&self) -> bool {
+        cfg!(debug_assertions) || self.quick
+    }
+
+    /// Trials and other binaries are kept apart, so that they never replace this build's results.
     pub fn output_dir(&self) -> PathBuf {
         let results = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("bench");
-        match self.is_trial() {
-            true => results.join("trial"),
-            false => results,
+        match &self.out {
+            Some(dir) => dir.clone(),
+            None if self.is_trial() => results.join("trial"),
+            None if self.earmark.is_some() => results.join("other"),
+            None => results,
         }
     }
+}
+
+/// What to type to run this again.
+pub fn command_line() -> String {
+    let words: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    format!("cargo bench -- {}", words.join(" ")).trim_end_matches(" -- ").to_owned()
 }

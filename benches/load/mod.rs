@@ -1,6 +1,7 @@
 //! Load generators: one thread, raw keep-alive sockets, one write and one read a call. This one is
 //! closed-loop, and `open` is not.
 
+mod ids;
 mod latencies;
 pub mod open;
 mod tally;
@@ -16,6 +17,7 @@ use tokio::sync::oneshot;
 use tokio::task::{JoinSet, LocalSet};
 use tokio_util::sync::CancellationToken;
 
+pub use ids::Ids;
 pub use tally::Tally;
 use traffic::Traffic;
 pub use wire::API_KEY;
@@ -29,6 +31,7 @@ pub struct Crowd {
     /// Connections are spread evenly over these.
     pub addresses: Vec<SocketAddr>,
     pub connections: usize,
+    pub ids: Ids,
     /// How long a connection rests after each answer.
     pub pause: Duration,
 }
@@ -81,7 +84,7 @@ impl Crowd {
     async fn connect(&self) -> Result<Vec<Connection>> {
         let mut connections = Vec::with_capacity(self.connections);
         for &address in self.addresses.iter().cycle().take(self.connections) {
-            let connection = Connection::open(address).await;
+            let connection = Connection::open(address, self.ids).await;
             let number = connections.len() + 1;
             connections.push(connection.with_context(|| format!("opening connection {number}"))?);
         }

@@ -12,7 +12,7 @@ use tokio::time::sleep;
 
 use super::traffic::{Call, Traffic};
 use super::wire::Connection;
-use super::{PATIENCE, Tally};
+use super::{Ids, PATIENCE, Tally};
 
 const TICK: Duration = Duration::from_millis(1);
 /// A call that the generator gets to later than this is left out, and the rate offered shows it.
@@ -21,6 +21,7 @@ const TOO_LATE: Duration = Duration::from_millis(100);
 #[derive(Clone, Copy)]
 pub struct Arrivals {
     pub address: SocketAddr,
+    pub ids: Ids,
     pub per_second: f64,
     pub duration: Duration,
     /// A call that finds this many in use is left out.
@@ -79,7 +80,7 @@ impl Arrivals {
         let exchange = async {
             let mut connection = match idle {
                 Some(connection) => connection,
-                None => Connection::open(self.address).await?,
+                None => Connection::open(self.address, self.ids).await?,
             };
             anyhow::Ok((connection.call(&call).await?, connection))
         };

@@ -24,6 +24,12 @@ pub struct Hold {
     pub seconds: Option<u32>,
 }
 
+impl Hold {
+    pub fn new(order: u64, goods: Goods) -> Self {
+        Self { order, goods, seconds: None }
+    }
+}
+
 pub enum Goods {
     /// One unit, in a sale.
     Offer(Offer),
@@ -51,32 +57,11 @@ impl Orders {
     }
 
     pub fn hold(&self, goods: Goods) -> Hold {
-        let order = self.take(1).start;
-        Hold { order, goods, seconds: None }
+        Hold::new(self.take(1).start, goods)
     }
 }
-
-/// Order ids rise, as a shop's own numbers do.
-pub struct OrderId(pub u64);
-
-/// Buyer ids are distinct and scattered: people do not arrive in the order they registered.
-pub struct BuyerId(pub u64);
 
 pub struct Sku(pub u32);
-
-impl fmt::Display for OrderId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "order-{}", 1_000_000_000 + self.0)
-    }
-}
-
-impl fmt::Display for BuyerId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Each step can be undone, so no two orders share a buyer.
-        let mixed = (self.0 as u32).wrapping_mul(0x9E37_79B1);
-        write!(f, "u-{}", (mixed ^ (mixed >> 15)).wrapping_mul(0x85EB_CA6B))
-    }
-}
 
 impl fmt::Display for Sku {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -104,7 +89,7 @@ pub fn rush(orders: &Orders, offer: Offer, buyers: u64, replay_every: u64) -> Tr
         };
         std::iter::once(order).chain(replay)
     });
-    Box::new(move |_| Some(Call::Hold(Hold { order: sequence.next()?, goods: Goods::Offer(offer), seconds: None })))
+    Box::new(move |_| Some(Call::Hold(Hold::new(sequence.next()?, Goods::Offer(offer)))))
 }
 
 /// Carts of 1 to 5 different items, whose popularity falls as 1/rank.

@@ -7,7 +7,8 @@ use anyhow::{Context, Result, ensure};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use super::traffic::{BuyerId, Call, Goods, Hold, OrderId, Sku};
+use super::Ids;
+use super::traffic::{Call, Goods, Hold, Sku};
 
 /// Sent to every contender, though only Earmark checks it. The servers listen on loopback alone.
 pub const API_KEY: &str = "benchmark-key-0123456789abcdef0123456789";
@@ -21,6 +22,7 @@ pub enum Answer {
 
 pub struct Connection {
     socket: TcpStream,
+    ids: Ids,
     /// The headers that never change, up to the value of `content-length`.
     headers: String,
     body: Vec<u8>,
@@ -28,14 +30,14 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub async fn open(address: SocketAddr) -> Result<Self> {
+    pub async fn open(address: SocketAddr, ids: Ids) -> Result<Self> {
         let socket = TcpStream::connect(address).await?;
         socket.set_nodelay(true)?;
         let headers = format!(
             " HTTP/1.1\r\nhost: {address}\r\nauthorization: Bearer {API_KEY}\r\n\
              content-type: application/json\r\ncontent-length: "
         );
-        Ok(Self { socket, headers, body: Vec::new(), buffer: Vec::with_capacity(2048) })
+        Ok(Self { socket, ids, headers, body: Vec::new(), buffer: Vec::with_capacity(2048) })
     }
 
     pub async fn call(&mut self, call: &Call) -> Result<Answer> {
@@ -52,22 +54,22 @@ impl Connection {
     }
 
     fn render(&mut self, call: &Call) -> std::io::Result<()> {
-        let (request, body) = (&mut self.buffer, &mut self.body);
+        let (request, body, ids) = (&mut self.buffer, &mut self.body, self.ids);
         request.clear();
         body.clear();
         request.extend_from_slice(if matches!(call, Call::Read(..)) { b"GET" } else { b"POST" });
         request.extend_from_slice(b" /v1/reservations");
         match call {
-            Call::Hold(hold) => render_hold(hold, body)?,
+            Call::Hold(hold) => render_hold(hold, ids, body)?,
             Call::Confirm(order) => {
-                write!(request, "/{}/confirm", OrderId(*order))?;
-                write!(body, r#"{{"payment":"pay-{order}"}}"#)?;
+                write!(request, "/{}/confirm", ids.order(*order))?;
+                write!(body, r#"{{"payment":"{}"}}"#, ids.payment(*order))?;
             }
             Call::Release(order) => {
-                write!(request, "/{}/release", OrderId(*order))?;
+                write!(request, "/{}/release", ids.order(*order))?;
                 body.extend_from_slice(b"{}");
             }
-            Call::Read(order, seconds) => write!(request, "/{}?wait={seconds}", OrderId(*order))?,
+            Call::Read(order, seconds) => write!(request, "/{}?wait={seconds}", ids.order(*order))?,
         }
         write!(request, "{}{}\r\n\r\n", self.headers, body.len())?;
         request.extend_from_slice(body);
@@ -75,8 +77,8 @@ impl Connection {
     }
 }
 
-fn render_hold(hold: &Hold, body: &mut Vec<u8>) -> std::io::Result<()> {
-    let (id, buyer) = (OrderId(hold.order), BuyerId(hold.order));
+fn render_hold(hold: &Hold, ids: Ids, body: &mut Vec<u8>) -> std::io::Result<()> {
+    let (id, buyer) = (ids.order(hold.order), ids.buyer(hold.order));
     write!(body, r#"{{"id":"{id}","buyer":"{buyer}","#)?;
     if let Some(seconds) = hold.seconds {
         write!(body, r#""hold_seconds":{seconds},"#)?;

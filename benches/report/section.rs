@@ -10,6 +10,8 @@ pub struct Section {
     pub title: String,
     /// What was done, in a sentence or two.
     pub method: String,
+    /// The command that measured it. A report may be merged from several.
+    pub command: String,
     /// Rates, which are tabled and charted. The first is compared with the rest.
     pub rates: Vec<Series>,
     /// Any other figures.
@@ -22,8 +24,8 @@ impl Section {
         let mut figures = Table::new(&["figure", "measured"]);
         self.figures.iter().filter_map(Figure::cells).for_each(|cells| figures.push(cells));
         let tables = [&self.rate_table(), &self.table, &figures].map(Table::markdown);
-        let Self { title, method, .. } = self;
-        format!("### {title} (`{name}`)\n\n{method}\n\n{}", tables.concat())
+        let Self { title, method, command, .. } = self;
+        format!("### {title} (`{name}`)\n\n{method}\n\n{}From `{command}`.\n\n", tables.concat())
     }
 
     fn rate_table(&self) -> Table {

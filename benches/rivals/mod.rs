@@ -1,7 +1,7 @@
-//! The other ways to sell stock, each served by a child process behind Earmark's own HTTP stack.
+//! The other ways to sell stock, each served by a child process on plain axum, with no code of Earmark's.
 //!
-//! Each is idempotent on the id, allows one order per buyer in a sale, and records an order with
-//! a deadline. None checks a key or a sale's window, or keeps a ledger or events.
+//! Each allows one order per buyer in a sale, and records it. None checks a key or a sale's window,
+//! or keeps a ledger or events.
 
 mod api;
 pub mod pipeline;
@@ -13,10 +13,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use axum::Router;
 use clap::Parser;
-use tokio_util::sync::CancellationToken;
 
 use crate::contender::{Contender, Store};
-use api::{Outcome, Request, Reserve, Times};
+use api::{Outcome, Request, Reserve};
 
 /// The first argument that makes the benchmark's binary serve a rival.
 pub const COMMAND: &str = "serve-rival";
@@ -36,8 +35,7 @@ pub async fn main() -> Result<()> {
     let router = router(Settings::parse_from(std::env::args_os().skip(1))).await?;
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
     println!("Listening on http://{}", listener.local_addr()?);
-    earmark::internals::serve(listener, router, CancellationToken::new()).await;
-    Ok(())
+    Ok(axum::serve(listener, router).await?)
 }
 
 async fn router(settings: Settings) -> Result<Router> {
@@ -45,7 +43,7 @@ async fn router(settings: Settings) -> Result<Router> {
     let database = settings.database.context("DATABASE_URL is not set");
     let socket = settings.redis.context("--redis is missing");
     match contender.store() {
-        Store::Postgres => postgres::router(&database?, pool).await,
+        Store::Postgres => Ok(postgres::router(postgres::pool(&database?, pool).await?)),
         Store::Redis(_) => {
             let socket = socket?;
             if contender == Contender::Pipeline {
@@ -62,7 +60,7 @@ async fn router(settings: Settings) -> Result<Router> {
 struct Ceiling;
 
 impl Reserve for Ceiling {
-    async fn reserve(&self, request: &Request) -> Result<Outcome> {
-        Ok(Outcome::Held(Times::from_now(request.hold_seconds)))
+    async fn reserve(&self, _: &Request) -> Result<Outcome> {
+        Ok(Outcome::Held)
     }
 }

@@ -4,25 +4,23 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use earmark::internals::Target;
 use redis::aio::MultiplexedConnection;
-use tokio_postgres::Client;
+use tokio_postgres::{Client, NoTls};
 
-use super::redis::{Record, connect};
+use super::redis::{Record, STREAM, connect};
 
-/// Holds exactly the orders that are not yet in Postgres.
-pub const STREAM: &str = "orders";
 const GROUP: &str = "writers";
 const BATCH: usize = 2000;
 /// No buyer waits for the consumer, so it can let a batch grow, which makes each order cheaper.
 const LINGER: Duration = Duration::from_millis(20);
 
-/// A stream entry's id, and its one field: the order's id and record.
+/// A stream entry's id, and its one field, whose value is the order's record.
 type Entry = (String, (String, String));
 
 pub async fn start_consumer(socket: &Path, database_url: &str) -> Result<()> {
     let mut redis = connect(socket).await?;
-    let postgres = Target::parse(database_url)?.connect().await?;
+    let (postgres, connection) = tokio_postgres::connect(database_url, NoTls).await?;
+    tokio::spawn(connection);
     redis::cmd("XGROUP").arg(("CREATE", STREAM, GROUP, 0, "MKSTREAM")).exec_async(&mut redis).await?;
     tokio::spawn(async move {
         if let Err(error) = consume(redis, postgres).await {
@@ -32,6 +30,7 @@ pub async fn start_consumer(socket: &Path, database_url: &str) -> Result<()> {
     Ok(())
 }
 
+/// Trims what it has stored, so the stream holds exactly the orders that are not yet in Postgres.
 async fn consume(mut redis: MultiplexedConnection, postgres: Client) -> Result<()> {
     let store = include_str!("sql/store_orders.sql");
     let store = postgres.prepare(store).await?;
@@ -41,16 +40,15 @@ async fn consume(mut redis: MultiplexedConnection, postgres: Client) -> Result<(
             .arg(("STREAMS", STREAM, ">"))
             .query_async(&mut redis)
             .await?;
-        let ids: Vec<_> = entries.iter().map(|(_, (id, _))| id).collect();
         let records = entries.iter().map(|(_, (_, text))| Record::unpack(text));
         let records = records.collect::<Result<Vec<_>>>()?;
+        let ids: Vec<_> = records.iter().map(|record| record.id).collect();
         let buyers: Vec<_> = records.iter().map(|record| record.buyer).collect();
         let sales: Vec<_> = records.iter().map(|record| record.sale).collect();
         let skus: Vec<_> = records.iter().map(|record| record.sku).collect();
         let units: Vec<_> = records.iter().map(|record| record.quantity).collect();
-        let times = records.iter().map(|record| record.times);
-        let (from, until): (Vec<_>, Vec<_>) = times.map(|t| (t.created_at, t.expires_at)).unzip();
-        postgres.execute(&store, &[&ids, &buyers, &sales, &skus, &units, &from, &until]).await?;
+        let seconds: Vec<_> = records.iter().map(|record| record.hold_seconds).collect();
+        postgres.execute(&store, &[&ids, &buyers, &sales, &skus, &units, &seconds]).await?;
 
         let done: Vec<_> = entries.iter().map(|(entry, _)| entry).collect();
         let last = done.last().and_then(|entry| entry.split_once('-'));

@@ -2,27 +2,26 @@
 
 use anyhow::{Result, bail};
 use axum::extract::{Path, State};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::{Json, Router};
+use deadpool::managed::QueueMode;
 use deadpool_postgres::{Manager, Pool};
-use earmark::internals::Target;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tokio_postgres::{Client, NoTls};
 
-use super::api::{self, Line, Outcome, Request, Reserve, Times};
+use super::api::{self, Outcome, Request, Reserve};
 use crate::contender::Contender;
 
 /// As in `sql/buckets.sql`: more than the largest pool.
 const BUCKETS: i32 = 64;
 
-const RESERVE: &str = "select * from reserve($1, $2, $3, $4, $5, $6)";
+const RESERVE: &str = "select reserve($1, $2, $3, $4, $5, $6)";
 
 /// The units left the stock with the hold, so a confirm need not touch the hot row.
 const CONFIRM: &str = "
     update orders set state = 'confirmed', payment = $2
-    where id = $1 and (state = 'held' and expires_at > now() or payment = $2)
-    returning buyer, sale, skus, quantities, created_at, expires_at";
+    where id = $1 and (state = 'held' and expires_at > now() or payment = $2)";
 
 /// Plans are made once, and stay on the indexes although the tables start empty.
 const PLANNER: &str = "
@@ -61,17 +60,21 @@ pub async fn stock(client: &Client, design: Contender, skus: &[String], units: i
     Ok(())
 }
 
-pub async fn router(url: &str, size: usize) -> Result<Router> {
-    let manager = Manager::new(Target::parse(url)?.config().clone(), NoTls);
-    let pool = Pool::builder(manager).max_size(size).build()?;
+pub async fn pool(url: &str, size: usize) -> Result<Pool> {
+    // The connection that was used last has the indexes' pages mapped already.
+    let pool = Pool::builder(Manager::new(url.parse()?, NoTls)).max_size(size).queue_mode(QueueMode::Lifo).build()?;
     let mut opened = Vec::new();
     for _ in 0..size {
         let client = pool.get().await?;
         client.batch_execute(PLANNER).await?;
         opened.push(client);
     }
+    Ok(pool)
+}
+
+pub fn router(pool: Pool) -> Router {
     let confirms = Router::new().route("/v1/reservations/{id}/confirm", post(confirm)).with_state(pool.clone());
-    Ok(api::router(pool).merge(confirms))
+    api::router(pool).merge(confirms)
 }
 
 impl Reserve for Pool {
@@ -83,10 +86,8 @@ impl Reserve for Pool {
         let statement = client.prepare_cached(RESERVE).await?;
         let seconds = &request.hold_seconds;
         let row = client.query_one(&statement, &[id, buyer, sale, &skus, &quantities, seconds]).await?;
-        let times = || Times { created_at: row.get(1), expires_at: row.get(2) };
         Ok(match row.get(0) {
-            "ok" => Outcome::Held(times()),
-            "replayed" => Outcome::Replayed(times()),
+            "ok" | "replayed" => Outcome::Held,
             "sold_out" => Outcome::SoldOut,
             "limit_reached" => Outcome::LimitReached,
             "idempotency_conflict" => Outcome::IdempotencyConflict,
@@ -95,35 +96,20 @@ impl Reserve for Pool {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 struct Confirmation {
     payment: String,
 }
 
-async fn confirm(
-    State(pool): State<Pool>,
-    Path(id): Path<String>,
-    Json(Confirmation { payment }): Json<Confirmation>,
-) -> Response {
+async fn confirm(State(pool): State<Pool>, Path(id): Path<String>, Json(body): Json<Confirmation>) -> Response {
     let confirmed = async {
         let client = pool.get().await?;
         let statement = client.prepare_cached(CONFIRM).await?;
-        anyhow::Ok(client.query_opt(&statement, &[&id, &payment]).await?)
+        anyhow::Ok(client.execute(&statement, &[&id, &body.payment]).await?)
     };
-    let row = match confirmed.await {
-        Ok(Some(row)) => row,
-        Ok(None) => return api::conflict("wrong_state", "The order is not held."),
-        Err(error) => return api::failure(&error),
-    };
-    let (skus, quantities): (Vec<String>, Vec<i32>) = (row.get(2), row.get(3));
-    let lines = skus.into_iter().zip(quantities);
-    let order = Request {
-        id,
-        buyer: row.get(0),
-        sale: row.get(1),
-        lines: lines.map(|(sku, quantity)| Line { sku, quantity }).collect(),
-        hold_seconds: 0,
-    };
-    let times = Times { created_at: row.get(4), expires_at: row.get(5) };
-    api::reservation(&order, times, Some(&payment))
+    match confirmed.await {
+        Ok(0) => api::refusal("wrong_state"),
+        Ok(_) => Json(body).into_response(),
+        Err(error) => api::failure(&error),
+    }
 }

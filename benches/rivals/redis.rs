@@ -1,26 +1,21 @@
-//! The rivals that live in Redis. They sell one item per request, in a sale.
+//! The rivals that live in Redis. They sell one item per request, in a sale, and keep a counter, a hash
+//! from each buyer to their order's id, and a stream of the orders.
 
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use chrono::DateTime;
 use redis::aio::MultiplexedConnection as Connection;
 use redis::{AsyncConnectionConfig, Pipeline, Script};
 
-use super::api::{Outcome, Request, Reserve, Times};
-use super::pipeline::STREAM;
+use super::api::{Outcome, Request, Reserve};
 use crate::contender::Contender;
 
-const DEADLINES: &str = "deadlines";
+pub const STREAM: &str = "orders";
 
 pub fn stock_key(sku: &str) -> String {
     format!("stock:{sku}")
-}
-
-pub fn order_key(id: impl std::fmt::Display) -> String {
-    format!("order:{id}")
 }
 
 pub fn buyers_key(sale: &str) -> String {
@@ -36,31 +31,30 @@ pub async fn connect(socket: &Path) -> Result<Connection> {
 
 /// An order as Redis keeps it: one short string, the cheapest thing to write and to log.
 pub struct Record<'a> {
+    pub id: &'a str,
     pub buyer: &'a str,
     pub sale: &'a str,
     pub sku: &'a str,
     pub quantity: i32,
-    pub times: Times,
+    pub hold_seconds: i32,
 }
 
 impl<'a> Record<'a> {
     fn pack(&self) -> String {
-        let created = self.times.created_at.timestamp_millis();
-        let expires = self.times.expires_at.timestamp_millis();
-        let (buyer, sale, sku, quantity) = (self.buyer, self.sale, self.sku, self.quantity);
-        format!("{buyer}\t{sale}\t{sku}\t{quantity}\t{created}\t{expires}")
+        let Self { id, buyer, sale, sku, quantity, hold_seconds } = self;
+        format!("{id}\t{buyer}\t{sale}\t{sku}\t{quantity}\t{hold_seconds}")
     }
 
     pub fn unpack(text: &'a str) -> Result<Self> {
         let mut fields = text.split('\t');
         let mut field = || fields.next().context("an order's record is cut short");
-        let time = |text: &str| DateTime::from_timestamp_millis(text.parse()?).context("bad time");
         Ok(Self {
+            id: field()?,
             buyer: field()?,
             sale: field()?,
             sku: field()?,
             quantity: field()?.parse()?,
-            times: Times { created_at: time(field()?)?, expires_at: time(field()?)? },
+            hold_seconds: field()?.parse()?,
         })
     }
 }
@@ -102,16 +96,15 @@ impl Reserve for Rival {
         let turn = self.turn.fetch_add(1, Ordering::Relaxed);
         let attempt = Attempt {
             redis: self.connections[turn % self.connections.len()].clone(),
-            id: &request.id,
-            order_key: order_key(&request.id),
             stock_key: stock_key(&line.sku),
             buyers_key: buyers_key(sale),
             record: Record {
+                id: &request.id,
                 buyer: &request.buyer,
                 sale,
                 sku: &line.sku,
                 quantity: line.quantity,
-                times: Times::from_now(request.hold_seconds),
+                hold_seconds: request.hold_seconds,
             },
         };
         match self.design {
@@ -121,45 +114,31 @@ impl Reserve for Rival {
                 let _first_in_line = self.lock_queue.lock().await;
                 attempt.under_lock(&self.unlock_sha).await
             }
-            Contender::Pipeline => attempt.lua(&self.reserve_sha, true).await,
-            _ => attempt.lua(&self.reserve_sha, false).await,
+            _ => attempt.lua(&self.reserve_sha).await,
         }
     }
 }
 
 struct Attempt<'a> {
     redis: Connection,
-    id: &'a str,
-    order_key: String,
     stock_key: String,
     buyers_key: String,
     record: Record<'a>,
 }
 
 impl Attempt<'_> {
-    async fn lua(mut self, sha: &str, to_stream: bool) -> Result<Outcome> {
+    async fn lua(mut self, sha: &str) -> Result<Outcome> {
         let record = &self.record;
         let mut call = redis::cmd("EVALSHA");
-        call.arg((sha, 4, &self.order_key, &self.stock_key, &self.buyers_key))
-            .arg(if to_stream { STREAM } else { DEADLINES })
-            .arg((self.id, record.buyer, record.quantity, record.pack()))
-            .arg((!to_stream).then(|| self.deadline()));
-        let answer: String = call.query_async(&mut self.redis).await?;
-        match answer.as_str() {
-            "ok" => Ok(Outcome::Held(self.record.times)),
-            "sold_out" => Ok(Outcome::SoldOut),
-            "limit_reached" => Ok(Outcome::LimitReached),
-            earlier => self.replay(earlier),
-        }
+        call.arg((sha, 3, &self.stock_key, &self.buyers_key, STREAM));
+        call.arg((record.buyer, record.id, record.quantity, record.pack()));
+        let order: Option<String> = call.query_async(&mut self.redis).await?;
+        Ok(order.map_or(Outcome::SoldOut, |order| self.outcome(&order)))
     }
 
     /// Others can pass the check before this caller deducts, so it oversells.
     async fn get_then_decr(mut self) -> Result<Outcome> {
-        let (earlier, stock): (Option<String>, i32) =
-            redis::cmd("MGET").arg((&self.order_key, &self.stock_key)).query_async(&mut self.redis).await?;
-        if let Some(earlier) = earlier {
-            return self.replay(&earlier);
-        }
+        let stock: i32 = redis::cmd("GET").arg(&self.stock_key).query_async(&mut self.redis).await?;
         if stock < self.record.quantity {
             return Ok(Outcome::SoldOut);
         }
@@ -169,16 +148,14 @@ impl Attempt<'_> {
     }
 
     async fn decr_with_put_back(mut self) -> Result<Outcome> {
-        let (earlier, left): (Option<String>, i32) = redis::pipe()
-            .get(&self.order_key)
-            .decr(&self.stock_key, self.record.quantity)
-            .query_async(&mut self.redis)
-            .await?;
+        let mut reads = redis::pipe();
+        reads.hget(&self.buyers_key, self.record.buyer).decr(&self.stock_key, self.record.quantity);
+        let (earlier, left): (Option<String>, i32) = reads.query_async(&mut self.redis).await?;
         if earlier.is_none() && left >= 0 {
             return self.claim(redis::pipe()).await;
         }
         self.put_back().exec_async(&mut self.redis).await?;
-        earlier.map_or(Ok(Outcome::SoldOut), |earlier| self.replay(&earlier))
+        Ok(earlier.map_or(Outcome::SoldOut, |earlier| self.outcome(&earlier)))
     }
 
     /// Two round trips: the lock with the reads, then the writes with the unlock.
@@ -186,14 +163,10 @@ impl Attempt<'_> {
         let lock = format!("lock:{}", self.record.sku);
         let token: u64 = rand::random();
         let mut reads = redis::pipe();
-        reads
-            .cmd("SET")
-            .arg((&lock, token, "NX", "PX", 5000))
-            .get(&self.order_key)
-            .get(&self.stock_key)
-            .sismember(&self.buyers_key, self.record.buyer);
-        let (_, earlier, stock, has_bought) = loop {
-            let seen: (bool, Option<String>, i32, bool) = reads.query_async(&mut self.redis).await?;
+        reads.cmd("SET").arg((&lock, token, "NX", "PX", 5000));
+        reads.get(&self.stock_key).hget(&self.buyers_key, self.record.buyer);
+        let (_, stock, earlier) = loop {
+            let seen: (bool, i32, Option<String>) = reads.query_async(&mut self.redis).await?;
             if seen.0 {
                 break seen;
             }
@@ -201,48 +174,35 @@ impl Attempt<'_> {
         };
         let mut writes = redis::pipe();
         let outcome = match earlier {
-            Some(earlier) => self.replay(&earlier),
-            None if has_bought => Ok(Outcome::LimitReached),
-            None if stock < self.record.quantity => Ok(Outcome::SoldOut),
+            Some(earlier) => self.outcome(&earlier),
+            None if stock < self.record.quantity => Outcome::SoldOut,
             None => {
-                writes
-                    .decr(&self.stock_key, self.record.quantity)
-                    .sadd(&self.buyers_key, self.record.buyer)
-                    .set(&self.order_key, self.record.pack())
-                    .zadd(DEADLINES, self.id, self.deadline());
-                Ok(Outcome::Held(self.record.times))
+                writes.decr(&self.stock_key, self.record.quantity);
+                self.add_order(&mut writes);
+                Outcome::Held
             }
         };
         writes.cmd("EVALSHA").arg((unlock_sha, 1, &lock, token));
         writes.exec_async(&mut self.redis).await?;
-        outcome
+        Ok(outcome)
     }
 
-    /// Records the order for deducted units, and undoes both where the id or the buyer came first.
+    /// Records the order for deducted units, and undoes both where the buyer has one already.
     async fn claim(mut self, mut writes: Pipeline) -> Result<Outcome> {
-        let (is_new_order, is_new_buyer): (bool, bool) = writes
-            .atomic()
-            .set_nx(&self.order_key, self.record.pack())
-            .sadd(&self.buyers_key, self.record.buyer)
-            .zadd(DEADLINES, self.id, self.deadline())
-            .ignore()
-            .query_async(&mut self.redis)
-            .await?;
-        if is_new_order && is_new_buyer {
-            return Ok(Outcome::Held(self.record.times));
+        self.add_order(writes.atomic());
+        let (is_new, entry): (bool, String) = writes.query_async(&mut self.redis).await?;
+        if is_new {
+            return Ok(Outcome::Held);
         }
         let mut undo = self.put_back();
-        if is_new_order {
-            undo.del(&self.order_key).zrem(DEADLINES, self.id);
-            undo.exec_async(&mut self.redis).await?;
-            return Ok(Outcome::LimitReached);
-        }
-        if is_new_buyer {
-            undo.srem(&self.buyers_key, self.record.buyer).ignore();
-        }
-        undo.get(&self.order_key);
+        undo.xdel(STREAM, &[entry]).ignore().hget(&self.buyers_key, self.record.buyer);
         let (earlier,): (String,) = undo.query_async(&mut self.redis).await?;
-        self.replay(&earlier)
+        Ok(self.outcome(&earlier))
+    }
+
+    fn add_order(&self, writes: &mut Pipeline) {
+        writes.hset_nx(&self.buyers_key, self.record.buyer, self.record.id);
+        writes.xadd(STREAM, "*", &[("order", self.record.pack())]);
     }
 
     fn put_back(&self) -> Pipeline {
@@ -251,16 +211,7 @@ impl Attempt<'_> {
         undo
     }
 
-    fn deadline(&self) -> i64 {
-        self.record.times.expires_at.timestamp_millis()
-    }
-
-    fn replay(&self, earlier: &str) -> Result<Outcome> {
-        let (old, new) = (Record::unpack(earlier)?, &self.record);
-        let same = (old.buyer, old.sale, old.sku, old.quantity) == (new.buyer, new.sale, new.sku, new.quantity);
-        Ok(match same {
-            true => Outcome::Replayed(old.times),
-            false => Outcome::IdempotencyConflict,
-        })
+    fn outcome(&self, buyers_order: &str) -> Outcome {
+        if buyers_order == self.record.id { Outcome::Held } else { Outcome::LimitReached }
     }
 }

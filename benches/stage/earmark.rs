@@ -7,12 +7,16 @@ use anyhow::{Context, Result, ensure};
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
-use super::{PLENTY, Shop};
+use super::{PLENTY, Shop, UNTIL_DONE};
 use crate::load::API_KEY;
-use crate::load::traffic::{BuyerId, Offer, OrderId};
+use crate::load::traffic::{Call, Goods, Hold, Offer};
 
 /// The most that Earmark's bulk functions take in one call.
 const BULK: usize = 1000;
+/// Enough to fill every batch.
+const FILL_CONNECTIONS: usize = 1024;
+/// Longer than any workload.
+const FILL_HOLD_SECONDS: u32 = 7200;
 
 impl Shop<'_> {
     /// Sends what `build` adds to the bare request, and returns the body of a successful answer.
@@ -62,13 +66,23 @@ impl Shop<'_> {
         let (orders, sku) = (self.orders.take(count), offer.sku);
         for first in orders.clone().step_by(BULK) {
             let requests = (first..orders.end).take(BULK).map(|order| {
-                let (id, buyer) = (OrderId(order), BuyerId(order));
+                let (id, buyer) = (self.ids.order(order), self.ids.buyer(order));
                 format!(r#"{{"id":"{id}","buyer":"{buyer}","lines":[{{"sku":"{sku}","quantity":1}}]}}"#)
             });
             let requests = format!("[{}]", requests.collect::<Vec<_>>().join(","));
             let (client, seconds) = (self.sql()?, hold_seconds());
             all_ok(&client.query(reserve, &[&requests, &offer.sale, &seconds]).await?)?;
         }
+        Ok(orders)
+    }
+
+    /// The quickest way to many holds, which outlast the workload. Returns their order numbers.
+    pub async fn fill_over_http(&self, offer: Offer, count: u64) -> Result<Range<u64>> {
+        let orders = self.orders.take(count);
+        let hold = move |order| Hold { seconds: Some(FILL_HOLD_SECONDS), ..Hold::new(order, Goods::Offer(offer)) };
+        let mut calls = orders.clone().map(hold).map(Call::Hold);
+        let tally = self.run(FILL_CONNECTIONS, Box::new(move |_| calls.next()), UNTIL_DONE).await?.all_granted()?;
+        ensure!(tally.held.len() as u64 == count, "{} of {count} holds were made", tally.held.len());
         Ok(orders)
     }
 

@@ -3,6 +3,7 @@
 mod earmark;
 mod machine;
 mod process;
+mod records;
 mod redis;
 mod shop;
 mod turn;
@@ -20,11 +21,25 @@ use tempfile::TempDir;
 
 use crate::contender::{Contender, Store};
 use crate::options::Options;
-pub use shop::{PLENTY, Shop};
+pub use shop::{PLENTY, Shop, UNTIL_DONE};
 pub use turn::Turn;
 
 /// Enough for 10,000 connections, at either end.
 const OPEN_FILES: u64 = 16_384;
+
+/// Postgres as it comes, with room for the data and the log of a turn. The embedded server's other
+/// settings were chosen for Earmark, so they are undone.
+const SETTINGS: [(&str, &str); 9] = [
+    ("shared_buffers", "1GB"),
+    ("max_wal_size", "8GB"),
+    ("effective_cache_size", "4GB"),
+    ("work_mem", "4MB"),
+    ("checkpoint_timeout", "5min"),
+    ("random_page_cost", "4"),
+    ("jit", "on"),
+    ("autovacuum_naptime", "1min"),
+    ("autovacuum_vacuum_cost_limit", "-1"),
+];
 
 pub struct Stage {
     pub options: Options,
@@ -47,7 +62,7 @@ impl Stage {
         let scratch = TempDir::with_prefix_in("earmark-bench-", &options.scratch)
             .with_context(|| format!("cannot use --scratch {}", options.scratch.display()))?;
         let settings = options.settings.iter();
-        let settings: Vec<_> = settings.map(|(k, v)| (k.as_str(), v.as_str())).collect();
+        let settings: Vec<_> = SETTINGS.into_iter().chain(settings.map(|(k, v)| (k.as_str(), v.as_str()))).collect();
         let postgres = Embedded::start_with(&scratch.path().join("postgres"), &settings).await?;
         Ok(Self { options, postgres, scratch, redis_version: redis_version(), databases_made: Cell::new(0) })
     }

@@ -30,7 +30,8 @@ pub fn spawn(command: &mut Command, options: &Options) -> Result<Child> {
         use nix::sys::{prctl::set_pdeathsig, signal::Signal};
         command.pre_exec(|| Ok(set_pdeathsig(Signal::SIGKILL)?));
     }
-    Ok(command.kill_on_drop(true).spawn()?)
+    let child = command.kill_on_drop(true).spawn();
+    child.with_context(|| format!("cannot run {}", command.as_std().get_program().display()))
 }
 
 /// An HTTP server: Earmark or a rival.

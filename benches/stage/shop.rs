@@ -1,6 +1,5 @@
 //! One contender, running on an empty store, behind calls that are the same for all of them.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -14,29 +13,33 @@ use super::process::Server;
 use super::redis::RedisServer;
 use super::{Stage, Turn, wait_until};
 use crate::contender::{Contender, Store};
-use crate::load::traffic::{Offer, OrderId, Orders, Sku, Traffic};
-use crate::load::{API_KEY, Crowd, Tally};
-use crate::rivals::redis::{buyers_key, order_key, stock_key};
-use crate::rivals::{self, pipeline};
+use crate::load::traffic::{HOT, Offer, Orders, Sku, Traffic};
+use crate::load::{API_KEY, Crowd, Ids, Tally};
+use crate::rivals;
+use crate::rivals::redis::{STREAM, stock_key};
 use crate::sample::Sample;
 
 /// More units than any run can sell.
 pub const PLENTY: i32 = 400_000_000;
 
+/// Long enough for any contender to answer every buyer.
+pub const UNTIL_DONE: Duration = Duration::from_secs(3600);
+
 pub struct Shop<'a> {
     pub orders: Orders,
+    pub ids: Ids,
     pub servers: Vec<Server>,
     stage: &'a Stage,
     turn: Turn,
     database: Option<(Target, Client)>,
-    redis: Option<RedisServer>,
+    pub(super) redis: Option<RedisServer>,
 }
 
 impl<'a> Shop<'a> {
     pub async fn open(stage: &'a Stage, turn: Turn) -> Result<Self> {
         let Turn { contender, .. } = turn;
         let store = contender.store();
-        let mut command = Command::new(env!("CARGO_BIN_EXE_earmark"));
+        let mut command = Command::new(stage.options.earmark());
         command.env("EARMARK_ADMIN_KEY", API_KEY);
         command.env("EARMARK_LISTEN", "127.0.0.1:0");
         command.env("EARMARK_WEBHOOK_ALLOW_PRIVATE", "true");
@@ -52,7 +55,7 @@ impl<'a> Shop<'a> {
             if store != Store::Earmark {
                 rivals::postgres::install(&client, contender).await?;
             }
-            command.env("DATABASE_URL", target.url());
+            command.env("DATABASE_URL", if store == Store::Earmark { target.url() } else { plain_url(&target)? });
             database = Some((target, client));
         }
         if let Store::Redis(persistence) = store {
@@ -65,7 +68,7 @@ impl<'a> Shop<'a> {
         if contender == Contender::EarmarkTwice {
             servers.push(Server::start(&mut command, &stage.options).await?);
         }
-        Ok(Self { orders: Orders::default(), servers, stage, turn, database, redis })
+        Ok(Self { orders: Orders::default(), ids: stage.options.ids, servers, stage, turn, database, redis })
     }
 
     pub async fn earmark(stage: &'a Stage) -> Result<Self> {
@@ -81,7 +84,7 @@ impl<'a> Shop<'a> {
         target.connect().await
     }
 
-    fn store(&self) -> Store {
+    pub(super) fn store(&self) -> Store {
         self.turn.contender.store()
     }
 
@@ -112,6 +115,7 @@ impl<'a> Shop<'a> {
         Crowd {
             addresses: self.servers.iter().map(|server| server.address).collect(),
             connections,
+            ids: self.ids,
             pause: Duration::ZERO,
         }
     }
@@ -129,12 +133,13 @@ impl<'a> Shop<'a> {
         tally.all_granted().map(drop)
     }
 
-    /// Warms up, then measures traffic of which every call should be granted.
+    /// Warms up, then measures traffic of which every call should be granted. In a sale, that is [`HOT`].
     pub async fn measure(&self, connections: usize, traffic: impl Fn(&Orders) -> Traffic) -> Result<Sample> {
         self.warm_up(connections, traffic(&self.orders)).await?;
         let calls = traffic(&self.orders);
-        let tally = self.run(connections, calls, self.turn.duration).await?;
-        Ok(Sample::of(&tally.all_granted()?))
+        let tally = self.run(connections, calls, self.turn.duration).await?.all_granted()?;
+        self.check_stored(HOT, &tally.held).await?;
+        Ok(Sample::of(&tally))
     }
 
     pub async fn finish_backlog(&self) -> Result<()> {
@@ -143,40 +148,11 @@ impl<'a> Shop<'a> {
             wait_until("the events to be numbered", is_done).await?;
         }
         if let (Some(redis), Some(_)) = (&self.redis, &self.database) {
-            let length = cmd("XLEN").arg(pipeline::STREAM).clone();
+            let length = cmd("XLEN").arg(STREAM).clone();
             let is_done = async || Ok(redis.query::<u64>(&length).await? == 0);
             wait_until("the orders to reach Postgres", is_done).await?;
         }
         Ok(())
-    }
-
-    /// How many orders the store of record has in this sale.
-    pub async fn orders_stored(&self, offer: Offer) -> Result<i64> {
-        if let (Some(redis), None) = (&self.redis, &self.database) {
-            return redis.query(cmd("SCARD").arg(buyers_key(offer.sale))).await;
-        }
-        let count = format!("select count(*) from {} where sale = $1", self.order_table());
-        Ok(self.sql()?.query_one(&count, &[&offer.sale]).await?.get(0))
-    }
-
-    /// How many of these orders the store that answered for them does not have.
-    pub async fn count_missing(&self, orders: &[u64]) -> Result<usize> {
-        let ids = orders.iter().map(|&order| OrderId(order).to_string());
-        if let Some(redis) = &self.redis {
-            let keys: Vec<_> = ids.map(order_key).collect();
-            return Ok(keys.len() - redis.query::<usize>(cmd("EXISTS").arg(&keys)).await?);
-        }
-        let select = format!("select id::text from {}", self.order_table());
-        let rows = self.sql()?.query(&select, &[]).await?;
-        let stored: HashSet<&str> = rows.iter().map(|row| row.get(0)).collect();
-        Ok(ids.filter(|id| !stored.contains(id.as_str())).count())
-    }
-
-    fn order_table(&self) -> &'static str {
-        match self.store() {
-            Store::Earmark => "earmark.reservations",
-            _ => "orders",
-        }
     }
 
     /// `kill -9` of the store that the answers rest on. Returns once it has recovered.
@@ -215,4 +191,13 @@ impl<'a> Shop<'a> {
         }
         Ok(())
     }
+}
+
+/// Without the options that only libpq and Earmark know.
+fn plain_url(target: &Target) -> Result<String> {
+    let mut url = url::Url::parse(&target.url())?;
+    let is_plain = |name: &str| ["host", "port", "user", "password", "dbname"].contains(&name);
+    let pairs: Vec<_> = url.query_pairs().into_owned().filter(|(name, _)| is_plain(name)).collect();
+    url.query_pairs_mut().clear().extend_pairs(pairs);
+    Ok(url.into())
 }

@@ -11,8 +11,6 @@ pub struct Turn {
     pub pool: usize,
     pub warm_up: Duration,
     pub duration: Duration,
-    /// A short turn that only serves to choose the pool.
-    pub is_sweep: bool,
 }
 
 impl Turn {
@@ -22,8 +20,7 @@ impl Turn {
             contender,
             pool: options.pool.map_or(contender.untuned_pool(), usize::from),
             warm_up: Duration::from_millis(options.size(500, 100)),
-            duration: options.duration(2),
-            is_sweep: false,
+            duration: options.duration(5),
         }
     }
 }

@@ -46,7 +46,7 @@ async fn play(stage: &Stage, contender: Contender) -> Result<(usize, usize)> {
     shop.crash_store().await?;
     let answered = crowd.stop().await?.winners();
     ensure!(!answered.is_empty(), "no hold was answered before the kill");
-    let lost = shop.count_missing(&answered).await?;
+    let lost = shop.count_missing(HOT, &answered).await?;
     shop.close().await?;
     Ok((answered.len(), lost))
 }

@@ -81,6 +81,6 @@ async fn drawn(shop: &Shop<'_>, offer: Offer, entries: u64) -> Result<(Range<u64
 async fn read_ms(stage: &Stage, shop: &Shop<'_>, orders: Range<u64>) -> Result<f64> {
     let mut scattered = (0..).map(move |n| Call::Read(orders.start + n * 7919 % (orders.end - orders.start), 0));
     let tally =
-        shop.crowd(1).run(Box::new(move |_| scattered.next()), stage.options.duration(1)).await?.all_granted()?;
+        shop.crowd(1).run(Box::new(move |_| scattered.next()), stage.options.duration(5)).await?.all_granted()?;
     Ok(tally.elapsed.as_secs_f64() * 1000.0 / tally.read as f64)
 }

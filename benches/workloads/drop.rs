@@ -1,13 +1,11 @@
 //! A drop: few units and many buyers, so nearly every request is a refusal.
 
-use std::time::Duration;
-
 use anyhow::{Result, ensure};
 
 use super::CONNECTIONS;
 use crate::comparison::{self, ratio};
 use crate::contender::Contender::{self, Earmark, Lua, LuaFsync};
-use crate::load::traffic::{HOT, Offer, Traffic, holds, rush};
+use crate::load::traffic::{HOT, Offer, holds, rush};
 use crate::report::{Figure, Section, grouped};
 use crate::sample::Sample;
 use crate::stage::{PLENTY, Shop, Stage, Turn};
@@ -15,23 +13,8 @@ use crate::stage::{PLENTY, Shop, Stage, Turn};
 /// Warms a server up without touching the units of the drop.
 const REHEARSAL: Offer = Offer { sale: "rehearsal", sku: "SOCK-1" };
 
-/// Long enough for any contender to answer every buyer.
-pub const UNTIL_DONE: Duration = Duration::from_secs(3600);
-
-pub struct Size {
-    pub units: i32,
-    pub buyers: u64,
-}
-
-impl Size {
-    pub fn of(stage: &Stage) -> Self {
-        let (units, buyers) = stage.options.size((1000, 200_000), (100, 3000));
-        Self { units, buyers }
-    }
-
-    pub fn traffic(&self, shop: &Shop) -> Traffic {
-        rush(&shop.orders, HOT, self.buyers, 100)
-    }
+pub fn units(stage: &Stage) -> i32 {
+    stage.options.size(1000, 100)
 }
 
 pub async fn run(stage: &Stage) -> Result<Section> {
@@ -39,14 +22,12 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     let rates = comparison::tuned(stage, &contenders, async |turn| play(stage, turn).await).await?;
     let measured = ratio(&rates, Earmark, Lua);
     let figure = Figure::ratio("rate ÷ Lua with nothing on disk", measured);
-    let size = Size::of(stage);
+    let repeats = if stage.options.double_clicks { " One request in 100 is sent twice." } else { "" };
     Ok(Section {
         title: "A drop".into(),
         method: format!(
-            "{} units, {} buyers, 1% of requests sent twice, {CONNECTIONS} connections. Timed from \
-             the first request to the last answer.",
-            grouped(size.units.into()),
-            grouped(size.buyers as f64),
+            "{} units, and {CONNECTIONS} connections that bring new buyers for the whole turn.{repeats}",
+            grouped(units(stage).into()),
         ),
         figures: vec![figure],
         rates,
@@ -61,16 +42,20 @@ pub async fn warm_up(shop: &Shop<'_>) -> Result<()> {
 }
 
 async fn play(stage: &Stage, turn: Turn) -> Result<Sample> {
-    let size = Size::of(stage);
+    let units = units(stage);
     let shop = Shop::open(stage, turn).await?;
-    shop.open_sale(HOT, size.units).await?;
+    shop.open_sale(HOT, units).await?;
     warm_up(&shop).await?;
-    let limit = if turn.is_sweep { turn.duration } else { UNTIL_DONE };
-    let tally = shop.run(CONNECTIONS, size.traffic(&shop), limit).await?;
-    if turn.contender == Earmark {
-        let (winners, units) = (tally.winners().len(), size.units as usize);
-        ensure!(winners == units, "{winners} buyers won {units} units");
-    }
+    let traffic = match stage.options.double_clicks {
+        true => rush(&shop.orders, HOT, u32::MAX.into(), 100),
+        false => holds(&shop.orders, HOT),
+    };
+    let tally = shop.run(CONNECTIONS, traffic, turn.duration).await?;
+    let winners = tally.winners();
+    // A slow design may not sell out in a short turn.
+    let is_exact = winners.len() == units as usize || (winners.len() < units as usize && tally.sold_out == 0);
+    ensure!(is_exact || turn.contender.oversells(), "{} buyers won {units} units", winners.len());
+    shop.check_stored(HOT, &winners).await?;
     shop.close().await?;
     Ok(Sample::of(&tally))
 }

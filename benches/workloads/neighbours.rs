@@ -6,12 +6,12 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::CONNECTIONS;
-use super::drop::{Size, UNTIL_DONE, warm_up};
+use super::drop::{units, warm_up};
 use crate::load::Crowd;
-use crate::load::traffic::{Call, HOT, Offer, carts};
+use crate::load::traffic::{Call, HOT, Offer, carts, rush};
 use crate::report::{Figure, Section, Table, millis};
 use crate::sample::Spread;
-use crate::stage::{PLENTY, Shop, Stage};
+use crate::stage::{PLENTY, Shop, Stage, UNTIL_DONE};
 
 /// The payers hold the very item that the drop rushes.
 const PRESALE: Offer = Offer { sale: "presale", ..HOT };
@@ -48,17 +48,17 @@ pub async fn run(stage: &Stage) -> Result<Section> {
 
 /// The p99 of confirms and of checkout: idle, and during the drop.
 async fn play(stage: &Stage) -> Result<([f64; 2], [f64; 2])> {
-    let size = Size::of(stage);
+    let buyers = stage.options.size(200_000, 3000);
     let shop = Shop::earmark(stage).await?;
-    shop.open_sale(HOT, size.units).await?;
+    shop.open_sale(HOT, units(stage)).await?;
     shop.open_sale(PRESALE, PLENTY).await?;
     shop.stock_items(ITEMS).await?;
     let unpaid = async |count| shop.fill(PRESALE, count, || 900).await;
-    let idle_for = stage.options.duration(2);
+    let idle_for = stage.options.duration(5);
     let most_confirms = (idle_for.div_duration_f64(PAUSE) as u64 + 1) * SIDE_CONNECTIONS as u64;
     let (first, second) = (unpaid(most_confirms).await?, unpaid(most_confirms).await?);
     // Enough to keep confirming through a drop of 10,000 requests a second.
-    let third = unpaid(size.buyers / 25 + most_confirms).await?;
+    let third = unpaid(buyers / 25 + most_confirms).await?;
     warm_up(&shop).await?;
 
     let rest = async |duration| {
@@ -67,7 +67,7 @@ async fn play(stage: &Stage) -> Result<([f64; 2], [f64; 2])> {
     };
     beside(&shop, first, rest(idle_for / 4)).await?;
     let idle = beside(&shop, second, rest(idle_for)).await?;
-    let rush = shop.run(CONNECTIONS, size.traffic(&shop), UNTIL_DONE);
+    let rush = shop.run(CONNECTIONS, rush(&shop.orders, HOT, buyers, 100), UNTIL_DONE);
     let rushed = beside(&shop, third, async { rush.await.map(drop) }).await?;
     shop.close().await?;
     Ok((idle, rushed))

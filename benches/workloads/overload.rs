@@ -54,12 +54,13 @@ pub async fn run(stage: &Stage) -> Result<Section> {
         if name == "carts" {
             shop.stock_items(items).await?;
         }
-        shop.run(PEAK_CONNECTIONS, traffic(), stage.options.duration(1)).await?;
-        let peak = Sample::of(&shop.run(PEAK_CONNECTIONS, traffic(), stage.options.duration(4)).await?).per_second;
+        shop.run(PEAK_CONNECTIONS, traffic(), Duration::from_millis(stage.options.size(1000, 500))).await?;
+        let peak = Sample::of(&shop.run(PEAK_CONNECTIONS, traffic(), stage.options.duration(5)).await?).per_second;
 
         // A quick run too has to last until shedding begins.
         let duration = stage.options.duration(14).max(Duration::from_secs(5));
-        let arrivals = Arrivals { address: shop.servers[0].address, per_second: peak * 3.0, duration, max_connections };
+        let (address, ids) = (shop.servers[0].address, stage.options.ids);
+        let arrivals = Arrivals { address, ids, per_second: peak * 3.0, duration, max_connections };
         let Surge { offered, confirms, memory_growth, megabytes } = surge(&shop, arrivals, traffic()).await?;
         shop.close().await?;
 

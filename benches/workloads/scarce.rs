@@ -3,11 +3,11 @@
 use anyhow::{Context, Result, ensure};
 
 use super::CONNECTIONS;
-use super::drop::{UNTIL_DONE, warm_up};
+use super::drop::warm_up;
 use crate::contender::Contender;
 use crate::load::traffic::{HOT, rush};
 use crate::report::{Section, Table, grouped};
-use crate::stage::{Shop, Stage, Turn};
+use crate::stage::{Shop, Stage, Turn, UNTIL_DONE};
 
 pub async fn run(stage: &Stage) -> Result<Section> {
     let (units, buyers) = stage.options.size((500, 3000), (100, 1000));

@@ -2,24 +2,21 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::CONNECTIONS;
-use crate::load::traffic::{BuyerId, HOT, OrderId, holds};
+use crate::load::traffic::{HOT, holds};
 use crate::report::{Figure, Section, grouped};
 use crate::sample::{Sample, Series};
 use crate::stage::{PLENTY, Shop, Stage};
 
-/// Longer than the fill and the rounds together.
-const HOLD_SECONDS: i32 = 7200;
-
 pub async fn run(stage: &Stage) -> Result<Section> {
-    let count: u64 = stage.options.size(5_000_000, 10_000);
+    let count = stage.options.stored.unwrap_or(stage.options.size(5_000_000, 10_000));
     let duration = stage.options.duration(10);
     let full = Shop::earmark(stage).await?;
     full.open_sale(HOT, PLENTY).await?;
     for tenth in 1..=10 {
-        fill(&full, count / 10).await?;
+        full.fill_over_http(HOT, count / 10).await?;
         eprintln!("  {} stored", grouped((count / 10 * tenth) as f64));
     }
     full.finish_backlog().await?;
@@ -55,21 +52,6 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     })
 }
 
-/// Through the API's own batch, which at this size saves minutes over `reserve_many` and its JSON.
-async fn fill(shop: &Shop<'_>, count: u64) -> Result<()> {
-    let reserve = "select 'ok' = all ((earmark_core.reserve_batch(
-                       'default', 'fill', $1, array[$2::text], $3, $4, n.each, array_fill($5::int, array[1000]), null, null, null,
-                       n.each, n.ones, null, n.ones, null, null, '{}')).outcomes)
-                   from (select array_agg(n) as each, array_agg(1) as ones from generate_series(1, 1000) n) n";
-    for _ in 0..count / 1000 {
-        let (buyers, ids): (Vec<_>, Vec<_>) =
-            shop.orders.take(1000).map(|order| (BuyerId(order).to_string(), OrderId(order).to_string())).unzip();
-        let row = shop.sql()?.query_one(reserve, &[&HOT.sale, &HOT.sku, &buyers, &ids, &HOLD_SECONDS]).await?;
-        ensure!(row.get::<_, bool>(0), "the fill was refused");
-    }
-    Ok(())
-}
-
 async fn measure(shop: &Shop<'_>, duration: Duration, with_checkpoint: bool) -> Result<Sample> {
     shop.warm_up(CONNECTIONS, holds(&shop.orders, HOT)).await?;
     let checkpoint = async {
@@ -82,5 +64,7 @@ async fn measure(shop: &Shop<'_>, duration: Duration, with_checkpoint: bool) -> 
     };
     let load = shop.run(CONNECTIONS, holds(&shop.orders, HOT), duration);
     let (tally, ()) = tokio::try_join!(load, checkpoint)?;
-    Ok(Sample::of(&tally.all_granted()?))
+    let tally = tally.all_granted()?;
+    shop.check_stored(HOT, &tally.held).await?;
+    Ok(Sample::of(&tally))
 }

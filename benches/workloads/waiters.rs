@@ -48,7 +48,7 @@ async fn play(stage: &Stage, count: u64, outcome: &str, cause: &str) -> Result<D
 
     let polls = Box::new(move |_| orders.next().map(|order| Call::Read(order, WAIT_SECONDS)));
     let crowd = shop.crowd(count as usize).start(polls).await?;
-    tokio::time::sleep(stage.options.duration(2)).await;
+    tokio::time::sleep(Duration::from_millis(stage.options.size(2000, 500))).await;
     let started = Instant::now();
     shop.request(Method::POST, &format!("/v1/sales/{}/{cause}", HOT.sale), |post| post).await?;
     let tally = crowd.stop().await?.all_granted()?;

@@ -63,6 +63,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
         rates: vec![without, with_dead],
         table,
         figures: vec![single, kept],
+        ..Section::default()
     })
 }
 

@@ -1,8 +1,6 @@
 -- One call and one transaction per request. Each design supplies take(sku, quantity).
-create function reserve(
-    _id text, _buyer text, _sale text, _skus text[], _quantities int[], _seconds int,
-    out outcome text, out created timestamptz, out expires timestamptz
-) language plpgsql as $$
+create function reserve(_id text, _buyer text, _sale text, _skus text[], _quantities int[], _seconds int)
+returns text language plpgsql as $$
 declare
     same boolean;
 begin
@@ -11,23 +9,17 @@ begin
         if not exists (select from stock where sku = _skus[1] and available >= _quantities[1])
             and not exists (select from orders where id = _id)
         then
-            outcome := 'sold_out';
-            return;
+            return 'sold_out';
         end if;
     end if;
 
-    created := now();
-    expires := created + make_interval(secs => _seconds);
     insert into orders (id, buyer, sale, skus, quantities, created_at, expires_at)
-    values (_id, _buyer, _sale, _skus, _quantities, created, expires)
+    values (_id, _buyer, _sale, _skus, _quantities, now(), now() + make_interval(secs => _seconds))
     on conflict do nothing;
     if not found then
-        select (buyer, sale, skus, quantities) is not distinct from (_buyer, _sale, _skus, _quantities),
-            created_at, expires_at
-        into same, created, expires
-        from orders where id = _id;
-        outcome := case same when true then 'replayed' when false then 'idempotency_conflict' else 'limit_reached' end;
-        return;
+        select (buyer, sale, skus, quantities) is not distinct from (_buyer, _sale, _skus, _quantities)
+        into same from orders where id = _id;
+        return case same when true then 'replayed' when false then 'idempotency_conflict' else 'limit_reached' end;
     end if;
 
     -- Stock comes last, so that its lock is held for little more than the commit.
@@ -39,9 +31,8 @@ begin
                 where sku = _skus[taken] and bucket = 0;
             end loop;
             delete from orders where id = _id;
-            outcome := 'sold_out';
-            return;
+            return 'sold_out';
         end if;
     end loop;
-    outcome := 'ok';
+    return 'ok';
 end $$;
