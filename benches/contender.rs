@@ -12,13 +12,16 @@ pub enum Contender {
     ConditionalUpdate,
     AdvisoryLock,
     Buckets,
+    SkipLocked,
     GetThenDecr,
     DecrPutBack,
     RedisLock,
     Lua,
     LuaFsync,
     Pipeline,
-    /// Grants everything and keeps nothing: the most that the HTTP stack and the generator allow.
+    /// A batch with the writes of a hold and none of the rules: the most that Earmark's design allows.
+    BareBatch,
+    /// Grants everything and keeps nothing: the most that axum and the generator allow.
     Ceiling,
 }
 
@@ -40,7 +43,7 @@ pub enum Persistence {
 
 impl Contender {
     /// Every design that sells stock.
-    pub const DESIGNS: [Self; 13] = [
+    pub const DESIGNS: [Self; 14] = [
         Self::Earmark,
         Self::ReadThenWrite,
         Self::ForUpdate,
@@ -48,6 +51,7 @@ impl Contender {
         Self::ConditionalUpdate,
         Self::AdvisoryLock,
         Self::Buckets,
+        Self::SkipLocked,
         Self::GetThenDecr,
         Self::DecrPutBack,
         Self::RedisLock,
@@ -66,6 +70,8 @@ impl Contender {
             Self::ConditionalUpdate => "Postgres, conditional update",
             Self::AdvisoryLock => "Postgres, advisory lock",
             Self::Buckets => "Postgres, stock buckets",
+            Self::SkipLocked => "Postgres, a row per unit",
+            Self::BareBatch => "Postgres, a bare batch",
             Self::GetThenDecr => "Redis, GET then DECR",
             Self::DecrPutBack => "Redis, DECR with put-back",
             Self::RedisLock => "Redis, SET NX lock",
@@ -90,7 +96,9 @@ impl Contender {
             | Self::CompareAndSet
             | Self::ConditionalUpdate
             | Self::AdvisoryLock
-            | Self::Buckets => Store::Postgres,
+            | Self::Buckets
+            | Self::SkipLocked
+            | Self::BareBatch => Store::Postgres,
             Self::GetThenDecr | Self::DecrPutBack | Self::RedisLock | Self::Lua => Store::Redis(Persistence::Off),
             Self::LuaFsync => Store::Redis(Persistence::FsyncAlways),
             Self::Pipeline => Store::Redis(Persistence::FsyncEverySecond),
@@ -106,6 +114,8 @@ impl Contender {
     /// The numbers of connections to its store that a rival is tried with.
     pub fn pool_sizes(self) -> &'static [usize] {
         match self.store() {
+            // It has two batches in flight, whatever its pool.
+            Store::Postgres if self == Self::BareBatch => &[],
             Store::Postgres => &[2, 4, 8, 16, 32],
             // Each of these is multiplexed, and so pipelines the commands of all its callers.
             Store::Redis(_) => &[1, 2, 4],
@@ -116,7 +126,7 @@ impl Contender {
     /// The pool where there is no sweep. Designs whose commits overlap gain from a larger one.
     pub fn untuned_pool(self) -> usize {
         match self {
-            Self::Buckets => 16,
+            Self::Buckets | Self::SkipLocked => 16,
             _ if self.store() == Store::Postgres => 4,
             _ => 1,
         }

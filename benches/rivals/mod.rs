@@ -1,9 +1,10 @@
 //! The other ways to sell stock, each served by a child process on plain axum, with no code of Earmark's.
 //!
 //! Each allows one order per buyer in a sale, and records it. None checks a key or a sale's window,
-//! or keeps a ledger or events.
+//! and only the bare batch keeps a ledger and events.
 
 mod api;
+pub mod bare_batch;
 pub mod pipeline;
 pub mod postgres;
 pub mod redis;
@@ -43,6 +44,9 @@ async fn router(settings: Settings) -> Result<Router> {
     let database = settings.database.context("DATABASE_URL is not set");
     let socket = settings.redis.context("--redis is missing");
     match contender.store() {
+        Store::Postgres if contender == Contender::BareBatch => {
+            Ok(api::router(bare_batch::Lane::start(postgres::pool(&database?, pool).await?)))
+        }
         Store::Postgres => Ok(postgres::router(postgres::pool(&database?, pool).await?)),
         Store::Redis(_) => {
             let socket = socket?;

@@ -39,6 +39,7 @@ pub async fn install(client: &Client, contender: Contender) -> Result<()> {
         Contender::ConditionalUpdate => include_str!("sql/conditional_update.sql"),
         Contender::AdvisoryLock => include_str!("sql/advisory_lock.sql"),
         Contender::Buckets => include_str!("sql/buckets.sql"),
+        Contender::SkipLocked => include_str!("sql/skip_locked.sql"),
         // The pipeline decides in Redis, and needs only the tables.
         _ => return Ok(()),
     };

@@ -52,7 +52,9 @@ impl<'a> Shop<'a> {
         if matches!(store, Store::Earmark | Store::Postgres) || contender == Contender::Pipeline {
             let target = stage.create_database().await?;
             let client = target.connect().await?;
-            if store != Store::Earmark {
+            if contender == Contender::BareBatch {
+                rivals::bare_batch::install(&client).await?;
+            } else if store != Store::Earmark {
                 rivals::postgres::install(&client, contender).await?;
             }
             command.env("DATABASE_URL", if store == Store::Earmark { target.url() } else { plain_url(&target)? });
@@ -91,6 +93,9 @@ impl<'a> Shop<'a> {
     pub async fn open_sale(&self, offer: Offer, units: i32) -> Result<()> {
         if self.store() == Store::Earmark {
             return self.open_earmark_sale(offer, units).await;
+        }
+        if self.turn.contender == Contender::BareBatch {
+            return rivals::bare_batch::open_sale(self.sql()?, offer.sale, offer.sku, units).await;
         }
         if let Some((_, client)) = &self.database {
             let skus = [offer.sku.to_owned()];

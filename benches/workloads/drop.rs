@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::CONNECTIONS;
 use crate::comparison::{self, ratio};
-use crate::contender::Contender::{self, Earmark, Lua, LuaFsync};
+use crate::contender::Contender::{self, BareBatch, Earmark, Lua, LuaFsync};
 use crate::load::traffic::{HOT, Offer, holds, rush};
 use crate::report::{Figure, Section, grouped};
 use crate::sample::Sample;
@@ -18,7 +18,9 @@ pub fn units(stage: &Stage) -> i32 {
 }
 
 pub async fn run(stage: &Stage) -> Result<Section> {
-    let contenders = stage.contenders(&[Earmark, Lua, LuaFsync], &Contender::DESIGNS);
+    let mut able = Contender::DESIGNS.to_vec();
+    able.extend((!stage.options.double_clicks).then_some(BareBatch));
+    let contenders = stage.contenders(&[Earmark, Lua, LuaFsync], &able);
     let rates = comparison::tuned(stage, &contenders, async |turn| play(stage, turn).await).await?;
     let measured = ratio(&rates, Earmark, Lua);
     let figure = Figure::ratio("rate ÷ Lua with nothing on disk", measured);

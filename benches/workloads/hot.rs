@@ -4,14 +4,14 @@ use anyhow::Result;
 
 use super::CONNECTIONS;
 use crate::comparison::{self, ratio};
-use crate::contender::Contender::{self, Ceiling, ConditionalUpdate, Earmark, LuaFsync, Pipeline};
+use crate::contender::Contender::{self, BareBatch, Ceiling, ConditionalUpdate, Earmark, LuaFsync, Pipeline};
 use crate::load::traffic::{HOT, holds};
 use crate::report::{Figure, Section};
 use crate::sample::Sample;
 use crate::stage::{PLENTY, Shop, Stage, Turn};
 
 pub async fn run(stage: &Stage) -> Result<Section> {
-    let all = [&Contender::DESIGNS[..], &[Ceiling]].concat();
+    let all = [&Contender::DESIGNS[..], &[BareBatch, Ceiling]].concat();
     let contenders = stage.contenders(&all, &all);
     let play = async |turn| play(stage, turn, CONNECTIONS).await;
     let rates = comparison::tuned(stage, &contenders, play).await?;
@@ -23,6 +23,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
              with a limit of one per buyer."
         ),
         figures: vec![
+            over("rate ÷ the bare batch", BareBatch),
             over("rate ÷ Lua with fsync", LuaFsync),
             over("rate ÷ conditional update", ConditionalUpdate),
             over("rate ÷ the whole pipeline", Pipeline),

@@ -7,6 +7,9 @@ create table stock (
     primary key (sku, bucket)
 ) with (fillfactor = 50);
 
+-- Where a request looks first, to see whether it may win.
+create view supply as select sku, available from stock;
+
 create table orders (
     id text collate "C" primary key,
     buyer text collate "C" not null,

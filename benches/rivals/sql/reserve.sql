@@ -6,7 +6,7 @@ declare
 begin
     -- A sale's losers are refused by one read, with no write and no lock.
     if _sale is not null then
-        if not exists (select from stock where sku = _skus[1] and available >= _quantities[1])
+        if not exists (select from supply where sku = _skus[1] and available >= _quantities[1])
             and not exists (select from orders where id = _id)
         then
             return 'sold_out';
