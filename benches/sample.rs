@@ -10,15 +10,21 @@ pub struct Sample {
     pub p50_ms: f64,
     pub p99_ms: f64,
     pub busy: u64,
+    /// CPU for each request that was decided.
+    pub server_micros: Option<f64>,
+    pub store_micros: Option<f64>,
 }
 
 impl Sample {
     pub fn of(tally: &Tally) -> Self {
+        let micros_each = |seconds: f64| seconds * 1e6 / tally.decided() as f64;
         Self {
             per_second: tally.decided() as f64 / tally.elapsed.as_secs_f64(),
             p50_ms: tally.latency.quantile_ms(0.50),
             p99_ms: tally.latency.quantile_ms(0.99),
             busy: tally.busy,
+            server_micros: tally.cpu.map(|cpu| micros_each(cpu.server)),
+            store_micros: tally.cpu.map(|cpu| micros_each(cpu.store)),
         }
     }
 }
@@ -62,6 +68,12 @@ pub struct Spread {
 }
 
 impl Spread {
+    /// `None` where there is no value, or one is missing.
+    pub fn of_all(values: impl IntoIterator<Item = Option<f64>>) -> Option<Self> {
+        let values: Vec<f64> = values.into_iter().collect::<Option<_>>()?;
+        (!values.is_empty()).then(|| Self::of(values))
+    }
+
     /// Of one value or more.
     pub fn of(values: impl IntoIterator<Item = f64>) -> Self {
         let mut values: Vec<f64> = values.into_iter().collect();

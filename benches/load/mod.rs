@@ -18,7 +18,7 @@ use tokio::task::{JoinSet, LocalSet};
 use tokio_util::sync::CancellationToken;
 
 pub use ids::Ids;
-pub use tally::Tally;
+pub use tally::{Cpu, Tally};
 use traffic::Traffic;
 pub use wire::API_KEY;
 use wire::{Answer, Connection};

@@ -8,6 +8,13 @@ use super::latencies::Latencies;
 use super::traffic::Call;
 use super::wire::Answer;
 
+/// Seconds of CPU.
+#[derive(Clone, Copy)]
+pub struct Cpu {
+    pub server: f64,
+    pub store: f64,
+}
+
 pub struct Tally {
     pub started: Instant,
     pub elapsed: Duration,
@@ -23,6 +30,8 @@ pub struct Tally {
     pub latency: Latencies,
     /// Until each `busy`, from the call's first attempt.
     pub busy_latency: Latencies,
+    /// What the answers cost, where whoever ran the crowd has measured it.
+    pub cpu: Option<Cpu>,
 }
 
 impl Tally {
@@ -40,6 +49,7 @@ impl Tally {
             first_error: None,
             latency: Latencies::new(),
             busy_latency: Latencies::new(),
+            cpu: None,
         }
     }
 

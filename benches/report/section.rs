@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Figure;
-use crate::sample::{Series, Spread};
+use crate::sample::{Sample, Series, Spread};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Section {
@@ -33,17 +33,23 @@ impl Section {
             return Table::default();
         };
         let versus = format!("{} ÷ this", first.label);
-        let columns = ["", "pool", "a second", "p50", "p99", "`busy`", &versus];
+        let columns = ["", "pool", "a second", "p50", "p99", "server CPU", "store CPU", "`busy`", &versus];
         let mut table = Table::new(&columns);
         for (place, series) in self.rates.iter().enumerate() {
             let busy: u64 = series.rounds.iter().map(|round| round.busy).sum();
             let ratio = ranged(first.over(series), "×", |ratio| format!("{ratio:.2}"));
+            let cpu = |side: fn(&Sample) -> Option<f64>| {
+                let micros = Spread::of_all(series.rounds.iter().map(side)).filter(|micros| micros.high > 0.0);
+                micros.map_or(String::new(), |micros| format!("{} µs", grouped(micros.median)))
+            };
             table.push([
                 series.label.clone(),
                 series.pool.map_or(String::new(), |pool| pool.to_string()),
                 ranged(series.spread(|round| round.per_second), "", grouped),
                 millis(series.spread(|round| round.p50_ms).median),
                 millis(series.spread(|round| round.p99_ms).median),
+                cpu(|round| round.server_micros),
+                cpu(|round| round.store_micros),
                 Some(grouped(busy as f64)).filter(|_| busy > 0).unwrap_or_default(),
                 if place > 0 { ratio } else { String::new() },
             ]);

@@ -6,6 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::Stage;
+use super::usage::{megabytes, system_fact};
 use crate::sample::Spread;
 
 impl Stage {
@@ -13,8 +14,8 @@ impl Stage {
         let cores = std::thread::available_parallelism()?;
         let cpu = system_fact("/proc/cpuinfo", "model name");
         let cpu = cpu.as_deref().unwrap_or(std::env::consts::ARCH);
-        let memory = kilobytes("/proc/meminfo", "MemTotal");
-        let memory = memory.map_or(String::new(), |kb| format!("{:.0} GB, ", kb / 1e6));
+        let memory = megabytes("/proc/meminfo", "MemTotal");
+        let memory = memory.map_or(String::new(), |mb| format!("{:.0} GB, ", mb / 1e3));
         let client = self.postgres.target().connect().await?;
         let postgres: String = client.query_one("show server_version", &[]).await?.get(0);
         let postgres = postgres.split(' ').next().unwrap_or_default();
@@ -45,15 +46,4 @@ impl Stage {
         }
         Ok(Spread::of(times).median)
     }
-}
-
-/// A value from one of Linux's `name: value` files.
-fn system_fact(file: &str, name: &str) -> Option<String> {
-    let text = std::fs::read_to_string(file).ok()?;
-    let line = text.lines().find(|line| line.starts_with(name))?;
-    Some(line.split_once(':')?.1.trim().to_owned())
-}
-
-pub fn kilobytes(file: &str, name: &str) -> Option<f64> {
-    system_fact(file, name)?.strip_suffix(" kB")?.parse().ok()
 }

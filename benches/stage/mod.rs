@@ -7,6 +7,7 @@ mod records;
 mod redis;
 mod shop;
 mod turn;
+mod usage;
 
 use std::cell::Cell;
 use std::process::Command;

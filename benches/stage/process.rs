@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
-use super::machine::kilobytes;
+use super::usage;
 use crate::options::Options;
 
 pub fn log_path(options: &Options) -> PathBuf {
@@ -69,8 +69,11 @@ impl Server {
 
     /// `None` where the system does not say.
     pub fn peak_resident_megabytes(&self) -> Option<f64> {
-        let status = format!("/proc/{}/status", self.child.id()?);
-        Some(kilobytes(&status, "VmHWM")? * 1024.0 / 1e6)
+        usage::peak_resident_megabytes(self.child.id()?)
+    }
+
+    pub fn cpu_seconds(&self) -> Option<f64> {
+        usage::cpu_seconds(self.child.id()?)
     }
 }
 

@@ -7,7 +7,7 @@ use redis::aio::MultiplexedConnection;
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
-use super::{Stage, process};
+use super::{Stage, process, usage};
 use crate::contender::Persistence;
 use crate::rivals;
 
@@ -60,6 +60,10 @@ impl RedisServer {
 
     pub fn socket(&self) -> PathBuf {
         self.dir.path().join(SOCKET)
+    }
+
+    pub fn cpu_seconds(&self) -> Option<f64> {
+        usage::cpu_seconds(self.child.id()?)
     }
 
     pub async fn query<T: redis::FromRedisValue>(&self, command: &redis::Cmd) -> Result<T> {

@@ -11,10 +11,10 @@ use tokio_postgres::Client;
 
 use super::process::Server;
 use super::redis::RedisServer;
-use super::{Stage, Turn, wait_until};
+use super::{Stage, Turn, usage, wait_until};
 use crate::contender::{Contender, Store};
 use crate::load::traffic::{HOT, Offer, Orders, Sku, Traffic};
-use crate::load::{API_KEY, Crowd, Ids, Tally};
+use crate::load::{API_KEY, Cpu, Crowd, Ids, Tally};
 use crate::rivals;
 use crate::rivals::redis::{STREAM, stock_key};
 use crate::sample::Sample;
@@ -127,10 +127,24 @@ impl<'a> Shop<'a> {
 
     /// The clock runs on until the work behind the answers is done as well.
     pub async fn run(&self, connections: usize, calls: Traffic, limit: Duration) -> Result<Tally> {
+        let before = self.cpu();
         let mut tally = self.crowd(connections).run(calls, limit).await?;
         self.finish_backlog().await?;
         tally.elapsed = tally.started.elapsed();
+        let spent =
+            |(before, now): (Cpu, Cpu)| Cpu { server: now.server - before.server, store: now.store - before.store };
+        tally.cpu = before.zip(self.cpu()).map(spent);
         tally.without_errors()
+    }
+
+    /// So far. The pipeline's store is Redis and Postgres together.
+    fn cpu(&self) -> Option<Cpu> {
+        let postgres = self.database.iter().map(|_| usage::cpu_seconds(self.stage.postgres.pid()?));
+        let redis = self.redis.iter().map(RedisServer::cpu_seconds);
+        Some(Cpu {
+            server: self.servers.iter().map(Server::cpu_seconds).sum::<Option<f64>>()?,
+            store: postgres.chain(redis).sum::<Option<f64>>()?,
+        })
     }
 
     pub async fn warm_up(&self, connections: usize, calls: Traffic) -> Result<()> {
