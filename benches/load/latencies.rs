@@ -17,6 +17,10 @@ impl Latencies {
         self.micros.saturating_record(latency.as_micros() as u64);
     }
 
+    pub(super) fn add(&mut self, other: &Self) {
+        self.micros.add(&other.micros).expect("both have the same bounds");
+    }
+
     /// The latency within which this share of the calls was answered.
     pub fn quantile_ms(&self, share: f64) -> f64 {
         self.micros.value_at_quantile(share) as f64 / 1000.0

@@ -20,8 +20,8 @@ pub struct Tally {
     pub elapsed: Duration,
     /// The order number of every hold answered 201 or 202. A replay appears twice.
     pub held: Vec<u64>,
-    pub confirmed: u64,
-    pub released: u64,
+    /// Confirms, releases, fulfilments and refunds that were granted.
+    pub changed: u64,
     pub read: u64,
     pub sold_out: u64,
     pub busy: u64,
@@ -40,8 +40,7 @@ impl Tally {
             started: Instant::now(),
             elapsed: Duration::ZERO,
             held: Vec::new(),
-            confirmed: 0,
-            released: 0,
+            changed: 0,
             read: 0,
             sold_out: 0,
             busy: 0,
@@ -56,9 +55,8 @@ impl Tally {
     pub(super) fn record(&mut self, call: &Call, answer: &Answer, sent: Instant) {
         match (answer, call) {
             (Answer::Granted, Call::Hold(hold)) => self.held.push(hold.order),
-            (Answer::Granted, Call::Confirm(_)) => self.confirmed += 1,
-            (Answer::Granted, Call::Release(_)) => self.released += 1,
             (Answer::Granted, Call::Read(..)) => self.read += 1,
+            (Answer::Granted, _) => self.changed += 1,
             (Answer::SoldOut, _) => self.sold_out += 1,
             (Answer::Busy, _) => {
                 self.busy += 1;
@@ -74,9 +72,25 @@ impl Tally {
         self.first_error.get_or_insert_with(cause);
     }
 
+    /// As if the later run had followed this one without a gap.
+    pub fn joined(mut self, later: Self) -> Self {
+        self.elapsed += later.elapsed;
+        self.held.extend(later.held);
+        self.changed += later.changed;
+        self.read += later.read;
+        self.sold_out += later.sold_out;
+        self.busy += later.busy;
+        self.errors += later.errors;
+        self.first_error = self.first_error.or(later.first_error);
+        self.latency.add(&later.latency);
+        self.busy_latency.add(&later.busy_latency);
+        self.cpu = self.cpu.zip(later.cpu).map(|(a, b)| Cpu { server: a.server + b.server, store: a.store + b.store });
+        self
+    }
+
     /// Calls that were granted or refused for good. `busy` and errors are not work done.
     pub fn decided(&self) -> u64 {
-        self.held.len() as u64 + self.confirmed + self.released + self.read + self.sold_out
+        self.held.len() as u64 + self.changed + self.read + self.sold_out
     }
 
     pub fn winners(&self) -> Vec<u64> {

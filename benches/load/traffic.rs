@@ -14,6 +14,8 @@ pub enum Call {
     Hold(Hold),
     Confirm(u64),
     Release(u64),
+    Fulfil(u64),
+    Refund(u64),
     /// A reservation, with the seconds to wait for its outcome.
     Read(u64, u8),
 }
@@ -67,6 +69,12 @@ impl fmt::Display for Sku {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "SKU-{:06}", self.0)
     }
+}
+
+/// The call for each of these orders, once.
+pub fn each(orders: impl IntoIterator<Item = u64, IntoIter: Send + 'static>, call: fn(u64) -> Call) -> Traffic {
+    let mut orders = orders.into_iter();
+    Box::new(move |_| orders.next().map(call))
 }
 
 /// New buyers without end, each asking for one unit.

@@ -69,9 +69,18 @@ impl Connection {
                 write!(request, "/{}/release", ids.order(*order))?;
                 body.extend_from_slice(b"{}");
             }
+            Call::Fulfil(order) | Call::Refund(order) => {
+                let action = if matches!(call, Call::Fulfil(_)) { "fulfillments" } else { "refunds" };
+                write!(request, "/{}/{action}", ids.order(*order))?;
+                body.extend_from_slice(b"{}");
+            }
             Call::Read(order, seconds) => write!(request, "/{}?wait={seconds}", ids.order(*order))?,
         }
-        write!(request, "{}{}\r\n\r\n", self.headers, body.len())?;
+        write!(request, "{}{}\r\n", self.headers, body.len())?;
+        if let Call::Fulfil(order) | Call::Refund(order) = call {
+            write!(request, "idempotency-key: {}\r\n", ids.order(*order))?;
+        }
+        request.extend_from_slice(b"\r\n");
         request.extend_from_slice(body);
         Ok(())
     }

@@ -92,6 +92,12 @@ impl Shop<'_> {
         Ok(self.sql()?.query_one(&select, &[]).await?.get(0))
     }
 
+    /// One of an item's figures, over all of its locations.
+    pub async fn item_figure(&self, sku: &str, column: &str) -> Result<u64> {
+        let select = format!("select sum({column})::bigint from earmark.stock where sku = $1");
+        Ok(self.sql()?.query_one(&select, &[&sku]).await?.get::<_, i64>(0).try_into()?)
+    }
+
     pub async fn units_on_sale(&self, offer: Offer) -> Result<u64> {
         let path = format!("/v1/sales/{}", offer.sale);
         let fresh = |get: RequestBuilder| get.header("cache-control", "no-cache");

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use crate::load::traffic::{Call, HOT, Offer};
+use crate::load::traffic::{Call, HOT, Offer, each};
 use crate::report::{Figure, Section, Table, grouped, millis};
 use crate::sample::Spread;
 use crate::stage::{Shop, Stage, wait_until};
@@ -72,8 +72,7 @@ async fn drawn(shop: &Shop<'_>, offer: Offer, entries: u64) -> Result<(Range<u64
     let took = (chrono::Utc::now() - draws_at).to_std()?;
     ensure!(count().await? == Some(entries as i64), "the draw left entries out");
 
-    let mut leavers = orders.clone().step_by(LEAVE_EVERY);
-    shop.run(64, Box::new(move |_| leavers.next().map(Call::Release)), Duration::from_secs(60)).await?;
+    shop.run(64, each(orders.clone().step_by(LEAVE_EVERY), Call::Release), Duration::from_secs(60)).await?;
     Ok((orders, took))
 }
 

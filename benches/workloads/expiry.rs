@@ -17,14 +17,22 @@ const RUN_UP: Duration = Duration::from_secs(1);
 
 pub async fn run(stage: &Stage) -> Result<Section> {
     let count = stage.options.size(100_000, 2000);
-    let mut table = Table::new(&["all back after", "holds a second meanwhile", "their p99"]);
-    let mut seconds = Vec::new();
+    let mut table = Table::new(&[
+        "holds a second before",
+        "all back after",
+        "expiries a second",
+        "holds a second meanwhile",
+        "their p99",
+    ]);
+    let (mut seconds, mut ratios) = (Vec::new(), Vec::new());
     for _ in 0..stage.options.rounds(1) {
-        let (took, load) = play(stage, count).await?;
+        let (before, took, load) = play(stage, count).await?;
         seconds.push(took.as_secs_f64());
+        let expiries = count as f64 / took.as_secs_f64();
+        ratios.push(expiries / before.per_second);
         let rate = grouped(load.per_second);
         let took = format!("{:.2} s", took.as_secs_f64());
-        table.push([took, rate, millis(load.p99_ms)]);
+        table.push([grouped(before.per_second), took, grouped(expiries), rate, millis(load.p99_ms)]);
     }
     let figure = Figure::new("back on sale in", "s", Some(Spread::of(seconds)));
     Ok(Section {
@@ -35,18 +43,20 @@ pub async fn run(stage: &Stage) -> Result<Section> {
              holds of the same item in another sale."
         ),
         table,
-        figures: vec![figure],
+        figures: vec![figure, Figure::ratio("expiries a second ÷ holds a second before", Some(Spread::of(ratios)))],
         ..Section::default()
     })
 }
 
-async fn play(stage: &Stage, count: u64) -> Result<(Duration, Sample)> {
+/// The holds before any expiry, the time that it took, and the holds meanwhile.
+async fn play(stage: &Stage, count: u64) -> Result<(Sample, Duration, Sample)> {
     let shop = Shop::earmark(stage).await?;
     shop.open_sale(HOT, PLENTY).await?;
     shop.open_sale(ABANDONED, count as i32).await?;
 
+    let before = shop.measure(CONNECTIONS, |orders| holds(orders, HOT)).await?;
+
     // A twentieth of the fill, in the other sale, shows how far off the deadline must be.
-    shop.warm_up(CONNECTIONS, holds(&shop.orders, HOT)).await?;
     let started = Instant::now();
     shop.fill(HOT, count / 20, || 900).await?;
     let deadline = Instant::now() + started.elapsed() * 40 + RUN_UP * 3;
@@ -71,5 +81,5 @@ async fn play(stage: &Stage, count: u64) -> Result<(Duration, Sample)> {
     let first = shop.sql()?.query_one(first, &[&ABANDONED.sale]).await?;
     let took = (all_back - first.get::<_, chrono::DateTime<chrono::Utc>>(0)).to_std()?;
     shop.close().await?;
-    Ok((took, Sample::of(&tally)))
+    Ok((before, took, Sample::of(&tally)))
 }

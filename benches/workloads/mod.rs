@@ -1,5 +1,6 @@
 //! The workloads. Each is a file with one function, `run`, and a line in [`ALL`].
 
+mod bytes;
 mod carts;
 mod confirm;
 mod connections;
@@ -11,10 +12,13 @@ mod expiry;
 mod feed;
 mod hot;
 mod import;
+mod lock;
+mod many;
 mod neighbours;
 mod overload;
 mod processes;
 mod scarce;
+mod shipping;
 mod single;
 mod soak;
 mod stored;
@@ -47,11 +51,15 @@ const ALL: &[Workload] = &[
     workload!(scarce, by_default: true),
     workload!(crash, by_default: true),
     workload!(drop, by_default: true),
+    workload!(many, by_default: true),
+    workload!(lock, by_default: true),
     workload!(confirm, by_default: true),
+    workload!(shipping, by_default: true),
     workload!(carts, by_default: true),
     workload!(single, by_default: true),
     workload!(processes, by_default: true),
     workload!(stored, by_default: false),
+    workload!(bytes, by_default: true),
     workload!(expiry, by_default: true),
     workload!(neighbours, by_default: true),
     workload!(connections, by_default: true),

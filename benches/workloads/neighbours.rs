@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::CONNECTIONS;
 use super::drop::{units, warm_up};
 use crate::load::Crowd;
-use crate::load::traffic::{Call, HOT, Offer, carts, rush};
+use crate::load::traffic::{Call, HOT, Offer, carts, each, rush};
 use crate::report::{Figure, Section, Table, millis};
 use crate::sample::Spread;
 use crate::stage::{PLENTY, Shop, Stage, UNTIL_DONE};
@@ -73,14 +73,9 @@ async fn play(stage: &Stage) -> Result<([f64; 2], [f64; 2])> {
     Ok((idle, rushed))
 }
 
-async fn beside(
-    shop: &Shop<'_>,
-    mut unpaid: Range<u64>,
-    main_event: impl Future<Output = Result<()>>,
-) -> Result<[f64; 2]> {
+async fn beside(shop: &Shop<'_>, unpaid: Range<u64>, main_event: impl Future<Output = Result<()>>) -> Result<[f64; 2]> {
     let few = Crowd { pause: PAUSE, ..shop.crowd(SIDE_CONNECTIONS) };
-    let payments = Box::new(move |_| unpaid.next().map(Call::Confirm));
-    let payers = few.clone().start(payments).await?;
+    let payers = few.clone().start(each(unpaid, Call::Confirm)).await?;
     let shoppers = few.start(carts(&shop.orders, ITEMS)).await?;
     main_event.await?;
     let (payers, shoppers) = tokio::try_join!(payers.stop(), shoppers.stop())?;

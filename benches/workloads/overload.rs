@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::load::open::{Arrivals, Offered};
-use crate::load::traffic::{Call, HOT, Offer, Traffic, carts, holds};
+use crate::load::traffic::{Call, HOT, Offer, Traffic, carts, each, holds};
 use crate::load::{Crowd, Tally};
 use crate::report::{Figure, Section, Table, grouped, millis};
 use crate::sample::{Sample, Spread};
@@ -108,9 +108,9 @@ pub async fn run(stage: &Stage) -> Result<Section> {
 async fn surge(shop: &Shop<'_>, arrivals: Arrivals, traffic: Traffic) -> Result<Surge> {
     let duration = arrivals.duration;
     let most_confirms = duration.div_duration_f64(PAUSE) as u64 * PAYERS as u64;
-    let mut unpaid = shop.fill(PRESALE, most_confirms, || 900).await?;
+    let unpaid = shop.fill(PRESALE, most_confirms, || 900).await?;
     let payers = Crowd { pause: PAUSE, ..shop.crowd(PAYERS) };
-    let payers = payers.start(Box::new(move |_| unpaid.next().map(Call::Confirm))).await?;
+    let payers = payers.start(each(unpaid, Call::Confirm)).await?;
 
     let server = &shop.servers[0];
     let halfway = async {
