@@ -106,9 +106,10 @@ impl Contender {
         }
     }
 
-    /// Whether the design is known to be wrong, and is here to show it.
-    pub fn oversells(self) -> bool {
-        matches!(self, Self::ReadThenWrite | Self::GetThenDecr)
+    /// The others are here to show how they go wrong. Two oversell, and DECR can undersell: while
+    /// losers keep its counter below zero, nobody gets a unit that was put back.
+    pub fn sells_exactly(self) -> bool {
+        !matches!(self, Self::ReadThenWrite | Self::GetThenDecr | Self::DecrPutBack)
     }
 
     /// The numbers of connections to its store that a rival is tried with.

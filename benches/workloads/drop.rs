@@ -56,7 +56,7 @@ async fn play(stage: &Stage, turn: Turn) -> Result<Sample> {
     let winners = tally.winners();
     // A slow design may not sell out in a short turn.
     let is_exact = winners.len() == units as usize || (winners.len() < units as usize && tally.sold_out == 0);
-    ensure!(is_exact || turn.contender.oversells(), "{} buyers won {units} units", winners.len());
+    ensure!(is_exact || !turn.contender.sells_exactly(), "{} buyers won {units} units", winners.len());
     shop.check_stored(HOT, &winners).await?;
     shop.close().await?;
     Ok(Sample::of(&tally))

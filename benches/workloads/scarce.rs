@@ -21,7 +21,10 @@ pub async fn run(stage: &Stage) -> Result<Section> {
             let figures = [told, stored, oversold, undersold].map(|count| grouped(count as f64));
             table.push([contender.label().to_owned()].into_iter().chain(figures));
             let (label, is_exact) = (contender.label(), oversold + undersold == 0);
-            ensure!(is_exact || contender.oversells(), "{label}: {told} won {units} units, and {stored} are stored");
+            ensure!(
+                is_exact || !contender.sells_exactly(),
+                "{label}: {told} won {units} units, and {stored} are stored"
+            );
         }
     }
     Ok(Section {
