@@ -1,6 +1,7 @@
 //! Load generators: one thread, raw keep-alive sockets, one write and one read a call. This one is
 //! closed-loop, and `open` is not.
 
+mod body;
 mod ids;
 mod latencies;
 pub mod open;
@@ -34,6 +35,8 @@ pub struct Crowd {
     pub ids: Ids,
     /// How long a connection rests after each answer.
     pub pause: Duration,
+    /// How much longer it rests after `busy`.
+    pub back_off: Duration,
 }
 
 /// A crowd at work. Dropping it stops the crowd.
@@ -60,7 +63,7 @@ impl Crowd {
                 match self.connect().await {
                     Ok(connections) => {
                         let _ = send_ready.send(Ok(()));
-                        let tally = drive(connections, traffic, self.pause, stopped).await;
+                        let tally = drive(connections, traffic, self.pause, self.back_off, stopped).await;
                         let _ = send_tally.send(tally);
                     }
                     Err(error) => drop(send_ready.send(Err(error))),
@@ -106,13 +109,19 @@ impl Drop for Running {
     }
 }
 
-async fn drive(connections: Vec<Connection>, traffic: Traffic, pause: Duration, stop: CancellationToken) -> Tally {
+async fn drive(
+    connections: Vec<Connection>,
+    traffic: Traffic,
+    pause: Duration,
+    back_off: Duration,
+    stop: CancellationToken,
+) -> Tally {
     let tally = Tally::new();
     let shared = std::rc::Rc::new(RefCell::new(Shared { traffic, tally }));
     let mut callers = JoinSet::new();
     for connection in connections {
         let (shared, stop) = (shared.clone(), stop.clone());
-        callers.spawn_local(async move { keep_calling(connection, &shared, pause, &stop).await });
+        callers.spawn_local(async move { keep_calling(connection, &shared, pause, back_off, &stop).await });
     }
     let mut answers_seen = 0;
     loop {
@@ -140,6 +149,7 @@ async fn keep_calling(
     mut connection: Connection,
     shared: &RefCell<Shared>,
     pause: Duration,
+    back_off: Duration,
     stop: &CancellationToken,
 ) -> Result<()> {
     let mut granted = None;
@@ -152,8 +162,9 @@ async fn keep_calling(
         loop {
             let answer = connection.call(&call).await?;
             shared.borrow_mut().tally.record(&call, &answer, sent);
-            if !pause.is_zero() {
-                tokio::time::sleep(pause).await;
+            let rest = if matches!(answer, Answer::Busy) { pause + back_off } else { pause };
+            if !rest.is_zero() {
+                tokio::time::sleep(rest).await;
             }
             match answer {
                 Answer::Busy if !stop.is_cancelled() => continue,

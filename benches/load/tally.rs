@@ -101,16 +101,26 @@ impl Tally {
     }
 
     pub fn without_errors(self) -> Result<Self> {
-        if let Some(first) = &self.first_error {
-            bail!("{} calls failed, the first with: {first}", self.errors);
-        }
+        self.check_errors()?;
         ensure!(self.decided() > 0, "no call was decided");
         Ok(self)
     }
 
     pub fn all_granted(self) -> Result<Self> {
-        let refused = self.sold_out;
-        ensure!(refused == 0, "{refused} calls were refused with stock left");
-        self.without_errors()
+        self.granted_or_busy()?.without_errors()
+    }
+
+    /// Allows that every answer was `busy`.
+    pub fn granted_or_busy(self) -> Result<Self> {
+        self.check_errors()?;
+        ensure!(self.sold_out == 0, "{} calls were refused with stock left", self.sold_out);
+        Ok(self)
+    }
+
+    fn check_errors(&self) -> Result<()> {
+        match &self.first_error {
+            Some(first) => bail!("{} calls failed, the first with: {first}", self.errors),
+            None => Ok(()),
+        }
     }
 }

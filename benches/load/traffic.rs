@@ -22,13 +22,17 @@ pub enum Call {
 
 pub struct Hold {
     pub order: u64,
+    /// The buyer's number, which as a rule is the order's.
+    pub buyer: u64,
     pub goods: Goods,
     pub seconds: Option<u32>,
+    /// Further members of the request's JSON object, without the braces.
+    pub more: Option<Arc<str>>,
 }
 
 impl Hold {
     pub fn new(order: u64, goods: Goods) -> Self {
-        Self { order, goods, seconds: None }
+        Self { order, buyer: order, goods, seconds: None, more: None }
     }
 }
 
@@ -37,6 +41,8 @@ pub enum Goods {
     Offer(Offer),
     /// One unit of each of these items, from ordinary stock.
     Cart(Vec<u32>),
+    /// One unit of this item, from ordinary stock at this location.
+    At(u32, &'static str),
 }
 
 /// An item in a sale with a limit of one per buyer.

@@ -8,7 +8,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
 use super::Ids;
-use super::traffic::{Call, Goods, Hold, Sku};
+use super::traffic::Call;
 
 /// Sent to every contender, though only Earmark checks it. The servers listen on loopback alone.
 pub const API_KEY: &str = "benchmark-key-0123456789abcdef0123456789";
@@ -60,7 +60,7 @@ impl Connection {
         request.extend_from_slice(if matches!(call, Call::Read(..)) { b"GET" } else { b"POST" });
         request.extend_from_slice(b" /v1/reservations");
         match call {
-            Call::Hold(hold) => render_hold(hold, ids, body)?,
+            Call::Hold(hold) => hold.render(ids, body)?,
             Call::Confirm(order) => {
                 write!(request, "/{}/confirm", ids.order(*order))?;
                 write!(body, r#"{{"payment":"{}"}}"#, ids.payment(*order))?;
@@ -83,27 +83,6 @@ impl Connection {
         request.extend_from_slice(b"\r\n");
         request.extend_from_slice(body);
         Ok(())
-    }
-}
-
-fn render_hold(hold: &Hold, ids: Ids, body: &mut Vec<u8>) -> std::io::Result<()> {
-    let (id, buyer) = (ids.order(hold.order), ids.buyer(hold.order));
-    write!(body, r#"{{"id":"{id}","buyer":"{buyer}","#)?;
-    if let Some(seconds) = hold.seconds {
-        write!(body, r#""hold_seconds":{seconds},"#)?;
-    }
-    match &hold.goods {
-        Goods::Offer(offer) => {
-            write!(body, r#""sale":"{}","lines":[{{"sku":"{}","quantity":1}}]}}"#, offer.sale, offer.sku)
-        }
-        Goods::Cart(items) => {
-            body.extend_from_slice(br#""lines":["#);
-            for &item in items {
-                write!(body, r#"{{"sku":"{}","quantity":1}},"#, Sku(item))?;
-            }
-            body.pop();
-            write!(body, "]}}")
-        }
     }
 }
 

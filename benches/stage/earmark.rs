@@ -1,7 +1,6 @@
 //! Sets up and inspects a shop that Earmark runs, through its public routes and SQL alone.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use reqwest::{Method, RequestBuilder};
@@ -26,10 +25,8 @@ impl Shop<'_> {
         path: &str,
         build: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<Value> {
-        let client =
-            reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(600)).build()?;
         let url = format!("http://{}{path}", self.servers[0].address);
-        let request = build(client.request(method, url).bearer_auth(API_KEY));
+        let request = build(self.http.request(method, url).bearer_auth(API_KEY));
         let response = request.send().await?;
         let (status, body) = (response.status(), response.text().await?);
         ensure!(status.is_success(), "{path} answered {status}: {body}");
@@ -61,19 +58,36 @@ impl Shop<'_> {
     /// Makes holds or entries through the batch path without HTTP, and returns their order numbers.
     /// `hold_seconds` is asked before each batch.
     pub async fn fill(&self, offer: Offer, count: u64, hold_seconds: impl Fn() -> i32) -> Result<Range<u64>> {
-        let reserve = "select outcome::text from \
-                       earmark.reserve_many(requests => $1::text::jsonb, sale => $2, hold_seconds => $3::int)";
-        let (orders, sku) = (self.orders.take(count), offer.sku);
-        for first in orders.clone().step_by(BULK) {
-            let requests = (first..orders.end).take(BULK).map(|order| {
-                let (id, buyer) = (self.ids.order(order), self.ids.buyer(order));
-                format!(r#"{{"id":"{id}","buyer":"{buyer}","lines":[{{"sku":"{sku}","quantity":1}}]}}"#)
-            });
-            let requests = format!("[{}]", requests.collect::<Vec<_>>().join(","));
-            let (client, seconds) = (self.sql()?, hold_seconds());
-            all_ok(&client.query(reserve, &[&requests, &offer.sale, &seconds]).await?)?;
-        }
+        let orders = self.orders.take(count);
+        let holds = orders.clone().map(|order| Hold::new(order, Goods::Offer(offer)));
+        self.reserve_many(holds, Some(offer.sale), false, hold_seconds).await?;
         Ok(orders)
+    }
+
+    /// Fails where any is refused.
+    pub async fn reserve_many(
+        &self,
+        mut holds: impl Iterator<Item = Hold>,
+        sale: Option<&str>,
+        waitlist: bool,
+        hold_seconds: impl Fn() -> i32,
+    ) -> Result<()> {
+        // In this call the sale is named once, for all requests.
+        let reserve = "select outcome::text from earmark.reserve_many(
+                           requests => (select jsonb_agg(r - 'sale') from jsonb_array_elements($1::text::jsonb) r),
+                           sale => $2, hold_seconds => $3::int, waitlist => $4)";
+        loop {
+            let mut requests = Vec::new();
+            for hold in holds.by_ref().take(BULK) {
+                requests.push(if requests.is_empty() { b'[' } else { b',' });
+                hold.render(self.ids, &mut requests)?;
+            }
+            if requests.is_empty() {
+                return Ok(());
+            }
+            let requests = String::from_utf8(requests)? + "]";
+            all_ok(&self.sql()?.query(reserve, &[&requests, &sale, &hold_seconds(), &waitlist]).await?)?;
+        }
     }
 
     /// The quickest way to many holds, which outlast the workload. Returns their order numbers.

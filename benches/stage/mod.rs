@@ -83,6 +83,12 @@ impl Stage {
         chosen
     }
 
+    /// The private memory of each of Postgres's processes, in megabytes.
+    pub fn postgres_memory(&self) -> Vec<f64> {
+        let processes = self.postgres.pid().and_then(usage::children).unwrap_or_default();
+        processes.into_iter().filter_map(usage::private_megabytes).collect()
+    }
+
     async fn create_database(&self) -> Result<Target> {
         let number = self.databases_made.replace(self.databases_made.get() + 1);
         let name = format!("turn_{number}");

@@ -29,6 +29,7 @@ pub struct Shop<'a> {
     pub orders: Orders,
     pub ids: Ids,
     pub servers: Vec<Server>,
+    pub(super) http: reqwest::Client,
     stage: &'a Stage,
     turn: Turn,
     database: Option<(Target, Client)>,
@@ -70,7 +71,9 @@ impl<'a> Shop<'a> {
         if contender == Contender::EarmarkTwice {
             servers.push(Server::start(&mut command, &stage.options).await?);
         }
-        Ok(Self { orders: Orders::default(), ids: stage.options.ids, servers, stage, turn, database, redis })
+        let http =
+            reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(600)).build()?;
+        Ok(Self { http, orders: Orders::default(), ids: stage.options.ids, servers, stage, turn, database, redis })
     }
 
     pub async fn earmark(stage: &'a Stage) -> Result<Self> {
@@ -122,6 +125,7 @@ impl<'a> Shop<'a> {
             connections,
             ids: self.ids,
             pause: Duration::ZERO,
+            back_off: Duration::ZERO,
         }
     }
 

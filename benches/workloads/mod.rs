@@ -1,5 +1,7 @@
 //! The workloads. Each is a file with one function, `run`, and a line in [`ALL`].
 
+mod bulky;
+mod bystanders;
 mod bytes;
 mod carts;
 mod confirm;
@@ -11,12 +13,17 @@ mod entries;
 mod expiry;
 mod feed;
 mod hot;
+mod identities;
 mod import;
+mod locations;
 mod lock;
 mod many;
+mod metadata;
 mod neighbours;
 mod overload;
+mod pages;
 mod processes;
+mod repeats;
 mod scarce;
 mod shipping;
 mod single;
@@ -63,6 +70,12 @@ const ALL: &[Workload] = &[
     workload!(expiry, by_default: true),
     workload!(neighbours, by_default: true),
     workload!(connections, by_default: true),
+    workload!(pages, by_default: false),
+    workload!(locations, by_default: false),
+    workload!(identities, by_default: false),
+    workload!(metadata, by_default: false),
+    workload!(bulky, by_default: false),
+    workload!(repeats, by_default: false),
     workload!(overload, by_default: false),
     workload!(entries, by_default: false),
     workload!(draw, by_default: false),
