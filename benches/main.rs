@@ -6,6 +6,7 @@ mod load;
 mod options;
 mod report;
 mod rivals;
+mod sample;
 mod stage;
 mod workloads;
 
@@ -18,7 +19,7 @@ use futures_util::FutureExt;
 use tokio::signal::unix::{SignalKind, signal};
 
 use options::Options;
-use report::Report;
+use report::{Report, Section};
 use stage::Stage;
 
 /// The rivals are served by this binary, and get the allocator that Earmark has.
@@ -28,7 +29,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     let outcome = match std::env::args().nth(1).as_deref() {
         Some(rivals::COMMAND) => rivals::main(),
-        _ => Options::from_command_line().map_or(Ok(()), benchmark),
+        _ => Options::from_command_line(&workloads::names()).map_or(Ok(()), benchmark),
     };
     outcome.map_or_else(
         |error| {
@@ -60,13 +61,13 @@ async fn benchmark(options: Options) -> Result<()> {
 
 async fn run_workloads(stage: &Stage) -> Result<()> {
     let machine = stage.describe_machine().await?;
-    let mut report = Report::open(&stage.options.output_dir(), machine)?;
+    let mut report = Report::open(&stage.options.output_dir(), machine, workloads::names())?;
     let mut failed = Vec::new();
-    for workload in stage.options.workloads() {
+    for workload in workloads::chosen(&stage.options.workloads) {
         eprintln!("{}:", workload.name);
         let started = Instant::now();
         match (workload.run)(stage).await {
-            Ok(section) => report.add(workload.name, section)?,
+            Ok(section) => report.add(workload.name, Section { command: options::command_line(), ..section })?,
             Err(error) => {
                 eprintln!("{} failed: {error:#}", workload.name);
                 failed.push(workload.name);

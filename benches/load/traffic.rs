@@ -14,14 +14,26 @@ pub enum Call {
     Hold(Hold),
     Confirm(u64),
     Release(u64),
+    Fulfil(u64),
+    Refund(u64),
     /// A reservation, with the seconds to wait for its outcome.
     Read(u64, u8),
 }
 
 pub struct Hold {
     pub order: u64,
+    /// The buyer's number, which as a rule is the order's.
+    pub buyer: u64,
     pub goods: Goods,
     pub seconds: Option<u32>,
+    /// Further members of the request's JSON object, without the braces.
+    pub more: Option<Arc<str>>,
+}
+
+impl Hold {
+    pub fn new(order: u64, goods: Goods) -> Self {
+        Self { order, buyer: order, goods, seconds: None, more: None }
+    }
 }
 
 pub enum Goods {
@@ -29,6 +41,8 @@ pub enum Goods {
     Offer(Offer),
     /// One unit of each of these items, from ordinary stock.
     Cart(Vec<u32>),
+    /// One unit of this item, from ordinary stock at this location.
+    At(u32, &'static str),
 }
 
 /// An item in a sale with a limit of one per buyer.
@@ -51,37 +65,22 @@ impl Orders {
     }
 
     pub fn hold(&self, goods: Goods) -> Hold {
-        let order = self.take(1).start;
-        Hold { order, goods, seconds: None }
+        Hold::new(self.take(1).start, goods)
     }
 }
-
-/// Order ids rise, as a shop's own numbers do.
-pub struct OrderId(pub u64);
-
-/// Buyer ids are distinct and scattered: people do not arrive in the order they registered.
-pub struct BuyerId(pub u64);
 
 pub struct Sku(pub u32);
-
-impl fmt::Display for OrderId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "order-{}", 1_000_000_000 + self.0)
-    }
-}
-
-impl fmt::Display for BuyerId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Each step can be undone, so no two orders share a buyer.
-        let mixed = (self.0 as u32).wrapping_mul(0x9E37_79B1);
-        write!(f, "u-{}", (mixed ^ (mixed >> 15)).wrapping_mul(0x85EB_CA6B))
-    }
-}
 
 impl fmt::Display for Sku {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "SKU-{:06}", self.0)
     }
+}
+
+/// The call for each of these orders, once.
+pub fn each(orders: impl IntoIterator<Item = u64, IntoIter: Send + 'static>, call: fn(u64) -> Call) -> Traffic {
+    let mut orders = orders.into_iter();
+    Box::new(move |_| orders.next().map(call))
 }
 
 /// New buyers without end, each asking for one unit.
@@ -104,7 +103,7 @@ pub fn rush(orders: &Orders, offer: Offer, buyers: u64, replay_every: u64) -> Tr
         };
         std::iter::once(order).chain(replay)
     });
-    Box::new(move |_| Some(Call::Hold(Hold { order: sequence.next()?, goods: Goods::Offer(offer), seconds: None })))
+    Box::new(move |_| Some(Call::Hold(Hold::new(sequence.next()?, Goods::Offer(offer)))))
 }
 
 /// Carts of 1 to 5 different items, whose popularity falls as 1/rank.

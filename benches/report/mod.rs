@@ -1,7 +1,7 @@
 //! Prints each workload's result, and merges it into the files of earlier runs.
 
 mod chart;
-mod goal;
+mod figure;
 mod section;
 
 use std::collections::BTreeMap;
@@ -11,8 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::workloads;
-pub use goal::Goal;
+pub use figure::Figure;
 pub use section::{Section, Table, grouped, millis};
 
 #[derive(Serialize, Deserialize)]
@@ -26,13 +25,15 @@ struct Entry {
 pub struct Report {
     dir: PathBuf,
     machine: String,
+    /// Every workload's name, in the order of the report.
+    order: Vec<&'static str>,
     /// The latest result of each workload, from this run or an earlier one.
     entries: BTreeMap<String, Entry>,
     measured_now: Vec<&'static str>,
 }
 
 impl Report {
-    pub fn open(dir: &Path, machine: String) -> Result<Self> {
+    pub fn open(dir: &Path, machine: String, order: Vec<&'static str>) -> Result<Self> {
         let path = dir.join("results.json");
         let entries = match std::fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => BTreeMap::new(),
@@ -40,7 +41,7 @@ impl Report {
                 .with_context(|| format!("cannot add to {}; delete it", path.display()))?,
         };
         println!("{machine}\n");
-        Ok(Self { dir: dir.to_owned(), machine, entries, measured_now: Vec::new() })
+        Ok(Self { dir: dir.to_owned(), machine, order, entries, measured_now: Vec::new() })
     }
 
     /// Saves at once, so that an interrupted run keeps what it finished.
@@ -50,9 +51,8 @@ impl Report {
         self.entries.insert(name.to_owned(), entry);
         self.measured_now.push(name);
 
-        let names = workloads::ALL.iter().map(|workload| workload.name);
-        let sections = self.sections(names);
-        let mut markdown = format!("{}\n\n{}", self.machine, goals(&sections));
+        let sections = self.sections(self.order.iter().copied());
+        let mut markdown = format!("{}\n\n{}", self.machine, summary(&sections));
         markdown.extend(sections.iter().map(|(name, one)| one.markdown(name)));
         let json = serde_json::to_string_pretty(&self.entries)?;
         std::fs::write(self.dir.join("results.json"), json + "\n")?;
@@ -64,7 +64,7 @@ impl Report {
     pub fn print_summary(&self) {
         if self.measured_now.len() > 1 {
             let sections = self.sections(self.measured_now.iter().copied());
-            print!("{}", goals(&sections));
+            print!("{}", summary(&sections));
         }
         if !self.measured_now.is_empty() {
             let dir = self.dir.display();
@@ -78,12 +78,12 @@ impl Report {
     }
 }
 
-fn goals(sections: &[(&str, &Section)]) -> String {
-    let mut table = Table::new(&["workload", "figure", "measured", "floor", "aim"]);
+fn summary(sections: &[(&str, &Section)]) -> String {
+    let mut table = Table::new(&["workload", "figure", "measured"]);
     for (name, section) in sections {
-        for goal in &section.goals {
-            table.push(std::iter::once(format!("`{name}`")).chain(goal.cells()));
+        for cells in section.figures.iter().filter_map(Figure::cells) {
+            table.push(std::iter::once(format!("`{name}`")).chain(cells));
         }
     }
-    format!("### Floors and aims\n\n{}", table.markdown())
+    format!("### Summary\n\n{}", table.markdown())
 }

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
-use super::machine::kilobytes;
+use super::usage;
 use crate::options::Options;
 
 pub fn log_path(options: &Options) -> PathBuf {
@@ -30,7 +30,8 @@ pub fn spawn(command: &mut Command, options: &Options) -> Result<Child> {
         use nix::sys::{prctl::set_pdeathsig, signal::Signal};
         command.pre_exec(|| Ok(set_pdeathsig(Signal::SIGKILL)?));
     }
-    Ok(command.kill_on_drop(true).spawn()?)
+    let child = command.kill_on_drop(true).spawn();
+    child.with_context(|| format!("cannot run {}", command.as_std().get_program().display()))
 }
 
 /// An HTTP server: Earmark or a rival.
@@ -68,8 +69,11 @@ impl Server {
 
     /// `None` where the system does not say.
     pub fn peak_resident_megabytes(&self) -> Option<f64> {
-        let status = format!("/proc/{}/status", self.child.id()?);
-        Some(kilobytes(&status, "VmHWM")? * 1024.0 / 1e6)
+        usage::peak_resident_megabytes(self.child.id()?)
+    }
+
+    pub fn cpu_seconds(&self) -> Option<f64> {
+        usage::cpu_seconds(self.child.id()?)
     }
 }
 

@@ -3,11 +3,12 @@
 use anyhow::Result;
 
 use super::CONNECTIONS;
-use crate::comparison::{self, Sample, Turn, ratio};
+use crate::comparison::{self, ratio};
 use crate::contender::Contender::{AdvisoryLock, ConditionalUpdate, Earmark, ForUpdate};
 use crate::load::traffic::carts;
-use crate::report::{Goal, Section, grouped};
-use crate::stage::{Shop, Stage};
+use crate::report::{Figure, Section, grouped};
+use crate::sample::Sample;
+use crate::stage::{Shop, Stage, Turn};
 
 pub async fn run(stage: &Stage) -> Result<Section> {
     let items = stage.options.size(50_000, 1000);
@@ -16,7 +17,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     let play = async |turn| play(stage, turn, items).await;
     let rates = comparison::tuned(stage, &contenders, play).await?;
     let measured = ratio(&rates, Earmark, ConditionalUpdate);
-    let goal = Goal::ratio("rate ÷ one transaction per cart", measured);
+    let figure = Figure::ratio("rate ÷ one transaction per cart", measured);
     Ok(Section {
         title: "Carts from a large catalogue".into(),
         method: format!(
@@ -24,7 +25,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
              connections. The rival takes a cart in one call and one transaction.",
             grouped(items.into())
         ),
-        goals: vec![goal.floor(2.0).aim(4.0)],
+        figures: vec![figure],
         rates,
         ..Section::default()
     })

@@ -5,15 +5,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::CONNECTIONS;
-use crate::comparison::Turn;
 use crate::contender::Contender::{self, Earmark};
 use crate::load::traffic::{HOT, holds};
-use crate::report::{Goal, Section, Table, grouped};
-use crate::stage::{PLENTY, Shop, Stage};
+use crate::report::{Section, Table, grouped};
+use crate::stage::{PLENTY, Shop, Stage, Turn};
 
 pub async fn run(stage: &Stage) -> Result<Section> {
     let mut table = Table::new(&["", "holds answered", "lost", "survives"]);
-    let mut earmarks_losses = None;
     for contender in stage.contenders(&Contender::DESIGNS, &Contender::DESIGNS) {
         for _ in 0..stage.options.rounds(1) {
             let (answered, lost) = play(stage, contender).await.context(contender.label())?;
@@ -23,9 +21,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
                 grouped(lost as f64),
                 if lost == 0 { "yes" } else { "no" }.to_owned(),
             ]);
-            if contender == Earmark {
-                *earmarks_losses.get_or_insert(0) += lost as u64;
-            }
+            ensure!(contender != Earmark || lost == 0, "Earmark lost {lost} of {answered} answered holds");
         }
     }
     Ok(Section {
@@ -36,7 +32,6 @@ pub async fn run(stage: &Stage) -> Result<Section> {
                  (`appendfsync everysec`) can lose what Postgres does not have yet."
             .into(),
         table,
-        goals: vec![Goal::none_of("answered holds lost", earmarks_losses)],
         ..Section::default()
     })
 }
@@ -51,7 +46,7 @@ async fn play(stage: &Stage, contender: Contender) -> Result<(usize, usize)> {
     shop.crash_store().await?;
     let answered = crowd.stop().await?.winners();
     ensure!(!answered.is_empty(), "no hold was answered before the kill");
-    let lost = shop.count_missing(&answered).await?;
+    let lost = shop.count_missing(HOT, &answered).await?;
     shop.close().await?;
     Ok((answered.len(), lost))
 }

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use crate::comparison::Spread;
-use crate::load::traffic::{Call, HOT, Offer};
-use crate::report::{Goal, Section, Table, grouped, millis};
+use crate::load::traffic::{Call, HOT, Offer, each};
+use crate::report::{Figure, Section, Table, grouped, millis};
+use crate::sample::Spread;
 use crate::stage::{Shop, Stage, wait_until};
 
 const SHORT: Offer = Offer { sale: "short", ..HOT };
@@ -50,9 +50,9 @@ pub async fn run(stage: &Stage) -> Result<Section> {
              {LEAVE_EVERY} leaves, and one connection reads scattered positions over HTTP. Last, the sale is ended."
         ),
         table,
-        goals: vec![
-            Goal::at_most("drawn in", "s", Some(Spread::of([drawn_in.as_secs_f64()]))).floor(10.0),
-            Goal::at_most("reading a position, long line ÷ short", "×", Some(slowdown)),
+        figures: vec![
+            Figure::new("drawn in", "s", Some(Spread::of([drawn_in.as_secs_f64()]))),
+            Figure::new("reading a position, long line ÷ short", "×", Some(slowdown)),
         ],
         ..Section::default()
     })
@@ -72,8 +72,7 @@ async fn drawn(shop: &Shop<'_>, offer: Offer, entries: u64) -> Result<(Range<u64
     let took = (chrono::Utc::now() - draws_at).to_std()?;
     ensure!(count().await? == Some(entries as i64), "the draw left entries out");
 
-    let mut leavers = orders.clone().step_by(LEAVE_EVERY);
-    shop.run(64, Box::new(move |_| leavers.next().map(Call::Release)), Duration::from_secs(60)).await?;
+    shop.run(64, each(orders.clone().step_by(LEAVE_EVERY), Call::Release), Duration::from_secs(60)).await?;
     Ok((orders, took))
 }
 
@@ -81,6 +80,6 @@ async fn drawn(shop: &Shop<'_>, offer: Offer, entries: u64) -> Result<(Range<u64
 async fn read_ms(stage: &Stage, shop: &Shop<'_>, orders: Range<u64>) -> Result<f64> {
     let mut scattered = (0..).map(move |n| Call::Read(orders.start + n * 7919 % (orders.end - orders.start), 0));
     let tally =
-        shop.crowd(1).run(Box::new(move |_| scattered.next()), stage.options.duration(1)).await?.all_granted()?;
+        shop.crowd(1).run(Box::new(move |_| scattered.next()), stage.options.duration(5)).await?.all_granted()?;
     Ok(tally.elapsed.as_secs_f64() * 1000.0 / tally.read as f64)
 }

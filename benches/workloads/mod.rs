@@ -1,5 +1,8 @@
 //! The workloads. Each is a file with one function, `run`, and a line in [`ALL`].
 
+mod bulky;
+mod bystanders;
+mod bytes;
 mod carts;
 mod confirm;
 mod connections;
@@ -10,11 +13,19 @@ mod entries;
 mod expiry;
 mod feed;
 mod hot;
+mod identities;
 mod import;
+mod locations;
+mod lock;
+mod many;
+mod metadata;
 mod neighbours;
 mod overload;
+mod pages;
 mod processes;
+mod repeats;
 mod scarce;
+mod shipping;
 mod single;
 mod soak;
 mod stored;
@@ -32,7 +43,7 @@ const CONNECTIONS: usize = 256;
 
 pub struct Workload {
     pub name: &'static str,
-    pub by_default: bool,
+    by_default: bool,
     pub run: fn(&Stage) -> LocalBoxFuture<'_, Result<Section>>,
 }
 
@@ -42,19 +53,29 @@ macro_rules! workload {
     };
 }
 
-pub const ALL: &[Workload] = &[
+const ALL: &[Workload] = &[
     workload!(hot, by_default: true),
     workload!(scarce, by_default: true),
     workload!(crash, by_default: true),
     workload!(drop, by_default: true),
+    workload!(many, by_default: true),
+    workload!(lock, by_default: true),
     workload!(confirm, by_default: true),
+    workload!(shipping, by_default: true),
     workload!(carts, by_default: true),
     workload!(single, by_default: true),
     workload!(processes, by_default: true),
     workload!(stored, by_default: false),
+    workload!(bytes, by_default: true),
     workload!(expiry, by_default: true),
     workload!(neighbours, by_default: true),
     workload!(connections, by_default: true),
+    workload!(pages, by_default: false),
+    workload!(locations, by_default: false),
+    workload!(identities, by_default: false),
+    workload!(metadata, by_default: false),
+    workload!(bulky, by_default: false),
+    workload!(repeats, by_default: false),
     workload!(overload, by_default: false),
     workload!(entries, by_default: false),
     workload!(draw, by_default: false),
@@ -64,3 +85,12 @@ pub const ALL: &[Workload] = &[
     workload!(feed, by_default: false),
     workload!(soak, by_default: false),
 ];
+
+pub fn names() -> Vec<&'static str> {
+    ALL.iter().map(|workload| workload.name).collect()
+}
+
+/// Those that are named, or the usual ones where none is.
+pub fn chosen(names: &[String]) -> impl Iterator<Item = &'static Workload> {
+    ALL.iter().filter(|one| names.iter().any(|name| name == one.name) || (names.is_empty() && one.by_default))
+}

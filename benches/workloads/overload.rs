@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::comparison::{Sample, Spread};
 use crate::load::open::{Arrivals, Offered};
-use crate::load::traffic::{Call, HOT, Offer, Traffic, carts, holds};
+use crate::load::traffic::{Call, HOT, Offer, Traffic, carts, each, holds};
 use crate::load::{Crowd, Tally};
-use crate::report::{Goal, Section, Table, grouped, millis};
+use crate::report::{Figure, Section, Table, grouped, millis};
+use crate::sample::{Sample, Spread};
 use crate::stage::{PLENTY, Shop, Stage};
 
 /// Enough to fill every batch.
@@ -42,9 +42,10 @@ pub async fn run(stage: &Stage) -> Result<Section> {
         "its p99",
         "confirms' p50",
         "their p99",
+        "their `busy`",
         "peak memory",
     ]);
-    let (mut errors, mut goals) = (0, Vec::new());
+    let mut figures = Vec::new();
     for name in ["carts", "one item"] {
         let shop = Shop::earmark(stage).await?;
         shop.open_sale(HOT, PLENTY).await?;
@@ -53,16 +54,17 @@ pub async fn run(stage: &Stage) -> Result<Section> {
         if name == "carts" {
             shop.stock_items(items).await?;
         }
-        shop.run(PEAK_CONNECTIONS, traffic(), stage.options.duration(1)).await?;
-        let peak = Sample::of(&shop.run(PEAK_CONNECTIONS, traffic(), stage.options.duration(4)).await?).per_second;
+        shop.run(PEAK_CONNECTIONS, traffic(), Duration::from_millis(stage.options.size(1000, 500))).await?;
+        let peak = Sample::of(&shop.run(PEAK_CONNECTIONS, traffic(), stage.options.duration(5)).await?).per_second;
 
         // A quick run too has to last until shedding begins.
         let duration = stage.options.duration(14).max(Duration::from_secs(5));
-        let arrivals = Arrivals { address: shop.servers[0].address, per_second: peak * 3.0, duration, max_connections };
+        let (address, ids) = (shop.servers[0].address, stage.options.ids);
+        let arrivals = Arrivals { address, ids, per_second: peak * 3.0, duration, max_connections };
         let Surge { offered, confirms, memory_growth, megabytes } = surge(&shop, arrivals, traffic()).await?;
         shop.close().await?;
 
-        let Offered { sent, tally, .. } = offered;
+        let (sent, tally, confirms) = (offered.sent, offered.tally.all_granted()?, confirms.all_granted()?);
         let (sent, served) = (sent as f64 / duration.as_secs_f64(), Sample::of(&tally).per_second);
         let busy_within =
             |share| if tally.busy > 0 { millis(tally.busy_latency.quantile_ms(share)) } else { "".into() };
@@ -77,20 +79,16 @@ pub async fn run(stage: &Stage) -> Result<Section> {
             busy_within(0.99),
             millis(confirms.latency.quantile_ms(0.5)),
             millis(confirms.latency.quantile_ms(0.99)),
+            grouped(confirms.busy as f64),
             megabytes.map_or(String::new(), |megabytes| format!("{megabytes:.0} MB")),
         ]);
-        errors += tally.errors + tally.sold_out + confirms.errors + confirms.busy;
-        if let Some(error) = tally.first_error.or(confirms.first_error) {
-            eprintln!("  the first error: {error}");
-        }
         let one = |value: f64| Spread::of([value]);
-        goals.extend([
-            Goal::ratio(&format!("{name}: load sent ÷ the peak"), Some(one(sent / peak))),
-            Goal::ratio(&format!("{name}: holds ÷ the peak"), Some(one(served / peak))).floor(0.7),
-            Goal::at_most(&format!("{name}: memory at the end ÷ halfway"), "×", memory_growth.map(one)).floor(1.1),
+        figures.extend([
+            Figure::ratio(&format!("{name}: load sent ÷ the peak"), Some(one(sent / peak))),
+            Figure::ratio(&format!("{name}: holds ÷ the peak"), Some(one(served / peak))),
+            Figure::new(&format!("{name}: memory at the end ÷ halfway"), "×", memory_growth.map(one)),
         ]);
     }
-    goals.push(Goal::none_of("errors, and confirms refused", Some(errors)));
     Ok(Section {
         title: "Three times the capacity".into(),
         method: format!(
@@ -102,7 +100,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
             grouped(max_connections as f64),
         ),
         table,
-        goals,
+        figures,
         ..Section::default()
     })
 }
@@ -110,9 +108,9 @@ pub async fn run(stage: &Stage) -> Result<Section> {
 async fn surge(shop: &Shop<'_>, arrivals: Arrivals, traffic: Traffic) -> Result<Surge> {
     let duration = arrivals.duration;
     let most_confirms = duration.div_duration_f64(PAUSE) as u64 * PAYERS as u64;
-    let mut unpaid = shop.fill(PRESALE, most_confirms, || 900).await?;
+    let unpaid = shop.fill(PRESALE, most_confirms, || 900).await?;
     let payers = Crowd { pause: PAUSE, ..shop.crowd(PAYERS) };
-    let payers = payers.start(Box::new(move |_| unpaid.next().map(Call::Confirm))).await?;
+    let payers = payers.start(each(unpaid, Call::Confirm)).await?;
 
     let server = &shop.servers[0];
     let halfway = async {

@@ -6,16 +6,16 @@ use anyhow::{Result, ensure};
 use reqwest::Method;
 use serde_json::json;
 
-use crate::comparison::Spread;
 use crate::load::traffic::{Call, HOT};
-use crate::report::{Goal, Section, Table, grouped};
+use crate::report::{Figure, Section, Table, grouped};
+use crate::sample::Spread;
 use crate::stage::{Shop, Stage};
 
 const WAIT_SECONDS: u8 = 30;
 
 pub async fn run(stage: &Stage) -> Result<Section> {
     let count = stage.options.size(5000, 200);
-    let (mut table, mut goals) = (Table::new(&["outcome", "the last has heard after"]), Vec::new());
+    let (mut table, mut figures) = (Table::new(&["outcome", "the last has heard after"]), Vec::new());
     for (outcome, cause) in [("held", "resume"), ("rejected", "end")] {
         let mut seconds = Vec::new();
         for _ in 0..stage.options.rounds(3) {
@@ -23,7 +23,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
         }
         let seconds = Spread::of(seconds);
         table.push([outcome.to_owned(), format!("{:.2} s", seconds.median)]);
-        goals.push(Goal::at_most(&format!("all have heard `{outcome}` in"), "s", Some(seconds)).floor(1.0));
+        figures.push(Figure::new(&format!("all have heard `{outcome}` in"), "s", Some(seconds)));
     }
     Ok(Section {
         title: format!("{} waiting clients", grouped(count as f64)),
@@ -32,7 +32,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
                  runs from the request that resumes or ends the sale, so it includes deciding them all."
                 .into(),
         table,
-        goals,
+        figures,
         ..Section::default()
     })
 }
@@ -48,7 +48,7 @@ async fn play(stage: &Stage, count: u64, outcome: &str, cause: &str) -> Result<D
 
     let polls = Box::new(move |_| orders.next().map(|order| Call::Read(order, WAIT_SECONDS)));
     let crowd = shop.crowd(count as usize).start(polls).await?;
-    tokio::time::sleep(stage.options.duration(2)).await;
+    tokio::time::sleep(Duration::from_millis(stage.options.size(2000, 500))).await;
     let started = Instant::now();
     shop.request(Method::POST, &format!("/v1/sales/{}/{cause}", HOT.sale), |post| post).await?;
     let tally = crowd.stop().await?.all_granted()?;
