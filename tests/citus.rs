@@ -64,7 +64,7 @@ async fn an_installation_is_distributed_with_its_data_and_runs_drops_on_two_node
     for shop in &shops {
         let home = node_of(&sql, &format!("select * from earmark_core.stock where shop = '{shop}'")).await.unwrap();
         for call in [
-            format!("reserve_batch('{shop}'{})", ", null".repeat(17)),
+            format!("reserve_batch('{shop}'{})", ", null".repeat(20)),
             format!("confirm_batch('{shop}'{})", ", null".repeat(8)),
             format!("release_batch('{shop}'{})", ", null".repeat(6)),
             format!("work('{shop}', 'expiry', null)"),

@@ -139,11 +139,11 @@ async fn buyers_retry_busy_and_a_damaged_shop_fails() {
     let database = Database::new().await;
     let sql = database.session().await;
     let locker = database.session().await;
-    locker.run("begin; lock table earmark_core.buyers in exclusive mode").await;
+    locker.run("begin; lock table earmark_core.arrivals in exclusive mode").await;
     let mut process = Process::spawn(demo(&database, &SMALL).args(["--log", "info"]));
     eventually("a buyer is told busy", async || process.printed().contains("status=503").then_some(())).await;
-    let damage = "insert into earmark_core.buyers (shop, sale, buyer, first_id, used, cap)
-                  select shop, sale, 'nobody', 'nothing', 1, 1 from earmark_core.sales; commit";
+    let damage = "insert into earmark_core.quotas
+                  select shop, sale, 'buyer', 'nobody', 1, 1, 1, '{}', '{}' from earmark_core.sales; commit";
     locker.run(damage).await;
 
     let code = process.wait().await.code();

@@ -2,6 +2,7 @@
 
 mod access;
 mod activity;
+mod admission;
 mod browser;
 mod citus;
 mod database_url;

@@ -1,4 +1,4 @@
--- A grantee may call every public function and read every view. admit() and visible_shops then
+-- A grantee may call every public function and read every view. check_access() and visible_shops then
 -- hold it to its role and its shops. No table is ever granted.
 create or replace function apply_privileges(p_grantee text) returns void language plpgsql as $$
 declare
@@ -24,10 +24,10 @@ create or replace function earmark.grant_access(grantee text, role text, shop te
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 begin
-    perform admit_to_installation();
+    perform check_installation_access();
     perform check_role(role);
     if shop is not null then
-        perform admit(shop, 'admin');
+        perform check_access(shop, 'admin');
     end if;
     if to_regrole(quote_ident(check_name('grantee', grantee))) is null then
         perform refuse('not_found', format('there is no Postgres role %s: create it first', quoted(grantee)));
@@ -50,10 +50,10 @@ declare
     v_shops text[];
     v_outcome text;
 begin
-    perform admit_to_installation();
+    perform check_installation_access();
     perform check_name('grantee', grantee);
     if shop is not null then
-        perform admit(shop, 'admin');
+        perform check_access(shop, 'admin');
     end if;
     v_shops := array(select g.shop from grants g where g.grantee = grantee);
     if cardinality(v_shops) = 0 and to_regrole(quote_ident(grantee)) is null then

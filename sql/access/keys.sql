@@ -11,7 +11,7 @@ declare
     v_id text := left(md5(gen_random_uuid()::text), 12);
     v_now timestamptz := clock_timestamp();
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     perform check_role(role);
     name := check_name('name', coalesce(name, role));
     perform from shops s where s.shop = shop for no key update;
@@ -33,7 +33,7 @@ returns earmark.result language plpgsql security definer set search_path = earma
 declare
     v_now timestamptz := clock_timestamp();
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     perform check_name('id', id);
     update api_keys k set revoked_at = coalesce(k.revoked_at, v_now) where k.shop = shop and k.id = id;
     if not found then

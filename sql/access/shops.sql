@@ -35,7 +35,7 @@ $$;
 create or replace function earmark.create_shop(shop text) returns earmark.result
 language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
-    perform admit_to_installation();
+    perform check_installation_access();
     return row(case when add_shop(check_new_shop(shop)) then 'ok' else 'replayed' end, null::text, jsonb_build_object('shop', shop));
 exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);

@@ -6,7 +6,7 @@ language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 begin
     if shop is not null then
-        perform admit(shop, 'read');
+        perform check_access(shop, 'read');
     end if;
     foreach shop_name in array array(select s.shop from shops s where s.shop = coalesce(shop, s.shop) order by 1) loop
         if may(shop_name, 'read') then
@@ -40,7 +40,7 @@ begin
     from findings(p_shop) with ordinality f (kind, subject, expected, found, detail, n);
     update shops s set audited_at = v_now, findings = v_count where s.shop = p_shop;
     if v_count > 0 then
-        perform emit(p_shop, 'audit.failed', null, array[p_shop], array[jsonb_build_object('count', v_count, 'findings', v_sample)]);
+        perform emit(p_shop, 'audit.failed', array[p_shop], array[jsonb_build_object('count', v_count, 'findings', v_sample)]);
     end if;
     return null;
 end

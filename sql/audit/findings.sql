@@ -6,24 +6,36 @@ select e.shop, e.sku, e.location, e.sale, -sum(flow('outside', e.source, e.targe
        -sum(flow('shortfall', e.source, e.target, e.quantity)) as shortfall
 from ledger e group by e.shop, e.sku, e.location, e.sale;
 
--- An account may have two rows: its reservations, and those that retention has removed.
+-- An account may have two rows: its reservations, and those that retention has removed. An order counts in the sale
+-- that it was made in, wherever its units came from.
 create or replace view reservation_sums as
 select l.shop, l.sku, l.location, l.sale, coalesce(sum(l.quantity) filter (where l.state = 'held'), 0) as held,
-       coalesce(sum(l.quantity - coalesce(l.fulfilled, 0) - coalesce(l.refunded, 0)) filter (where l.state = 'confirmed'), 0) as committed,
+       coalesce(sum(l.quantity - coalesce(l.fulfilled, 0) - coalesce(l.refunded, 0))
+                filter (where l.state = 'confirmed'), 0) as committed,
        coalesce(sum(l.quantity - coalesce(l.refunded, 0)) filter (where l.state = 'confirmed'), 0) as sold
-from (select r.shop, r.state, case when r.outside_sale is null then r.sale end as sale, unnest(r.skus) as sku, unnest(r.locations) as location,
-             unnest(r.quantities) as quantity, unnest(r.fulfilled) as fulfilled, unnest(r.refunded) as refunded
-      from reservations r where r.state in ('held', 'confirmed')) l
+from (select r.shop, r.state, r.sale, (r.l).sku, (r.l).location, (r.l).quantity, (r.l).fulfilled, (r.l).refunded
+      from (select r.shop, r.state, case when r.outside_sale is null then r.sale end as sale, unnest(r.lines) as l
+            from reservations r where r.state in ('held', 'confirmed')) r) l
 group by l.shop, l.sku, l.location, l.sale
 union all
 select m.shop, m.sku, m.location, m.sale, 0, 0, m.sold from removed_sales m;
 
-create or replace view buyer_sums as
-select r.shop, r.sale, r.buyer, min(r.id) as first_id,
-       sum(case when r.state not in ('held', 'confirmed', 'queued') then 0
-                when cardinality(r.quantities) = 1 then r.quantities[1] - coalesce(r.restored[1], 0)
-                else (select sum(l.quantity - coalesce(l.restored, 0)) from unnest(r.quantities, r.restored) l (quantity, restored)) end) as used
-from reservations r where r.sale is not null group by r.shop, r.sale, r.buyer;
+-- What each holder's reservations take in a sale: in all, and in those that its counter includes.
+create or replace view holder_sums as
+select r.shop, r.sale, h.kind, h.holder, sum(r.units) as units,
+       coalesce(sum(r.units) filter (where h.is_counted), 0) as counted_units,
+       count(*) filter (where h.is_counted and r.is_hold) as counted_holds
+from (select r.shop, r.sale, r.buyer, r.is_first, r.identities, r.counted_identities,
+             r.expires_at is not null or r.state = 'queued' as is_hold,
+             case when r.state not in ('held', 'confirmed', 'queued') then 0
+                  when cardinality(r.lines) = 1 then (r.lines[1]).quantity - coalesce((r.lines[1]).restored, 0)
+                  else (select sum(l.quantity - coalesce(l.restored, 0)) from unnest(r.lines) l) end as units
+      from reservations r where r.sale is not null) r,
+lateral (select 'buyer', r.buyer, r.is_first is null
+         union all
+         select 'identity', i.name, coalesce(i.name = any (r.counted_identities), false)
+         from (select unnest(r.identities) as name) i) h (kind, holder, is_counted)
+group by r.shop, r.sale, h.kind, h.holder;
 
 -- Holds that no deadline would ever expire.
 create or replace view stranded_holds as
@@ -75,16 +87,23 @@ begin
     order by c.sku, c.location, c.sale nulls first, c.witness, c.figure limit 10000;
 
     return query
-    select case when c.said = c.stored then 'over_limit' else 'buyer_vs_reservations' end, c.buyer collate "default",
-           (case when c.said = c.stored then c.cap else c.said end)::bigint, c.stored::bigint,
-           format('the buyer %s has used %s in the sale %s; the reservations add up to %s, and the limit was %s',
-                  quoted(c.buyer), c.stored, quoted(c.sale), c.said, coalesce(nullif(c.cap, 9223372036854775807)::text, 'none')) collate "default"
-    from (select u.sale, u.buyer, sum(u.said) as said, sum(u.stored) as stored, min(u.cap) as cap
-          from (select b.sale, b.buyer, 0 as said, b.used as stored, b.cap from buyers b where b.shop = p_shop
+    select case when c.agrees then 'over_limit' else 'buyer_vs_reservations' end, c.holder collate "default",
+           (case when c.agrees then c.cap else c.units end)::bigint, (c.units - c.said + c.stored)::bigint,
+           format('the %s %s has used %s in the sale %s, in %s; the reservations add up to %s in %s, and the limit was %s',
+                  c.kind, quoted(c.holder), c.units - c.said + c.stored, quoted(c.sale),
+                  counted(c.stored_holds::bigint, 'further hold'), c.units, c.said_holds,
+                  coalesce(c.cap::text, 'none')) collate "default"
+    from (select u.sale, u.kind, u.holder, sum(u.units) as units, sum(u.said) as said, sum(u.stored) as stored,
+                 sum(u.said_holds) as said_holds, sum(u.stored_holds) as stored_holds, min(u.cap) as cap,
+                 sum(u.said) = sum(u.stored) and sum(u.said_holds) = sum(u.stored_holds) as agrees
+          from (select k.sale, k.kind, k.holder, 0 as units, 0 as said, k.units as stored, 0 as said_holds,
+                       k.holds as stored_holds, k.cap
+                from quotas k where k.shop = p_shop
                 union all
-                select s.sale, s.buyer, s.used, 0, null from buyer_sums s where s.shop = p_shop) u
-          group by u.sale, u.buyer) c
-    where c.said <> c.stored or c.stored > c.cap limit 10000;
+                select s.sale, s.kind, s.holder, s.units, s.counted_units, 0, s.counted_holds, 0, null
+                from holder_sums s where s.shop = p_shop) u
+          group by u.sale, u.kind, u.holder) c
+    where not c.agrees or c.units > c.cap limit 10000;
 
     return query
     select 'stranded_hold', h.id collate "default", 1::bigint, 0::bigint,
@@ -99,7 +118,7 @@ begin
     from (select u.sku, u.sale, sum(u.said) as said, sum(u.stored) as stored, bool_or(u.sweeping) as sweeping
           from (select q.sku, q.sale, 0 as said, q.waiting as stored, q.sweeping from queues q where q.shop = p_shop
                 union all
-                select r.skus[1], coalesce(r.sale, ''), 1, 0, false from reservations r where r.shop = p_shop and r.state = 'queued') u
+                select (r.lines[1]).sku, coalesce(r.sale, ''), 1, 0, false from reservations r where r.shop = p_shop and r.state = 'queued') u
           group by u.sku, u.sale) c
     where c.said < c.stored or (c.said > c.stored and not c.sweeping) limit 10000;
 

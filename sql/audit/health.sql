@@ -16,7 +16,8 @@ begin
         select string_agg(format('%s by pid %s', l.sku, array_to_string(l.pids, ' or ')), ', ') into locked_items
         from (select * from item_locks(shop) limit 20) l;
         select count(distinct s.sku) into short_items from stock s where s.shop = shop and s.shortfall > 0;
-        select count(*) into unmatched_payments from earmark_core.unmatched_payments u where u.shop = shop and u.settled_at is null;
+        select count(*) into unmatched_payments from payments u
+        where u.shop = shop and u.refusal is not null and u.settled_at is null;
         select coalesce(sum(q.waiting), 0), v_now - least(min(q.due_at), v_now) into waiting, line_lag from queues q where q.shop = shop and q.due_at is not null;
         return next;
     end loop;
@@ -29,7 +30,7 @@ returns earmark.result language plpgsql security definer set search_path = earma
 declare
     v_row jsonb;
 begin
-    perform admit(shop, 'read');
+    perform check_access(shop, 'read');
     select to_jsonb(h) - 'shop' into v_row from health_rows(shop) h;
     return row('ok'::text, null::text, (
         select jsonb_object_agg(case when f.key ~ '_lag$' then f.key || '_seconds' else f.key end,

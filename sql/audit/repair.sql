@@ -57,7 +57,7 @@ begin
         select * into v_was from stock s where s.shop = p_shop and s.sku = p_sku and s.location = v_location;
         if v_changed or (v.on_hand, v.available, v.in_sales, v.held, v.committed, v.shortfall)
            is distinct from (v_was.on_hand, v_was.available, v_was.in_sales, v_was.held, v_was.committed, v_was.shortfall) then
-            perform emit(p_shop, 'stock.adjusted', null, array[p_sku], array[jsonb_build_object(
+            perform emit(p_shop, 'stock.adjusted', array[p_sku], array[jsonb_build_object(
                 'sku', p_sku, 'location', v_location, 'delta', v.on_hand - coalesce(v_was.on_hand, 0), 'on_hand', v.on_hand,
                 'kind', 'repair', 'reason', p_reason, 'reference', null)]);
         end if;
@@ -87,16 +87,29 @@ begin
 end
 $$;
 
-create or replace function repair_buyers(p_shop text, p_buyers text[]) returns void language plpgsql as $$
+-- Makes the counters of these buyers and identities anew from their reservations.
+create or replace function repair_quotas(p_shop text, p_holders text[]) returns void language plpgsql as $$
+declare
+    v_keys quotas[] := array(select row(k.*)::quotas from quotas k where k.shop = p_shop and k.holder = any (p_holders));
+    v_key record;
+    v_rows reservations[];
+    u quotas;
+    v quotas;
 begin
-    perform from buyers b where b.shop = p_shop and b.buyer = any (p_buyers) order by b.sale, b.buyer for no key update;
-    update buyers b set used = 0 where b.shop = p_shop and b.buyer = any (p_buyers);
-    insert into buyers as b (shop, sale, buyer, first_id, used, cap)
-    select r.shop, r.sale, r.buyer, coalesce(min(r.id) filter (where r.is_first), min(r.id)), sum(r.used), sum(r.used)
-    from (select r.shop, r.sale, r.buyer, r.id, r.is_first, units_used(row(r.*)::reservations) as used from reservations r
-          where r.shop = p_shop and r.sale is not null and r.buyer = any (p_buyers)) r
-    group by r.shop, r.sale, r.buyer
-    on conflict (shop, sale, buyer) do update set used = excluded.used, cap = greatest(b.cap, excluded.cap);
+    for v_key in
+        select k.sale, k.kind, k.holder from unnest(v_keys) k
+        union
+        select k.sale, k.kind, k.holder from unnest(array(
+            select row(s.*)::holder_sums from holder_sums s where s.shop = p_shop and s.holder = any (p_holders))) k
+        order by 1, 2, 3
+    loop
+        u := lock_quota(p_shop, v_key.sale, v_key.kind, v_key.holder);
+        v_rows := reservations_of(u, true);
+        v := sum_of(u, array(select r from unnest(v_rows) r where is_counted(u.kind, u.holder, r)));
+        v.version := u.version + 1;
+        v.cap := case when u.cap is not null then greatest(u.cap, (sum_of(u, v_rows)).units) end;
+        perform save_quota(v, null, null, '{}');
+    end loop;
 end
 $$;
 
@@ -113,7 +126,7 @@ declare
     v_sku text;
     v_answer jsonb;
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     perform check_note('reason', reason);
     select coalesce(jsonb_agg(to_jsonb(f)), '[]'), coalesce(array_agg(distinct f.subject) filter (where f.kind ~ '^(stock|sale)_vs_'), '{}'),
            array_agg(f.subject) filter (where f.kind in ('buyer_vs_reservations', 'over_limit')),
@@ -129,10 +142,11 @@ begin
             perform repair_item(shop, v_sku, array(select r from unnest(v_reserved) r where r.sku = v_sku), reason);
         end loop;
         if v_buyers is not null then
-            perform repair_buyers(shop, v_buyers);
+            perform repair_quotas(shop, v_buyers);
         end if;
-        perform add_deadlines(shop, array(select find_reservation(shop, f ->> 'subject') from jsonb_array_elements(v_findings) f
-                                          where f ->> 'kind' = 'stranded_hold'));
+        perform add_deadlines(shop, set_of(array(
+            select find_reservation(shop, f ->> 'subject') from jsonb_array_elements(v_findings) f
+            where f ->> 'kind' = 'stranded_hold')));
         if v_awaited is not null then
             perform rebuild_queues(shop, v_awaited);
         end if;

@@ -1,9 +1,13 @@
-create or replace function blocked_refusal(p_shop text, p_buyer text) returns text language plpgsql as $$
+create or replace function buyer_blocked(p_buyer text) returns outcome language sql stable
+return refusal('forbidden', format('the buyer %s is blocked', quoted(p_buyer)), '{"buyer_blocked": true}');
+
+create or replace function blocked_among(p_shop text, p_buyers text[]) returns text[] language plpgsql as $$
 begin
-    if exists (select from blocked_buyers b where b.shop = p_shop and b.buyer = p_buyer) then
-        return refusal('forbidden', format('the buyer %s is blocked', quoted(p_buyer)), '{"buyer_blocked": true}');
+    if not exists (select from blocked_buyers b where b.shop = p_shop) then
+        return '{}'::text[];
     end if;
-    return null;
+    return array(select k.buyer from (select unnest(p_buyers) as buyer) k
+                 where (select true from blocked_buyers b where b.shop = p_shop and b.buyer = k.buyer));
 end
 $$;
 
@@ -16,7 +20,7 @@ declare
     v_created boolean;
     v blocked_buyers;
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     perform check_name('buyer', buyer), check_note('reason', reason);
     insert into blocked_buyers (shop, buyer, blocked_at, blocked_by) values (shop, buyer, v_now, v_actor) on conflict do nothing;
     v_created := found;
@@ -27,13 +31,13 @@ exception when sqlstate 'EM000' then
 end
 $$;
 comment on function earmark.block_buyer is
-    'Refuses the buyer''s new reservations, in every sale and in ordinary stock. release_all(buyer => …) takes back what they hold or wait for.';
+    'Gives the buyer no more units, in any sale or in ordinary stock. release_all(buyer => …) takes back their holds.';
 
 create or replace function earmark.unblock_buyer(buyer text, shop text default 'default')
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     perform check_name('buyer', buyer);
     delete from blocked_buyers b where b.shop = shop and b.buyer = buyer;
     return row(case when found then 'ok' else 'replayed' end, null::text, jsonb_build_object('buyer', buyer));

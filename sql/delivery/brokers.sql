@@ -33,7 +33,7 @@ returns earmark.result language plpgsql security definer set search_path = earma
 declare
     v_endpoint endpoints;
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     perform check_name('id', id);
     select * into v_endpoint from endpoints e where e.shop = shop and e.id = id and e.kind = 'broker' for update;
     if not found then

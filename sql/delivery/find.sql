@@ -1,7 +1,7 @@
 create or replace function earmark.get_webhook(id text, shop text default 'default')
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     return row('ok'::text, null::text, webhook_json(shop, id));
 exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);
@@ -31,7 +31,7 @@ declare
     v_row bigint;
     v_found bigint;
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     perform check_endpoint(shop, id), check_number('max_rows', max_rows, 1, 10000);
     select coalesce(min(a.last_attempt), v_before) into v_top_row
     from attempts a where a.shop = shop and a.endpoint = id and a.last_attempt >= v_before;
@@ -58,7 +58,7 @@ returns table ("position" bigint, subject text, attempts integer, last_error tex
 language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     perform check_endpoint(shop, id), check_number('after', after, 0, max_position()), check_number('max_rows', max_rows, 1, 10000);
     return query
     select d.position, d.subject collate "default", d.attempts, d.last_error, d.died_at, d.event::json from dead_letters d

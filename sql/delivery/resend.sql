@@ -7,7 +7,7 @@ declare
     v_event text;
     v_outcome text := 'replayed';
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     if (lock_webhook(shop, id)).disabled_reason is not null then
         perform refuse('wrong_state', format('the webhook %s is disabled: enable it first', quoted(id)));
     end if;
@@ -40,7 +40,7 @@ declare
     v_position bigint;
     v_event json;
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     v_room := greatest(max_retrying() - (lock_webhook(shop, id)).retrying, 0);
     if positions is null then
         positions := array(select d.position from dead_letters d where d.shop = shop and d.endpoint = id order by d.position limit v_room);

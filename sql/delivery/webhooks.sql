@@ -18,7 +18,7 @@ declare
     v_now timestamptz := clock_timestamp();
     v_twin text;
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     perform check_webhook_url(url), check_note('description', description),
             check_number('batch_size', batch_size, 1, 1000, false), check_number('concurrency', concurrency, 1, 64);
     types := endpoint_types(types);
@@ -70,7 +70,7 @@ declare
     v_reason text;
     v_token bigint;
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     v_old := lock_webhook(shop, id);
     url := coalesce(url, v_old.url);
     types := case when types = array[keep_text()] then v_old.types else endpoint_types(types) end;
@@ -113,7 +113,7 @@ declare
     v_secret text := new_webhook_secret();
     v_until timestamptz;
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     v_until := clock_timestamp() + check_number('overlap_seconds', overlap_seconds, 0, 30 * 86400) * interval '1 second';
     if is_repeat(shop, key, jsonb_build_array('rotate_webhook_secret', id, overlap_seconds)) then
         return webhook_with_secret('replayed', shop, id);
@@ -130,7 +130,7 @@ comment on function earmark.rotate_webhook_secret is 'Makes a new signing secret
 create or replace function earmark.delete_webhook(id text, shop text default 'default')
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     perform drop_endpoint(lock_webhook(shop, id));
     return row('ok'::text, null::text, jsonb_build_object('id', id));
 exception when sqlstate 'EM000' then

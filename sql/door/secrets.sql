@@ -15,7 +15,7 @@ $$;
 
 create or replace function add_built_in_secret(p_shop text) returns void language plpgsql set search_path = earmark_core, pg_temp as $$
 begin
-    perform admit(p_shop, 'checkout');
+    perform check_access(p_shop, 'checkout');
     perform add_signing_secret(p_shop, 'built-in', true);
 end
 $$;
@@ -38,7 +38,7 @@ returns earmark.result language plpgsql security definer set search_path = earma
 declare
     v_id text;
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     name := check_name('name', coalesce(name, 'backend'));
     if key is not null and is_repeat(shop, key, jsonb_build_array('create_signing_secret', name)) then
         return row('replayed'::text, null::text, signing_secret_json(shop, (kept_answer(shop, key)).data ->> 'id'));
@@ -65,7 +65,7 @@ declare
     v_now timestamptz := clock_timestamp();
     v_outcome text;
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     perform check_name('id', id);
     update signing_secrets s set revoked_at = v_now, secret = null where s.shop = shop and s.id = id and s.revoked_at is null;
     v_outcome := case when found then 'ok' else 'replayed' end;

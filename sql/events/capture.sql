@@ -28,7 +28,7 @@ returns earmark.result language plpgsql security definer set search_path = earma
 declare
     v_was_on boolean;
 begin
-    perform admit_to_installation();
+    perform check_installation_access();
     if current_setting('wal_level') <> 'logical' then
         perform refuse('wrong_state', format('change data capture needs wal_level = logical, and this server has %s', current_setting('wal_level')));
     end if;
@@ -43,7 +43,7 @@ exception
     when sqlstate 'EM000' then
         return refused(null::earmark.result, sqlerrm);
     when insufficient_privilege then
-        return refused(null::earmark.result, refusal('forbidden', 'to create a publication, Earmark''s owner needs CREATE on the database'));
+        return refusal_row(null::earmark.result, refusal('forbidden', 'to create a publication, Earmark''s owner needs CREATE on the database'));
 end
 $$;
 comment on function earmark.start_capture is
@@ -55,7 +55,7 @@ returns earmark.result language plpgsql security definer set search_path = earma
 declare
     v_was_on boolean;
 begin
-    perform admit_to_installation();
+    perform check_installation_access();
     update installation set capturing = false where capturing;
     v_was_on := found;
     if exists (select from pg_publication p where p.pubname = 'earmark_events') then
@@ -67,7 +67,7 @@ exception
     when sqlstate 'EM000' then
         return refused(null::earmark.result, sqlerrm);
     when lock_not_available then
-        return refused(null::earmark.result, refusal('busy', 'another transaction is using earmark_core.captured_events; try again'));
+        return refusal_row(null::earmark.result, refusal('busy', 'another transaction is using earmark_core.captured_events; try again'));
 end
 $$;
 comment on function earmark.stop_capture is

@@ -71,7 +71,7 @@ declare
     v_now timestamptz := clock_timestamp();
     v_position bigint;
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     perform check_name('name', name), lock_retention(shop);
     if exists (select from cursors c where c.shop = shop and c.kind = 'consumer' and c.name = name) then
         return consumer_result(shop, name, 'replayed');
@@ -91,7 +91,7 @@ comment on function earmark.create_consumer is
 create or replace function earmark.get_consumer(name text, shop text default 'default')
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
-    perform admit(shop, 'read');
+    perform check_access(shop, 'read');
     return consumer_result(shop, check_name('name', name), 'ok');
 exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);
@@ -104,7 +104,7 @@ returns table ("position" bigint, event json) language plpgsql security definer 
 declare
     v_after bigint;
 begin
-    perform admit(shop, 'read');
+    perform check_access(shop, 'read');
     v_after := lock_consumer(shop, name);
     return query select e.position, e.event from earmark.read_events(v_after, max_rows, shop) e;
 end
@@ -115,7 +115,7 @@ comment on function earmark.read_consumer is
 create or replace function earmark.acknowledge(name text, through bigint, shop text default 'default')
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
-    perform admit(shop, 'orders');
+    perform check_access(shop, 'orders');
     perform check_reached(shop, 'through', check_number('through', through, 0, max_position()));
     if through <= lock_consumer(shop, name) then
         return consumer_result(shop, name, 'replayed');
@@ -130,7 +130,7 @@ comment on function earmark.acknowledge is 'Marks every event up to a position a
 create or replace function earmark.rewind_consumer(name text, after bigint default null, shop text default 'default')
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     perform lock_consumer(shop, name);
     return move_consumer(shop, name, starting_position(shop, after, false));
 exception when sqlstate 'EM000' then
@@ -143,7 +143,7 @@ create or replace function earmark.delete_consumer(name text, shop text default 
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     perform check_name('name', name);
     delete from cursors c where c.shop = shop and c.kind = 'consumer' and c.name = name;
     return row(case when found then 'ok' else 'replayed' end, null::text, jsonb_build_object('name', name));

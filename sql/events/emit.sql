@@ -14,14 +14,15 @@ begin
 end
 $$;
 
--- Appends events of one type, in the caller's commit: one for each reservation, or for each subject.
--- The id is drawn while the caller holds its locks, so the events of one reservation or item get
--- ids in the order of their commits. On Citus, selecting it from the shop's row draws it on the shop's node.
+-- Appends events of one type, in the caller's commit: one for each subject. The id is drawn while the caller holds its
+-- locks, so the events of one reservation or item get ids in the order of their commits. On Citus, selecting it from
+-- the shop's row draws it on the shop's node.
 create or replace function emit(
-    p_shop text, p_type text, p_reservations reservations[], p_subjects text[] default null, p_data jsonb[] default null
+    p_shop text, p_type text, p_subjects text[], p_data jsonb[],
+    p_snapshots reservation_snapshot[] default null, p_snapshot_of integer[] default null
 ) returns void language plpgsql as $$
 declare
-    v_size integer := coalesce(cardinality(p_reservations), cardinality(p_subjects), 0);
+    v_size integer := cardinality(p_subjects);
     v_now timestamptz := clock_timestamp();
     v_id bigint;
     v_traces jsonb;
@@ -35,8 +36,13 @@ begin
         else
             select next_outbox_id() into v_id from shops s where s.shop = p_shop;
         end if;
-        insert into outbox (shop, id, at, size, type, reservations, subjects, data, traces)
-        values (p_shop, v_id, v_now, v_size, p_type, p_reservations, p_subjects, p_data, v_traces);
+        insert into outbox (shop, id, at, size, type, subjects, snapshots, snapshot_of, data, traces)
+        values (p_shop, v_id, v_now, v_size, p_type, p_subjects, p_snapshots, p_snapshot_of, p_data, v_traces);
     end if;
 end
 $$;
+
+-- p_data has any fields that each event adds to its reservation.
+create or replace function emit_reservations(p_shop text, p_type text, s reservation_set, p_data jsonb[] default null)
+returns void language sql
+return emit(p_shop, p_type, s.ids, p_data, s.snapshots, s.snapshot_of);

@@ -16,27 +16,25 @@ begin
 end
 $$;
 
--- The fields of a reservation that its neighbours in a batch are likely to share.
-create or replace function terms_text(r reservations) returns text language plpgsql stable as $$
+-- A reservation's fields from its state to its payment.
+create or replace function snapshot_text(s reservation_snapshot) returns text language plpgsql stable as $$
 declare
     v_lines text[];
+    l reservation_line;
 begin
-    for l in 1 .. cardinality(r.skus) loop
-        v_lines[l] := concat('{"sku":', to_json(r.skus[l]), ',"location":', json_string(r.locations[l]), ',"quantity":', r.quantities[l],
-                             ',"fulfilled":', coalesce(r.fulfilled[l], 0), ',"refunded":', coalesce(r.refunded[l], 0),
-                             ',"returned":', coalesce(r.returned[l], 0), '}');
+    foreach l in array s.lines loop
+        v_lines := array_append(v_lines, concat(
+            '{"sku":', to_json(l.sku), ',"location":', json_string(l.location), ',"quantity":', l.quantity,
+            ',"fulfilled":', coalesce(l.fulfilled, 0), ',"refunded":', coalesce(l.refunded, 0),
+            ',"returned":', coalesce(l.returned, 0), '}'));
     end loop;
-    return concat(',"state":"', r.state, '","version":', r.version, ',"sale":', json_string(r.sale), ',"lines":[', array_to_string(v_lines, ','),
-                  '],"created_at":"', rfc3339(r.created_at), '","expires_at":', json_string(rfc3339(r.expires_at)));
+    return concat(',"state":"', s.state, '","version":', s.version, ',"sale":', json_string(s.sale),
+                  ',"lines":[', array_to_string(v_lines, ','), '],"created_at":"', rfc3339(s.created_at),
+                  '","expires_at":', json_string(rfc3339(s.expires_at)), ',"payment":', json_string(s.payment));
 end
 $$;
 
-create or replace function has_same_terms(a reservations, b reservations) returns boolean language sql immutable
-return a.created_at = b.created_at and a.expires_at is not distinct from b.expires_at and a.state = b.state and a.version = b.version
-   and a.sale is not distinct from b.sale and a.skus = b.skus and a.locations = b.locations and a.quantities = b.quantities
-   and coalesce(a.fulfilled, a.refunded, a.returned, b.fulfilled, b.refunded, b.returned) is null;
-
 -- The end of a reservation's data, with any fields that this event adds.
-create or replace function particulars_text(p_payment text, p_metadata jsonb, p_added jsonb) returns text language sql stable
-return concat(',"payment":', json_string(p_payment), ',"metadata":', coalesce(compact_json(p_metadata), 'null'),
+create or replace function closing_text(p_metadata jsonb, p_added jsonb) returns text language sql stable
+return concat(',"metadata":', coalesce(compact_json(p_metadata), 'null'),
               case when p_added <> '{}' then ',' || substr(compact_json(p_added), 2) else '}' end);

@@ -1,34 +1,77 @@
+-- The data of a stored row's events from p_from to p_to, as text; with p_subject, null for all of other subjects.
+-- A reservation's buyer and metadata are read from where they are stored.
+create or replace function data_texts(e events, p_from integer, p_to integer, p_subject text) returns text[]
+language plpgsql as $$
+declare
+    v_shop text := e.shop;
+    v_ids text[] := e.subjects[p_from:p_to];
+    v_snapshots reservation_snapshot[] := e.snapshots;
+    v_numbers integer[] := coalesce(e.snapshot_of[p_from:p_to], array(select generate_series(p_from, p_to)));
+    v_data jsonb[] := e.data[p_from:p_to];
+    v_created timestamptz[] := array(select (v_snapshots[n]).created_at from unnest(v_numbers) n);
+    v_buyers text[];
+    v_metadata jsonb[];
+    v_shared text[];
+    v_texts text[];
+begin
+    if v_snapshots is not null then
+        select array_agg(coalesce(m.buyer, r.buyer)), array_agg(case when m.buyer is null then r.metadata else m.metadata end)
+        into v_buyers, v_metadata
+        from (select case when p_subject is null or k.id = p_subject then k.id end as id, k.created_at
+              from (select unnest(v_ids) as id, unnest(v_created) as created_at) k) k
+        left join lateral (select m.buyer, m.metadata from removed_reservations m
+                           where m.shop = v_shop and m.id = k.id and m.created_at = k.created_at offset 0) m on true
+        left join lateral (select r.buyer, r.metadata from reservations r
+                           where r.shop = v_shop and r.id = k.id offset 0) r on true;
+    end if;
+    for i in 1 .. cardinality(v_ids) loop
+        if v_ids[i] <> p_subject then
+            continue;
+        elsif v_snapshots is null then
+            v_texts[i] := coalesce(compact_json(v_data[i]), 'null');
+            continue;
+        elsif v_buyers[i] is null then
+            -- Retention has just removed this very event.
+            perform check_readable(v_shop, e.last_position - 1);
+        end if;
+        if v_shared[v_numbers[i]] is null then
+            v_shared[v_numbers[i]] := snapshot_text(v_snapshots[v_numbers[i]]);
+        end if;
+        v_texts[i] := concat('{"id":', to_json(v_ids[i]), ',"buyer":', json_string(v_buyers[i]), v_shared[v_numbers[i]],
+                             case when v_metadata[i] is null and v_data is null then ',"metadata":null}'
+                                  else closing_text(v_metadata[i], v_data[i]) end);
+    end loop;
+    return v_texts;
+end
+$$;
+
 -- The CloudEvents after a position (null: the oldest kept), perhaps only of some types or of one
 -- subject. It stops at p_max_rows, once past p_max_bytes, or when it has searched its share of the
 -- feed. A last row without an event has the position up to which it has looked.
 create or replace function scan_events(
-    p_shop text, p_after bigint, p_max_rows bigint, p_max_bytes bigint default null, p_types text[] default null, p_subject text default null
-) returns table ("position" bigint, type text, subject text, event text) language plpgsql set search_path = earmark_core, pg_temp as $$
+    p_shop text, p_after bigint, p_max_rows bigint, p_max_bytes bigint default null, p_types text[] default null,
+    p_subject text default null
+) returns table ("position" bigint, type text, subject text, event text)
+language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
     v_feed feeds;
     e events;
-    r reservations;
-    v_rows reservations[];
     v_subjects text[];
-    v_data jsonb[];
+    v_texts text[];
     v_traces jsonb;
     v_from integer;
     v_to integer;
     v_rows_left bigint := p_max_rows;
     v_bytes bigint := 0;
     v_searched bigint := 0;
-    v_start text;
     v_envelope text;
-    v_digits text;
-    v_subject text;
-    v_previous reservations;
-    v_terms text;
 begin
     select * into v_feed from feeds f where f.shop = p_shop;
-    v_start := '{"specversion":"1.0","id":"' || v_feed.uid || '-';
     "position" := p_after;
     <<stored_rows>>
-    for e in select * from events s where s.shop = p_shop and s.last_position > coalesce(p_after, 0) order by s.last_position limit 10000 loop
+    for e in select * from events s where s.shop = p_shop and s.last_position > coalesce(p_after, 0)
+             order by s.last_position limit 10000
+    loop
         "position" := coalesce("position", e.last_position - e.size);
         v_from := greatest("position" - (e.last_position - e.size) + 1, 0);
         if v_from = 0 then
@@ -41,43 +84,29 @@ begin
         end if;
 
         v_to := case when p_subject is null then least(e.size, v_from + v_rows_left - 1) else e.size end;
-        v_rows := e.reservations[v_from:v_to];
         v_subjects := e.subjects[v_from:v_to];
-        v_data := e.data[v_from:v_to];
-        v_traces := e.traces #> '{}';
-        v_envelope := null;
-        for i in 1 .. v_to - v_from + 1 loop
-            "position" := "position" + 1;
-            r := v_rows[i];
-            subject := coalesce(r.id, v_subjects[i]);
-            continue when subject <> p_subject;
-
+        if p_subject <> all (v_subjects) then
+            "position" := e.last_position;
+        else
+            v_texts := data_texts(e, v_from, v_to, p_subject);
+            v_traces := e.traces #> '{}';
             -- The events of one row differ in little but their names, so the rest is written once.
-            if v_envelope is null then
-                v_envelope := concat('","source":"', v_feed.source, '","type":"', type, '","time":"', rfc3339(e.at),
-                                     '","datacontenttype":"application/json","sequence":"');
-            end if;
-            v_digits := "position"::text;
-            v_subject := to_json(subject)::text;
-            if v_rows is null then
-                event := coalesce(compact_json(v_data[i]), 'null');
-            else
-                if has_same_terms(r, v_previous) is not true then
-                    v_previous := r;
-                    v_terms := terms_text(r);
-                end if;
-                event := concat('{"id":', v_subject, ',"buyer":', to_json(r.buyer), v_terms,
-                                case when r.payment is null and r.metadata is null and v_data is null then ',"payment":null,"metadata":null}'
-                                     else particulars_text(r.payment, r.metadata, v_data[i]) end);
-            end if;
-            event := concat(v_start, v_digits, v_envelope, substr('00000000000000000000', octet_length(v_digits) + 1), v_digits,
-                            '","subject":', v_subject, ',"traceparent":' || to_json(coalesce(v_traces ->> subject, v_traces ->> 0))::text,
-                            ',"data":', event, '}');
-            return next;
-            v_rows_left := v_rows_left - 1;
-            v_bytes := v_bytes + octet_length(event);
-            exit stored_rows when v_rows_left = 0 or v_bytes >= p_max_bytes;
-        end loop;
+            v_envelope := concat('","source":"', v_feed.source, '","type":"', type, '","time":"', rfc3339(e.at),
+                                 '","datacontenttype":"application/json","sequence":"');
+            for i in 1 .. cardinality(v_subjects) loop
+                "position" := "position" + 1;
+                subject := v_subjects[i];
+                continue when subject <> p_subject;
+                event := concat('{"specversion":"1.0","id":"', v_feed.uid, '-', "position", v_envelope,
+                                lpad("position"::text, 20, '0'), '","subject":', to_json(subject),
+                                ',"traceparent":' || to_json(coalesce(v_traces ->> subject, v_traces ->> 0))::text,
+                                ',"data":', v_texts[i], '}');
+                return next;
+                v_rows_left := v_rows_left - 1;
+                v_bytes := v_bytes + octet_length(event);
+                exit stored_rows when v_rows_left = 0 or v_bytes >= p_max_bytes;
+            end loop;
+        end if;
         v_searched := v_searched + e.size;
         exit when p_subject is not null and v_searched >= 100000;
     end loop;
@@ -98,7 +127,7 @@ $$;
 create or replace function earmark.read_events(after bigint default null, max_rows bigint default 100, shop text default 'default')
 returns table ("position" bigint, event json) language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
-    perform admit(shop, 'read');
+    perform check_access(shop, 'read');
     perform check_number('after', after, 0, max_position(), false), check_number('max_rows', max_rows, 1, 10000);
     return query select e.position, e.event::json from scan_events(shop, after, max_rows) e where e.event is not null;
 end

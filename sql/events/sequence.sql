@@ -20,9 +20,9 @@ begin
         return null;
     end if;
 
-    insert into events (shop, last_position, at, size, type, reservations, subjects, data, traces)
-    select o.shop, v_last + sum(o.size) over (partition by o.shop order by o.id), o.at, o.size, o.type, o.reservations, o.subjects, o.data,
-           o.traces
+    insert into events (shop, last_position, at, size, type, subjects, snapshots, snapshot_of, data, traces)
+    select o.shop, v_last + sum(o.size) over (partition by o.shop order by o.id), o.at, o.size, o.type, o.subjects,
+           o.snapshots, o.snapshot_of, o.data, o.traces
     from outbox o where o.ctid = any (v_tids) and o.shop = p_shop collate "POSIX";
     delete from outbox o where o.ctid = any (v_tids) and o.shop = p_shop collate "POSIX";
     update feeds f set last_position = v_last + v_events where f.shop = p_shop;

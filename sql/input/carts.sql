@@ -22,5 +22,15 @@ $$;
 create or replace function skus_in(p_lines cart_line[]) returns text[] language sql immutable
 return array(select distinct l.sku from unnest(p_lines) l order by 1);
 
-create or replace function units_in(p_lines cart_line[]) returns bigint language sql immutable
-return (select coalesce(sum(l.quantity), 0)::bigint from unnest(p_lines) l);
+-- The cart that asks for just these units.
+create or replace function as_cart(p_lines reservation_line[]) returns cart_line[] language plpgsql immutable as $$
+declare
+    v_cart cart_line[];
+    l reservation_line;
+begin
+    foreach l in array p_lines loop
+        v_cart := array_append(v_cart, row(l.sku, l.location, l.quantity)::cart_line);
+    end loop;
+    return v_cart;
+end
+$$;

@@ -63,3 +63,7 @@ begin
     return nullif(p_metadata, 'null');
 end
 $$;
+
+-- Two names as one key for a map. No name has the character between them.
+create or replace function pair(p_first text, p_second text) returns text language sql immutable
+return coalesce(p_first, '') || chr(1) || p_second;

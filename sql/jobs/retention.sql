@@ -59,7 +59,7 @@ $$;
 create or replace function earmark.get_retention(shop text default 'default')
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
-    perform admit(shop, 'read');
+    perform check_access(shop, 'read');
     return retention_result(shop);
 exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);
@@ -81,7 +81,7 @@ create or replace function earmark.set_retention(
 declare
     v retention;
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     perform lock_retention(shop);
     select * into v from retention k where k.shop = shop;
     v.event_days := chosen_days('event_days', event_days, v.event_days);

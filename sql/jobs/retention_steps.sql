@@ -26,10 +26,11 @@ begin
 
     delete from events e where e.shop = p_shop and e.last_position > v_from and e.last_position <= v_through;
     delete from captured_events c where c.shop = p_shop and c.position > v_from and c.position <= v_through;
+    delete from removed_reservations m where m.shop = p_shop and m.last_position >= 0 and m.last_position <= v_through;
     select array_agg(c.name), array_agg(jsonb_build_object('kind', c.kind, 'name', c.name, 'position', c.position, 'moved_at', rfc3339(c.moved_at)))
     into v_names, v_passed from cursors c where c.shop = p_shop and c.position >= v_from and c.position < v_through;
     if v_names is not null then
-        perform emit(p_shop, 'retention.overtook', null, v_names, v_passed);
+        perform emit(p_shop, 'retention.overtook', v_names, v_passed);
         raise warning 'retention in the shop % removed events that idle followers had not read: %', quoted(p_shop), to_json(v_names);
     end if;
     return true;
@@ -51,36 +52,25 @@ $$;
 create or replace function is_finished(r reservations, p_before timestamptz) returns boolean language plpgsql immutable as $$
 begin
     return coalesce(r.changed_at, r.created_at) < p_before
-       and (r.state in ('released', 'expired', 'rejected') or (r.state = 'confirmed' and cardinality(open_lines(r)) = 0));
+       and (r.state in ('released', 'expired', 'rejected') or (r.state = 'confirmed' and all_that_is_left('fulfill', r) is null));
 end
 $$;
 
--- Whether the buyer has a reservation in the sale, other than p_except, in one of the states (null: any).
-create or replace function buyer_has(p_shop text, p_sale text, p_buyer text, p_states state[], p_except text[]) returns boolean
-language plpgsql as $$
-begin
-    return (select r.buyer = p_buyer and r.sale = p_sale and r.state = any (coalesce(p_states, array[r.state])) and r.id <> all (p_except)
-            from reservations r
-            where r.shop = p_shop and r.id = (select b.first_id from buyers b where b.shop = p_shop and b.sale = p_sale and b.buyer = p_buyer)) is true
-        or exists (select from reservations r where r.shop = p_shop and coalesce(r.sale, '') = p_sale and r.buyer = p_buyer and not r.is_first
-                                                and r.state = any (coalesce(p_states, array[r.state])) and r.id <> all (p_except));
-end
-$$;
-
--- Those of the finished reservations, which are locked, that no promise depends on. An unmatched
--- payment is refused for ever, which needs its reservation. A purchase counts against the buyer's
--- limit while the sale lasts, and after that while the buyer has a hold that could yet be confirmed.
+-- Those of the finished reservations, which are locked, that no promise depends on. An unmatched payment is refused
+-- for ever, which needs its reservation. A sale's limits rest on all of its reservations while it lasts, and after that
+-- on a buyer's purchases while the buyer has a hold that could yet be confirmed.
 create or replace function unneeded(p_shop text, p_rows reservations[]) returns reservations[] language plpgsql as $$
 declare
     v_rows reservations[] := array(
         select r from unnest(p_rows) r
-        where (select true from unmatched_payments u where u.shop = p_shop and u.reservation = r.id and u.reservation <> '' limit 1) is null
-          and (r.sale is null or units_used(r) = 0 or (select s.ended_at is not null from sales s where s.shop = p_shop and s.sale = r.sale)));
+        where (select true from payments p where p.shop = p_shop and p.reservation = r.id and p.refusal <> '' limit 1) is null
+          and (r.sale is null or (select s.ended_at is not null from sales s where s.shop = p_shop and s.sale = r.sale)));
     v_lapsed_ids text[] := array(select r.id from unnest(v_rows) r where r.state = 'expired');
     v_buyer record;
 begin
     for v_buyer in select distinct r.sale, r.buyer from unnest(v_rows) r where r.sale is not null and units_used(r) > 0 loop
-        if buyer_has(p_shop, v_buyer.sale, v_buyer.buyer, '{held,expired}', v_lapsed_ids) then
+        if exists (select from unnest(reservations_of(no_quota(p_shop, v_buyer.sale, 'buyer', v_buyer.buyer), true)) r
+                   where r.state in ('held', 'expired') and r.id <> all (v_lapsed_ids)) then
             v_rows := array(select r from unnest(v_rows) r
                             where (r.sale = v_buyer.sale and r.buyer = v_buyer.buyer and r.state = 'confirmed') is not true);
         end if;
@@ -89,33 +79,79 @@ begin
 end
 $$;
 
--- Removes reservations, which are locked, with what they count in their buyers' rows. One is left
--- where someone else has its buyer locked. A buyer's row goes with the buyer's last reservation.
-create or replace function remove_reservations(p_shop text, p_rows reservations[]) returns void language plpgsql as $$
+-- Keeps the buyer and metadata of reservations that are about to go, where their events may outlast them.
+create or replace function keep_for_events(p_shop text, p_rows reservations[], p_through bigint) returns void
+language plpgsql as $$
 declare
-    v_rows reservations[] := array(
-        select r from unnest(p_rows) r
-        where r.sale is null
-           or (select true from buyers b where b.shop = p_shop and b.sale = r.sale and b.buyer = r.buyer for update skip locked));
-    v_buyer record;
+    v_oldest timestamptz := (select e.at from events e where e.shop = p_shop order by e.last_position limit 1);
 begin
-    delete from reservations r using unnest(v_rows) n
-    where r.ctid = (select k.ctid from reservations k where k.shop = p_shop and k.id = n.id) and r.shop = p_shop collate "POSIX";
-    perform forget_uses(p_shop, v_rows);
+    insert into removed_reservations (shop, id, created_at, buyer, metadata, last_position)
+    select p_shop, r.id, r.created_at, r.buyer, r.metadata, p_through
+    -- An event's time is a little after that of its change.
+    from unnest(p_rows) r where v_oldest < coalesce(r.changed_at, r.created_at) + interval '1 day';
+end
+$$;
 
-    insert into removed_sales as m (shop, sale, sku, location, sold)
-    select p_shop, r.sale, l.sku, l.location, sum(l.quantity - coalesce(l.refunded, 0))
-    from unnest(v_rows) r, unnest(r.skus, r.locations, r.quantities, r.refunded) l (sku, location, quantity, refunded)
-    where r.state = 'confirmed' and pool_sale(r) is not null group by r.sale, l.sku, l.location
-    on conflict (shop, sale, sku, location) do update set sold = m.sold + excluded.sold;
+-- Takes removed reservations out of their holders' counters, and removes a counter with its holder's last one.
+create or replace function forget_holders(p_shop text, p_rows reservations[]) returns void language plpgsql as $$
+declare
+    u quotas;
+begin
+    perform give_back(p_shop, p_rows, null), forget_uses(p_shop, p_rows);
+    foreach u in array coalesce(read_quotas(p_shop, array(select request_for(r, null) from unnest(p_rows) r)), '{}') loop
+        continue when u.version is not null;
+        delete from quotas k where k.shop = p_shop and k.sale = u.sale and k.kind = u.kind and k.holder = u.holder;
+    end loop;
+end
+$$;
 
-    for v_buyer in select r.sale, r.buyer, sum(units_used(r))::bigint as units from unnest(v_rows) r where r.sale is not null group by r.sale, r.buyer loop
-        if not buyer_has(p_shop, v_buyer.sale, v_buyer.buyer, null, '{}') then
-            delete from buyers b where b.shop = p_shop and b.sale = v_buyer.sale and b.buyer = v_buyer.buyer;
-        elsif v_buyer.units > 0 then
-            update buyers b set used = greatest(b.used - v_buyer.units, 0) where b.shop = p_shop and b.sale = v_buyer.sale and b.buyer = v_buyer.buyer;
+create or replace function forget_arrivals(p_shop text, p_rows reservations[]) returns void language plpgsql as $$
+declare
+    v_batch record;
+    v_left text[];
+begin
+    for v_batch in
+        select k.sale, k.created_at, k.gone, a.id, a.ids
+        from (select coalesce(r.sale, '') as sale, r.created_at, array_agg(r.id) as gone from unnest(p_rows) r
+              group by 1, 2) k,
+        lateral (select a.id, a.ids from arrivals a
+                 where a.shop = p_shop and a.sale = k.sale and a.created_at = k.created_at offset 0) a
+    loop
+        v_left := array(select unnest(v_batch.ids) except select unnest(v_batch.gone));
+        if cardinality(v_left) = 0 then
+            delete from arrivals a
+            where a.shop = p_shop and a.sale = v_batch.sale and a.created_at = v_batch.created_at and a.id = v_batch.id;
+        else
+            update arrivals a set ids = v_left
+            where a.shop = p_shop and a.sale = v_batch.sale and a.created_at = v_batch.created_at and a.id = v_batch.id;
         end if;
     end loop;
+end
+$$;
+
+-- Removes reservations, which are locked, with all that is filed about them. One is left where someone else has its
+-- counter locked, or where an event of it has no position yet.
+create or replace function remove_reservations(p_shop text, p_rows reservations[]) returns void language plpgsql as $$
+declare
+    v_caught_up record := catch_up(p_shop);
+    v_unnumbered text[] := array(select unnest(o.subjects) from outbox o where o.shop = p_shop);
+    v_through bigint := greatest(v_caught_up.last_position, newest_position(p_shop));
+    v_rows reservations[] := try_lock_quotas(p_shop, array(select r from unnest(p_rows) r where r.id <> all (v_unnumbered)));
+begin
+    perform keep_for_events(p_shop, v_rows, v_through);
+    delete from reservations r using unnest(v_rows) n
+    where r.ctid = (select k.ctid from reservations k where k.shop = p_shop and k.id = n.id)
+      and r.shop = p_shop collate "POSIX";
+    delete from payments p using unnest(v_rows) n
+    where p.ctid = (select k.ctid from payments k where k.shop = p_shop and k.payment = n.payment and k.reservation = n.id)
+      and p.shop = p_shop collate "POSIX";
+    perform forget_holders(p_shop, v_rows), forget_arrivals(p_shop, v_rows);
+
+    insert into removed_sales as m (shop, sale, sku, location, sold)
+    select p_shop, l.sale, l.sku, l.location, sum(l.quantity - coalesce(l.refunded, 0))
+    from unnest(v_rows) r, unnest(r.lines) l
+    where r.state = 'confirmed' and l.sale is not null and r.outside_sale is null group by l.sale, l.sku, l.location
+    on conflict (shop, sale, sku, location) do update set sold = m.sold + excluded.sold;
 end
 $$;
 
@@ -133,8 +169,11 @@ begin
     if v_ids is null then
         return v_last;
     end if;
-    v_rows := array(select r from unnest(try_lock_reservations(p_shop, v_ids[:500])) r where is_finished(r, p_before));
-    perform remove_reservations(p_shop, unneeded(p_shop, v_rows));
+    v_rows := unneeded(p_shop, array(select r from unnest(try_lock_reservations(p_shop, v_ids[:500])) r
+                                     where is_finished(r, p_before)));
+    if cardinality(v_rows) > 0 then
+        perform remove_reservations(p_shop, v_rows);
+    end if;
     return coalesce(v_ids[500], v_last);
 end
 $$;

@@ -39,7 +39,7 @@ create or replace function work(p_shop text, p_job text, p_progress jsonb) retur
 language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
     if not may(p_shop, 'admin') then
-        perform admit(p_shop, 'admin');
+        perform check_access(p_shop, 'admin');
     end if;
     return case p_job
         when 'events' then sequence_events(p_shop)

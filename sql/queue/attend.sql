@@ -1,40 +1,68 @@
 -- Gives a line's waiters their units, or rejects them. move() does so whenever units come free.
 
--- Turns the next waiters into holds, 500 at most. One that someone has locked is passed over, but
--- its units are left free for it. Answers the places that are now empty, and whether more is to do.
+-- Puts the picked waiters to the admission, each for the very units that it was picked for. One that someone has
+-- locked is passed over, but its units are left free for it. Answers the places that are now empty, and whether
+-- any was emptied without taking its units.
 create or replace function hold_for_waiters(
-    q queues, p_sale sales, p_supply supply, p_now timestamptz, out places bigint[], out moves movement[], out is_behind boolean
+    p_shop text, p_picks picks, out places bigint[], out moves movement[], out left_units boolean
 ) language plpgsql as $$
 declare
-    v_picks picks := pick_waiters(q, p_supply, 1, p_supply.free, 500);
-    v_placements placement[] := v_picks.placements;
-    v_picked bigint[] := v_picks.places;
-    v_rows reservations[];
-    v_holds reservations[];
-    r reservations;
+    v_rows reservations[] := try_lock_reservations(p_shop, p_picks.ids);
+    v_placements placement[] := p_picks.placements;
+    v_picked bigint[] := p_picks.places;
+    v_requests request[];
+    v_outcomes outcome[];
+    v_gone text[];
+    v_holds reservation_set;
 begin
-    if v_picked is null then
-        return;
-    end if;
-    v_rows := try_lock_reservations(q.shop, v_picks.ids);
     for n in 1 .. cardinality(v_rows) loop
-        continue when (v_rows[n]).id is null;
-        places := array_append(places, v_picked[n]);
-        continue when (v_rows[n]).state <> 'queued';
-        r := left_line(v_rows[n], 'held', null, p_now);
-        r.expires_at := seconds_after(p_now, coalesce(r.asked_seconds, p_sale.hold_seconds, default_hold_seconds()));
-        r.skus := (v_placements[n]).skus;
-        r.locations := (v_placements[n]).locations;
-        r.quantities := (v_placements[n]).quantities;
-        v_holds := array_append(v_holds, r);
+        if (v_rows[n]).state = 'queued' then
+            v_requests := array_append(v_requests, request_for(v_rows[n], as_cart((v_placements[n]).lines)));
+        elsif (v_rows[n]).id is not null then
+            v_gone := array_append(v_gone, (v_rows[n]).id);
+        end if;
     end loop;
-
-    is_behind := v_picks.is_cut_short or cardinality(v_holds) is distinct from cardinality(v_picked);
-    if v_holds is not null then
-        perform save(q.shop, v_holds, 'reservation.held'), add_deadlines(q.shop, v_holds);
-        moves := movements_of(v_holds, pool_of(p_sale.sale), 'held');
-        perform book(q.shop, 'hold', 'earmark', moves, null, null, null);
+    if v_requests is not null then
+        v_outcomes := (admit(p_shop, 'serve', v_requests, '{}')).outcomes;
+        v_gone := v_gone || array(select r.id from unnest(end_reservations(p_shop, 'earmark', array(
+            select (k.q).stored from (select unnest(v_requests) as q, (unnest(v_outcomes)).code) k
+            where k.code = 'forbidden'), 'rejected', 'blocked')) r);
+        v_holds := save(p_shop, reservations_in(v_outcomes), 'reservation.held');
+        moves := nullif(movements_of(v_holds, null, 'held'), '{}');
+        perform add_deadlines(p_shop, v_holds), book(p_shop, 'hold', 'earmark', moves, null, null);
     end if;
+    left_units := cardinality(v_gone) > 0 is true;
+    v_gone := v_gone || v_holds.ids;
+    places := (select array_agg(k.place) from unnest(p_picks.ids, v_picked) k (id, place) where k.id = any (v_gone));
+end
+$$;
+
+-- Serves the next waiters, 500 at most. Answers the queue without them, and whether more is to do.
+create or replace function serve_queue(q queues, o offer) returns served_queue language plpgsql as $$
+declare
+    v_picks picks;
+    v_served record;
+    v_moves movement[];
+    v_is_behind boolean := false;
+begin
+    loop
+        v_picks := pick_waiters(q, o, 500);
+        exit when v_picks.ids is null;
+        v_served := hold_for_waiters(q.shop, v_picks);
+        v_moves := v_moves || v_served.moves;
+        if v_served.places is not null then
+            q := without_places(q, v_served.places);
+        end if;
+        v_is_behind := v_picks.is_cut_short or cardinality(v_served.places) is distinct from cardinality(v_picks.ids);
+        exit when v_is_behind or not v_served.left_units;
+        -- The units of those who were rejected go to the next.
+        o := read_offer(q.shop, o.sale, o.sku);
+    end loop;
+    -- The whole queue was walked in vain, so the smallest wish has gone.
+    if not v_is_behind and may_fit(q.smallest, v_picks.rest) then
+        q.smallest := smallest_waiting(q);
+    end if;
+    return row(q, v_moves, v_is_behind)::served_queue;
 end
 $$;
 
@@ -45,36 +73,27 @@ declare
     v_was queues := lock_queue(p_shop, p_sku, p_sale);
     q queues := v_was;
     v_now timestamptz := clock_timestamp();
-    v_supply supply := read_supply(p_shop, p_sale, array[p_sku], v_now);
-    v_sale sales;
-    v_state text;
-    v_served record;
-    v_is_behind boolean;
-    v_moves movement[];
+    o offer := read_offer(p_shop, p_sale, p_sku);
+    v_state text := sale_state(o.terms, v_now);
+    v_served served_queue;
 begin
-    select * into v_sale from sales s where s.shop = p_shop and s.sale = p_sale;
-    v_state := coalesce(sale_state(v_sale, v_now), 'open');
     if v_state = 'ended' then
         q := cut(q, q.tail, 'sale_ended');
-    elsif not is_unsold(p_shop, p_sale, p_sku) then
+    elsif not is_unsold(o) then
         q := cut(q, q.tail, 'sold_out');
-    elsif awaits_draw(v_sale) then
+    elsif awaits_draw(o.terms) then
         q.due_at := 'infinity';
     else
         -- Serving comes first: a late worker must not cost anyone the units that were there for them.
-        if v_state = 'open' and not v_supply.stopped[1] then
-            v_served := hold_for_waiters(q, v_sale, v_supply, v_now);
-            v_moves := v_served.moves;
-            v_is_behind := v_served.is_behind;
-            if v_served.places is not null then
-                q := without_places(q, v_served.places);
-            end if;
+        if (closed_refusal('serve', array[o], '{1}', v_now)).code is null then
+            v_served := serve_queue(q, o);
+            q := v_served.queue;
         end if;
-        if v_is_behind then
+        if v_served.is_behind then
             q.due_at := least(q.due_at, v_now);
         else
-            q := without_lapsed(q, coalesce(v_sale.max_wait_seconds, default_wait_seconds()), v_now);
-            q.due_at := least(q.due_at, case when v_state = 'scheduled' then v_sale.starts_at end);
+            q := without_lapsed(q, coalesce((o.terms).max_wait_seconds, default_wait_seconds()), v_now);
+            q.due_at := least(q.due_at, case when v_state = 'scheduled' then (o.terms).starts_at end);
         end if;
     end if;
 
@@ -86,7 +105,7 @@ begin
     if q is distinct from v_was then
         perform save_queue(q);
     end if;
-    return v_moves;
+    return v_served.moves;
 end
 $$;
 

@@ -98,7 +98,7 @@ create or replace function earmark.draw_entries(sale text, after bigint default 
 returns table (rank bigint, id text, sku text) language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 begin
-    perform admit(shop, 'read'), await_standby(shop);
+    perform check_access(shop, 'read'), await_standby(shop);
     perform check_number('after', after, 0, max_quantity()), check_number('max_rows', max_rows, 1, 10000);
     if (find_sale(shop, sale)).drawn_at is null then
         perform refuse('wrong_state', format('the sale %s has not been drawn', quoted(sale)));

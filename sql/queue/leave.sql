@@ -3,11 +3,11 @@
 -- Releases waiters, which are locked, as are their items. Answers the changed rows, in order.
 create or replace function release_waiters(p_shop text, p_waiters reservations[], p_reason text) returns reservations[] language plpgsql as $$
 declare
-    v_left reservations[] := end_reservations(p_shop, p_waiters, 'released', p_reason);
+    v_left reservations[] := end_reservations(p_shop, null, p_waiters, 'released', p_reason);
     v_line record;
     q queues;
 begin
-    for v_line in select w.skus[1] as sku, w.sale, array_agg(w.ticket) as tickets from unnest(v_left) w group by 1, 2 loop
+    for v_line in select (w.lines[1]).sku, w.sale, array_agg(w.ticket) as tickets from unnest(v_left) w group by 1, 2 loop
         q := lock_queue(p_shop, v_line.sku, v_line.sale);
         perform save_queue(without_places(q, array(select place_of(q, t) from unnest(v_line.tickets) t)));
     end loop;
@@ -59,9 +59,9 @@ $$;
 create or replace function reject(p_shop text, p_ids text[], p_reason text) returns boolean language plpgsql as $$
 declare
     v_rows reservations[] := try_lock_reservations(p_shop, p_ids);
-    v_waiters reservations[] := array(select r from unnest(v_rows) r where r.state = 'queued');
+    v_waiters reservations[] := in_state(v_rows, 'queued');
 begin
-    return cardinality(end_reservations(p_shop, v_waiters, 'rejected', p_reason)) < cardinality(v_waiters)
+    return cardinality(end_reservations(p_shop, null, v_waiters, 'rejected', p_reason)) < cardinality(v_waiters)
         or exists (select from unnest(read_reservations(p_shop, array(
                        select k.id from (select unnest(p_ids) as id, unnest(v_rows) as locked) k where (k.locked).id is null))) r
                    where r.state = 'queued');

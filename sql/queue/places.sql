@@ -19,9 +19,14 @@ begin
     update queues k
     set head = q.head, tail = q.tail, gone = q.gone, waiting = q.waiting, changes = q.changes, drawn_through = q.drawn_through,
         due_at = case when q.waiting > 0 then q.due_at end, cut_through = q.cut_through, cut_ends = q.cut_ends,
-        cut_reasons = q.cut_reasons, sweeping = q.sweeping
+        cut_reasons = q.cut_reasons, sweeping = q.sweeping, smallest = q.smallest
     where k.shop = q.shop and k.sku = q.sku and k.sale = q.sale;
-    delete from queue_entries e where e.shop = q.shop and e.sku = q.sku and e.sale = q.sale and e.last_place > q.cut_through and e.last_place < q.head;
+    delete from queue_entries e
+    where e.shop = q.shop and e.sku = q.sku and e.sale = q.sale and e.last_place > q.cut_through and e.last_place < q.head;
+    if q.waiting > 0 and q.due_at <= clock_timestamp() then
+        -- Free units may now be a waiter's.
+        perform revise_items(q.shop, array[q.sku]);
+    end if;
 end
 $$;
 
@@ -82,8 +87,8 @@ begin
     for i in 1 .. coalesce(cardinality(p_rows), 0) loop
         continue when (p_rows[i]).state is distinct from 'queued';
         r := p_rows[i];
-        if (q.sku = r.skus[1] and q.sale = coalesce(r.sale, '')) is not true then
-            select * into q from queues k where k.shop = r.shop and k.sku = r.skus[1] and k.sale = coalesce(r.sale, '');
+        if (q.sku = (r.lines[1]).sku and q.sale = coalesce(r.sale, '')) is not true then
+            select * into q from queues k where k.shop = r.shop and k.sku = (r.lines[1]).sku and k.sale = coalesce(r.sale, '');
             -- Unpacked once, and not for each waiter.
             v_gone := q.gone || B'';
         end if;
@@ -92,7 +97,8 @@ begin
             -- One that was served after the row was read, and before the cut, must not be told so.
             r := find_reservation(r.shop, r.id);
             if r.state = 'queued' then
-                r := left_line(r, 'rejected', cut_reason(q, v_place), null);
+                r := next_version(r, 'rejected', null);
+                r.reason := cut_reason(q, v_place);
             end if;
         else
             r.position := greatest(v_place - q.head + 1 - bit_count(substring(v_gone for greatest(v_place - q.head, 0)::integer)), 1);
@@ -103,28 +109,18 @@ begin
 end
 $$;
 
-create or replace function left_line(r reservations, p_state state, p_reason text, p_now timestamptz) returns reservations
-language plpgsql immutable as $$
-begin
-    r.position := null;
-    r.reason := p_reason;
-    return next_version(r, p_state, p_now);
-end
-$$;
-
--- For the API: many reservations as they stand. It answers as reserve_batch does, and locks nothing.
-create or replace function look_up(p_shop text, p_ids text[], out stuck text[], out outcomes text[], out answers reservations[])
+-- For the API: many reservations as they stand. It answers as confirm_batch() does, and locks nothing.
+create or replace function look_up(p_shop text, p_ids text[], out stuck text[], out outcomes outcome[])
 language plpgsql set search_path = earmark_core, pg_temp as $$
+declare
+    v_rows reservations[];
 begin
     perform await_standby(p_shop);
     stuck := '{}';
-    answers := standing(read_reservations(p_shop, p_ids));
+    v_rows := standing(read_reservations(p_shop, p_ids));
     for i in 1 .. cardinality(p_ids) loop
-        outcomes[i] := case when (answers[i]).id is null then no_reservation(p_ids[i]) else 'ok' end;
+        outcomes[i] := case when (v_rows[i]).id is null then no_reservation(p_ids[i]) else success(v_rows[i]) end;
     end loop;
-    if 'ok' <> any (outcomes) then
-        answers := array(select r from unnest(answers) r where r.id is not null);
-    end if;
 end
 $$;
 

@@ -17,7 +17,7 @@ begin
         q.tail := greatest(q.tail, v_place);
         insert into queue_entries (shop, sku, sale, last_place, size, since, smallest, ids, quantities, locations)
         values (p_shop, p_sku, q.sale, v_place, 1, case when w.ticket <= q.drawn_through then v_drawn_at else w.created_at end,
-                w.quantities[1], array[w.id], w.quantities, w.locations);
+                (w.lines[1]).quantity, array[w.id], array[(w.lines[1]).quantity], array[(w.lines[1]).location]);
     end loop;
 
     q.head := q.cut_through + 1;
@@ -27,6 +27,7 @@ begin
                               where u.place >= q.head group by u.place) p), '')::varbit;
     q.due_at := v_now;
     q.sweeping := true;
+    q.smallest := smallest_waiting(q);
     perform save_queue(with_head_at(q, q.head));
 end
 $$;
@@ -34,16 +35,16 @@ $$;
 create or replace function rebuild_queues(p_shop text, p_skus text[]) returns void language plpgsql as $$
 declare
     v_waiters reservations[] := array(select row(r.*)::reservations from reservations r
-                                      where r.shop = p_shop and r.state = 'queued' and r.skus[1] = any (p_skus));
+                                      where r.shop = p_shop and r.state = 'queued' and (r.lines[1]).sku = any (p_skus));
     v_line record;
 begin
     for v_line in
-        select w.skus[1] as sku, w.sale from unnest(v_waiters) w
+        select (w.lines[1]).sku, w.sale from unnest(v_waiters) w
         union
         select k.sku, nullif(k.sale, '') from unnest(array(select row(q.*)::queues from queues q where q.shop = p_shop and q.sku = any (p_skus))) k
     loop
         perform rebuild_queue(p_shop, v_line.sku, v_line.sale,
-                              array(select w from unnest(v_waiters) w where w.skus[1] = v_line.sku and w.sale is not distinct from v_line.sale));
+                              array(select w from unnest(v_waiters) w where (w.lines[1]).sku = v_line.sku and w.sale is not distinct from v_line.sale));
     end loop;
 end
 $$;

@@ -36,7 +36,7 @@ begin
         v_done := expire_ids(p_shop, v_ids, p_due_by, v_skus, null);
         v_expired := v_expired + v_done.expired;
         v_still_held := array(select r from unnest(read_reservations(p_shop, v_ids)) r where r.state = 'held' and r.expires_at <= p_due_by);
-        v_left := v_left || array(select unnest(held_skus(v_still_held)) intersect select unnest(v_skus));
+        v_left := v_left || array(select unnest(skus_among(v_still_held, '{held}')) intersect select unnest(v_skus));
         if cardinality(v_still_held) = 0 then
             perform from deadlines d where d.ctid = v_tid and d.shop = p_shop collate "POSIX" for update skip locked;
             if found then
@@ -70,21 +70,14 @@ begin
 end
 $$;
 
--- Ends what counts against these buyers and identities in name only: lapsed holds, and waiters that
--- were cut from their line.
-create or replace function clear_lapsed(p_shop text, p_sale text, p_buyers text[], p_identities text[], p_due_by timestamptz)
-returns void language plpgsql as $$
+-- Ends what counts against these holders in name only: lapsed holds, and waiters that were cut from their queue.
+create or replace function clear_lapsed(p_shop text, p_holders quotas[], p_due_by timestamptz) returns void
+language plpgsql as $$
 declare
-    v_rows reservations[];
+    v_rows reservations[] := array(select unnest(reservations_of(u, false)) from unnest(p_holders) u);
 begin
-    if p_sale is null then
-        return;
-    end if;
-    v_rows := array(select r from unnest(p_buyers) b (buyer), unnest((reservations_of(p_shop, p_sale, b.buyer)).found_rows) r
-                    where b.buyer is not null and r.state in ('held', 'queued'))
-           || array(select r from unnest(p_identities) i (identity), unnest(reservations_with(p_shop, p_sale, i.identity)) r
-                    where r.state in ('held', 'queued'));
-    perform expire_ids(p_shop, array(select r.id from unnest(v_rows) r where r.state = 'held'), p_due_by, null, null);
-    perform reject(p_shop, array_agg(distinct r.id), r.reason) from unnest(standing(v_rows)) r where r.state = 'rejected' group by r.reason;
+    perform expire_ids(p_shop, array(select r.id from unnest(in_state(v_rows, 'held')) r), p_due_by, null, null);
+    perform reject(p_shop, array_agg(distinct r.id), r.reason)
+    from unnest(in_state(standing(v_rows), 'rejected')) r group by r.reason;
 end
 $$;

@@ -14,7 +14,7 @@ declare
     v_read_after timestamptz;
     v_read_to timestamptz;
 begin
-    perform admit(shop, 'read');
+    perform check_access(shop, 'read');
     perform check_time('since', since), check_time('until', until), check_number('points', points, 2, 1000);
     if until < since then
         perform refuse('invalid_request', 'until must not be before since');

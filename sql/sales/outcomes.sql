@@ -19,7 +19,7 @@ create or replace function earmark.sale_outcomes(sale text, shop text default 'd
 returns table (code text, requests bigint) language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 begin
-    perform admit(shop, 'read');
+    perform check_access(shop, 'read');
     perform find_sale(shop, sale);
     return query select o.outcome::text collate "default", o.requests from sale_outcomes o
                  where o.shop = shop and o.sale = sale order by o.requests desc, o.outcome;

@@ -1,10 +1,12 @@
 -- The four names are one key, and an index entry holds 2704 bytes.
-create or replace function add_sale_item(p_shop text, p_sale text, p_sku text, p_locations text[]) returns void language plpgsql as $$
+create or replace function add_sale_item(p_shop text, p_sale text, p_sku text, p_locations text[], p_live boolean default true)
+returns void language plpgsql as $$
 begin
     if exists (select from unnest(p_locations) l where octet_length(p_shop || p_sale || p_sku || l) > 2600) then
         perform refuse('invalid_request', format('the names of the shop, the sale, %s and its location must be at most 2600 bytes together', quoted(p_sku)));
     end if;
-    insert into sale_items (shop, sale, sku, location) select p_shop, p_sale, p_sku, unnest(p_locations) on conflict do nothing;
+    insert into sale_items (shop, sale, sku, location, live)
+    select p_shop, p_sale, p_sku, unnest(p_locations), p_live on conflict do nothing;
 end
 $$;
 
@@ -15,7 +17,7 @@ declare
     v_change bigint := p_line.quantity - (
         select coalesce(sum(i.quantity), 0) from sale_items i
         where i.shop = p_shop and i.sale = p_sale and i.sku = p_line.sku and i.location = coalesce(p_line.location, i.location));
-    v_supply supply;
+    o offer;
     v_placed placement;
 begin
     if p_ended then
@@ -29,21 +31,21 @@ begin
         return true;
     end if;
 
-    v_supply := read_supply(p_shop, case when v_change < 0 then p_sale end, array[p_line.sku], clock_timestamp());
-    v_placed := place(v_supply, case when v_change > 0 then free_after_waiters(p_shop, null, v_supply) else v_supply.free end,
-                      array[row(p_line.sku, p_line.location, abs(v_change))::cart_line], '{1}');
-    if v_placed.refusal is not null then
+    o := case when v_change < 0 then read_offer(p_shop, p_sale, p_line.sku)
+              else after_waiters(p_shop, read_offer(p_shop, null, p_line.sku)) end;
+    v_placed := place(array[o], array[row(p_line.sku, p_line.location, abs(v_change))::cart_line], '{1}');
+    if v_placed.lines is null then
         perform refuse('insufficient_stock', format(
             case when v_change > 0 then 'the sale needs %2$s more of %1$s, and %3$s are available'
                  else 'the sale would give back %2$s of %1$s, and only %3$s are not taken' end,
-            quoted(p_line.sku), abs(v_change), (refused(null::earmark.result, v_placed.refusal)).data #> '{lines,0,available}'));
+            quoted(p_line.sku), abs(v_change), (v_placed.refusal).fields #> '{lines,0,available}'));
     end if;
 
-    perform add_sale_item(p_shop, p_sale, p_line.sku, v_placed.locations);
+    perform add_sale_item(p_shop, p_sale, p_line.sku, array(select t.location from unnest(v_placed.lines) t));
     perform move(p_shop, 'set_aside', actor(), array(
         select case when v_change > 0 then movement(p_line.sku, t.location, p_sale, 'available', 'in_sales', t.quantity)
                     else movement(p_line.sku, t.location, p_sale, 'in_sales', 'available', t.quantity) end
-        from unnest(v_placed.locations, v_placed.quantities) t (location, quantity)));
+        from unnest(v_placed.lines) t));
     return true;
 end
 $$;
@@ -130,7 +132,7 @@ declare
     v_ended boolean;
     v_result earmark.sale_result;
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     perform check_name('sale', sale), check_time('starts_at', nullif(starts_at, keep_time())), check_time('ends_at', nullif(ends_at, keep_time())),
             check_number('hold_seconds', hold_seconds, 1, max_hold_seconds(), false),
             check_number('limit_per_buyer', nullif(limit_per_buyer, keep_number()), 1, max_quantity(), false),

@@ -8,7 +8,7 @@ create or replace function sale_state(p_sale anyelement, p_now timestamptz) retu
 $$;
 
 -- Why the sale takes no reservations at p_now, or null where it does.
-create or replace function sale_refusal(p_sale sales, p_now timestamptz) returns text language plpgsql stable as $$
+create or replace function sale_refusal(p_sale sales, p_now timestamptz) returns outcome language plpgsql stable as $$
 begin
     return case sale_state(p_sale, p_now)
         when 'ended' then refusal('sale_ended', format('the sale %s has ended', quoted(p_sale.sale)))
@@ -64,7 +64,7 @@ create or replace function emit_sale(p_shop text, p_sale text, p_type text) retu
 declare
     v earmark.sale_result := sale_result(p_shop, p_sale);
 begin
-    perform emit(p_shop, p_type, null, array[p_sale], array[jsonb_build_object(
+    perform emit(p_shop, p_type, array[p_sale], array[jsonb_build_object(
         'sale', v.sale, 'state', v.state, 'starts_at', rfc3339(v.starts_at), 'ends_at', rfc3339(v.ends_at),
         'mode', v.mode, 'draws_at', rfc3339(v.draws_at), 'draw', v.draw, 'items', v.items)]);
 end
@@ -73,7 +73,7 @@ $$;
 create or replace function earmark.get_sale(sale text, shop text default 'default')
 returns earmark.sale_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
-    perform admit(shop, 'read');
+    perform check_access(shop, 'read');
     return sale_result(shop, sale);
 exception when sqlstate 'EM000' then
     return refused(null::earmark.sale_result, sqlerrm);
@@ -87,7 +87,7 @@ returns setof earmark.sale_result language plpgsql security definer set search_p
 declare
     v_sales text[];
 begin
-    perform admit(shop, 'read');
+    perform check_access(shop, 'read');
     perform check_number('max_rows', max_rows, 1, 10000);
     v_sales := array(select s.sale from sales s where s.shop = shop and s.sale > coalesce(after, '') order by s.sale limit max_rows);
     return query select r.* from unnest(v_sales) k (sale), sale_result(shop, k.sale) r;

@@ -5,14 +5,21 @@ create or replace function warm(p_shop text, p_sale text) returns void
 language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
     v_shop text := 'warm-' || gen_random_uuid();
+    v_ids text[];
 begin
-    perform read_supply(p_shop, p_sale, skus_of_sale(p_shop, p_sale), clock_timestamp());
+    perform read_offer(p_shop, p_sale, k.sku) from unnest(skus_of_sale(p_shop, p_sale)) k (sku);
     begin
         perform add_shop(v_shop);
-        perform earmark.put_item('item', shop => v_shop), earmark.adjust('key', 'item', 1, shop => v_shop);
-        perform earmark.put_sale('sale', '[{"sku": "item", "quantity": 1}]', shop => v_shop);
-        perform earmark.reserve('order-' || n, 'buyer-' || n, 'item', sale => 'sale', shop => v_shop) from generate_series(1, 2) n;
-        perform earmark.confirm('order-1', 'payment', shop => v_shop);
+        perform earmark.put_item('item', shop => v_shop), earmark.adjust('key', 'item', 2, shop => v_shop);
+        perform earmark.put_sale('sale', '[{"sku": "item", "quantity": 2}]', shop => v_shop);
+        -- A hold by the fast path, then a winner and a loser by the admission, then a loser by the fast path.
+        foreach v_ids slice 1 in array '{{a,null},{b,c},{d,null}}'::text[] loop
+            v_ids := array_remove(v_ids, null);
+            perform reserve_batch(v_shop, 'earmark', '{sale}', '{item}', array[cardinality(v_ids)], '{1}', null, '{f}',
+                                  '{1}', null, '{1}', v_ids, v_ids, array_fill(1, array[cardinality(v_ids)]), null,
+                                  null, null, false, null, null, '{}');
+        end loop;
+        perform earmark.confirm('a', 'payment', shop => v_shop);
         raise sqlstate 'EM001';
     exception when sqlstate 'EM001' then
         null;

@@ -114,8 +114,7 @@ begin
         perform refuse('not_found', format('there is no sale %s', quoted(p_sale)));
     end if;
     perform lock_items(p_shop, skus_of_sale(p_shop, p_sale) || p_more_skus);
-    -- A caller whose snapshot is older than this change then gets a serialization error, not a hold.
-    update sale_items i set live = i.live where i.shop = p_shop and i.sale = p_sale;
+    perform revise_items(p_shop, skus_of_sale(p_shop, p_sale));
     return v;
 end
 $$;
@@ -124,7 +123,7 @@ create or replace function set_paused(p_shop text, p_sale text, p_paused boolean
 declare
     v sales;
 begin
-    perform admit(p_shop, 'admin');
+    perform check_access(p_shop, 'admin');
     v := lock_sale(p_shop, check_name('sale', p_sale));
     if sale_state(v, clock_timestamp()) = 'ended' then
         perform raise_refusal(sale_refusal(v, clock_timestamp()));
@@ -162,7 +161,7 @@ returns earmark.sale_result language plpgsql security definer set search_path = 
 declare
     v sales;
 begin
-    perform admit(shop, 'admin');
+    perform check_access(shop, 'admin');
     v := lock_sale(shop, check_name('sale', sale));
     perform announce_opening(shop, sale);
     perform close_sale(shop, sale, actor());

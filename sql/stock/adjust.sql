@@ -39,7 +39,7 @@ create or replace function earmark.adjust(
 declare
     v_change cart_line;
 begin
-    perform admit(shop, 'stock');
+    perform check_access(shop, 'stock');
     perform check_note('reason', reason);
     v_change := row(check_name('sku', sku), check_name('location', coalesce(location, 'main')), check_delta('delta', delta));
     if is_repeat(shop, key, jsonb_build_array('adjust', v_change, reason, force is true)) then
@@ -62,7 +62,7 @@ declare
     v_changes cart_line[];
     v_outcome text := 'replayed';
 begin
-    perform admit(shop, 'stock');
+    perform check_access(shop, 'stock');
     perform check_note('reason', reason), check_list('adjustments', adjustments, '{sku,location,delta}');
     v_changes := summed(array(
         select row(name_field('adjustments', a, 'sku'), coalesce(name_field('adjustments', a, 'location', false), 'main'),
@@ -86,7 +86,7 @@ create or replace function earmark.transfer(
 declare
     v_changes cart_line[];
 begin
-    perform admit(shop, 'stock');
+    perform check_access(shop, 'stock');
     perform check_name('sku', sku), check_name('from_location', from_location), check_name('to_location', to_location),
             check_number('quantity', quantity, 1, max_quantity()), check_note('reason', reason);
     if from_location = to_location then

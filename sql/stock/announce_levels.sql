@@ -6,7 +6,7 @@ returns void language plpgsql as $$
 declare
     v_sold boolean := p_kind not in ('set_aside', 'hand_back');
     -- Leaving the other items out only saves work, and not when the list is long.
-    v_moves movement[] := array(select row(m.sku, m.location, m.sale, m.source, m.target, m.quantity, null, null)::movement
+    v_moves movement[] := array(select row(m.sku, m.location, m.sale, m.source, m.target, m.quantity, null, null, null, null)::movement
                                 from unnest(p_moves) m where cardinality(p_skus) > 50 or m.sku = any (p_skus));
     v_events record;
 begin
@@ -28,7 +28,7 @@ begin
             case when v_sold and d.available < 0 and s.available = 0 then 'stock.sold_out' end], null)) e (type)
         group by e.type order by e.type
     loop
-        perform emit(p_shop, v_events.type, null, v_events.subjects, v_events.data);
+        perform emit(p_shop, v_events.type, v_events.subjects, v_events.data);
     end loop;
 
     for v_events in
@@ -42,7 +42,7 @@ begin
            or (d.change > 0 and s.available = d.change and (v_sold or s.quantity > d.change))
         group by 1
     loop
-        perform emit(p_shop, v_events.type, null, v_events.subjects, v_events.data);
+        perform emit(p_shop, v_events.type, v_events.subjects, v_events.data);
     end loop;
 end
 $$;

@@ -1,7 +1,7 @@
 -- The updates of stock and of the sales' own figures, for book(). Each answers as that does.
 
 -- A hold or a confirm of one item, as in a flash sale. It does what apply_movements() would, in
--- statements that take a third of the time to start.
+-- statements that take a third of the time to start. Where the units have gone, it loses the race.
 create or replace function apply_purchase(p_shop text, m movement) returns text[] language plpgsql as $$
 declare
     v_available bigint := flow('available', m.source, m.target, m.quantity);
@@ -16,11 +16,16 @@ begin
     update stock s set available = s.available + v_available, in_sales = s.in_sales + v_in_sales, held = s.held + v_held,
                        committed = s.committed + v_committed
     where s.shop = p_shop and s.sku = m.sku and s.location = m.location
-    returning s.available, s.available + s.in_sales, s.available + s.in_sales + s.held into strict v_level, v_sellable, v_unsold;
-    if m.sale is not null then
+      and s.available >= -v_available and s.in_sales >= -v_in_sales
+    returning s.available, s.available + s.in_sales, s.available + s.in_sales + s.held into v_level, v_sellable, v_unsold;
+    if found and m.sale is not null then
         update sale_items s set available = s.available + v_in_sales, held = s.held + v_held, sold = s.sold + v_committed
         where s.shop = p_shop and s.sale = m.sale and s.sku = m.sku and s.location = m.location
-        returning s.available, s.available + s.held into strict v_level, v_unsold;
+          and s.available >= -v_in_sales
+        returning s.available, s.available + s.held into v_level, v_unsold;
+    end if;
+    if not found then
+        perform lose_race('the units have gone since they were read');
     end if;
 
     if m.source = 'held' then
@@ -29,35 +34,6 @@ begin
         select i.low_stock_threshold into v_threshold from items i where i.shop = p_shop and i.sku = m.sku;
     end if;
     return case when v_level = 0 or v_sellable <= v_threshold then array[m.sku] end;
-end
-$$;
-
--- The same for holds of ordinary stock, as in a batch of carts, whose caller has just read the rows:
--- p_stock_rows has one for each movement, and none twice.
-create or replace function apply_holds(p_shop text, p_moves movement[], p_stock_rows tid[]) returns text[] language plpgsql as $$
-declare
-    v_highest_threshold bigint := highest_threshold(p_shop);
-    v_row record;
-    v_notable text[];
-    v_updated integer := 0;
-begin
-    for v_row in
-        update stock s set available = s.available - d.quantity, held = s.held + d.quantity
-        from (select (unnest(p_moves)).quantity, unnest(p_stock_rows) as tid) d where s.ctid = d.tid and s.shop = p_shop collate "POSIX"
-        returning s.sku, s.available, s.available + s.in_sales as level
-    loop
-        v_updated := v_updated + 1;
-        if v_row.available = 0 then
-            v_notable := array_append(v_notable, v_row.sku);
-        elsif v_row.level <= v_highest_threshold then
-            v_notable := v_notable || (select array[i.sku] from items i
-                                       where i.shop = p_shop and i.sku = v_row.sku and v_row.level <= i.low_stock_threshold + 0);
-        end if;
-    end loop;
-    if v_updated <> cardinality(p_moves) then
-        raise serialization_failure using message = 'a row of stock was changed without its item''s lock';
-    end if;
-    return v_notable;
 end
 $$;
 

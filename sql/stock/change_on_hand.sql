@@ -6,12 +6,14 @@ begin
 end
 $$;
 
-create or replace function refuse_overfull(p_sku text) returns void language plpgsql as $$
-begin
-    perform refuse('invalid_request', format('%s would have more than %s units at one location', quoted(p_sku), max_quantity()))
-    where p_sku is not null;
-end
-$$;
+create or replace function overfull(p_sku text) returns outcome language sql stable
+return case when p_sku is not null then refusal(
+    'invalid_request', format('%s would have more than %s units at one location', quoted(p_sku), max_quantity())) end;
+
+create or replace function too_few_available(p_sku text, p_location text, p_available bigint, p_wanted bigint)
+returns outcome language sql stable
+return refusal('insufficient_stock', format('%s has %s available at %s, and this takes %s', quoted(p_sku), p_available,
+                                            quoted(p_location), p_wanted));
 
 -- Applies changes of on_hand, each line's quantity being its signed change, and emits
 -- stock.adjusted for each. The items are locked, and no item and location comes twice.
@@ -30,9 +32,9 @@ begin
     into v_subjects, v_overfull, v_data
     from (select l.*, l.quantity + (select s.on_hand from stock s where s.shop = p_shop and s.sku = l.sku and s.location = l.location) as on_hand
           from unnest(p_changes) l where l.quantity <> 0 offset 0) c;
-    perform refuse_overfull(v_overfull);
+    perform raise_refusal(overfull(v_overfull));
 
-    perform emit(p_shop, 'stock.adjusted', null, v_subjects, v_data);
+    perform emit(p_shop, 'stock.adjusted', v_subjects, v_data);
     perform move(p_shop, p_kind, v_actor,
         drain(p_shop, array(select row(l.sku, l.location, -l.quantity)::cart_line from unnest(p_changes) l where l.quantity < 0))
         || route(p_shop, array(select movement(l.sku, l.location, null, 'outside', null, l.quantity) from unnest(p_changes) l where l.quantity > 0)),
@@ -51,8 +53,7 @@ begin
           from unnest(p_changes) l where l.quantity < 0) c
     where c.wanted > c.available limit 1;
     if found then
-        perform refuse('insufficient_stock', format('%s has %s available at %s, and this takes %s',
-            quoted(v_short.sku), v_short.available, quoted(v_short.location), v_short.wanted));
+        perform raise_refusal(too_few_available(v_short.sku, v_short.location, v_short.available, v_short.wanted));
     end if;
 end
 $$;

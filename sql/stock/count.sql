@@ -60,7 +60,7 @@ declare
     v_counts cart_line[];
     v_on_hand bigint;
 begin
-    perform admit(shop, 'stock');
+    perform check_access(shop, 'stock');
     location := check_name('location', coalesce(location, 'main'));
     perform check_number('expected_on_hand', expected_on_hand, 0, max_quantity(), false), check_note('reason', reason), count_time(as_of);
     v_counts := array[row(check_name('sku', sku), location, check_number('on_hand', on_hand, 0, max_quantity()))::cart_line];

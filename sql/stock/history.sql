@@ -26,7 +26,7 @@ declare
     v_cursor_at timestamptz;
     v_sign integer := case when newest_first then -1 else 1 end;
 begin
-    perform admit(shop, 'read');
+    perform check_access(shop, 'read');
     perform check_name('item', item, id is null), check_name('id', id, false), check_number('max_rows', max_rows, 1, 10000);
     if after !~ '^[0-9]{1,16}-[0-9]{1,19}-[0-9]{1,9}$' or split_part(after, '-', 2)::numeric > 9223372036854775807 then
         perform refuse('invalid_request', 'after must be a cursor from this list');
@@ -37,7 +37,7 @@ begin
         perform check_item_exists(shop, item);
     else
         v_reservation := find_reservation(shop, id);
-        v_skus := array(select distinct k.sku from unnest(v_reservation.skus || v_reservation.former_skus) k (sku) where k.sku = coalesce(item, k.sku));
+        v_skus := array(select distinct k.sku from unnest(skus_of(v_reservation) || v_reservation.former_skus) k (sku) where k.sku = coalesce(item, k.sku));
     end if;
 
     return query
@@ -70,7 +70,7 @@ returns earmark.item_result language plpgsql security definer set search_path = 
 declare
     v earmark.item_result;
 begin
-    perform admit(shop, 'read');
+    perform check_access(shop, 'read');
     perform check_item_exists(shop, check_name('sku', sku));
     v := item_result(shop, sku);
     select coalesce(sum(s.on_hand), 0), coalesce(sum(s.available), 0), coalesce(sum(s.in_sales), 0), coalesce(sum(s.held), 0),

@@ -48,7 +48,7 @@ begin
               where t.units > 0) e
         group by e.type, e.chunk order by e.type, e.chunk
     loop
-        perform emit(p_shop, v_events.type, null, v_events.subjects, v_events.data);
+        perform emit(p_shop, v_events.type, v_events.subjects, v_events.data);
     end loop;
 end
 $$;
@@ -61,7 +61,7 @@ declare
 begin
     for v_chunk in
         select array_agg(row(r.sku, r.location, r.quantity)::cart_line) as counts, array_agg(distinct r.sku) as skus,
-               array_agg(row(p_shop, r.sku, r.name, r.threshold, false)::items) filter (where r.shop is not null) as items
+               array_agg(row(p_shop, r.sku, r.name, r.threshold, false, 0)::items) filter (where r.shop is not null) as items
         from (select u.*, dense_rank() over (order by u.sku) / 500 as chunk
               from unnest(p_counts, p_items) u (sku, location, quantity, shop, item, name, threshold, stopped)) r
         group by r.chunk order by r.chunk
@@ -96,7 +96,7 @@ declare
     v_overfull text;
     v_new_locations text[];
 begin
-    perform admit(shop, 'stock');
+    perform check_access(shop, 'stock');
     perform check_import(v_counts, names, low_stock_thresholds), count_time(as_of);
     if key is not null and dry_run is not true then
         if is_repeat(shop, key, jsonb_build_array('import', '\x' || encode(import_digest(v_counts, names, low_stock_thresholds), 'hex'), rfc3339(as_of))) then
@@ -117,10 +117,10 @@ begin
     end if;
 
     v_changes := count_changes(shop, v_counts, as_of);
-    select array_agg(row(shop, r.sku, r.name, r.threshold, false)::items) filter (where r.is_new),
+    select array_agg(row(shop, r.sku, r.name, r.threshold, false, 0)::items) filter (where r.is_new),
            array_agg(row(r.sku, r.location, r.quantity)::cart_line) filter (where r.is_new),
            array_agg(row(r.sku, r.location, r.quantity)::cart_line) filter (where r.differs and not r.is_new),
-           array_agg(case when r.described then row(shop, r.sku, r.name, r.threshold, false)::items end) filter (where r.differs and not r.is_new),
+           array_agg(case when r.described then row(shop, r.sku, r.name, r.threshold, false, 0)::items end) filter (where r.differs and not r.is_new),
            jsonb_build_object('created', count(*) filter (where r.is_new), 'updated', count(*) filter (where r.differs and not r.is_new),
                               'unchanged', count(*) filter (where not r.differs))
            || case when dry_run then jsonb_build_object('changes', coalesce(jsonb_agg(jsonb_build_object(
@@ -143,7 +143,7 @@ begin
                       left join lateral (select s.on_hand, s.available, s.in_sales from stock s
                                          where s.shop = shop and s.sku = u.sku and s.location = u.location limit 1) s on true
                       offset 0) c) d) r;
-    perform refuse_overfull(v_overfull);
+    perform raise_refusal(overfull(v_overfull));
     if dry_run then
         return row('ok'::text, null::text, v_answer);
     end if;

@@ -26,7 +26,7 @@ declare
     v_created boolean;
     v_result earmark.item_result;
 begin
-    perform admit(shop, 'stock');
+    perform check_access(shop, 'stock');
     perform check_name('sku', sku), check_name('name', nullif(name, keep_text()), false),
             check_number('low_stock_threshold', nullif(low_stock_threshold, keep_number()), 0, max_quantity(), false);
 
@@ -36,7 +36,7 @@ begin
     update items i
     set name = case when name = keep_text() then v_item.name else name end,
         low_stock_threshold = case when low_stock_threshold = keep_number() then v_item.low_stock_threshold else low_stock_threshold end,
-        stopped = coalesce(stopped, v_item.stopped)
+        stopped = coalesce(stopped, v_item.stopped), revision = i.revision + 1
     where i.shop = shop and i.sku = sku;
     if v_item.stopped and not stopped then
         perform serve_queues(shop, array[sku]);
@@ -55,7 +55,7 @@ comment on function earmark.put_item is
 create or replace function earmark.get_item(sku text, shop text default 'default')
 returns earmark.item_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
-    perform admit(shop, 'read');
+    perform check_access(shop, 'read');
     perform check_item_exists(shop, check_name('sku', sku));
     return item_result(shop, sku);
 exception when sqlstate 'EM000' then
@@ -71,7 +71,7 @@ create or replace function earmark.find_items(
 declare
     v_skus text[];
 begin
-    perform admit(shop, 'read');
+    perform check_access(shop, 'read');
     perform check_number('max_rows', max_rows, 1, 10000), check_number('the number of skus', cardinality(skus), 0, 10000, false);
     if skus is null then
         v_skus := array(select i.sku from items i where i.shop = shop and i.sku > coalesce(after, '') order by i.sku limit max_rows);
@@ -91,7 +91,7 @@ returns earmark.result language plpgsql security definer set search_path = earma
 declare
     v_created boolean;
 begin
-    perform admit(shop, 'stock');
+    perform check_access(shop, 'stock');
     perform check_name('location', location), check_number('priority', priority, -1000000, 1000000, false);
     v_created := add_locations(shop, array[location]);
     update locations l set priority = coalesce(priority, l.priority) where l.shop = shop and l.location = location

@@ -1,8 +1,11 @@
-create or replace function unknown_item(p_sku text, p_sale text default null) returns text language sql stable
+create or replace function unknown_sale(p_sale text) returns outcome language sql stable
+return refusal('unknown_sale', format('there is no sale %s', quoted(p_sale)));
+
+create or replace function unknown_item(p_sku text, p_sale text default null) returns outcome language sql stable
 return refusal('unknown_item', case when p_sale is null then format('there is no item %s', quoted(p_sku))
                                     else format('the sale %s has no item %s', quoted(p_sale), quoted(p_sku)) end);
 
-create or replace function unknown_location(p_shop text, p_location text) returns text language plpgsql as $$
+create or replace function unknown_location(p_shop text, p_location text) returns outcome language plpgsql as $$
 begin
     if p_location is null or exists (select from locations l where l.shop = p_shop and l.location = p_location) then
         return null;

@@ -70,3 +70,13 @@ exception when lock_not_available then
     return array(select unnest(p_stuck) except select unnest(p_skus)) || lock_items(p_shop, p_skus, null);
 end
 $$;
+
+-- Says that the terms on which these items, which are locked, are sold have changed. A batch that read them before
+-- then runs again, and a caller whose snapshot is older gets a serialization error.
+create or replace function revise_items(p_shop text, p_skus text[]) returns void language plpgsql as $$
+begin
+    update items i set revision = i.revision + 1 from (select distinct unnest(p_skus) as sku) s
+    where i.ctid = (select k.ctid from items k where k.shop = p_shop and k.sku = s.sku)
+      and i.shop = p_shop collate "POSIX";
+end
+$$;

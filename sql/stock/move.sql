@@ -10,7 +10,7 @@ create or replace function movement(
 ) returns movement language sql immutable
 return row(p_sku, p_location, p_sale, p_source, p_target, p_quantity,
            case when p_reservation is not null then array[p_reservation] end,
-           case when p_reservation is not null then array[p_quantity::integer] end)::movement;
+           case when p_reservation is not null then array[p_quantity::integer] end, null, null)::movement;
 
 -- Whether an item's level may have crossed a line that has an event. announce_levels() settles it.
 create or replace function ran_out_or_came_back(p_level bigint, p_change bigint) returns boolean language sql immutable
@@ -25,13 +25,11 @@ $$;
 
 -- Moves units, gives the items' waiters what has come free, and emits the events of the levels that
 -- result. The caller holds the items' locks. put_sale attends the lines itself, after its last step.
--- See apply_holds() for p_stock_rows.
 create or replace function move(
-    p_shop text, p_kind text, p_actor text, p_moves movement[], p_reason text default null, p_reference text default null,
-    p_stock_rows tid[] default null
+    p_shop text, p_kind text, p_actor text, p_moves movement[], p_reason text default null, p_reference text default null
 ) returns void language plpgsql as $$
 declare
-    v_notable text[] := book(p_shop, p_kind, p_actor, p_moves, p_reason, p_reference, p_stock_rows);
+    v_notable text[] := book(p_shop, p_kind, p_actor, p_moves, p_reason, p_reference);
     v_served movement[];
 begin
     if p_kind not in ('hold', 'set_aside') and (p_kind <> 'confirm' or cardinality(p_moves) > 1 or v_notable is not null) then
@@ -45,29 +43,36 @@ begin
 end
 $$;
 
--- Changes the figures: stock, the sales' own and the ledger, together. Only repair, and the import of
--- new items, write them otherwise. Updates are relative, so the CHECKs refuse what is not there.
--- Answers the items whose level may call for an event, or that may be all sold.
-create or replace function book(p_shop text, p_kind text, p_actor text, p_moves movement[], p_reason text, p_reference text, p_stock_rows tid[])
-returns text[] language plpgsql as $$
+create or replace function write_ledger(
+    p_shop text, p_kind text, p_actor text, p_moves movement[], p_reason text, p_reference text
+) returns void language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
+begin
+    insert into ledger (shop, sku, at, quantity, source, target, location, sale, kind, actor, reason, reference,
+                        reservations, quantities)
+    select p_shop, m.sku, v_now, m.quantity, m.source, m.target, m.location, m.sale, p_kind, p_actor,
+           coalesce(m.reason, p_reason), coalesce(m.reference, p_reference), m.reservations, m.quantities
+    from unnest(p_moves) m;
+end
+$$;
+
+-- Changes the figures: stock, the sales' own and the ledger, together. Only take_units(), repair and the import of new
+-- items write them otherwise. Updates are relative, so the CHECKs refuse what is not there. Answers the items whose
+-- level may call for an event, or that may be all sold.
+create or replace function book(
+    p_shop text, p_kind text, p_actor text, p_moves movement[], p_reason text, p_reference text
+) returns text[] language plpgsql as $$
+declare
     m movement := p_moves[1];
     v_notable text[];
 begin
-    if cardinality(p_moves) = 1 and m.source in ('available', 'in_sales', 'held') and m.target in ('held', 'committed') then
+    if cardinality(p_moves) = 1 and m.source in (pool_of(m.sale), 'held') and m.target in ('held', 'committed') then
         v_notable := apply_purchase(p_shop, m);
-        insert into ledger (shop, sku, at, quantity, source, target, location, sale, kind, actor, reason, reference, reservations, quantities)
-        values (p_shop, m.sku, v_now, m.quantity, m.source, m.target, m.location, m.sale, p_kind, p_actor, p_reason, p_reference,
-                m.reservations, m.quantities);
     elsif cardinality(p_moves) > 0 then
-        v_notable := case when p_stock_rows is null then apply_movements(p_shop, p_moves, p_kind = 'set_aside')
-                          else apply_holds(p_shop, p_moves, p_stock_rows) end;
-        insert into ledger (shop, sku, at, quantity, source, target, location, sale, kind, actor, reason, reference, reservations, quantities)
-        select p_shop, e.sku, v_now, e.quantity, e.source, e.target, e.location, e.sale, p_kind, p_actor, p_reason, p_reference,
-               e.reservations, e.quantities
-        from unnest(p_moves) e;
+        v_notable := apply_movements(p_shop, p_moves, p_kind = 'set_aside');
     end if;
+    perform write_ledger(p_shop, p_kind, p_actor, p_moves, p_reason, p_reference);
     return v_notable;
 end
 $$;

@@ -2,15 +2,16 @@
 create or replace function part_of(p_move movement, p_skip bigint, p_take bigint, p_target account)
 returns movement language sql immutable
 return (select row(p_move.sku, p_move.location, p_move.sale, p_move.source, p_target, p_take,
-                   array_agg(r.id order by r.n), array_agg(r.share::integer order by r.n))::movement
+                   array_agg(r.id order by r.n), array_agg(r.share::integer order by r.n), p_move.reason,
+                   p_move.reference)::movement
         from (select u.id, u.n, least(sum(u.quantity) over (order by u.n), p_skip + p_take)
                               - greatest(sum(u.quantity) over (order by u.n) - u.quantity, p_skip) as share
               from unnest(p_move.reservations, p_move.quantities) with ordinality u (id, quantity, n)) r
         where r.share > 0);
 
 -- Where every freed or new unit goes: to pay off a shortfall, then to its sale while that lasts,
--- then to ordinary stock. Units that are not restocked leave instead. Fills in the targets.
-create or replace function route(p_shop text, p_moves movement[], p_restock boolean default true)
+-- then to ordinary stock. Fills in the targets. Units that have one, since they are not restocked, only pay a shortfall first.
+create or replace function route(p_shop text, p_moves movement[])
 returns movement[] language plpgsql as $$
 declare
     v_routed movement[] := '{}'::movement[];
@@ -28,7 +29,7 @@ begin
         from unnest(p_moves) m order by m.sku, m.location, m.sale nulls first
     loop
         v_move := v_row.move;
-        v_move.target := case when not p_restock then 'outside' when v_row.live then 'in_sales' else 'available' end::account;
+        v_move.target := coalesce(v_move.target, case when v_row.live then 'in_sales' else 'available' end::account);
         if v_row.shortfall > 0 then
             if v_place is distinct from array[v_move.sku, v_move.location] then
                 v_place := array[v_move.sku, v_move.location];

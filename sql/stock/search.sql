@@ -10,7 +10,7 @@ declare
     v_next text;
     v_items jsonb;
 begin
-    perform admit(shop, 'read');
+    perform check_access(shop, 'read');
     perform check_name('q', q), check_number('max_rows', max_rows, 1, 10000);
     v_skus := array(
         select i.sku from (select i.sku, i.name from items i where i.shop = shop and i.sku > v_after order by i.sku limit c_stretch) i
@@ -38,7 +38,7 @@ returns setof earmark.item_result language plpgsql security definer set search_p
 declare
     v_skus text[];
 begin
-    perform admit(shop, 'read');
+    perform check_access(shop, 'read');
     perform check_number('max_rows', max_rows, 1, 10000);
     v_skus := array(select distinct s.sku from stock s where s.shop = shop and s.sku > coalesce(after, '') and s.shortfall > 0
                     order by s.sku limit max_rows);

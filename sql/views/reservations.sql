@@ -1,8 +1,8 @@
 create or replace view earmark.reservations with (security_barrier) as
 select r.shop, r.id, r.state::text as state, r.buyer, r.sale, r.version,
        (select string_agg(format('%s x %s%s', l.quantity, l.sku, ' @ ' || l.location), ', ')
-        from unnest(r.skus, r.locations, r.quantities) l (sku, location, quantity)) as cart,
-       r.created_at, r.expires_at, r.payment, lines_json(row(r.*)::reservations) as lines, r.metadata, r.reason, r.identities
+        from unnest(r.lines) l) as cart,
+       r.created_at, r.expires_at, r.payment, lines_json(r.lines) as lines, r.metadata, r.reason, r.identities
 from reservations r where r.shop in (select v.shop from visible_shops v);
 
 comment on view earmark.reservations is 'Each reservation. earmark.find_reservations() looks them up faster by buyer or sale.';
@@ -18,5 +18,5 @@ comment on column earmark.reservations.expires_at is 'The hold''s deadline.';
 comment on column earmark.reservations.payment is 'The payment that confirmed it.';
 comment on column earmark.reservations.lines is 'The lines, with what is fulfilled, refunded and returned.';
 comment on column earmark.reservations.metadata is 'The caller''s own JSON.';
-comment on column earmark.reservations.reason is 'Why a waiter was rejected: sold_out, sale_ended or waited_too_long.';
+comment on column earmark.reservations.reason is 'Why a waiter was rejected: sold_out, sale_ended, waited_too_long or blocked.';
 comment on column earmark.reservations.identities is 'What else counts against the limit, besides the buyer.';

@@ -37,10 +37,12 @@ impl Contention {
         shops.retain(|_, shop| shop.forget_at > now);
         let shop = shops.get(shop);
         if failed_before || shop.is_some_and(|shop| shop.cautious_until > now) {
-            return Locking { wait_ms: TWIN_WAIT_MS, stuck: None };
+            return Locking { wait_ms: TWIN_WAIT_MS, stuck: None, first: true };
         }
         let (wait_ms, stuck) = shop.map_or((TURN_WAIT_MS, Vec::new()), |shop| (shop.wait_ms, shop.stuck.clone()));
-        Locking { wait_ms, stuck: Some(stuck) }
+        // Batches that lock last and batches that lock first can stand in each other's way, so after any trouble all
+        // lock first for a while.
+        Locking { wait_ms, stuck: Some(stuck), first: shop.is_some() }
     }
 
     pub fn note_timeout(&self, shop: &str) {
@@ -49,6 +51,14 @@ impl Contention {
             shop.to_owned(),
             Shop { stuck: Vec::new(), wait_ms: TURN_WAIT_MS, cautious_until: now + CAUTION, forget_at: now + MEMORY },
         );
+    }
+
+    pub fn note_lost_race(&self, shop: &str) {
+        let now = Instant::now();
+        let calm = Shop { stuck: Vec::new(), wait_ms: TURN_WAIT_MS, cautious_until: now, forget_at: now };
+        let mut shops = self.shops();
+        let shop = shops.entry(shop.to_owned()).or_insert(calm);
+        shop.forget_at = shop.forget_at.max(now + MEMORY);
     }
 
     /// Takes a batch's list of stuck items, from which it has dropped those that it could lock.

@@ -1,134 +1,151 @@
-//! Works off one lane: forms its batches, and gives blocked requests their further tries.
+//! Works off one lane: sends its batches, and gives blocked requests their further tries.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
+use tokio::task::{Id, JoinError, JoinSet};
+use tokio::time::{sleep_until, timeout};
 
+use super::Batcher;
 use super::blocked::Blocked;
-use super::send::fail;
-use super::{Batcher, Job, MAX_WEIGHT};
+use super::forming::{Claims, Forming};
+use super::job::{Job, fail};
+use super::lanes::{LaneKey, SECOND_BATCH, Traffic};
+use super::load::LANE_CAPACITY;
 use crate::store::PATIENCE;
 use crate::store::batches::Batch;
 
-/// A call costs about as much as deciding dozens of requests, so a crowd's batches aim for this many lines.
+/// A call costs about as much as deciding dozens of requests, so a crowd's batches aim for this weight.
 const WORTHWHILE: usize = 128;
-/// Writes keep Postgres far busier than refusals do, so it should not rest while a large batch gathers.
-const WORTHWHILE_WRITES: usize = 64;
 const CROWD: usize = 4;
+/// A crowd's lane outlasts the gaps between its requests.
+const LINGER: Duration = Duration::from_millis(100);
+
+/// What a lane's task has taken on.
+struct Progress<B: Batch> {
+    /// The batches in the database. Each answers the requests that a lock held up.
+    out: JoinSet<Vec<Job<B>>>,
+    claims: Vec<(Id, Claims)>,
+    blocked: Blocked<B>,
+    /// Repeats of an id. They go first once a batch is back.
+    deferred: VecDeque<Job<B>>,
+    /// Nothing more can go until a batch is back.
+    is_stalled: bool,
+    was_round: bool,
+    was_crowd: bool,
+}
+
+impl<B: Batch> Progress<B> {
+    fn note_return(&mut self, returned: Result<(Id, Vec<Job<B>>), JoinError>) {
+        let (id, held_up) = returned.unwrap_or_else(|panicked| (panicked.id(), Vec::new()));
+        self.claims.retain(|(task, _)| *task != id);
+        self.blocked.add(held_up, self.was_round);
+        self.is_stalled = false;
+    }
+}
 
 impl<B: Batch> Batcher<B> {
-    pub(super) async fn work_off(self: Arc<Self>, key: B, arrival: Arc<Notify>) {
-        let mut blocked = Blocked::new();
-        let (mut crowded, mut worthwhile) = (false, WORTHWHILE);
+    pub(super) async fn work_off(self: Arc<Self>, key: LaneKey<B>, arrival: Arc<Notify>) {
+        let mut progress = Progress {
+            out: JoinSet::new(),
+            claims: Vec::new(),
+            blocked: Blocked::new(),
+            deferred: VecDeque::new(),
+            is_stalled: false,
+            was_round: false,
+            was_crowd: false,
+        };
+        let overlaps = B::OVERLAPS && key.traffic != Traffic::Bulky;
         loop {
-            let is_round = blocked.any_due();
-            if !is_round && self.waiting(&key) == 0 {
-                if let Some(next_round) = blocked.next_round() {
-                    let _ = tokio::time::timeout_at(next_round.into(), arrival.notified()).await;
-                } else if self.close(&key) {
-                    return;
+            while let Some(returned) = progress.out.try_join_next_with_id() {
+                progress.note_return(returned);
+            }
+            let (_, waiting) = self.lanes().waiting(&key);
+            if !progress.out.is_empty() {
+                let has_room = overlaps && progress.out.len() == 1 && !progress.is_stalled;
+                if has_room && waiting >= SECOND_BATCH {
+                    self.send_next(&key, &mut progress).await;
+                    continue;
                 }
+                tokio::select! {
+                    Some(returned) = progress.out.join_next_with_id() => progress.note_return(returned),
+                    () = arrival.notified(), if has_room => {}
+                }
+            } else if progress.blocked.any_due() || waiting > 0 || !progress.deferred.is_empty() {
+                self.gather(&key, progress.was_crowd).await;
+                self.send_next(&key, &mut progress).await;
+            } else if let Some(next_round) = progress.blocked.next_round() {
+                tokio::select! { () = sleep_until(next_round.into()) => {}, () = arrival.notified() => {} }
+            } else if matches!(key.traffic, Traffic::Crowd(_)) && timeout(LINGER, arrival.notified()).await.is_ok() {
                 continue;
-            }
-
-            self.gather(&key, crowded, worthwhile).await;
-            // The batch goes on growing while it waits for a connection.
-            let connection = self.store.pool().get(B::SHARE).await;
-            let jobs = self.take(&key, &mut blocked.due);
-            crowded = jobs.len() >= CROWD;
-            match connection {
-                Ok(mut connection) => {
-                    self.count(&key, &jobs);
-                    let size = jobs.len();
-                    let sent = self.decide(&key, &mut connection, jobs).await;
-                    worthwhile = if sent.written * 2 > size { WORTHWHILE_WRITES } else { WORTHWHILE };
-                    blocked.add(sent.held_up, is_round);
-                }
-                Err(error) => fail(jobs, &error.into()),
-            }
-        }
-    }
-
-    fn count(&self, key: &B, batch: &[Job<B>]) {
-        if let Some(first) = batch.first() {
-            let metrics = self.metrics(key);
-            metrics.sizes.record(batch.len());
-            metrics.waits.record(first.arrived.elapsed());
-        }
-    }
-
-    /// In lines, of which each request has one or more.
-    fn waiting(&self, key: &B) -> usize {
-        self.lanes().open.get(key).map_or(0, |lane| lane.load.weight())
-    }
-
-    fn is_crowd(&self, key: &B) -> bool {
-        self.lanes().open.get(key).is_some_and(|lane| lane.queue.len() >= CROWD)
-    }
-
-    /// False where a request has just arrived.
-    fn close(&self, key: &B) -> bool {
-        let mut lanes = self.lanes();
-        lanes.open.get(key).is_some_and(|lane| lane.queue.is_empty()) && lanes.open.remove(key).is_some()
-    }
-
-    fn put_back(&self, key: &B, jobs: Vec<Job<B>>) {
-        let lanes = &mut *self.lanes();
-        if let Some(lane) = lanes.open.get_mut(key) {
-            lanes.queued += jobs.len();
-            for job in jobs.into_iter().rev() {
-                lane.load.add(B::weight(&job.request));
-                lane.queue.push_front(job);
+            } else if self.lanes().close(&key) {
+                return;
             }
         }
     }
 
     /// In a crowd, lets the requests that this process has already received join the batch. It only
     /// yields, and stops as soon as that brings no more.
-    async fn gather(&self, key: &B, crowded: bool, worthwhile: usize) {
-        let mut before = self.waiting(key);
-        while (crowded || self.is_crowd(key)) && before < worthwhile {
+    async fn gather(&self, key: &LaneKey<B>, was_crowd: bool) {
+        let (mut requests, mut weight) = self.lanes().waiting(key);
+        while (was_crowd || requests >= CROWD) && weight < WORTHWHILE {
             tokio::task::yield_now().await;
-            let now = self.waiting(key);
-            if now <= before {
+            let before = requests;
+            (requests, weight) = self.lanes().waiting(key);
+            if requests <= before {
                 break;
             }
-            before = now;
         }
     }
 
-    /// The next requests in arrival order. A second one for the same reservation waits its turn.
-    fn take(&self, key: &B, due: &mut VecDeque<Job<B>>) -> Vec<Job<B>> {
-        let mut taken = Vec::new();
-        {
-            let lanes = &mut *self.lanes();
-            let Some(lane) = lanes.open.get_mut(key) else { return taken };
-            let mut next_in_lane = || {
-                let job = lane.queue.pop_front()?;
-                lane.load.remove(B::weight(&job.request));
-                lanes.queued -= 1;
-                Some(job)
-            };
-            let mut weight = 0;
-            while weight < MAX_WEIGHT
-                && let Some(job) = due.pop_front().or_else(&mut next_in_lane)
-            {
-                weight += B::weight(&job.request);
-                taken.push(job);
+    async fn send_next(self: &Arc<Self>, key: &LaneKey<B>, progress: &mut Progress<B>) {
+        // The batch goes on growing while it waits for a connection.
+        let connection = self.store.pool().get(B::SHARE).await;
+        progress.was_round = progress.blocked.any_due();
+        let (jobs, claims) = self.take(key, progress);
+        progress.was_crowd = jobs.len() >= CROWD;
+        let Some(first) = jobs.first() else {
+            progress.is_stalled = !progress.out.is_empty();
+            return;
+        };
+        let mut connection = match connection {
+            Ok(connection) => connection,
+            Err(error) => return fail(jobs, &error.into()),
+        };
+        let metrics = self.metrics(&key.batch);
+        metrics.sizes.record(jobs.len());
+        metrics.waits.record(first.arrived.elapsed());
+        let (batcher, batch) = (self.clone(), key.batch.clone());
+        let task = progress.out.spawn(async move { batcher.decide(&batch, &mut connection, jobs).await });
+        progress.claims.push((task.id(), claims));
+    }
+
+    /// The next requests: those that have had to wait, then the lane's, in arrival order.
+    fn take(&self, key: &LaneKey<B>, progress: &mut Progress<B>) -> (Vec<Job<B>>, Claims) {
+        let mut forming = Forming::beside(progress.claims.first().map(|(_, claims)| claims));
+        let too_old = Instant::now().checked_sub(PATIENCE * 2);
+        let mut shed = Vec::new();
+        let mut offer = |job: Job<B>| {
+            if Some(job.arrived) >= too_old {
+                return forming.offer(job);
             }
+            shed.push(job);
+            None
+        };
+        let has_room = [&mut progress.blocked.due, &mut progress.deferred].into_iter().all(|earlier| {
+            let left = std::iter::from_fn(|| earlier.pop_front()).find_map(&mut offer);
+            left.map(|job| earlier.push_front(job)).is_none()
+        });
+        if has_room {
+            self.lanes().drain(key, offer);
         }
 
-        taken.retain(|job| !job.reply.is_closed());
-        let too_old = Instant::now().checked_sub(PATIENCE * 2);
-        for job in taken.extract_if(.., |job| Some(job.arrived) < too_old) {
-            let _ = job.reply.send(Err(self.shed(key)));
-        }
-        let mut ids = HashSet::with_capacity(taken.len());
-        let is_twin: Vec<bool> = taken.iter().map(|job| !ids.insert(B::id(&job.request))).collect();
-        let mut is_twin = is_twin.into_iter();
-        self.put_back(key, taken.extract_if(.., |_| is_twin.next() == Some(true)).collect());
-        taken
+        let Forming { jobs, claims, deferred, .. } = forming;
+        progress.deferred.extend(deferred);
+        shed.extend(progress.deferred.drain(LANE_CAPACITY.min(progress.deferred.len())..));
+        shed.into_iter().for_each(|job| job.answer(Err(self.shed(&key.batch))));
+        (jobs, claims)
     }
 }

@@ -1,26 +1,26 @@
 //! Gathers concurrent requests into one call. Requests that arrive while a batch is in the database
 //! form the next one: there is no timer, so a lone caller waits for nobody.
 
-mod admission;
 mod blocked;
 mod contention;
+mod forming;
+mod job;
 mod lane;
+mod lanes;
+mod load;
 mod send;
 
-use std::collections::{HashMap, VecDeque};
+use std::hash::RandomState;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
 
-use tokio::sync::{Notify, oneshot};
-
-use self::admission::Load;
 use self::contention::Contention;
+use self::job::Job;
+use self::lanes::{Joined, Lanes};
 use crate::metrics;
 use crate::store::batches::{Batch, Outcome};
 use crate::store::{Error, Store};
-use crate::trace::{self, TraceParent};
 
-/// Bounds how long a batch keeps its locks from confirms, workers and other processes.
+/// Bounds a batch's memory, and how long it keeps its locks from confirms, workers and other processes.
 const MAX_WEIGHT: usize = 512;
 
 /// One for all, so that refusing a crowd builds and renders nothing.
@@ -31,30 +31,9 @@ pub enum Kind {
     Reserve,
     Confirm,
     Release,
+    Settle,
     Lookup,
     Proof,
-}
-
-struct Job<B: Batch> {
-    request: B::Request,
-    trace: Option<TraceParent>,
-    arrived: Instant,
-    /// It made a whole batch wait, so from now on it goes by itself.
-    alone: bool,
-    reply: oneshot::Sender<Outcome>,
-}
-
-/// The queue of one `B`. It exists while a task is working it off.
-struct Lane<B: Batch> {
-    queue: VecDeque<Job<B>>,
-    load: Load,
-    /// Wakes that task where it has only blocked requests, and sleeps until their next try.
-    arrival: Arc<Notify>,
-}
-
-struct Lanes<B: Batch> {
-    open: HashMap<B, Lane<B>>,
-    queued: usize,
 }
 
 pub struct Batcher<B: Batch> {
@@ -62,66 +41,39 @@ pub struct Batcher<B: Batch> {
     kind: Kind,
     lanes: Mutex<Lanes<B>>,
     contention: Contention,
+    hasher: RandomState,
 }
 
 impl<B: Batch> Batcher<B> {
     pub fn new(store: Store, kind: Kind) -> Arc<Self> {
-        Arc::new(Self {
-            store,
-            kind,
-            lanes: Mutex::new(Lanes { open: HashMap::new(), queued: 0 }),
-            contention: Contention::default(),
-        })
+        let (lanes, contention, hasher) = (Mutex::new(Lanes::new(kind)), Contention::default(), RandomState::new());
+        Arc::new(Self { store, kind, lanes, contention, hasher })
     }
 
     /// Answers after the commit.
-    pub async fn submit(self: &Arc<Self>, key: B, request: B::Request) -> Outcome {
-        let (reply, replied) = oneshot::channel();
-        self.enqueue(key, Job { request, trace: trace::current(), arrived: Instant::now(), alone: false, reply })?;
+    pub async fn submit(self: &Arc<Self>, batch: B, request: B::Request) -> Outcome {
+        let (job, replied) = Job::new(request, &self.hasher);
+        let joined = self.lanes().join(batch, job);
+        match joined {
+            Joined::OpenLane => {}
+            // A task of its own, so that a caller who hangs up cannot abandon the others' batch.
+            Joined::NewLane(key, arrival) => drop(tokio::spawn(self.clone().work_off(key, arrival))),
+            Joined::Shed(batch) => return Err(self.shed(&batch)),
+        }
         replied.await.map_err(|_| Error::internal("a batch ended without an answer"))?
     }
 
-    fn enqueue(self: &Arc<Self>, key: B, job: Job<B>) -> Result<(), Error> {
-        let lanes = &mut *self.lanes();
-        let mut lane = lanes.open.get_mut(&key);
-        let admitted = match &mut lane {
-            Some(Lane { queue, load, .. }) => {
-                let longest_wait = queue.front().map_or(Duration::ZERO, |first| job.arrived - first.arrived);
-                load.admits(self.kind, longest_wait, lanes.queued)
-            }
-            None => Load::default().admits(self.kind, Duration::ZERO, lanes.queued),
-        };
-        if !admitted {
-            return Err(self.shed(&key));
-        }
-        lanes.queued += 1;
-        let weight = B::weight(&job.request);
-        if let Some(lane) = lane {
-            if lane.queue.is_empty() {
-                lane.arrival.notify_one();
-            }
-            lane.load.add(weight);
-            lane.queue.push_back(job);
-        } else {
-            let (arrival, mut load) = (Arc::new(Notify::new()), Load::default());
-            load.add(weight);
-            lanes.open.insert(key.clone(), Lane { queue: VecDeque::from([job]), load, arrival: arrival.clone() });
-            // A task of its own, so that a caller who hangs up cannot abandon the others' batch.
-            tokio::spawn(self.clone().work_off(key, arrival));
-        }
-        Ok(())
-    }
-
-    fn shed(&self, key: &B) -> Error {
-        self.metrics(key).shed.increment();
+    fn shed(&self, batch: &B) -> Error {
+        self.metrics(batch).shed.increment();
         SHED.clone()
     }
 
-    fn metrics(&self, key: &B) -> &'static metrics::Batches {
-        metrics::shop(&key.actor().shop).batches.get(match self.kind {
+    fn metrics(&self, batch: &B) -> &'static metrics::Batches {
+        metrics::shop(&batch.actor().shop).batches.get(match self.kind {
             Kind::Reserve => "reserve",
             Kind::Confirm => "confirm",
             Kind::Release => "release",
+            Kind::Settle => "settle",
             Kind::Lookup => "lookup",
             Kind::Proof => "proof",
         })
@@ -136,7 +88,7 @@ impl<B: Batch> Batcher<B> {
 mod tests {
     use futures_util::FutureExt;
 
-    use super::admission::{LANE_CAPACITY, SHORT};
+    use super::load::{LANE_CAPACITY, SHORT};
     use super::*;
     use crate::db::pool::Pool;
     use crate::db::target::Target;

@@ -1,5 +1,6 @@
 // Refusals, endings and figures, in a buyer's words.
 
+const BLOCKED = "This account cannot take part. Please contact us if that seems wrong.";
 const CHECK_FAILED = "We could not check your browser. Please try again.";
 const GONE = "This is no longer on offer. Please reload the page.";
 const OUR_FAULT = "Something went wrong on our side. It is safe to try again.";
@@ -37,13 +38,14 @@ const REJECTIONS = new Map(
     sold_out: "The last one was sold before your turn came.",
     sale_ended: "The sale ended before your turn came.",
     waited_too_long: "Your turn did not come in time, so your place has lapsed.",
+    blocked: BLOCKED,
   }),
 );
 
 /** @param {import("./http.js").Problem} problem */
 export function refusalWords({ code, line_full, buyer_blocked, identity }) {
   if (line_full) return "The line is full. Places open up as others leave it.";
-  if (buyer_blocked) return "This account cannot take part. Please contact us if that seems wrong.";
+  if (buyer_blocked) return BLOCKED;
   if (identity) return "This sale’s limit was reached by an account that shares your details.";
   return REFUSALS.get(code) ?? OUR_FAULT;
 }

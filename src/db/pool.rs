@@ -65,11 +65,16 @@ impl DbError {
         Self::Unreachable(format!("{:#}", cause.into()).into())
     }
 
-    pub fn code(&self) -> Option<&SqlState> {
+    /// What Postgres said, where it refused the statement.
+    pub fn of_server(&self) -> Option<&tokio_postgres::error::DbError> {
         match self {
-            Self::Statement(error) => error.code(),
+            Self::Statement(error) => error.as_db_error(),
             _ => None,
         }
+    }
+
+    pub fn code(&self) -> Option<&SqlState> {
+        self.of_server().map(tokio_postgres::error::DbError::code)
     }
 }
 

@@ -20,7 +20,7 @@ pub fn router() -> Routes {
         get("/v1/blocked-buyers", list, "list_blocked_buyers", "List blocked buyers").lists::<BlockedBuyer>(),
         put("/v1/blocked-buyers/{buyer}", block, "block_buyer", "Block a buyer")
             .about(
-                "New reservations get `forbidden`. `POST /v1/releases` takes back what the buyer holds or waits for.",
+                "Every request for more units gets `forbidden`. `POST /v1/releases` takes back what the buyer holds or waits for.",
             )
             .example(json!({"reason": "resells"}))
             .answers::<BlockedBuyer>()

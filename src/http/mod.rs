@@ -34,7 +34,7 @@ use axum::Router;
 use tokio_util::sync::CancellationToken;
 
 use crate::batch::{Batcher, Kind};
-use crate::store::batches::{Confirms, Lookups, Releases, Reserves};
+use crate::store::batches::{Confirms, Lookups, Releases, Reserves, Settlements};
 use crate::store::{Error, Store};
 
 #[derive(Default)]
@@ -52,6 +52,7 @@ pub struct Shared {
     reserves: Arc<Batcher<Reserves>>,
     confirms: Arc<Batcher<Confirms>>,
     releases: Arc<Batcher<Releases>>,
+    settlements: Arc<Batcher<Settlements>>,
     lookups: Arc<Batcher<Lookups>>,
     watchers: Arc<waiting::Watchers>,
     outcomes: Arc<sales::Outcomes>,
@@ -75,6 +76,7 @@ pub fn router(store: Store, shutdown: CancellationToken, settings: Settings) -> 
         reserves: Batcher::new(store.clone(), Kind::Reserve),
         confirms: Batcher::new(store.clone(), Kind::Confirm),
         releases: Batcher::new(store.clone(), Kind::Release),
+        settlements: Batcher::new(store.clone(), Kind::Settle),
         lookups: Batcher::new(store.clone(), Kind::Lookup),
         watchers: Arc::default(),
         outcomes: sales::Outcomes::start(store.clone(), shutdown.clone()),

@@ -35,6 +35,7 @@ impl<T: Arg> Arg for Option<T> {
     const TYPE: Type = T::TYPE;
 }
 
+#[derive(Clone)]
 pub struct Answer<T> {
     /// The same request was carried out before, or there was nothing to change.
     pub replayed: bool,

@@ -55,6 +55,7 @@ impl Store {
 }
 
 /// A challenge whose solution has been checked.
+#[derive(PartialEq)]
 pub struct Solved {
     pub nonce: String,
     pub expires_at: DateTime<Utc>,
@@ -87,6 +88,10 @@ impl Batch for Spends {
         &request.id
     }
 
+    fn is_repeat(first: &Spend, second: &Spend) -> bool {
+        first.id == second.id && matches!((&first.proof, &second.proof), (Ok(a), Ok(b)) if a == b)
+    }
+
     async fn send(&self, trip: Trip<'_>, spends: &[&Spend]) -> Result<Decided, DbError> {
         let params: [Param; _] = [
             (&self.0.shop, Type::TEXT),
@@ -95,7 +100,8 @@ impl Batch for Spends {
             (&column(spends, |spend| spend.proof.as_ref().ok().map(|proof| proof.expires_at)), Type::TIMESTAMPTZ_ARRAY),
             (&trip.locking.wait_ms, Type::INT4),
         ];
-        let outcomes: Vec<String> = call(trip.connection, "spend_proofs", &params).await?;
+        let outcomes: Vec<String> =
+            call(trip.connection, "spend_proofs", &params).await?.try_get(0).map_err(DbError::Statement)?;
         let outcomes = outcomes.iter().zip(spends).map(|(outcome, spend)| match (outcome.as_str(), &spend.proof) {
             ("ok" | "replayed", _) => Ok(Answer { replayed: false, created: false, waited: false, body: Bytes::new() }),
             (_, Err(fault)) => Err(fault.clone()),
@@ -111,6 +117,7 @@ impl Batch for Spends {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct OwnReleases(pub Arc<Actor>);
 
+#[derive(PartialEq)]
 pub struct OwnRelease {
     pub id: String,
     pub buyer: String,
@@ -129,6 +136,10 @@ impl Batch for OwnReleases {
         &request.id
     }
 
+    fn is_repeat(first: &OwnRelease, second: &OwnRelease) -> bool {
+        first == second
+    }
+
     async fn send(&self, trip: Trip<'_>, requests: &[&OwnRelease]) -> Result<Decided, DbError> {
         let params: [Param; _] = [
             (&self.0.shop, Type::TEXT),
@@ -137,6 +148,6 @@ impl Batch for OwnReleases {
             (&column(requests, |request| &request.buyer), Type::TEXT_ARRAY),
             (&column(requests, |request| &request.sale), Type::TEXT_ARRAY),
         ];
-        trip.decide("release_own_batch", &params).await
+        trip.decide("release_own_batch", &params, requests.len()).await
     }
 }

@@ -22,7 +22,7 @@ impl Refusal {
         Self { code: code.into(), detail: detail.into(), fields, rendered: OnceLock::new() }
     }
 
-    /// Reads the form that SQL writes: `code: detail`, then perhaps a line of JSON.
+    /// Reads the message of a refusal that SQL has raised: `code: detail`, then perhaps a line of JSON.
     pub fn parse(text: &str) -> Self {
         let (head, fields) = text.split_once('\n').unwrap_or((text, ""));
         let (code, detail) = head.split_once(": ").unwrap_or((head, ""));
@@ -66,14 +66,16 @@ impl From<Refusal> for Error {
 
 impl From<DbError> for Error {
     fn from(error: DbError) -> Self {
-        let Some(code) = error.code() else {
-            return Self::Unavailable(error.to_string().into());
+        let code = match (error.code(), &error) {
+            (Some(code), _) => code,
+            // The server did its part, and the driver could not read the answer.
+            (None, DbError::Statement(_)) => return Self::internal(anyhow::Error::from(error)),
+            (None, _) => return Self::Unavailable(error.to_string().into()),
         };
         match *code {
             SqlState::LOCK_NOT_AVAILABLE | SqlState::T_R_DEADLOCK_DETECTED | SqlState::T_R_SERIALIZATION_FAILURE => {
                 Self::Contended
             }
-            SqlState::DATATYPE_MISMATCH if result_has_changed(&error) => Self::Contended,
             SqlState::QUERY_CANCELED => Self::Unavailable(error.to_string().into()),
             _ if code.code() == "EM000" => Refusal::parse(&error.to_string()).into(),
             SqlState::PROGRAM_LIMIT_EXCEEDED => {
@@ -84,13 +86,6 @@ impl From<DbError> for Error {
             _ => Self::internal(format_args!("{error} (SQLSTATE {})", code.code())),
         }
     }
-}
-
-/// The statement was planned, waited for an upgrade, and then got a row with a new column. The next try
-/// is planned afresh. Unlike the message, the name of the routine is not translated.
-fn result_has_changed(error: &DbError) -> bool {
-    let DbError::Statement(error) = error else { return false };
-    error.as_db_error().is_some_and(|error| error.routine() == Some("tupledesc_match"))
 }
 
 impl From<tokio_postgres::Error> for Error {

@@ -1,6 +1,7 @@
 //! Calls the SQL functions and types their answers. It holds no rule about stock.
 
 pub mod batches;
+mod binary;
 mod call;
 pub mod delivery;
 pub mod door;

@@ -2,7 +2,7 @@
 
 use tokio_postgres::types::Type;
 
-use super::batches::look_up;
+use super::batches::{Outcome, look_up};
 use super::reservation::{Line, Standing};
 use super::{Error, Store};
 use crate::db::pool::{Param, Share};
@@ -20,6 +20,11 @@ impl Store {
     pub async fn look_up(&self, shop: &str, ids: &[String]) -> Result<Vec<Option<Standing>>, Error> {
         let ids: Vec<&String> = ids.iter().collect();
         let found = look_up(&mut self.pool().get(Share::Reads).await?, shop, &ids).await?;
-        found.outcomes.into_iter().map(|found| found.ok().map(|found| Standing::of(found.body)).transpose()).collect()
+        let standing = |outcome: Outcome| match outcome {
+            Ok(found) => Standing::of(found.body).map(Some),
+            Err(Error::Refused(_)) => Ok(None),
+            Err(fault) => Err(fault),
+        };
+        found.outcomes.into_iter().map(standing).collect()
     }
 }

@@ -2,25 +2,20 @@
 //! form, so that JSON is made here and not while the item is locked.
 
 use std::borrow::Cow;
-use std::error::Error as StdError;
 
 use bytes::Bytes;
-use fallible_iterator::FallibleIterator;
-use postgres_protocol::types::{array_from_sql, int4_from_sql, text_from_sql};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
-use tokio_postgres::types::{FromSql, Type};
 
 use super::Error;
+use super::binary::{Decoded, Raw, elements, integer, json, record_fields, required, text, time};
 use super::time::Time;
-
-pub type Decoded<T> = Result<T, Box<dyn StdError + Send + Sync>>;
 
 #[derive(Deserialize, Serialize)]
 pub struct Reservation<'a> {
-    id: Cow<'a, str>,
+    pub(super) id: Cow<'a, str>,
     state: Cow<'a, str>,
-    buyer: Cow<'a, str>,
+    pub(super) buyer: Cow<'a, str>,
     sale: Option<Cow<'a, str>>,
     version: i32,
     lines: Vec<CartLine<'a>>,
@@ -28,7 +23,7 @@ pub struct Reservation<'a> {
     expires_at: Option<Time>,
     payment: Option<Cow<'a, str>>,
     #[serde(borrow)]
-    metadata: Option<&'a RawValue>,
+    pub(super) metadata: Option<&'a RawValue>,
     #[serde(skip_serializing_if = "Option::is_none")]
     position: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,63 +47,71 @@ impl<'a> Reservation<'a> {
         to_raw_value(&serde_json::from_str::<Reservation>(row)?)
     }
 
-    /// Reads a row of `earmark_core.reservations`. Later releases only add columns at the end.
-    pub fn from_row(raw: &'a [u8]) -> Decoded<Self> {
+    /// Reads a row of `earmark_core.reservations`.
+    pub(super) fn from_row(row: Raw<'a>) -> Decoded<Self> {
         let [
-            _shop,
-            id,
+            created,
+            expires,
             state,
             version,
-            created_at,
-            expires_at,
-            buyer,
             sale,
-            skus,
-            locations,
-            quantities,
-            fulfilled,
-            refunded,
-            returned,
             payment,
+            lines,
+            _shop,
+            id,
+            buyer,
             metadata,
             ticket,
             position,
             reason,
-        ] = record_fields(raw)?;
-        let text = |field: Option<&'a [u8]>| field.map(|raw| text_from_sql(raw).map(Cow::Borrowed)).transpose();
-        let time =
-            |field: Option<&[u8]>| field.map(|raw| FromSql::from_sql(&Type::TIMESTAMPTZ, raw).map(Time)).transpose();
-        let number = |column: &[&[u8]], line: usize| column.get(line).map_or(Ok(0), |raw| int4_from_sql(raw));
-
-        // A waiter has no location yet, unless it asked for one.
-        let mut locations = array_from_sql(required(locations)?)?.values();
-        let quantities = elements(quantities)?;
-        let (fulfilled, refunded, returned) = (elements(fulfilled)?, elements(refunded)?, elements(returned)?);
-        let lines = elements(skus)?.into_iter().enumerate().map(|(line, sku)| {
-            Ok(CartLine {
-                sku: required(text(Some(sku))?)?,
-                location: text(locations.next()?.flatten())?,
-                quantity: number(&quantities, line)?,
-                fulfilled: number(&fulfilled, line)?,
-                refunded: number(&refunded, line)?,
-                returned: number(&returned, line)?,
-            })
-        });
+        ] = record_fields(row)?;
         Ok(Self {
-            id: required(text(id)?)?,
-            state: required(text(state)?)?,
-            buyer: required(text(buyer)?)?,
-            sale: text(sale)?,
-            version: int4_from_sql(required(version)?)?,
-            lines: lines.collect::<Decoded<_>>()?,
+            id: required(text(id)?)?.into(),
+            buyer: required(text(buyer)?)?.into(),
+            metadata: json(metadata)?,
+            position: integer(position)?,
+            reason: text(reason)?.map(Cow::from),
+            waited: !ticket.is_null(),
+            ..Self::from_fields([created, expires, state, version, sale, payment, lines])?
+        })
+    }
+
+    /// Reads a `reservation_snapshot`, which has no id, buyer or metadata.
+    pub(super) fn from_snapshot(snapshot: Raw<'a>) -> Decoded<Option<Self>> {
+        (!snapshot.is_null()).then(|| Self::from_fields(record_fields(snapshot)?)).transpose()
+    }
+
+    /// A row begins with the fields of a snapshot.
+    fn from_fields([created_at, expires_at, state, version, sale, payment, lines]: [Raw<'a>; 7]) -> Decoded<Self> {
+        Ok(Self {
+            id: Cow::default(),
+            state: required(text(state)?)?.into(),
+            buyer: Cow::default(),
+            sale: text(sale)?.map(Cow::from),
+            version: required(integer(version)?)?,
+            lines: elements(lines)?.into_iter().map(CartLine::from_record).collect::<Decoded<_>>()?,
             created_at: required(time(created_at)?)?,
             expires_at: time(expires_at)?,
-            payment: text(payment)?,
-            // Binary jsonb is a version byte, then the text.
-            metadata: metadata.and_then(|raw| raw.get(1..)).map(serde_json::from_slice).transpose()?,
-            position: position.map(int4_from_sql).transpose()?,
-            reason: text(reason)?,
-            waited: ticket.is_some(),
+            payment: text(payment)?.map(Cow::from),
+            metadata: None,
+            position: None,
+            reason: None,
+            waited: false,
+        })
+    }
+}
+
+impl<'a> CartLine<'a> {
+    fn from_record(line: Raw<'a>) -> Decoded<Self> {
+        let [quantity, sku, location, _sale, fulfilled, refunded, returned] = record_fields(line)?;
+        Ok(Self {
+            sku: required(text(sku)?)?.into(),
+            // A waiter has none yet, unless it asked for one.
+            location: text(location)?.map(Cow::from),
+            quantity: required(integer(quantity)?)?,
+            fulfilled: integer(fulfilled)?.unwrap_or(0),
+            refunded: integer(refunded)?.unwrap_or(0),
+            returned: integer(returned)?.unwrap_or(0),
         })
     }
 }
@@ -137,30 +140,4 @@ impl Standing {
         let (id, line) = (id.into_owned(), Line { sku, sale: sale.map(Cow::into_owned) });
         Ok(Self { json, id, line, position })
     }
-}
-
-fn required<T>(field: Option<T>) -> Decoded<T> {
-    field.ok_or_else(|| "a reservation lacks a field".into())
-}
-
-/// The first `N` fields of a binary record: a count, then for each its type, length and bytes.
-pub fn record_fields<const N: usize>(raw: &[u8]) -> Decoded<[Option<&[u8]>; N]> {
-    const SHORT: &str = "a record is cut short";
-    let mut rest = raw.get(4..).ok_or(SHORT)?;
-    let mut fields = [None; N];
-    for field in &mut fields {
-        let (head, tail) = rest.split_at_checked(8).ok_or(SHORT)?;
-        rest = tail;
-        if let Ok(length) = usize::try_from(int4_from_sql(&head[4..])?) {
-            let (value, tail) = rest.split_at_checked(length).ok_or(SHORT)?;
-            (*field, rest) = (Some(value), tail);
-        }
-    }
-    Ok(fields)
-}
-
-/// The elements of a binary array without nulls. A null array has none.
-pub fn elements(raw: Option<&[u8]>) -> Decoded<Vec<&[u8]>> {
-    let Some(raw) = raw else { return Ok(Vec::new()) };
-    array_from_sql(raw)?.values().map(required).collect()
 }

@@ -49,7 +49,7 @@ const STATEMENTS: &[&str] = &[
        values ('$S', '$WEBHOOK', 0, 1, true, now(), '[{"at": "2020-01-01Z", "error": "$M-error"}]')"#,
     r#"insert into earmark_core.dead_letters (shop, endpoint, position, subject, event, attempts, died_at)
        values ('$S', '$WEBHOOK', 1, '$M-subject', '{"id": "1", "type": "earmark.stock.low"}', 1, now())"#,
-    "update earmark_core.buyers set used = 0 where shop = '$S' and sale = 'drawn'",
+    "insert into earmark_core.quotas values ('$S', 'drawn', 'buyer', '$M-buyer', 1, 1, 1, '{}', '{}')",
 ];
 
 pub struct Shop {

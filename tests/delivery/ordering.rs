@@ -103,7 +103,7 @@ async fn a_rejected_event_gives_way_once_its_followers_fill_the_retries() {
     let emit = async |first: u32, last: u32| {
         let (subjects, data) = ("array_agg('A'::text)", "array_agg(jsonb_build_object('n', n))");
         let emit = format!(
-            "select emit('default', 'stock.adjusted', null, {subjects}, {data}) from generate_series({first}, {last}) n"
+            "select emit('default', 'stock.adjusted', {subjects}, {data}) from generate_series({first}, {last}) n"
         );
         world.sql.run(&format!("set local search_path = earmark_core; {emit}")).await;
     };

@@ -108,8 +108,7 @@ async fn an_answer_of_410_disables_the_webhook() {
 async fn a_round_holds_a_few_megabytes_of_large_events() {
     let (world, receiver) = (world(&[]).await, Receiver::always(Answer::Status(422)).await);
     let webhook = Webhook::new(&world, &receiver, json!({"concurrency": 64})).await;
-    let emit =
-        "select emit('default', 'sale.opened', null, array_agg('s-' || n), array_agg(to_jsonb(repeat('x', 900000))))
+    let emit = "select emit('default', 'sale.opened', array_agg('s-' || n), array_agg(to_jsonb(repeat('x', 900000))))
                 from generate_series(1, 16) n";
     world.sql.run(&format!("set local search_path = earmark_core; {emit}")).await;
     webhook.until(json!({"lag": 0, "retrying": 16})).await;

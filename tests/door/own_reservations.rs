@@ -124,7 +124,7 @@ async fn a_browser_that_hangs_up_costs_no_database_connection() {
     world
         .sql
         .run(
-            "create or replace function earmark_core.admit(p_shop text, p_needed text) returns void language plpgsql
+            "create or replace function earmark_core.check_access(p_shop text, p_needed text) returns void language plpgsql
              as 'begin perform pg_sleep(0.5); end'",
         )
         .await;

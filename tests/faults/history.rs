@@ -125,7 +125,6 @@ pub enum Change {
     Reservation(Step),
     Unmatched { order: u32, payment: u8 },
     Delivered(usize),
-    SaleEnded(Item),
     Other,
 }
 

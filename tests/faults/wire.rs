@@ -142,7 +142,6 @@ impl WireEvent<'_> {
                 payment: number(self.data.payment.context("no payment")?)?,
             },
             "earmark.stock.adjusted" => Change::Delivered(number(reference()?)?),
-            "earmark.sale.ended" => Change::SaleEnded(number(self.subject)?),
             kind if kind.starts_with("earmark.reservation.") => {
                 let view = self.data.view()?;
                 let cause = match kind {

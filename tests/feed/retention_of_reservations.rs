@@ -8,6 +8,7 @@ async fn a_year_on(world: &World) -> Value {
     for column in ["created_at", "changed_at"] {
         age(&world.sql, "reservations", column, 366).await;
     }
+    age(&world.sql, "arrivals", "created_at", 366).await;
     kept(world).await
 }
 
@@ -70,7 +71,7 @@ async fn limits_hold_and_the_audit_and_repair_still_know_what_was_sold() {
         world.release(id).await.expect(200);
     }
     buy_and_ship(&world, "bought", "ann", Some("drop")).await;
-    assert_eq!(a_year_on(&world).await, json!(["bought"]));
+    assert_eq!(a_year_on(&world).await, json!(["bought", "first-try", "gave-up"]));
     let refusal = world.reserve("again", "ann", Some("drop"), "A", 1).await.refused(409, "limit_reached");
     assert_eq!(refusal["reservations"], json!(["bought"]));
     buy_and_ship(&world, "came-back", "bob", Some("drop")).await;
@@ -79,7 +80,13 @@ async fn limits_hold_and_the_audit_and_repair_still_know_what_was_sold() {
     world.api.post("/v1/sales/drop/end", json!({})).await.expect(200);
     assert_eq!(kept(&world).await, json!(["came-back"]));
     assert_eq!(a_year_on(&world).await, json!([]));
-    assert_eq!(world.sql.value("select count(*) from earmark_core.buyers").await, 0);
+    assert_eq!(
+        world
+            .sql
+            .value("select (select count(*) from earmark_core.quotas) + (select count(*) from earmark_core.arrivals)")
+            .await,
+        0
+    );
 
     world.sql.run("update earmark_core.sale_items set sold = sold + 3, quantity = quantity + 3").await;
     assert_eq!(world.api.get("/v1/audit").await.expect(200)["ok"], false);
@@ -119,4 +126,33 @@ async fn a_pass_goes_in_steps_and_skips_what_is_locked() {
     run_retention(&world.sql).await;
     payer.run("commit").await;
     assert_eq!(kept(&world).await, json!(["b-7"]));
+}
+
+#[tokio::test]
+async fn events_outlast_their_reservation_unchanged_though_its_id_is_used_again() {
+    let world = World::without_workers().await;
+    world.stock("A", 5).await;
+    let reserve = async |buyer: &str| {
+        let body = json!({"id": "o", "buyer": buyer, "lines": [{"sku": "A"}], "metadata": {"of": buyer}});
+        world.api.post("/v1/reservations", body).await.expect(201);
+    };
+    reserve("ann").await;
+    world.release("o").await.expect(200);
+    world.events("").await;
+    age(&world.sql, "events", "at", 366).await;
+    age(&world.sql, "reservations", "changed_at", 366).await;
+    let view = "select data from earmark.events where subject = 'o' order by position limit 2";
+    let before = (world.events("reservation.").await, world.sql.rows(view).await);
+    assert_eq!(before.0[1]["data"]["metadata"], json!({"of": "ann"}));
+
+    world.sql.call("set_retention(event_days => null)").await;
+    assert_eq!(kept(&world).await, json!([]));
+    reserve("bob").await;
+    let mut events = world.events("reservation.").await;
+    assert_eq!(events.pop().unwrap()["data"]["buyer"], "bob");
+    assert_eq!((events, world.sql.rows(view).await), before);
+
+    world.sql.call("set_retention(event_days => 30)").await;
+    run_retention(&world.sql).await;
+    assert_eq!(world.sql.value("select count(*) from earmark_core.removed_reservations").await, 0);
 }

@@ -1,5 +1,7 @@
 //! The audit finds damage that the constraints cannot see.
 
+use serde_json::json;
+
 use super::steps::*;
 use crate::support::World;
 
@@ -7,8 +9,9 @@ use crate::support::World;
 async fn the_audit_finds_each_kind_of_damage() {
     let world = World::without_workers().await;
     world.sale("drop", "A", 5).await;
+    put_sale(&world, "drop", json!({"limit_per_buyer": 2})).await.expect(200);
     for id in ["held", "paid"] {
-        world.reserve(id, id, Some("drop"), "A", 1).await.expect(201);
+        world.reserve(id, "u", Some("drop"), "A", 1).await.expect(201);
     }
     world.confirm("paid", None).await.expect(200);
     world.sql.run("call earmark.maintain()").await;
@@ -29,10 +32,11 @@ async fn the_audit_finds_each_kind_of_damage() {
         ("update sale_items set available = available - 1, sold = sold + 1", "sale_vs_ledger"),
         ("update reservations set state = 'released' where id = 'held'", "sale_vs_reservations"),
         ("delete from reservations where id = 'paid'", "stock_vs_reservations"),
-        ("update reservations set quantities = '{2}' where id = 'paid'", "buyer_vs_reservations"),
-        ("update buyers set used = 0", "buyer_vs_reservations"),
-        ("delete from buyers", "buyer_vs_reservations"),
-        ("alter table buyers drop constraint within_limit; update buyers set cap = 0", "over_limit"),
+        ("update reservations set lines[1].quantity = 2 where id = 'paid'", "buyer_vs_reservations"),
+        ("update quotas set units = 0", "buyer_vs_reservations"),
+        ("update quotas set holds = 0", "buyer_vs_reservations"),
+        ("delete from quotas", "buyer_vs_reservations"),
+        ("update quotas set cap = 1", "over_limit"),
         ("delete from deadlines", "stranded_hold"),
         ("delete from events where type = 'reservation.held'", "event_gap"),
     ] {

@@ -174,8 +174,9 @@ async fn lapsed_holds_of_a_locked_item_are_not_written_to_again_and_again() {
 async fn many_old_deadlines_do_not_hide_a_lapsed_hold() {
     let world = World::without_workers().await;
     world.stock("A", 1).await;
-    let stale = "insert into earmark_core.deadlines (shop, due_at, size, skus, ids)
-                 select 'default', now() - interval '1 day', 1000, '{A}', array(select 'gone-' || n from generate_series(1, 1000) n)
+    let stale = "insert into earmark_core.deadlines (shop, due_at, created_at, size, skus, ids)
+                 select 'default', now() - interval '1 day', now(), 1000, '{A}',
+                        array(select 'gone-' || n from generate_series(1, 1000) n)
                  from generate_series(1, 7)";
     world.sql.run(stale).await;
     world.reserve("lapsed", "u", None, "A", 1).await.expect(201);

@@ -17,7 +17,7 @@ async fn demand_read_committed(sql: &Session) {
 /// A cancel request takes a connection of its own, through any pooler and with the same TLS.
 async fn assert_an_abandoned_statement_is_cancelled(api: &Api, sql: &Session) {
     sql.run(
-        "create or replace function earmark_core.admit(p_shop text, p_needed text) returns void language plpgsql
+        "create or replace function earmark_core.check_access(p_shop text, p_needed text) returns void language plpgsql
          as 'begin perform pg_sleep(600); end'",
     )
     .await;

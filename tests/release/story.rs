@@ -115,6 +115,10 @@ impl Story {
             .await
             .expect(201);
 
+        for id in ["first", "second"] {
+            self.call(&[&format!("reserve('{id}', 'ed', 'A', sale => 'drop', identities => '{{card-2}}')")]).await;
+        }
+
         // Retention removes this one.
         self.call(&[
             r#"put_sale('past', '[{"sku": "A", "quantity": 1}]')"#,
@@ -122,8 +126,14 @@ impl Story {
         ])
         .await;
         self.call(&["confirm('old')", "fulfill('ship-old', 'old')", "end_sale('past')"]).await;
-        self.sql.run("update earmark_core.reservations set changed_at = '2000-01-01Z' where id = 'old'").await;
-        self.call(&["set_retention(reservation_days => 30)"]).await;
+        self.sql.run("call earmark.maintain()").await;
+        self.sql
+            .run(
+                "update earmark_core.events set at = '2000-01-01Z' where last_position = size;
+                 update earmark_core.reservations set changed_at = '2000-01-01Z' where id = 'old'",
+            )
+            .await;
+        self.call(&["set_retention(event_days => null, reservation_days => 30)"]).await;
         self.sql.run("call earmark.maintain()").await;
     }
 

@@ -154,3 +154,52 @@ async fn another_build_of_this_version_is_replaced_only_on_request() {
     succeeds(&mut earmark(&database, "migrate")).await;
     succeeds(&mut earmark(&database, "audit")).await;
 }
+
+/// The reservations of 0.1.0 are made by its own functions, which the dump has.
+#[tokio::test]
+async fn limits_and_sales_go_on_from_where_0_1_0_left_them() {
+    let database = of_0_1_0().await;
+    let sql = database.session().await;
+    let outcomes = async |calls: &[&str]| {
+        let mut outcomes = Vec::new();
+        for call in calls {
+            outcomes.push(sql.call(call).await["outcome"].as_str().unwrap().to_owned());
+        }
+        outcomes.join(" ")
+    };
+    let old = outcomes(&[
+        r#"put_sale('s', '[{"sku": "A", "quantity": 12}]', limit_per_buyer => 3, holds_per_buyer => 3)"#,
+        "reserve('a-1', 'a', 'A', sale => 's', identities => '{card}')",
+        "reserve('a-2', 'a', 'A', sale => 's')",
+        "reserve('b-1', 'b', 'A', 2, 's', identities => '{card}')",
+        "reserve('c-1', 'c', 'A', sale => 's')",
+        "release('c-1')",
+        "reserve('c-2', 'c', 'A', sale => 's')",
+        "release('c-2')",
+        "reserve('c-3', 'c', 'A', sale => 's')",
+        r#"put_sale('over', '[{"sku": "A", "quantity": 1}]')"#,
+        "reserve('late', 'd', 'A', sale => 'over', hold_seconds => 1)",
+    ]);
+    assert_eq!(old.await, ["ok"; 11].join(" "));
+    sql.run("select pg_sleep(1)").await;
+    let oversold =
+        ["reserve('won', 'e', 'A', sale => 'over')", "confirm('won')", "end_sale('over')", "confirm('late', 'p')"];
+    assert_eq!(outcomes(&oversold).await, "ok ok ok ok");
+
+    succeeds(&mut earmark(&database, "migrate")).await;
+    assert_eq!(sql.value("select count(*) from earmark.audit()").await, 0);
+    let new = outcomes(&[
+        "reserve('a-3', 'a', 'A', 2, 's')",
+        "reserve('f-1', 'f', 'A', sale => 's', identities => '{card}')",
+        "reserve('c-4', 'c', 'A', sale => 's')",
+        "release('b-1')",
+        "reserve('f-1', 'f', 'A', 2, 's', identities => '{card}')",
+        "reserve('a-3', 'a', 'A', sale => 's')",
+        "find_reservations(payment => 'p')",
+        "refund('back', 'late')",
+    ]);
+    assert_eq!(new.await, "limit_reached limit_reached limit_reached ok ok ok ok ok");
+    assert_eq!(sql.value("select sold from earmark.sales where sale = 'over'").await, 1);
+    assert_eq!(sql.value("select count(*) from earmark.find_reservations(sale => 's')").await, 8);
+    assert_eq!(sql.value("select count(*) from earmark.audit()").await, 0);
+}

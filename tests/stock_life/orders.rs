@@ -38,8 +38,8 @@ async fn orders_are_found_by_buyer_sale_state_and_payment() {
     let world = with_orders().await;
     for (query, ids) in [
         ("buyer=ann", "o-1 o-2 o-5 o-6"),
-        ("sale=drop", "o-0 o-2 o-3 o-5 o-6"),
-        ("state=held", "o-1 o-3 o-5 o-6 o-7"),
+        ("sale=drop", "o-0 o-5 o-2 o-3 o-6"),
+        ("state=held", "o-5 o-1 o-3 o-6 o-7"),
         ("state=expired", "o-0"),
         ("buyer=bo&sale=drop", "o-0 o-3"),
         ("buyer=ann&sale=drop&state=held", "o-5 o-6"),

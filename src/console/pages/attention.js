@@ -18,6 +18,7 @@ const REFUSALS = {
   expired: "The hold had lapsed",
   wrong_state: "It had been released",
   duplicate_payment: "Paid twice",
+  forbidden: "The buyer was blocked",
 };
 
 /** @type {Column<Item>[]} */

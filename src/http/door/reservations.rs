@@ -13,18 +13,13 @@ use crate::store::door::{OwnRelease, OwnReleases};
 const MAX_LINES: usize = 100;
 
 /// Holds a token's request to what a buyer may ask, and spends the proof of work.
-pub async fn admit(
-    app: &App,
-    caller: &Caller,
-    sale: Option<&str>,
-    request: &mut Reserve,
-    proof: Option<String>,
-) -> Result<(), Error> {
+pub async fn admit(app: &App, caller: &Caller, request: &mut Reserve, proof: Option<String>) -> Result<(), Error> {
     match caller.token() {
         Some(buyer) => confine(buyer, request)?,
         None if proof.is_none() => return Ok(()),
         None => {}
     }
+    let sale = request.cart.sale.as_deref();
     let sale = sale.ok_or_else(|| Error::invalid("a proof is for a sale, and this request names none"))?;
     // Boxed, since every reserve's future would have room for it.
     Box::pin(proofs::spend(&app.door, caller.actor(), sale, request, proof)).await
@@ -32,14 +27,14 @@ pub async fn admit(
 
 fn confine(buyer: &Buyer, request: &mut Reserve) -> Result<(), Error> {
     let chosen = [
-        ("hold_seconds", request.hold_seconds.is_some()),
+        ("hold_seconds", request.cart.hold_seconds.is_some()),
         ("metadata", request.metadata.is_some()),
         ("identities", !request.identities.is_empty()),
-        ("a location", request.lines.iter().any(|line| line.location.is_some())),
+        ("a location", request.cart.lines.iter().any(|line| line.location.is_some())),
     ];
     if let Some((field, _)) = chosen.iter().find(|(_, is_set)| *is_set) {
         return Err(backend_only(field));
-    } else if request.lines.len() > MAX_LINES {
+    } else if request.cart.lines.len() > MAX_LINES {
         return Err(Error::invalid(format!("with a buyer token, lines must have 1 to {MAX_LINES} entries")));
     }
     request.identities.clone_from(&buyer.identities);

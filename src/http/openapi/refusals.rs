@@ -17,7 +17,7 @@ const MEANINGS: &[(&str, &str)] = &[
     ("invalid_request", "The request is malformed, names an unknown field, or is past a limit."),
     ("idempotency_key_required", "There is no `Idempotency-Key`, or for a reservation no `id` either."),
     ("unauthorized", "The key or token is missing, unknown or no longer valid."),
-    ("forbidden", "The caller may not make this call."),
+    ("forbidden", "The caller may not make this call, or with `buyer_blocked` the buyer is blocked."),
     ("proof_required", "The sale asks a buyer token for a proof of work, and the request has none."),
     ("proof_invalid", "The proof is malformed, unsolved, altered, or another buyer's or sale's."),
     ("proof_expired", "Its challenge is too old, or the sale has since asked for more work."),

@@ -1,4 +1,6 @@
-//! After the payment: shipments, refunds and returns.
+//! After the payment: shipments, refunds and returns. Each joins a batch of its kind.
+
+use std::sync::Arc;
 
 use axum::extract::State;
 use serde::Deserialize;
@@ -13,7 +15,8 @@ use crate::http::openapi::lists::Cart;
 use crate::http::openapi::{self, Operation, Routes, post};
 use crate::http::reply::{self, Reply};
 use crate::http::values::{Document, Name, Note};
-use crate::store::Call;
+use crate::store::Actor;
+use crate::store::batches::{Settlement, Settlements};
 
 pub fn router() -> Routes {
     let on_confirmed = |operation: Operation| {
@@ -32,18 +35,13 @@ pub fn router() -> Routes {
     openapi::tagged("Orders", operations)
 }
 
-fn order_call(
-    function: &'static str,
-    key: IdempotencyKey,
-    id: PathName,
-    lines: Option<Document>,
-    reason: Option<Note>,
-) -> Call {
-    Call::write(function)
-        .arg("key", key.0)
-        .arg("id", id.0)
-        .opt("lines", lines.map(|lines| lines.0))
-        .opt("reason", reason.map(|reason| reason.0))
+fn settlement(key: IdempotencyKey, id: PathName, lines: Option<Document>, reason: Option<Note>) -> Settlement {
+    let (lines, reason) = (lines.map(|lines| lines.0), reason.map(|reason| reason.0));
+    Settlement { key: key.0, id: id.0, lines, reason, ..Settlement::default() }
+}
+
+async fn settle(app: &App, actor: Arc<Actor>, kind: &'static str, request: Settlement) -> Reply {
+    app.settlements.submit(Settlements { actor, kind }, request).await.map(reply::rendered)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -64,9 +62,8 @@ async fn fulfill(
     key: IdempotencyKey,
     Body(body): Body<Fulfill>,
 ) -> Reply {
-    let call = order_call("fulfill", key, id, body.lines, body.reason)
-        .opt("location", body.location.map(|location| location.0));
-    reply::answer(app.store.call_for_reservation(&actor, call).await?)
+    let location = body.location.map(|location| location.0);
+    settle(&app, actor, "fulfill", Settlement { location, ..settlement(key, id, body.lines, body.reason) }).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -90,10 +87,8 @@ async fn refund(
     key: IdempotencyKey,
     Body(body): Body<Refund>,
 ) -> Reply {
-    let call = order_call("refund", key, id, body.lines, body.reason)
-        .opt("restock", body.restock)
-        .opt("restore_limit", body.restore_limit);
-    reply::answer(app.store.call_for_reservation(&actor, call).await?)
+    let Refund { lines, restock, restore_limit, reason } = body;
+    settle(&app, actor, "refund", Settlement { restock, restore_limit, ..settlement(key, id, lines, reason) }).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -116,8 +111,7 @@ async fn take_return(
     key: IdempotencyKey,
     Body(body): Body<Return>,
 ) -> Reply {
-    let call = order_call("take_return", key, id, body.lines, body.reason)
-        .opt("location", body.location.map(|location| location.0))
-        .opt("restock", body.restock);
-    reply::answer(app.store.call_for_reservation(&actor, call).await?)
+    let (location, restock) = (body.location.map(|location| location.0), body.restock);
+    settle(&app, actor, "return", Settlement { location, restock, ..settlement(key, id, body.lines, body.reason) })
+        .await
 }

@@ -28,7 +28,7 @@ pub fn router() -> Routes {
         post("/v1/reservations", reserve, "reserve", "Hold a cart")
             .about(
                 "Holds all of the lines or none, and answers after the commit. The checks run in this order: replay, \
-                 proof of work, unknown names, the sale's state, the buyer's limit, stock.\n\n\
+                 proof of work, a blocked buyer, unknown names, the sale's state, the buyer's limit, stock.\n\n\
                  With a buyer token, the answer's `id` is a hash of the one that was sent.",
             )
             .example(json!({"id": "order-1", "buyer": "u-7", "sale": "drop", "lines": [{"sku": "SHOE-42"}]}))
@@ -38,7 +38,10 @@ pub fn router() -> Routes {
             .refuses(&["proof_required", "proof_invalid", "proof_expired", "proof_used"])
             .refuses(STOCK_RULES),
         get("/v1/reservations", list, "list_reservations", "List reservations")
-            .about("In the order of their ids. A buyer token lists its buyer's own in its sale.")
+            .about(
+                "With `sale` or `state=held`, and neither `buyer` nor `payment`, by time of creation and then by id. \
+                 Otherwise by id. A buyer token lists its buyer's own in its sale, by id.",
+            )
             .query::<Name>("buyer", "Only this buyer's.")
             .query::<Name>("sale", "Only those in this sale.")
             .query::<ReservationState>("state", "Only those in this state.")
@@ -50,8 +53,10 @@ pub fn router() -> Routes {
             .answers::<Reservation>(),
         post("/v1/reservations/{id}/confirm", confirm, "confirm", "Mark a reservation as paid")
             .about(
-                "Past the deadline, it takes the units afresh where stock and the limit allow. A `payment` that gets \
-                 `expired`, `wrong_state` or `duplicate_payment` is recorded as unmatched: someone is owed money.",
+                "Past the deadline, it takes the units afresh where stock and the limit allow, and the buyer is not \
+                 blocked. After a sale's end, it takes at most the units that the sale handed back.\n\n\
+                 A `payment` that gets `expired`, `wrong_state`, `duplicate_payment`, or `forbidden` with \
+                 `buyer_blocked`, is recorded as unmatched: someone is owed money.",
             )
             .example(json!({"payment": "pay-93"}))
             .answers::<Reservation>()
@@ -66,7 +71,10 @@ pub fn router() -> Routes {
             .answers::<Reservation>()
             .refuses(&["expired", "wrong_state"]),
         put("/v1/reservations/{id}/lines", amend, "amend", "Change a held cart")
-            .about("In one step. Refused, it keeps the old lines.")
+            .about(
+                "In one step. Refused, it keeps the old lines. It takes no fresh units, at any location, from a sale \
+                 that is not open, of a stopped item, or for a blocked buyer. Limits apply only if an item grows.",
+            )
             .example(json!({"lines": [{"sku": "SHOE-43"}], "expected_version": 1}))
             .answers::<Reservation>()
             .refuses(&["expired", "wrong_state", "stale_version"])

@@ -10,7 +10,7 @@ use crate::http::input::{Body, IdempotencyKey};
 use crate::http::openapi::lists::Cart;
 use crate::http::reply::{self, Reply};
 use crate::http::values::{HoldSeconds, Identities, MAX_LINES, Metadata, Name, Object, Quantity};
-use crate::store::batches::{Reserve, ReserveLine, Reserves};
+use crate::store::batches::{self, CartLine, Reserve, Reserves};
 use crate::store::{Answer, Error, keys};
 
 #[derive(Deserialize, ToSchema)]
@@ -66,27 +66,25 @@ pub async fn reserve(
             return Err(Error::refusal("idempotency_key_required", "give an id, or an Idempotency-Key header"));
         }
     };
-    let lines = body.lines.into_iter().map(|Object(line)| ReserveLine {
+    let lines = body.lines.into_iter().map(|Object(line)| CartLine {
         sku: line.sku.0,
         location: line.location.map(|location| location.0),
         quantity: line.quantity.map_or(1, |quantity| quantity.0 as i32),
     });
-    let mut lines: Vec<ReserveLine> = lines.collect();
+    let mut lines: Vec<CartLine> = lines.collect();
     lines.sort_by(|a, b| (&a.sku, a.location.is_none(), &a.location).cmp(&(&b.sku, b.location.is_none(), &b.location)));
 
+    let hold_seconds = body.hold_seconds.map(|seconds| seconds.0 as i32);
     let mut request = Reserve {
         id,
         buyer,
-        lines,
-        hold_seconds: body.hold_seconds.map(|seconds| seconds.0 as i32),
+        cart: batches::Cart { sale, lines, hold_seconds, waitlist: body.waitlist == Some(true) },
         metadata: body.metadata.map(|metadata| metadata.0),
-        waitlist: body.waitlist == Some(true),
         identities: body.identities.map(|identities| identities.0).unwrap_or_default(),
     };
-    let lane = Reserves { actor: caller.actor().clone(), sale };
-    let answer = app.outcomes.of(&lane).count(
-        match door::admit(&app, &caller, lane.sale.as_deref(), &mut request, body.proof).await {
-            Ok(()) => app.reserves.submit(lane, request).await,
+    let answer = app.outcomes.of(&caller.actor().shop, request.cart.sale.as_deref()).count(
+        match door::admit(&app, &caller, &mut request, body.proof).await {
+            Ok(()) => app.reserves.submit(Reserves(caller.actor().clone()), request).await,
             Err(refusal) => Err(refusal),
         },
     );

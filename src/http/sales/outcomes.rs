@@ -10,7 +10,7 @@ use tokio_postgres::types::Type;
 use tokio_util::sync::CancellationToken;
 
 use crate::db::pool::{Param, Share};
-use crate::store::batches::{Outcome, Reserves};
+use crate::store::batches::Outcome;
 use crate::store::{Error, Store};
 
 const SAVE_EVERY: Duration = Duration::from_secs(1);
@@ -76,16 +76,16 @@ impl Outcomes {
     }
 
     /// Allocates only for a sale that has been quiet.
-    pub fn of(&self, lane: &Reserves) -> Tally {
-        let (shop, Some(sale)) = (&lane.actor.shop, &lane.sale) else { return Tally(None) };
+    pub fn of(&self, shop: &str, sale: Option<&str>) -> Tally {
+        let Some(sale) = sale else { return Tally(None) };
         if let Some(counts) =
             self.0.read().unwrap_or_else(PoisonError::into_inner).get(shop).and_then(|sales| sales.get(sale))
         {
             return Tally(Some(counts.clone()));
         }
         let mut shops = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        let sales = shops.entry(shop.clone()).or_default();
-        Tally((sales.len() < MAX_SALES).then(|| sales.entry(sale.clone()).or_default().clone()))
+        let sales = shops.entry(shop.to_owned()).or_default();
+        Tally((sales.len() < MAX_SALES).then(|| sales.entry(sale.to_owned()).or_default().clone()))
     }
 
     async fn keep_saving(self: Arc<Self>, store: Store, shutdown: CancellationToken) {
@@ -135,14 +135,11 @@ async fn save(store: &Store, shop: &str, sales: &Sales) -> Result<(), Error> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::Actor;
 
     #[test]
     fn a_shop_has_bounded_room_of_its_own_and_quiet_sales_give_it_back() {
         let outcomes = Outcomes::default();
-        let tally = |shop: &str, sale: usize| {
-            outcomes.of(&Reserves { actor: Arc::new(Actor::command_line(shop)), sale: Some(sale.to_string()) })
-        };
+        let tally = |shop: &str, sale: usize| outcomes.of(shop, Some(&sale.to_string()));
         assert_eq!((0..MAX_SALES + 5).filter(|sale| tally("a", *sale).0.is_some()).count(), MAX_SALES);
         let _in_flight = tally("b", 0);
         assert!(tally("a", 0).count(Err(Error::Contended)).is_err());

@@ -11,6 +11,7 @@ use crate::store::Actor;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Confirms(pub Arc<Actor>);
 
+#[derive(PartialEq)]
 pub struct Confirm {
     pub id: String,
     pub payment: Option<String>,
@@ -30,6 +31,10 @@ impl Batch for Confirms {
         &request.id
     }
 
+    fn is_repeat(first: &Confirm, second: &Confirm) -> bool {
+        first == second
+    }
+
     async fn send(&self, trip: Trip<'_>, requests: &[&Confirm]) -> Result<Decided, DbError> {
         let params: [Param; _] = [
             (&self.0.shop, Type::TEXT),
@@ -39,7 +44,7 @@ impl Batch for Confirms {
             (&column(requests, |request| request.allow_late), Type::BOOL_ARRAY),
             (&column(requests, |request| request.expected_version), Type::INT8_ARRAY),
         ];
-        trip.decide("confirm_batch", &params).await
+        trip.decide("confirm_batch", &params, requests.len()).await
     }
 }
 
@@ -61,6 +66,10 @@ impl Batch for Releases {
         request
     }
 
+    fn is_repeat(first: &String, second: &String) -> bool {
+        first == second
+    }
+
     async fn send(&self, trip: Trip<'_>, ids: &[&String]) -> Result<Decided, DbError> {
         let params: [Param; _] = [
             (&self.actor.shop, Type::TEXT),
@@ -68,7 +77,7 @@ impl Batch for Releases {
             (&self.reason, Type::TEXT),
             (&ids, Type::TEXT_ARRAY),
         ];
-        trip.decide("release_batch", &params).await
+        trip.decide("release_batch", &params, ids.len()).await
     }
 }
 
@@ -88,11 +97,16 @@ impl Batch for Lookups {
         request
     }
 
+    fn is_repeat(first: &String, second: &String) -> bool {
+        first == second
+    }
+
     async fn send(&self, trip: Trip<'_>, ids: &[&String]) -> Result<Decided, DbError> {
         look_up(trip.connection, &self.0.shop, ids).await
     }
 }
 
 pub async fn look_up(connection: &mut Connection, shop: &str, ids: &[&String]) -> Result<Decided, DbError> {
-    call(connection, "look_up", &[(&shop, Type::TEXT), (&ids, Type::TEXT_ARRAY)]).await
+    let row = call(connection, "look_up", &[(&shop, Type::TEXT), (&ids, Type::TEXT_ARRAY)]).await?;
+    Ok(Decided::side_by_side(&row, ids.len()))
 }

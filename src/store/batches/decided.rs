@@ -1,15 +1,13 @@
 //! Unpacks what a batch answers.
 
-use std::collections::HashMap;
-
 use bytes::Bytes;
-use postgres_protocol::types::text_from_sql;
-use tokio_postgres::types::{FromSql, Type};
+use tokio_postgres::Row;
 
-use crate::store::reservation::{Decoded, Reservation, elements, record_fields};
+use crate::store::binary::{Decoded, Raw, elements, json, record_fields, required, text};
+use crate::store::reservation::Reservation;
 use crate::store::{Answer, Error, Refusal};
 
-/// `Error::Contended` for a request that was blocked, and should be tried again.
+/// `Error::Contended` for a request that a lock held up, and that should be tried again.
 pub type Outcome = Result<Answer<Bytes>, Error>;
 
 pub struct Decided {
@@ -17,43 +15,47 @@ pub struct Decided {
     pub stuck: Vec<String>,
 }
 
-impl<'a> FromSql<'a> for Decided {
-    fn from_sql(_: &Type, raw: &'a [u8]) -> Decoded<Self> {
-        let [stuck, outcomes, answers] = record_fields(raw)?;
-        let (outcomes, answers) = (elements(outcomes)?, elements(answers)?);
-        let count = |kind: &[u8]| outcomes.iter().filter(|outcome| **outcome == kind).count();
-        let mut changed = answers.iter();
-        let mut queued = changed.clone().skip(count(b"ok"));
-        let mut replayed = queued.clone().skip(count(b"queued"));
+/// Reads a value of the SQL type `outcome`.
+pub(super) fn outcome(value: Raw) -> Decoded<Outcome> {
+    let [code, detail, fields, reservation] = record_fields(value)?;
+    Ok(match required(text(code)?)? {
+        code @ ("ok" | "replayed") => granted(&Reservation::from_row(reservation)?, code == "replayed"),
+        "contended" => Err(Error::Contended),
+        code => Err(Refusal::new(code, required(text(detail)?)?, json(fields)?.unwrap_or_default()).into()),
+    })
+}
 
-        let answer = |row: Option<&&[u8]>, replayed: bool| -> Decoded<Outcome> {
-            let mut json = Vec::with_capacity(384);
-            let reservation = Reservation::from_row(row.ok_or("a batch lacks answers")?)?;
-            serde_json::to_writer(&mut json, &reservation)?;
-            Ok(Ok(Answer { replayed, created: false, waited: reservation.waited, body: json.into() }))
+pub(super) fn granted(reservation: &Reservation, replayed: bool) -> Outcome {
+    let mut body = Vec::with_capacity(384);
+    serde_json::to_writer(&mut body, reservation)?;
+    Ok(Answer { replayed, created: false, waited: reservation.waited, body: body.into() })
+}
+
+impl Decided {
+    /// Reads a record that begins with `stuck`. `outcomes` makes one for each request from its further fields. The
+    /// batch has committed, so where that fails, each caller gets an internal error and nothing is sent again.
+    pub(super) fn read<'a, const N: usize>(
+        row: &'a Row,
+        requests: usize,
+        outcomes: impl FnOnce([Raw<'a>; N]) -> Decoded<Vec<Outcome>>,
+    ) -> Self {
+        let read = || -> Decoded<Self> {
+            let fields: [Raw; N] = record_fields(row.try_get(0)?)?;
+            let stuck = elements(fields[0])?.into_iter().map(|sku| Ok(required(text(sku)?)?.to_owned()));
+            let decided = Self { stuck: stuck.collect::<Decoded<_>>()?, outcomes: outcomes(fields)? };
+            match decided.outcomes.len() {
+                count if count == requests => Ok(decided),
+                count => Err(format!("it has {count} outcomes for {requests} requests").into()),
+            }
         };
-        // A crowd gets the same few refusals, so each is read once.
-        let mut refusals: HashMap<&[u8], Error> = HashMap::new();
-        let outcomes = outcomes.iter().map(|outcome| match *outcome {
-            b"ok" => answer(changed.next(), false),
-            b"queued" => answer(queued.next(), false),
-            b"replayed" => answer(replayed.next(), true),
-            b"blocked" => Ok(Err(Error::Contended)),
-            text => Ok(Err(refusals
-                .entry(text)
-                .or_insert_with(|| Refusal::parse(&String::from_utf8_lossy(text)).into())
-                .clone())),
-        });
-        Ok(Self {
-            outcomes: outcomes.collect::<Decoded<_>>()?,
-            stuck: elements(stuck)?
-                .into_iter()
-                .map(|sku| Ok(text_from_sql(sku)?.to_owned()))
-                .collect::<Decoded<_>>()?,
+        read().unwrap_or_else(|cause| {
+            let error = Error::internal(format_args!("a batch's answer cannot be read: {cause}"));
+            Self { outcomes: vec![Err(error); requests], stuck: Vec::new() }
         })
     }
 
-    fn accepts(kind: &Type) -> bool {
-        *kind == Type::RECORD
+    /// For a batch whose outcomes lie side by side with its requests.
+    pub(super) fn side_by_side(row: &Row, requests: usize) -> Self {
+        Self::read(row, requests, |[_, outcomes]| elements(outcomes)?.into_iter().map(outcome).collect())
     }
 }

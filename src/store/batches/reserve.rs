@@ -1,95 +1,177 @@
 //! Packs requests to reserve for `reserve_batch`.
 
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 use std::sync::Arc;
 
 use serde_json::value::RawValue;
+use tokio_postgres::Row;
 use tokio_postgres::types::{Json, Type};
 
-use super::{Batch, Decided, Trip, column};
+use super::decided::{granted, outcome};
+use super::{BYTES_PER_WEIGHT, Batch, Decided, Outcome, Trip, column};
 use crate::db::pool::{DbError, Param, Share};
 use crate::store::Actor;
+use crate::store::binary::{Decoded, Raw, elements, integer, json, required};
+use crate::store::reservation::Reservation;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Reserves {
-    pub actor: Arc<Actor>,
-    pub sale: Option<String>,
-}
+pub struct Reserves(pub Arc<Actor>);
 
 pub struct Reserve {
     pub id: String,
     pub buyer: String,
-    /// Sorted by SKU, then by location with the unnamed last.
-    pub lines: Vec<ReserveLine>,
-    pub hold_seconds: Option<i32>,
+    pub cart: Cart,
     pub metadata: Option<Box<RawValue>>,
-    pub waitlist: bool,
-    /// Distinct.
+    /// Sorted, and distinct.
     pub identities: Vec<String>,
 }
 
-pub struct ReserveLine {
+/// The part of a request that a crowd has in common.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Cart {
+    pub sale: Option<String>,
+    /// Sorted by SKU, then by location with the unnamed last.
+    pub lines: Vec<CartLine>,
+    pub hold_seconds: Option<i32>,
+    pub waitlist: bool,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub struct CartLine {
     pub sku: String,
     pub location: Option<String>,
     pub quantity: i32,
 }
 
-/// The distinct values, and each value's number among them, from 1 as in SQL. They are sorted, so
-/// that Postgres walks each index once.
-fn distinct(values: Vec<&str>) -> (Vec<&str>, Vec<i32>) {
-    let mut sorted = values.clone();
-    sorted.sort_unstable();
-    sorted.dedup();
-    let numbers = values.iter().map(|value| sorted.partition_point(|other| other <= value) as i32).collect();
-    (sorted, numbers)
+impl Reserve {
+    fn metadata(&self) -> Option<&str> {
+        self.metadata.as_deref().map(RawValue::get)
+    }
+}
+
+/// The distinct values, and each value's number among them, from 1 as in SQL.
+fn distinct<T: Copy + Eq + Hash>(values: impl Iterator<Item = T>) -> (Vec<T>, Vec<i32>) {
+    let (mut list, mut known) = (Vec::new(), HashMap::new());
+    let numbers = values.map(|value| match list.last() {
+        Some(last) if *last == value => list.len() as i32,
+        _ => *known.entry(value).or_insert_with(|| {
+            list.push(value);
+            list.len() as i32
+        }),
+    });
+    let numbers = numbers.collect();
+    (list, numbers)
+}
+
+/// Whether an earlier request in the same sale has each one's buyer, or one of its identities.
+fn repeats(requests: &[&Reserve]) -> Vec<bool> {
+    let mut seen = HashSet::with_capacity(requests.len());
+    column(requests, |request| {
+        let holders = request.identities.iter().map(|identity| (true, identity)).chain([(false, &request.buyer)]);
+        request.cart.sale.is_some() && holders.filter(|holder| !seen.insert((&request.cart.sale, *holder))).count() > 0
+    })
+}
+
+/// Null where no request has any, which spares the batch some steps.
+fn if_any<T>(values: Vec<Option<T>>) -> Option<Vec<Option<T>>> {
+    values.iter().any(Option::is_some).then_some(values)
+}
+
+fn unpack(row: &Row, requests: &[&Reserve]) -> Decided {
+    Decided::read(row, requests.len(), |[_, outcomes, cart_of, holds, shared, metadata]| {
+        let (outcomes, metadata) = (elements(outcomes)?, elements(metadata)?);
+        let holds = elements(holds)?.into_iter().map(Reservation::from_snapshot);
+        let mut holds = holds.collect::<Decoded<Vec<Option<Reservation>>>>()?;
+        let mut shared: Vec<(Raw, Option<Outcome>)> = elements(shared)?.into_iter().map(|raw| (raw, None)).collect();
+        let each = elements(cart_of)?.into_iter().zip(requests).enumerate().map(|(n, (cart, request))| {
+            if let Some(own) = outcomes.get(n).filter(|own| !own.is_null()) {
+                return outcome(*own);
+            }
+            let cart = usize::try_from(required(integer(cart)?)? - 1)?;
+            let Some(hold) = required(holds.get_mut(cart))? else {
+                // A crowd's refusal is read once, and then rendered once.
+                return match required(shared.get_mut(cart))? {
+                    (_, Some(refusal)) => Ok(refusal.clone()),
+                    (raw, unread) => Ok(unread.insert(outcome(*raw)?).clone()),
+                };
+            };
+            (hold.id, hold.buyer) = (request.id.as_str().into(), request.buyer.as_str().into());
+            hold.metadata = metadata.get(n).map_or(Ok(None), |raw| json(*raw))?;
+            Ok(granted(hold, false))
+        });
+        each.collect()
+    })
 }
 
 impl Batch for Reserves {
     type Request = Reserve;
     const SHARE: Share = Share::Reserves;
+    const OVERLAPS: bool = true;
 
     fn actor(&self) -> &Actor {
-        &self.actor
+        &self.0
     }
 
     fn id(request: &Reserve) -> &str {
         &request.id
     }
 
+    fn is_repeat(first: &Reserve, second: &Reserve) -> bool {
+        (&first.id, &first.buyer, &first.cart, first.metadata(), &first.identities)
+            == (&second.id, &second.buyer, &second.cart, second.metadata(), &second.identities)
+    }
+
+    fn sale_and_buyer(request: &Reserve) -> Option<(Option<&str>, &str)> {
+        Some((request.cart.sale.as_deref(), &request.buyer))
+    }
+
     fn weight(request: &Reserve) -> usize {
-        request.lines.len()
+        let bytes = request.metadata().map_or(0, str::len) + request.identities.iter().map(String::len).sum::<usize>();
+        request.cart.lines.len() + bytes / BYTES_PER_WEIGHT
     }
 
     async fn send(&self, trip: Trip<'_>, requests: &[&Reserve]) -> Result<Decided, DbError> {
-        let lines: Vec<&ReserveLine> = requests.iter().flat_map(|request| &request.lines).collect();
-        let (skus, items) = distinct(column(&lines, |line| line.sku.as_str()));
-        let (buyers, buyer_of) = distinct(column(requests, |request| request.buyer.as_str()));
+        let (carts, cart_of) = distinct(requests.iter().map(|request| &request.cart));
+        let lines: Vec<&CartLine> = carts.iter().flat_map(|cart| &cart.lines).collect();
+        let (offers, offer_of) =
+            distinct(carts.iter().flat_map(|cart| cart.lines.iter().map(|line| (&cart.sale, &line.sku))));
+        let (sales, skus): (Vec<_>, Vec<_>) = offers.into_iter().unzip();
         let mut line_end = 0;
-        let line_ends = column(requests, |request| {
-            line_end += request.lines.len() as i32;
+        let line_ends = column(&carts, |cart| {
+            line_end += cart.lines.len() as i32;
             line_end
         });
-        // Null where no request has any, which spares the batch some steps.
-        let waitlist = requests.iter().any(|r| r.waitlist).then(|| column(requests, |request| request.waitlist));
-        let identities = requests.iter().any(|request| !request.identities.is_empty()).then(|| {
-            column(requests, |request| (!request.identities.is_empty()).then(|| request.identities.join("\u{1}")))
-        });
+        let mut demand = vec![0_i64; skus.len()];
+        for (request, cart) in requests.iter().zip(&cart_of) {
+            let first_line = line_ends[*cart as usize - 1] as usize - request.cart.lines.len();
+            for (line, offer) in request.cart.lines.iter().zip(&offer_of[first_line..]) {
+                demand[*offer as usize - 1] += i64::from(line.quantity);
+            }
+        }
+        let identities = column(requests, |r| (!r.identities.is_empty()).then(|| r.identities.join("\u{1}")));
+        let is_repeat = Some(repeats(requests)).filter(|repeats| repeats.contains(&true));
+        let lock_first = trip.locking.first;
         let params: [Param; _] = [
-            (&self.actor.shop, Type::TEXT),
-            (&self.actor.name, Type::TEXT),
-            (&self.sale, Type::TEXT),
+            (&self.0.shop, Type::TEXT),
+            (&self.0.name, Type::TEXT),
+            (&sales, Type::TEXT_ARRAY),
             (&skus, Type::TEXT_ARRAY),
-            (&buyers, Type::TEXT_ARRAY),
-            (&column(requests, |request| &request.id), Type::TEXT_ARRAY),
-            (&buyer_of, Type::INT4_ARRAY),
-            (&column(requests, |request| request.hold_seconds), Type::INT4_ARRAY),
-            (&column(requests, |request| request.metadata.as_ref().map(Json)), Type::JSONB_ARRAY),
-            (&waitlist, Type::BOOL_ARRAY),
-            (&identities, Type::TEXT_ARRAY),
+            (&demand, Type::INT8_ARRAY),
             (&line_ends, Type::INT4_ARRAY),
-            (&items, Type::INT4_ARRAY),
-            (&column(&lines, |line| &line.location), Type::TEXT_ARRAY),
+            (&if_any(column(&carts, |cart| cart.hold_seconds)), Type::INT4_ARRAY),
+            (&column(&carts, |cart| cart.waitlist), Type::BOOL_ARRAY),
+            (&offer_of, Type::INT4_ARRAY),
+            (&if_any(column(&lines, |line| line.location.as_ref())), Type::TEXT_ARRAY),
             (&column(&lines, |line| line.quantity), Type::INT4_ARRAY),
+            (&column(requests, |request| &request.id), Type::TEXT_ARRAY),
+            (&column(requests, |request| &request.buyer), Type::TEXT_ARRAY),
+            (&cart_of, Type::INT4_ARRAY),
+            (&if_any(column(requests, |request| request.metadata.as_ref().map(Json))), Type::JSONB_ARRAY),
+            (&if_any(identities), Type::TEXT_ARRAY),
+            (&is_repeat, Type::BOOL_ARRAY),
+            (&lock_first, Type::BOOL),
         ];
-        trip.decide("reserve_batch", &params).await
+        Ok(unpack(&trip.call("reserve_batch", &params).await?, requests))
     }
 }

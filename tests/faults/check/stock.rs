@@ -89,7 +89,6 @@ impl Latest {
 struct Supply {
     delivered: i64,
     taken: i64,
-    has_sale_ended: bool,
 }
 
 fn oversold(whole: &Whole) -> Option<String> {
@@ -102,7 +101,6 @@ fn oversold(whole: &Whole) -> Option<String> {
                     supplies[usize::from(delivery.item)].delivered += delivery.units;
                 }
             }
-            Change::SaleEnded(item) => supplies[usize::from(item)].has_sale_ended = true,
             Change::Reservation(Step { view, .. }) => {
                 for (item, units) in latest.advance(view).iter().flat_map(taken) {
                     supplies[usize::from(item)].taken -= units;
@@ -110,9 +108,8 @@ fn oversold(whole: &Whole) -> Option<String> {
                 for (item, units) in taken(&view) {
                     let supply = &mut supplies[usize::from(item)];
                     supply.taken += units;
-                    // After the end, a late payment may take ordinary stock.
-                    let in_sale = whole.catalog.sale_units(item).filter(|_| !supply.has_sale_ended);
-                    let there = in_sale.unwrap_or(supply.delivered);
+                    // Orders count against their sale's quantity even where they are paid after its end.
+                    let there = whole.catalog.sale_units(item).unwrap_or(supply.delivered);
                     if supply.taken > there {
                         return Some(format!(
                             "at event {}, {} of {there} SKU-{item} are taken",

@@ -25,6 +25,8 @@ pub async fn through_http(api: &Api, function: &str, args: &Value) -> (String, V
         "put_item" => (Method::PUT, "items/{sku}"),
         "put_location" => (Method::PUT, "locations/{location}"),
         "put_sale" => (Method::PUT, "sales/{sale}"),
+        "block_buyer" => (Method::PUT, "blocked-buyers/{buyer}"),
+        "unblock_buyer" => (Method::DELETE, "blocked-buyers/{buyer}"),
         "amend" => (Method::PUT, "reservations/{id}/lines"),
         "adjust" => (Method::POST, "items/{sku}/adjustments"),
         "adjust_many" => (Method::POST, "adjustments"),

@@ -33,7 +33,7 @@ impl Order {
 
 impl Model {
     fn lines_at(&self, place: &Place, state: &str, sale: Option<&String>) -> impl Iterator<Item = &Line> {
-        let fits = move |order: &&Order| order.state == state && (sale.is_none() || order.pool.as_ref() == sale);
+        let fits = move |order: &&Order| order.state == state && (sale.is_none() || order.sale.as_ref() == sale);
         self.orders.values().filter(fits).flat_map(|order| &order.lines).filter(move |line| line.place == *place)
     }
 
@@ -48,6 +48,12 @@ impl Model {
             let key = if sku.is_some() { place.1.clone() } else { format!("{}/{}", place.0, place.1) };
             (key, vec![shelf.on_hand, shelf.available, in_sales, held, committed, shelf.shortfall])
         }))
+    }
+
+    pub fn handed_back(&self, sale: &String, place: &Place) -> i64 {
+        let Some(pool) = self.sales[sale].pools.get(place) else { return 0 };
+        let taken = ["held", "confirmed"].into_iter().flat_map(|state| self.lines_at(place, state, Some(sale)));
+        pool.quantity - pool.available - pool.lost - taken.map(|line| line.quantity - line.refunded).sum::<i64>()
     }
 
     /// By `sale/sku/location`.

@@ -38,7 +38,7 @@ async fn every_answer_and_figure_matches_the_model() {
     // The dice must not drift into games where nothing happens.
     let functions_with = |outcome| seen.iter().filter(|seen| seen.1 == outcome).count();
     let outcomes: BTreeSet<_> = seen.iter().map(|(_, outcome)| outcome).collect();
-    assert!(functions_with("ok") >= 19 && functions_with("under shortfall") >= 12 && outcomes.len() >= 18, "{seen:?}");
+    assert!(functions_with("ok") >= 21 && functions_with("under shortfall") >= 12 && outcomes.len() >= 18, "{seen:?}");
 }
 
 struct Game<'a> {
@@ -112,8 +112,9 @@ impl Game<'_> {
         self.sql
             .run(&format!(
                 "update earmark_core.reservations set expires_at = created_at where {this};
-                 insert into earmark_core.deadlines (shop, due_at, size, skus, ids)
-                 select shop, expires_at, 1, skus, array[id] from earmark_core.reservations where {this}"
+                 insert into earmark_core.deadlines (shop, due_at, created_at, size, skus, ids)
+                 select shop, expires_at, created_at, 1, array(select sku from unnest(lines)), array[id]
+                 from earmark_core.reservations where {this}"
             ))
             .await;
         self.model.apply("lapse", &json!({"id": id})).unwrap();
@@ -152,6 +153,8 @@ impl Game<'_> {
                     assert_eq!(item[figure], total(&pools, &format!("{name}/{sku}/"), index), "{figure} of {item}");
                 }
             }
+        } else if args["buyer"].is_string() {
+            assert_eq!(answer["buyer"], args["buyer"]);
         } else {
             assert_eq!(answer["priority"], args["priority"]);
         }

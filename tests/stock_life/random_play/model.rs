@@ -1,7 +1,7 @@
 //! The contract's rules for stock and sales, in memory. What is held, committed or in sales is never
 //! stored here: it is added up from the orders and sales each time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
@@ -61,6 +61,7 @@ pub struct Model {
     pub shelves: BTreeMap<Place, Shelf>,
     pub sales: BTreeMap<String, Sale>,
     pub orders: BTreeMap<String, Order>,
+    pub blocked: BTreeSet<String>,
     pub unmatched: BTreeMap<String, &'static str>,
     /// The database's clock after each step so far. Step n has the tick 2n, and the time after it 2n + 1.
     pub times: Vec<String>,
@@ -116,7 +117,7 @@ impl Model {
                 next.keys.extend(maybe(&args["key"]).map(|key| (key, meaning(function, args))));
                 *self = next;
             }
-            Err(code @ ("expired" | "wrong_state" | "duplicate_payment")) => {
+            Err(code @ ("expired" | "wrong_state" | "duplicate_payment" | "forbidden")) => {
                 self.unmatched.extend(maybe(&args["payment"]).map(|payment| (payment, code)));
             }
             Err(_) => {}
@@ -164,6 +165,8 @@ impl Model {
                     self.count(&place, args["on_hand"][row].as_i64().unwrap(), &args["as_of"])?;
                 }
             }
+            "block_buyer" => drop(self.blocked.insert(text(&args["buyer"]))),
+            "unblock_buyer" => return Ok(!self.blocked.remove(&text(&args["buyer"]))),
             "put_sale" => self.put_sale(args)?,
             "pause_sale" | "resume_sale" => {
                 let sale = self.sales.get_mut(&text(&args["sale"])).ok_or("not_found")?;
@@ -188,7 +191,7 @@ impl Model {
         }
     }
 
-    fn pool(&mut self, sale: &str, place: &Place) -> &mut Pool {
+    pub fn pool(&mut self, sale: &str, place: &Place) -> &mut Pool {
         self.sales.get_mut(sale).unwrap().pools.entry(place.clone()).or_default()
     }
 

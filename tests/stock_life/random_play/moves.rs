@@ -88,7 +88,11 @@ impl Dice {
             3..5 => ("put_location", json!({"location": LOCATIONS[step - 2], "priority": 100})),
             5..SETUP_STEPS => ("adjust", json!({"sku": SKUS[step % 3], "location": self.location(70), "delta": 7})),
             _ => match self.number(0, 99) {
-                0..22 => self.stock_move(model),
+                0..19 => self.stock_move(model),
+                19..22 => match model.blocked.first() {
+                    Some(buyer) => ("unblock_buyer", json!({"buyer": buyer})),
+                    None => ("block_buyer", json!({"buyer": self.pick(&BUYERS)})),
+                },
                 22..33 => self.sale_move(model),
                 _ => self.order_move(model),
             },

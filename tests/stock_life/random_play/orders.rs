@@ -19,8 +19,6 @@ pub struct Order {
     pub state: &'static str,
     pub buyer: String,
     pub sale: Option<String>,
-    /// The sale whose units it has.
-    pub pool: Option<String>,
     pub lines: Vec<Line>,
     pub payment: Option<String>,
     /// An event for each version.
@@ -91,12 +89,14 @@ impl Model {
             return require(order.request == request, "idempotency_conflict").map(|()| true);
         }
         let (sale, buyer, cart) = (maybe(&args["sale"]), text(&args["buyer"]), cart(&args["lines"]));
+        require(!self.blocked.contains(&buyer), "forbidden")?;
         require(sale.iter().all(|sale| self.sales.contains_key(sale)), "unknown_sale")?;
-        let mut order = Order { buyer, pool: sale.clone(), sale, request, cart, ..Order::default() };
+        let mut order = Order { buyer, sale, request, cart, ..Order::default() };
         self.check_names(&order.cart, order.sale.as_deref())?;
         self.check_open(&order)?;
-        self.check_allowed(&order, |_| true)?;
-        self.place(&mut order)?;
+        self.check_not_stopped(&order, |_| true)?;
+        self.check_limits(&order)?;
+        self.place(order.sale.clone(), &mut order)?;
         order.enter("held");
         self.orders.insert(id, order);
         Ok(false)
@@ -111,8 +111,11 @@ impl Model {
         }
     }
 
-    fn check_allowed(&self, order: &Order, grows: impl Fn(&str) -> bool) -> Result<(), &'static str> {
-        require(!order.cart.iter().any(|line| self.items[&line.0] && grows(&line.0)), "sale_paused")?;
+    fn check_not_stopped(&self, order: &Order, is_fresh: impl Fn(&str) -> bool) -> Result<(), &'static str> {
+        require(!order.cart.iter().any(|line| self.items[&line.0] && is_fresh(&line.0)), "sale_paused")
+    }
+
+    fn check_limits(&self, order: &Order) -> Result<(), &'static str> {
         let Some(sale) = order.sale.as_ref().map(|sale| &self.sales[sale]) else { return Ok(()) };
         let within = |sku: Option<&str>, limit: Option<i64>| {
             let others = self.orders.values().filter(|other| {
@@ -127,10 +130,10 @@ impl Model {
         require(order.cart.iter().all(|line| within(Some(&line.0), sale.item_limits[&line.0])), "limit_reached")
     }
 
-    fn place(&mut self, order: &mut Order) -> Result<(), &'static str> {
+    fn place(&mut self, pool: Option<String>, order: &mut Order) -> Result<(), &'static str> {
         order.lines.clear();
         for wanted in &order.cart {
-            for (place, quantity) in self.take(order.pool.as_deref(), wanted).ok_or("sold_out")? {
+            for (place, quantity) in self.take(pool.as_deref(), wanted).ok_or("sold_out")? {
                 match order.lines.iter_mut().find(|line| line.place == place) {
                     Some(line) => line.quantity += quantity,
                     None => order.lines.push(Line { place, quantity, ..Line::default() }),
@@ -142,7 +145,7 @@ impl Model {
 
     fn end_hold(&mut self, order: &mut Order, state: &'static str) {
         for line in order.lines.iter().filter(|_| order.state == "held") {
-            self.give_back(order.pool.as_deref(), &line.place, line.quantity, true);
+            self.give_back(order.sale.as_deref(), &line.place, line.quantity, true);
         }
         order.enter(state);
     }
@@ -154,7 +157,7 @@ impl Model {
         let mut orders = std::mem::take(&mut self.orders);
         let mut holds: Vec<_> = orders.values_mut().filter(|order| order.state == "held").collect();
         holds.retain(|hold| (sale.is_none() || hold.sale == sale) && buyer.iter().all(|buyer| *buyer == hold.buyer));
-        holds.sort_by_key(|hold| hold.pool.clone());
+        holds.sort_by_key(|hold| hold.sale.clone());
         holds.into_iter().for_each(|hold| self.end_hold(hold, "released"));
         self.orders = orders;
         Ok(false)
@@ -172,12 +175,35 @@ impl Model {
         order.check_version(&args["expected_version"])?;
         if order.state == "expired" {
             require(args["allow_late"] != false, "expired")?;
-            order.pool.take_if(|sale| self.sales[&*sale].ended);
-            self.check_allowed(order, |_| true).and_then(|()| self.place(order)).or(Err("expired"))?;
+            require(!self.blocked.contains(&order.buyer), "forbidden")?;
+            self.take_late(order).or(Err("expired"))?;
         }
         order.payment = payment;
         order.enter("confirmed");
         Ok(false)
+    }
+
+    /// After its end, a sale takes back from ordinary stock what it handed back, and no more.
+    fn take_late(&mut self, order: &mut Order) -> Result<(), &'static str> {
+        self.check_not_stopped(order, |_| true)?;
+        self.check_limits(order)?;
+        let Some(sale) = order.sale.clone().filter(|sale| self.sales[sale].ended) else {
+            return self.place(order.sale.clone(), order);
+        };
+        self.place(None, order)?;
+        let places: Vec<Place> = self.sales[&sale].pools.keys().cloned().collect();
+        for line in &order.lines {
+            let mut missing = line.quantity - self.handed_back(&sale, &line.place);
+            for place in places.iter().filter(|place| place.0 == line.place.0) {
+                let wanted_there = order.lines.iter().find(|line| line.place == *place).map_or(0, |line| line.quantity);
+                let moved = missing.min(self.handed_back(&sale, place) - wanted_there).max(0);
+                self.pool(&sale, place).quantity -= moved;
+                self.pool(&sale, &line.place).quantity += moved;
+                missing -= moved;
+            }
+            require(missing <= 0, "sold_out")?;
+        }
+        Ok(())
     }
 
     fn amend(&mut self, order: &mut Order, args: &Value) -> Outcome {
@@ -191,19 +217,44 @@ impl Model {
         if same {
             return Ok(true);
         }
+        // What is closed to the buyer gives no fresh units, not even at another location.
+        let (own, pool) = (order.lines.clone(), order.sale.clone());
+        let mut on_own_units = self.clone();
+        on_own_units.shelves.values_mut().for_each(|shelf| shelf.available = 0);
+        on_own_units.sales.values_mut().flat_map(|sale| sale.pools.values_mut()).for_each(|pool| pool.available = 0);
+        for line in &own {
+            *on_own_units.free(pool.as_deref(), &line.place) += line.quantity;
+            *self.free(pool.as_deref(), &line.place) += line.quantity;
+        }
+        let mut before = on_own_units.clone();
+        let fresh: Vec<&str> = order
+            .cart
+            .iter()
+            .filter(|line| on_own_units.take(pool.as_deref(), line).is_none())
+            .map(|line| &*line.0)
+            .collect();
+        let is_blocked = self.blocked.contains(&order.buyer);
+        require(fresh.is_empty() || !is_blocked, "forbidden")?;
         self.check_names(&order.cart, order.sale.as_deref())?;
-        let grows = |sku: &str| units(&order.cart, Some(sku)) > units(&old, Some(sku));
-        if order.cart.iter().any(|line| grows(&line.0)) {
-            self.check_open(order)?;
-            self.check_allowed(order, grows)?;
+        let open = self.check_open(order);
+        if !fresh.is_empty() {
+            open?;
+            self.check_not_stopped(order, |sku| fresh.contains(&sku))?;
+        }
+        if order.cart.iter().any(|line| units(&order.cart, Some(&line.0)) > units(&old, Some(&line.0))) {
+            self.check_limits(order)?;
         }
 
         // The cart may keep its own units. Only those that it leaves come back.
-        let (own, pool) = (order.lines.clone(), order.pool.clone());
-        for line in &own {
-            *self.free(pool.as_deref(), &line.place) += line.quantity;
-        }
-        self.place(order)?;
+        let closed: Vec<Place> = (self.shelves.keys().cloned())
+            .filter(|place| is_blocked || open.is_err() || self.items.get(&place.0) == Some(&true))
+            .collect();
+        let withheld: Vec<i64> = (closed.iter())
+            .map(|place| *self.free(pool.as_deref(), place) - *before.free(pool.as_deref(), place))
+            .collect();
+        closed.iter().zip(&withheld).for_each(|(place, units)| *self.free(pool.as_deref(), place) -= units);
+        self.place(pool.clone(), order)?;
+        closed.iter().zip(&withheld).for_each(|(place, units)| *self.free(pool.as_deref(), place) += units);
         for line in own {
             let kept = order.lines.iter().find(|kept| kept.place == line.place).map_or(0, |kept| kept.quantity);
             let left = (line.quantity - kept).max(0);
@@ -257,7 +308,7 @@ impl Model {
             if function == "refund" {
                 line.refunded += units;
                 line.restored += if args["restore_limit"] == true { units } else { 0 };
-                self.give_back(order.pool.as_deref(), &line.place, units, restock);
+                self.give_back(order.sale.as_deref(), &line.place, units, restock);
             } else if function == "take_return" {
                 line.returned += units;
                 if restock {

@@ -30,7 +30,7 @@ pub struct Reservation {
     metadata: Metadata,
     /// While it is `queued`: its place in line, from 1. Before a draw, that is only its order of entry.
     position: Option<i64>,
-    /// Why it was `rejected`: `sold_out`, `sale_ended` or `waited_too_long`.
+    /// Why it was `rejected`: `sold_out`, `sale_ended`, `waited_too_long` or `blocked`.
     reason: Option<String>,
 }
 
@@ -80,7 +80,7 @@ pub struct UnmatchedPayment {
     /// What it was meant for.
     reservation: String,
     buyer: String,
-    /// The refusal: `expired`, `wrong_state` or `duplicate_payment`.
+    /// The refusal: `expired`, `wrong_state`, `duplicate_payment`, or `forbidden` where the buyer was blocked.
     code: String,
     created_at: Moment,
     #[schema(required)]

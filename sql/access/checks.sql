@@ -24,7 +24,7 @@ end
 $$;
 
 -- Every public function starts here.
-create or replace function admit(p_shop text, p_needed text) returns void language plpgsql as $$
+create or replace function check_access(p_shop text, p_needed text) returns void language plpgsql as $$
 begin
     if not may(check_name('shop', p_shop), p_needed) then
         perform refuse('forbidden', format('%s has no %s access to the shop %s', quoted(caller()), p_needed, quoted(p_shop)));
@@ -39,11 +39,11 @@ $$;
 
 create or replace function check_shop(p_shop text) returns void language plpgsql set search_path = earmark_core, pg_temp as $$
 begin
-    perform admit(p_shop, 'read');
+    perform check_access(p_shop, 'read');
 end
 $$;
 
-create or replace function admit_to_installation() returns void language plpgsql as $$
+create or replace function check_installation_access() returns void language plpgsql as $$
 begin
     if not may(null, 'admin') then
         perform refuse('forbidden', format('%s does not administer every shop', quoted(caller())));

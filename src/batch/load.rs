@@ -12,7 +12,7 @@ use super::{Kind, MAX_WEIGHT};
 pub const LANE_CAPACITY: usize = 10_000;
 /// Where all lanes of a kind hold this many, only short lanes take more, up to twice as many.
 pub const SHARED_CAPACITY: usize = 30_000;
-/// In lines. A lane as short as this is never shed for its delay, or for the length of others.
+/// In weight. A lane as short as this is never shed for its delay, or for the length of others.
 pub const SHORT: usize = 4 * MAX_WEIGHT;
 const TOO_FAR_BEHIND: Duration = Duration::from_secs(2);
 

@@ -1,0 +1,169 @@
+-- Fulfilments, refunds or returns, many in one transaction. Each has its own key and its own outcome.
+
+create or replace function read_settlement(
+    p_kind text, p_key text, p_id text, p_lines jsonb, p_location text, p_restock boolean, p_restore_limit boolean,
+    p_reason text
+) returns settlement language plpgsql as $$
+declare
+    s settlement := row(p_key, p_id, null, p_location, case when p_kind <> 'fulfill' then p_restock is not false end,
+                        case when p_kind = 'refund' then p_restore_limit is true end, p_reason,
+                        case when p_key is null then key_required() end);
+begin
+    if p_lines <> 'null' then
+        begin
+            s.cart := read_lines(p_lines);
+        exception when sqlstate 'EM000' then
+            s.refusal := caught(sqlerrm);
+        end;
+    end if;
+    return s;
+end
+$$;
+
+create or replace function settlement_fingerprint(p_kind text, s settlement) returns bytea language sql stable
+return fingerprint(jsonb_build_array(p_kind, s.id, s.cart, s.location, s.restock, s.restore_limit, s.reason));
+
+-- What a settlement comes to before its lines are looked at, else null. `r` is null where it could not be locked.
+create or replace function settlement_refusal(p_shop text, p_kind text, s settlement, r reservations, p_known bytea)
+returns outcome language plpgsql as $$
+begin
+    if p_known = settlement_fingerprint(p_kind, s) then
+        r := (read_reservations(p_shop, array[s.id]))[1];
+        perform await_standby(p_shop);
+        return case when r.id is null then no_reservation(s.id) else success(r, 'replayed') end;
+    elsif p_known is not null then
+        return key_conflict(s.key);
+    elsif r.id is null then
+        return missing_or_contended(p_shop, s.id);
+    elsif r.state <> 'confirmed' then
+        return wrong_state(r, past_tense(p_kind));
+    elsif s.location is null and (s.cart is null or if_located(s.cart) is null) then
+        return null;
+    end if;
+    return (select k.refusal from (select unknown_location(p_shop, l.location) as refusal
+                                   from (select s.location union select w.location from unnest(s.cart) w) l offset 0) k
+            where (k.refusal).code is not null limit 1);
+end
+$$;
+
+-- Refuses, in turn, the settlements that the stock does not allow after the earlier ones. A movement's `reference` is
+-- the key of its settlement.
+create or replace function within_stock(p_shop text, p_wishes settlement[], p_moves movement[], p_outcomes outcome[])
+returns outcome[] language plpgsql as $$
+declare
+    v_allowed movement[];
+    v_with movement[];
+    v_refusal outcome;
+begin
+    if (stock_refusal(p_shop, p_moves)).code is null then
+        return p_outcomes;
+    end if;
+    for i in 1 .. cardinality(p_wishes) loop
+        continue when (p_outcomes[i]).code <> 'ok';
+        v_with := v_allowed || array(select m from unnest(p_moves) m where m.reference = (p_wishes[i]).key);
+        v_refusal := stock_refusal(p_shop, v_with);
+        if v_refusal.code is not null then
+            p_outcomes[i] := v_refusal;
+        else
+            v_allowed := array(select movement(m.sku, m.location, null, m.source, m.target, sum(m.quantity)::bigint)
+                               from unnest(v_with) m group by m.sku, m.location, m.source, m.target);
+        end if;
+    end loop;
+    return p_outcomes;
+end
+$$;
+
+-- Stores the settlements whose outcome is ok. The arrays but the last two lie side by side.
+create or replace function store_settlements(
+    p_shop text, p_actor text, p_kind text, p_wishes settlement[], p_before reservations[], p_outcomes outcome[],
+    p_data jsonb[], p_moves movement[], p_freed movement[]
+) returns void language plpgsql as $$
+declare
+    v_keys text[];
+    v_fingerprints bytea[];
+    v_before reservations[];
+    v_after reservations[];
+    v_data jsonb[];
+begin
+    select array_agg((k.s).key), array_agg(settlement_fingerprint(p_kind, k.s)), array_agg(k.before),
+           array_agg((k.o).reservation), array_agg(k.data)
+    into v_keys, v_fingerprints, v_before, v_after, v_data
+    from (select unnest(p_wishes) as s, unnest(p_before) as before, unnest(p_outcomes) as o, unnest(p_data) as data) k
+    where (k.o).code = 'ok';
+    if v_keys is null then
+        return;
+    elsif cardinality(v_keys) < cardinality(p_wishes) then
+        p_moves := array(select m from unnest(p_moves) m where m.reference = any (v_keys));
+        p_freed := array(select m from unnest(p_freed) m where m.reference = any (v_keys));
+    end if;
+
+    perform claim_keys(p_shop, v_keys, v_fingerprints);
+    if p_kind = 'return' then
+        perform add_stock_rows(p_shop, array(select row(m.sku, m.location, 0)::cart_line from unnest(p_freed) m));
+    elsif p_kind = 'refund' and exists (select from unnest(p_wishes) s where s.restore_limit) then
+        perform give_back(p_shop, v_before, v_after);
+    end if;
+    perform save(p_shop, v_after, 'reservation.' || past_tense(p_kind), v_data),
+            move(p_shop, p_kind, p_actor, p_moves || route(p_shop, p_freed));
+end
+$$;
+
+-- The arrays lie side by side, and a null in p_restock or p_restore_limit is the default. The other arguments and the
+-- answer are as for confirm_batch().
+create or replace function settle_batch(
+    p_shop text, p_actor text, p_kind text, p_keys text[], p_ids text[], p_lines jsonb[], p_locations text[],
+    p_restock boolean[], p_restore_limit boolean[], p_reasons text[], p_wait_ms integer, p_traces jsonb,
+    inout stuck text[], out outcomes outcome[]
+) language plpgsql set search_path = earmark_core, pg_temp as $$
+declare
+    v_rows reservations[] := try_lock_reservations(p_shop, p_ids);
+    v_known bytea[] := known_fingerprints(p_shop, p_keys);
+    v_now timestamptz := clock_timestamp();
+    v_wishes settlement[];
+    v_data jsonb[] := array_fill(null::jsonb, array[cardinality(p_ids)]);
+    v_moves movement[];
+    v_freed movement[];
+    v_skus text[];
+    v_plan settlement_plan;
+    s settlement;
+begin
+    perform begin_batch(p_wait_ms, p_traces);
+    for i in 1 .. cardinality(p_ids) loop
+        s := read_settlement(p_kind, p_keys[i], p_ids[i], p_lines[i], p_locations[i], p_restock[i], p_restore_limit[i],
+                             p_reasons[i]);
+        v_wishes[i] := s;
+        outcomes[i] := case when (s.refusal).code is not null then s.refusal
+                            -- The next try will find what became of the first with this key.
+                            when array_position(p_keys, s.key) < i then contended()
+                            else settlement_refusal(p_shop, p_kind, s, v_rows[i], v_known[i]) end;
+        continue when (outcomes[i]).code is not null;
+
+        if s.location is not null and s.cart is not null then
+            s.cart := summed(array(select row(w.sku, s.location, w.quantity)::cart_line from unnest(s.cart) w));
+        end if;
+        v_plan := plan_settlement(p_kind, s, v_rows[i], v_now);
+        outcomes[i] := v_plan.result;
+        continue when (v_plan.result).code <> 'ok';
+        v_moves := v_moves || v_plan.moves;
+        v_freed := v_freed || v_plan.freed;
+        v_data[i] := jsonb_strip_nulls(jsonb_build_object(
+            'changed_lines', v_plan.done, 'restock', s.restock, 'reason', s.reason, 'reference', s.key));
+    end loop;
+
+    v_skus := array(select distinct m.sku from unnest(v_moves || v_freed) m);
+    stuck := lock_items(p_shop, v_skus, stuck);
+    perform reclaim(p_shop, array(select unnest(v_skus) except select unnest(stuck)), clock_timestamp());
+    for i in 1 .. case when stuck <> '{}' then cardinality(p_ids) else 0 end loop
+        if (outcomes[i]).code = 'ok' and skus_of(v_rows[i]) && stuck then
+            outcomes[i] := contended();
+        end if;
+    end loop;
+    if p_kind <> 'refund' then
+        outcomes := within_stock(p_shop, v_wishes, v_moves || v_freed, outcomes);
+    end if;
+    perform store_settlements(p_shop, p_actor, p_kind, v_wishes, v_rows, outcomes, v_data, v_moves, v_freed);
+    if stuck <> '{}' then
+        stuck := still_stuck(p_shop, stuck);
+    end if;
+end
+$$;

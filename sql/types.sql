@@ -1,0 +1,125 @@
+-- The types that functions pass to each other. Those that are stored are in migrations/.
+drop type if exists outcome, request, offer, stock_level, queue_size, placement, passed_limit, movement,
+    reservation_set, picks, entrant, cart_batch, settlement, settlement_plan, served_queue;
+
+-- What a request came to. `code` is ok or replayed, with the reservation, or that of a refusal. Two more never reach
+-- a caller: `contended`, where someone's lock is in the way, and `overdue`, where a lapsed hold is.
+create type outcome as (code text, detail text, fields jsonb, reservation reservations);
+
+-- A wish for units. `stored` is the reservation that it is for, where there is one already. The admission fills in
+-- the last two fields: `offer_of` has the number of each line's offer.
+create type request as (
+    id           text collate "C",
+    buyer        text collate "C",
+    sale         text collate "C",
+    cart         cart_line[],
+    hold_seconds integer,
+    metadata     jsonb,
+    waitlist     boolean,
+    identities   text[] collate "C",
+    stored       reservations,
+    is_blocked   boolean,
+    offer_of     integer[]
+);
+
+create type stock_level as (location text collate "C", free bigint, held bigint, in_sales bigint, item_limit integer);
+
+create type queue_size as (head bigint, tail bigint, waiting integer, is_due boolean);
+
+-- What one item has to give, in a sale or in ordinary stock.
+create type offer as (
+    sale       text collate "C",
+    sku        text collate "C",
+    terms      sales,
+    -- Null where there is no such item.
+    stopped    boolean,
+    revision   bigint,
+    item_limit integer,
+    -- The best location first.
+    levels     stock_level[],
+    queue      queue_size,
+    -- Lapsed holds or ended sales may have more to give back.
+    is_overdue boolean,
+    is_locked  boolean,
+    -- The most that may be taken over all locations, where that is less than all.
+    allowance  bigint
+);
+
+create type placement as (refusal outcome, lines reservation_line[]);
+
+-- A limit in words, and what it is a limit of: holds, one item's units, or else all units.
+create type passed_limit as (allowed text, of_holds boolean, sku text collate "C");
+
+-- Units that pass from one account to another, with each reservation's share. The last two fields are for
+-- movements that differ in them from the rest of their batch.
+create type movement as (
+    sku          text collate "C",
+    location     text collate "C",
+    sale         text collate "C",
+    source       account,
+    target       account,
+    quantity     bigint,
+    reservations text[] collate "C",
+    quantities   integer[],
+    reason       text,
+    reference    text collate "C"
+);
+
+-- Reservations in brief: ids[n] is as snapshots[snapshot_of[n]] shows. A crowd's holds share a few snapshots.
+create type reservation_set as (ids text[] collate "C", snapshots reservation_snapshot[], snapshot_of integer[]);
+
+-- The API's requests to reserve, each cart once however many ask for it.
+create type cart_batch as (
+    -- By offer. `demand` is the sum of all that the batch asks of it.
+    sales        text[] collate "C",
+    skus         text[] collate "C",
+    demand       bigint[],
+    -- By cart, which has the lines up to its end.
+    line_ends    integer[],
+    hold_seconds integer[],
+    waitlist     boolean[],
+    -- By line, sorted within a cart as summed() would have them.
+    offer_of     integer[],
+    locations    text[] collate "C",
+    quantities   integer[],
+    -- By request.
+    ids          text[] collate "C",
+    buyers       text[] collate "C",
+    cart_of      integer[],
+    metadata     jsonb[],
+    -- Each request's, parted by a character that no name has.
+    identities   text[] collate "C",
+    -- Whether an earlier request in the same sale has the same buyer, or one of the same identities.
+    is_repeat    boolean[]
+);
+
+-- A fulfilment, a refund or a return. `cart` is null for all that is left.
+create type settlement as (
+    key           text collate "C",
+    id            text collate "C",
+    cart          cart_line[],
+    location      text collate "C",
+    restock       boolean,
+    restore_limit boolean,
+    reason        text,
+    -- Why its input is bad, if it is.
+    refusal       outcome
+);
+
+-- `done` has the units by where they leave or come back. The movements in `freed` have yet to be routed.
+create type settlement_plan as (result outcome, done cart_line[], moves movement[], freed movement[]);
+
+create type served_queue as (queue queues, moves movement[], is_behind boolean);
+
+-- The waiters that free units would go to, and the offer without those units.
+create type picks as (
+    ids          text[] collate "C",
+    places       bigint[],
+    placements   placement[],
+    rest         offer,
+    is_cut_short boolean
+);
+
+create type entrant as (
+    id text collate "C", sku text collate "C", ticket bigint, quantity integer, location text collate "C", lot bytea
+);

@@ -1,0 +1,40 @@
+//! A fault of ours is an internal error with its cause in the log, and never `busy`.
+
+use crate::support::{Reply, World, eventually};
+
+async fn assert_logged(world: &World, reply: Reply, cause: &str) {
+    let id = reply.headers["x-request-id"].to_str().unwrap().to_owned();
+    reply.refused(500, "internal_error");
+    let is_logged = || world.process.printed().lines().any(|line| line.contains(&id) && line.contains(cause));
+    eventually("the cause is in the log", async || is_logged().then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_broken_constraint_is_no_lost_race() {
+    let world = World::without_workers().await;
+    world.stock("A", 10).await;
+    for id in ["held", "lapsed"] {
+        world.reserve(id, id, None, "A", 1).await.expect(201);
+    }
+    world.sql.run("alter table earmark_core.stock add constraint planted check (held = 2)").await;
+    for call in ["reserve('o', 'u', 'A')", "confirm('held')", r#"amend('held', '[{"sku": "A", "quantity": 2}]')"#] {
+        let (state, message) = world.sql.error(&format!("select earmark.{call}")).await;
+        assert!(state == "23514" && message.contains("planted"), "{call}: {state} {message}");
+    }
+    assert_logged(&world, world.reserve("o", "u", None, "A", 1).await, "planted").await;
+
+    world.sql.run("alter table earmark_core.stock drop constraint planted").await;
+    world.sql.run("create unique index planted on earmark_core.reservations (shop, buyer)").await;
+    assert_logged(&world, world.reserve("o", "held", None, "A", 1).await, "planted").await;
+    assert_eq!(world.sql.error("select earmark.reserve('o', 'held', 'A')").await.0, "23505");
+}
+
+#[tokio::test]
+async fn an_answer_that_cannot_be_read_is_no_outage() {
+    let world = World::without_workers().await;
+    let garbled = "drop function earmark_core.confirm_batch;
+                   create function earmark_core.confirm_batch(text, text, text[], text[], boolean[], bigint[], integer,
+                       jsonb, text[], out stuck text[], out outcomes text[]) language sql as $$ select '{}'::text[], '{?}'::text[] $$";
+    world.sql.run(garbled).await;
+    assert_logged(&world, world.confirm("o", None).await, "cannot be read").await;
+}

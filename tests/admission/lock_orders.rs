@@ -1,0 +1,119 @@
+//! A batch that stores its holds before it locks their item, against all that can happen in between.
+
+use futures_util::future::join_all;
+use serde_json::json;
+
+use crate::flash_sale::steps::{Gate, RESERVE, cart, insist, outcome, second_process, tally, unit};
+use crate::support::{World, eventually};
+
+/// A batch as the API sends it, but which waits for its lock for as long as that takes.
+fn lock_last(id: &str) -> String {
+    format!(
+        "select earmark_core.reserve_batch('default', '', '{{drop}}', '{{A}}', '{{1}}', '{{1}}', null, '{{f}}', '{{1}}', null, '{{1}}',
+                                           '{{{id}}}', '{{{id}}}', '{{1}}', null, null, null, false, null, null, '{{}}')"
+    )
+}
+
+async fn until_one_waits(world: &World) {
+    let waiting =
+        "select exists (select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock')";
+    eventually("a session waits for a lock", async || (world.sql.value(waiting).await == true).then_some(())).await;
+}
+
+#[tokio::test]
+async fn whatever_changes_before_the_lock_undoes_the_holds() {
+    let world = World::without_workers().await;
+    let batch = world.database.session().await;
+    world.sale("drop", "A", 1).await;
+    world.sql.call("put_sale('drop', limit_per_buyer => 2)").await;
+    batch.run("set default_transaction_isolation = 'read committed'").await;
+    for (change, undo) in [
+        ("select earmark.reserve('rival', 'rival', 'A', sale => 'drop')", "select earmark.release('rival')"),
+        ("select earmark.pause_sale('drop')", "select earmark.resume_sale('drop')"),
+        ("select earmark.put_sale('drop', mode => 'queue')", "select earmark.put_sale('drop', mode => 'instant')"),
+        ("select earmark.put_item('A', stopped => true)", "select earmark.put_item('A', stopped => false)"),
+        ("select earmark.block_buyer('o')", "select earmark.unblock_buyer('o')"),
+        ("select earmark.reserve('w', 'w', 'A', 2, 'drop', waitlist => true)", "select earmark.release('w')"),
+    ] {
+        let gate = Gate::on_items(&world).await;
+        let meanwhile = async {
+            until_one_waits(&world).await;
+            gate.0.run(&format!("{change}; commit")).await;
+        };
+        let (error, ()) = tokio::join!(async { batch.error(&lock_last("o")).await }, meanwhile);
+        assert_eq!(error.0, "EM002", "{change}");
+        world.sql.run(undo).await;
+    }
+    batch.run(&lock_last("o")).await;
+    assert_eq!(world.figures("A").await, [1, 0, 0, 1, 0, 0]);
+
+    // The clock ends the sale. On a slow machine it may do so before the batch has read it.
+    world.release("o").await.expect(200);
+    eventually("a batch waits through the end", async || {
+        world.sql.run("update earmark_core.sales set ends_at = clock_timestamp() + '1 second'").await;
+        let gate = Gate::on_items(&world).await;
+        let call = lock_last("late");
+        let (done, ()) = tokio::join!(batch.0.batch_execute(&call), gate.0.run("select pg_sleep(1.1); commit"));
+        done.err().filter(|error| error.code().is_some_and(|code| code.code() == "EM002")).map(drop)
+    })
+    .await;
+    assert_eq!(world.figures("A").await, [1, 0, 1, 0, 0, 0]);
+    world.assert_audit_clean().await;
+}
+
+#[tokio::test]
+async fn a_batch_that_has_the_id_gives_way_to_a_caller_who_has_the_item() {
+    let world = World::without_workers().await;
+    world.sale("drop", "A", 100).await;
+    let gate = Gate::on_items(&world).await;
+    let ending = "select earmark.reserve('o', 'o', 'A', sale => 'drop'); commit";
+    let reply = gate.race(1, ending, insist(&world.api, RESERVE, unit("o", Some("drop"), "A"))).await;
+    assert_eq!(outcome(&reply), "replayed");
+    assert_eq!(world.figures("A").await, [100, 0, 99, 1, 0, 0]);
+    world.assert_audit_clean().await;
+}
+
+#[tokio::test]
+async fn double_clicks_over_two_processes_and_sql_hold_once() {
+    const BUYERS: usize = 150;
+    let world = World::without_workers().await;
+    let (_second, other) = second_process(&world).await;
+    world.sale("drop", "A", 10_000).await;
+    let clicks = (0..BUYERS * 4).map(async |n| {
+        // Each buyer sends one id to both processes, and then another.
+        let body = cart(&format!("o-{}", n / 2), &format!("u-{}", n / 4), Some("drop"), &[("A", 1)]);
+        outcome(&insist([&world.api, &other][n % 2], RESERVE, body).await).to_owned()
+    });
+    let from_sql = async {
+        let mut outcomes = Vec::new();
+        for n in (0..BUYERS).rev().step_by(3) {
+            let row = world.sql.call(&format!("reserve('o-{}', 'u-{n}', 'A', sale => 'drop')", 2 * n)).await;
+            outcomes.push(row["outcome"].as_str().unwrap().to_owned());
+        }
+        outcomes
+    };
+    let (clicks, from_sql) = tokio::join!(join_all(clicks), from_sql);
+    let outcomes = || clicks.iter().chain(&from_sql).map(String::as_str);
+    let count = |code: &str| outcomes().filter(|outcome| *outcome == code).count();
+    assert_eq!(count("ok"), BUYERS, "{}", tally(outcomes()));
+    assert_eq!(count("replayed") + count("limit_reached"), BUYERS * 3 + from_sql.len(), "{}", tally(outcomes()));
+    assert_eq!(world.sql.value("select count(distinct buyer) from earmark.reservations").await, json!(BUYERS));
+    assert_eq!(world.figures("A").await[3], BUYERS as i64);
+    world.assert_audit_clean().await;
+}
+
+#[tokio::test]
+async fn a_buyers_first_hold_and_a_second_cannot_both_take_the_last_of_a_limit() {
+    let world = World::without_workers().await;
+    for sku in ["A", "B"] {
+        world.stock(sku, 10).await;
+    }
+    let items = json!([{"sku": "A", "quantity": 10}, {"sku": "B", "quantity": 10}]);
+    world.api.put("/v1/sales/drop", json!({"items": items, "limit_per_buyer": 2})).await.expect(201);
+    world.reserve("first", "u", Some("drop"), "A", 1).await.expect(201);
+
+    let gate = Gate::after(&world, r#"select earmark.amend('first', '[{"sku": "A", "quantity": 2}]')"#).await;
+    let second = gate.race(1, "commit", insist(&world.api, RESERVE, cart("second", "u", Some("drop"), &[("B", 1)])));
+    assert_eq!(second.await.refused(409, "limit_reached")["reservations"], json!(["first"]));
+    world.assert_audit_clean().await;
+}
