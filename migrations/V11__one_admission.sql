@@ -232,6 +232,7 @@ drop table old_reservations, buyers, unmatched_payments;
 
 -- A batch's row that fits in a page stays there: moving it out would take longer than all else under the lock.
 alter table outbox set (toast_tuple_target = 8160);
+alter table events set (toast_tuple_target = 8160);
 alter table ledger set (toast_tuple_target = 8160);
 
 do $$

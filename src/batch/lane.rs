@@ -20,6 +20,8 @@ use crate::store::batches::Batch;
 /// A call costs about as much as deciding dozens of requests, so a crowd's batches aim for this weight.
 const WORTHWHILE: usize = 128;
 const CROWD: usize = 4;
+/// Once a batch has been out this long, a second one goes however small, so that it delays no other sale further.
+const OVERDUE: Duration = Duration::from_millis(100);
 /// A crowd's lane outlasts the gaps between its requests.
 const LINGER: Duration = Duration::from_millis(100);
 
@@ -33,6 +35,7 @@ struct Progress<B: Batch> {
     deferred: VecDeque<Job<B>>,
     /// Nothing more can go until a batch is back.
     is_stalled: bool,
+    last_sent: Instant,
     was_round: bool,
     was_crowd: bool,
 }
@@ -54,6 +57,7 @@ impl<B: Batch> Batcher<B> {
             blocked: Blocked::new(),
             deferred: VecDeque::new(),
             is_stalled: false,
+            last_sent: Instant::now(),
             was_round: false,
             was_crowd: false,
         };
@@ -65,13 +69,15 @@ impl<B: Batch> Batcher<B> {
             let (_, waiting) = self.lanes().waiting(&key);
             if !progress.out.is_empty() {
                 let has_room = overlaps && progress.out.len() == 1 && !progress.is_stalled;
-                if has_room && waiting >= SECOND_BATCH {
+                let overdue_at = progress.last_sent + OVERDUE;
+                if has_room && (waiting >= SECOND_BATCH || (waiting > 0 && overdue_at <= Instant::now())) {
                     self.send_next(&key, &mut progress).await;
                     continue;
                 }
                 tokio::select! {
                     Some(returned) = progress.out.join_next_with_id() => progress.note_return(returned),
                     () = arrival.notified(), if has_room => {}
+                    () = sleep_until(overdue_at.into()), if has_room && waiting > 0 => {}
                 }
             } else if progress.blocked.any_due() || waiting > 0 || !progress.deferred.is_empty() {
                 self.gather(&key, progress.was_crowd).await;
@@ -120,6 +126,7 @@ impl<B: Batch> Batcher<B> {
         let (batcher, batch) = (self.clone(), key.batch.clone());
         let task = progress.out.spawn(async move { batcher.decide(&batch, &mut connection, jobs).await });
         progress.claims.push((task.id(), claims));
+        progress.last_sent = Instant::now();
     }
 
     /// The next requests: those that have had to wait, then the lane's, in arrival order.

@@ -13,17 +13,34 @@ use crate::support::{Reply, World, eventually};
 
 const SHED: &str = r#"earmark_shed_requests_total{shop="default",kind="reserve"}"#;
 
+async fn bulky(world: &World, id: &str, sale: Option<&str>) -> Reply {
+    let lines: Value = (0..1000).map(|_| json!({"sku": "A"})).collect();
+    world.api.post("/v1/reservations", json!({"id": id, "buyer": id, "sale": sale, "lines": lines})).await
+}
+
 /// Carts that are together more than two batches of work.
 async fn heavy_carts(world: &World, sale: Option<&str>) -> Vec<Reply> {
-    let lines: Value = (0..1000).map(|_| json!({"sku": "A"})).collect();
-    let cart = |n| json!({"id": format!("cart-{n}"), "buyer": format!("u-{n}"), "sale": sale, "lines": lines});
-    join_all((0..3).map(|n| world.api.post("/v1/reservations", cart(n)))).await
+    join_all((0..3).map(async |n| bulky(world, &format!("cart-{n}"), sale).await)).await
 }
 
 #[tokio::test]
-async fn a_sale_that_is_behind_sheds_its_own_reserves_and_nothing_else() {
+async fn a_batch_that_hangs_holds_up_no_other_sale_of_its_lane() {
     let (world, proxy) = Proxy::world(&["--no-workers"]).await;
-    world.sale("drop", "A", 1000).await;
+    world.sale("drop", "A", 5).await;
+    world.sale("other", "B", 5).await;
+    let meanwhile = async {
+        proxy.until_holding(1).await;
+        world.reserve("other", "u", Some("other"), "B", 1).await.expect(201);
+        proxy.let_through();
+    };
+    tokio::join!(world.reserve(HELD_UP, "first", Some("drop"), "A", 1), meanwhile).0.expect(201);
+}
+
+#[tokio::test]
+async fn a_lane_that_is_behind_sheds_its_own_reserves_and_nothing_else() {
+    let (world, proxy) = Proxy::world(&["--no-workers"]).await;
+    world.sale("drop", "A", 10_000).await;
+    world.api.put("/v1/sales/drop", json!({"limit_per_buyer": 1000})).await.expect(200);
     world.sale("other", "A", 5).await;
     world.stock("A", 5).await;
     for id in ["pays", "leaves"] {
@@ -39,7 +56,7 @@ async fn a_sale_that_is_behind_sheds_its_own_reserves_and_nothing_else() {
     let meanwhile = async {
         proxy.until_holding(1).await;
         let try_one = async || {
-            let reserve = world.reserve("early", "early", Some("drop"), "A", 1);
+            let reserve = bulky(&world, "early", Some("drop"));
             timeout(Duration::from_millis(300), reserve).await.ok()
         };
         let shed = eventually("a reserve is answered while the lane stands still", try_one).await;
@@ -50,17 +67,18 @@ async fn a_sale_that_is_behind_sheds_its_own_reserves_and_nothing_else() {
         world.release("leaves").await.expect(200);
         assert_eq!(world.state("pays").await, "confirmed");
         world.reserve("other", "u", Some("other"), "A", 1).await.expect(201);
+        world.reserve("small", "small", Some("drop"), "A", 1).await.expect(201);
         world.reserve("ordinary", "u", None, "A", 1).await.expect(201);
         let same_names = json!({"id": "o", "buyer": "u", "sale": "drop", "lines": [{"sku": "A"}]});
         next_door.post("/v1/reservations", same_names).await.refused(422, "unknown_sale");
-        world.reserve("late", "late", Some("drop"), "A", 1).await.refused(503, "busy");
+        bulky(&world, "late", Some("drop")).await.refused(503, "busy");
         assert!(Scrape::of(&world.api).await.value(SHED) >= Some(2.0));
         proxy.let_through();
     };
-    let (first, ..) = tokio::join!(world.reserve(HELD_UP, "first", Some("drop"), "A", 1), backlog, meanwhile);
+    let (first, ..) = tokio::join!(bulky(&world, HELD_UP, Some("drop")), backlog, meanwhile);
     first.expect(201);
 
-    let again = world.reserve("late", "late", Some("drop"), "A", 1).await;
+    let again = bulky(&world, "late", Some("drop")).await;
     assert_eq!((again.status, again.replayed()), (201, false));
     world.assert_audit_clean().await;
 }
