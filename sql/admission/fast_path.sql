@@ -1,7 +1,7 @@
 -- The fast path. A newcomer has a new id, is not blocked, and has had nothing in the sale, so all newcomers with one
 -- cart get one outcome. The question is whether any rule but stock can apply to the cart. If none can, and there is
--- enough for the whole batch, it is a hold. Otherwise decide() is asked once for the cart, and its refusal or its place in
--- a queue serves for all. Every other request is left to admit().
+-- enough for the whole batch, it is a hold. Otherwise decide() is asked once for the cart, and its refusal or its
+-- place in a queue serves for all. Every other request is left to admit().
 --
 -- PL/pgSQL prepares each expression anew in every transaction, so what counts here is how many there are.
 
@@ -79,7 +79,7 @@ begin
 end
 $$;
 
--- Whether each request's buyer or one of its identities came earlier in the batch, or an identity before it.
+-- For each request, whether it is a repeat within the batch, or one of its identities is known in the sale.
 create or replace function with_known_identities(p_shop text, b cart_batch) returns boolean[] language plpgsql as $$
 declare
     v_sales text[] := b.sales;
@@ -93,9 +93,11 @@ begin
         select k.is_repeat or exists (
             select from unnest(split_identities(k.identities)) i (identity)
             where (select true from identity_uses u
-                   where u.shop = p_shop and u.sale = v_sales[v_offer_of[v_line_ends[k.cart]]] and u.identity = i.identity
+                   where u.shop = p_shop and u.sale = v_sales[v_offer_of[v_line_ends[k.cart]]]
+                     and u.identity = i.identity
                    limit 1))
-        from (select unnest(v_cart_of) as cart, unnest(v_identities) as identities, unnest(v_is_repeat) as is_repeat) k);
+        from (select unnest(v_cart_of) as cart, unnest(v_identities) as identities,
+                     unnest(v_is_repeat) as is_repeat) k);
 end
 $$;
 

@@ -96,7 +96,8 @@ begin
         end loop;
         continue when p_offer_of[l] = p_offer_of[l + 1];
         for n in 1 .. cardinality(v_order) loop
-            v_lines := array_append(v_lines, new_line(o.sale, o.sku, (o.levels[v_order[n]]).location, v_taken[v_order[n]]));
+            v_lines := array_append(v_lines, new_line(o.sale, o.sku, (o.levels[v_order[n]]).location,
+                                                      v_taken[v_order[n]]));
         end loop;
     end loop;
     if v_short is not null then

@@ -81,7 +81,8 @@ begin
               from unnest(p_moves) m group by m.sku, m.location) m
         where s.ctid = (select k.ctid from stock k where k.shop = p_shop and k.sku = m.sku and k.location = m.location)
           and s.shop = p_shop collate "POSIX" and s.available >= m.available and s.in_sales >= m.in_sales
-        returning s.sku, m.moves, m.in_sale, s.available = 0 and m.available > 0 as ran_out, s.available + s.in_sales as level
+        returning s.sku, m.moves, m.in_sale, s.available = 0 and m.available > 0 as ran_out,
+                  s.available + s.in_sales as level
     loop
         v_taken := v_taken + v_row.moves;
         v_sold := v_sold + v_row.in_sale;
@@ -89,7 +90,8 @@ begin
             v_notable := array_append(v_notable, v_row.sku);
         elsif v_row.level <= v_highest_threshold then
             v_notable := v_notable || (select array[i.sku] from items i
-                                       where i.shop = p_shop and i.sku = v_row.sku and v_row.level <= i.low_stock_threshold + 0);
+                                       where i.shop = p_shop and i.sku = v_row.sku
+                                         and v_row.level <= i.low_stock_threshold + 0);
         end if;
     end loop;
     if v_sold > 0 then

@@ -40,7 +40,8 @@ begin
     from findings(p_shop) with ordinality f (kind, subject, expected, found, detail, n);
     update shops s set audited_at = v_now, findings = v_count where s.shop = p_shop;
     if v_count > 0 then
-        perform emit(p_shop, 'audit.failed', array[p_shop], array[jsonb_build_object('count', v_count, 'findings', v_sample)]);
+        perform emit(p_shop, 'audit.failed', array[p_shop],
+                     array[jsonb_build_object('count', v_count, 'findings', v_sample)]);
     end if;
     return null;
 end

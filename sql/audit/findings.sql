@@ -89,7 +89,8 @@ begin
     return query
     select case when c.agrees then 'over_limit' else 'buyer_vs_reservations' end, c.holder collate "default",
            (case when c.agrees then c.cap else c.units end)::bigint, (c.units - c.said + c.stored)::bigint,
-           format('the %s %s has used %s in the sale %s, in %s; the reservations add up to %s in %s, and the limit was %s',
+           format('the %s %s has used %s in the sale %s, in %s; '
+                  'the reservations add up to %s in %s, and the limit was %s',
                   c.kind, quoted(c.holder), c.units - c.said + c.stored, quoted(c.sale),
                   counted(c.stored_holds::bigint, 'further hold'), c.units, c.said_holds,
                   coalesce(c.cap::text, 'none')) collate "default"
@@ -118,7 +119,8 @@ begin
     from (select u.sku, u.sale, sum(u.said) as said, sum(u.stored) as stored, bool_or(u.sweeping) as sweeping
           from (select q.sku, q.sale, 0 as said, q.waiting as stored, q.sweeping from queues q where q.shop = p_shop
                 union all
-                select (r.lines[1]).sku, coalesce(r.sale, ''), 1, 0, false from reservations r where r.shop = p_shop and r.state = 'queued') u
+                select (r.lines[1]).sku, coalesce(r.sale, ''), 1, 0, false
+                from reservations r where r.shop = p_shop and r.state = 'queued') u
           group by u.sku, u.sale) c
     where c.said < c.stored or (c.said > c.stored and not c.sweeping) limit 10000;
 

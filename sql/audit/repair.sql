@@ -90,7 +90,8 @@ $$;
 -- Makes the counters of these buyers and identities anew from their reservations.
 create or replace function repair_quotas(p_shop text, p_holders text[]) returns void language plpgsql as $$
 declare
-    v_keys quotas[] := array(select row(k.*)::quotas from quotas k where k.shop = p_shop and k.holder = any (p_holders));
+    v_keys quotas[] := array(select row(k.*)::quotas from quotas k
+                             where k.shop = p_shop and k.holder = any (p_holders));
     v_key record;
     v_rows reservations[];
     u quotas;

@@ -43,7 +43,8 @@ exception
     when sqlstate 'EM000' then
         return refused(null::earmark.result, sqlerrm);
     when insufficient_privilege then
-        return refusal_row(null::earmark.result, refusal('forbidden', 'to create a publication, Earmark''s owner needs CREATE on the database'));
+        return refusal_row(null::earmark.result,
+                           refusal('forbidden', 'to create a publication, Earmark''s owner needs CREATE on the database'));
 end
 $$;
 comment on function earmark.start_capture is
@@ -67,7 +68,8 @@ exception
     when sqlstate 'EM000' then
         return refused(null::earmark.result, sqlerrm);
     when lock_not_available then
-        return refusal_row(null::earmark.result, refusal('busy', 'another transaction is using earmark_core.captured_events; try again'));
+        return refusal_row(null::earmark.result,
+                           refusal('busy', 'another transaction is using earmark_core.captured_events; try again'));
 end
 $$;
 comment on function earmark.stop_capture is

@@ -15,7 +15,8 @@ declare
     v_texts text[];
 begin
     if v_snapshots is not null then
-        select array_agg(coalesce(m.buyer, r.buyer)), array_agg(case when m.buyer is null then r.metadata else m.metadata end)
+        select array_agg(coalesce(m.buyer, r.buyer)),
+               array_agg(case when m.buyer is null then r.metadata else m.metadata end)
         into v_buyers, v_metadata
         from (select case when p_subject is null or k.id = p_subject then k.id end as id, k.created_at
               from (select unnest(v_ids) as id, unnest(v_created) as created_at) k) k

@@ -44,7 +44,8 @@ begin
     -- PL/pgSQL bodies hide what they call, so every function goes to every node. The batches and the
     -- background steps are also delegated: a call of one runs wholly on its shop's node.
     for v_function in select p.oid from pg_proc p where p.pronamespace in ('earmark'::regnamespace, 'earmark_core'::regnamespace) order by p.oid loop
-        execute format(case when v_function::oid::regproc::text in ('reserve_batch', 'confirm_batch', 'release_batch', 'release_own_batch', 'settle_batch', 'spend_proofs',
+        execute format(case when v_function::oid::regproc::text in ('reserve_batch', 'confirm_batch', 'release_batch',
+                                                                    'release_own_batch', 'settle_batch', 'spend_proofs',
                                                                    'look_up', 'work', 'warm', 'drop_shop')
                             then 'select create_distributed_function(%L, ''p_shop'', colocate_with => ''shops'')'
                             else 'select create_distributed_function(%L)' end, v_function);

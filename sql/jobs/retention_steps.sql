@@ -15,7 +15,8 @@ declare
 begin
     select min(c.position), min(c.position) filter (where c.moved_at >= p_idle_before) into v_slowest, v_slowest_live
     from cursors c where c.shop = p_shop and (c.position >= v_from or c.moved_at >= p_idle_before);
-    for v_row in select e.last_position, e.at from events e where e.shop = p_shop order by e.last_position limit 1000 loop
+    for v_row in select e.last_position, e.at from events e where e.shop = p_shop order by e.last_position limit 1000
+    loop
         exit when v_row.at >= p_before or v_row.last_position > v_slowest_live or (v_row.last_position > v_slowest and v_row.at >= p_idle_before);
         v_through := v_row.last_position;
         exit when v_through - v_from >= 10000;
@@ -52,7 +53,8 @@ $$;
 create or replace function is_finished(r reservations, p_before timestamptz) returns boolean language plpgsql immutable as $$
 begin
     return coalesce(r.changed_at, r.created_at) < p_before
-       and (r.state in ('released', 'expired', 'rejected') or (r.state = 'confirmed' and all_that_is_left('fulfill', r) is null));
+       and (r.state in ('released', 'expired', 'rejected')
+            or (r.state = 'confirmed' and all_that_is_left('fulfill', r) is null));
 end
 $$;
 
@@ -63,12 +65,15 @@ create or replace function unneeded(p_shop text, p_rows reservations[]) returns 
 declare
     v_rows reservations[] := array(
         select r from unnest(p_rows) r
-        where (select true from payments p where p.shop = p_shop and p.reservation = r.id and p.refusal <> '' limit 1) is null
-          and (r.sale is null or (select s.ended_at is not null from sales s where s.shop = p_shop and s.sale = r.sale)));
+        where (select true from payments p
+               where p.shop = p_shop and p.reservation = r.id and p.refusal <> '' limit 1) is null
+          and (r.sale is null
+               or (select s.ended_at is not null from sales s where s.shop = p_shop and s.sale = r.sale)));
     v_lapsed_ids text[] := array(select r.id from unnest(v_rows) r where r.state = 'expired');
     v_buyer record;
 begin
-    for v_buyer in select distinct r.sale, r.buyer from unnest(v_rows) r where r.sale is not null and units_used(r) > 0 loop
+    for v_buyer in select distinct r.sale, r.buyer from unnest(v_rows) r where r.sale is not null and units_used(r) > 0
+    loop
         if exists (select from unnest(reservations_of(no_quota(p_shop, v_buyer.sale, 'buyer', v_buyer.buyer), true)) r
                    where r.state in ('held', 'expired') and r.id <> all (v_lapsed_ids)) then
             v_rows := array(select r from unnest(v_rows) r
@@ -98,7 +103,8 @@ declare
     u quotas;
 begin
     perform give_back(p_shop, p_rows, null), forget_uses(p_shop, p_rows);
-    foreach u in array coalesce(read_quotas(p_shop, array(select request_for(r, null) from unnest(p_rows) r)), '{}') loop
+    foreach u in array coalesce(read_quotas(p_shop, array(select request_for(r, null) from unnest(p_rows) r)), '{}')
+    loop
         continue when u.version is not null;
         delete from quotas k where k.shop = p_shop and k.sale = u.sale and k.kind = u.kind and k.holder = u.holder;
     end loop;
@@ -136,14 +142,16 @@ declare
     v_caught_up record := catch_up(p_shop);
     v_unnumbered text[] := array(select unnest(o.subjects) from outbox o where o.shop = p_shop);
     v_through bigint := greatest(v_caught_up.last_position, newest_position(p_shop));
-    v_rows reservations[] := try_lock_quotas(p_shop, array(select r from unnest(p_rows) r where r.id <> all (v_unnumbered)));
+    v_rows reservations[] := try_lock_quotas(p_shop, array(select r from unnest(p_rows) r
+                                                           where r.id <> all (v_unnumbered)));
 begin
     perform keep_for_events(p_shop, v_rows, v_through);
     delete from reservations r using unnest(v_rows) n
     where r.ctid = (select k.ctid from reservations k where k.shop = p_shop and k.id = n.id)
       and r.shop = p_shop collate "POSIX";
     delete from payments p using unnest(v_rows) n
-    where p.ctid = (select k.ctid from payments k where k.shop = p_shop and k.payment = n.payment and k.reservation = n.id)
+    where p.ctid = (select k.ctid from payments k
+                    where k.shop = p_shop and k.payment = n.payment and k.reservation = n.id)
       and p.shop = p_shop collate "POSIX";
     perform forget_holders(p_shop, v_rows), forget_arrivals(p_shop, v_rows);
 

@@ -7,7 +7,8 @@ declare
     v_line record;
     q queues;
 begin
-    for v_line in select (w.lines[1]).sku, w.sale, array_agg(w.ticket) as tickets from unnest(v_left) w group by 1, 2 loop
+    for v_line in select (w.lines[1]).sku, w.sale, array_agg(w.ticket) as tickets from unnest(v_left) w group by 1, 2
+    loop
         q := lock_queue(p_shop, v_line.sku, v_line.sale);
         perform save_queue(without_places(q, array(select place_of(q, t) from unnest(v_line.tickets) t)));
     end loop;

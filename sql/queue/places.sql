@@ -22,7 +22,8 @@ begin
         cut_reasons = q.cut_reasons, sweeping = q.sweeping, smallest = q.smallest
     where k.shop = q.shop and k.sku = q.sku and k.sale = q.sale;
     delete from queue_entries e
-    where e.shop = q.shop and e.sku = q.sku and e.sale = q.sale and e.last_place > q.cut_through and e.last_place < q.head;
+    where e.shop = q.shop and e.sku = q.sku and e.sale = q.sale and e.last_place > q.cut_through
+      and e.last_place < q.head;
     if q.waiting > 0 and q.due_at <= clock_timestamp() then
         -- Free units may now be a waiter's.
         perform revise_items(q.shop, array[q.sku]);
@@ -88,7 +89,8 @@ begin
         continue when (p_rows[i]).state is distinct from 'queued';
         r := p_rows[i];
         if (q.sku = (r.lines[1]).sku and q.sale = coalesce(r.sale, '')) is not true then
-            select * into q from queues k where k.shop = r.shop and k.sku = (r.lines[1]).sku and k.sale = coalesce(r.sale, '');
+            select * into q from queues k
+            where k.shop = r.shop and k.sku = (r.lines[1]).sku and k.sale = coalesce(r.sale, '');
             -- Unpacked once, and not for each waiter.
             v_gone := q.gone || B'';
         end if;

@@ -44,7 +44,8 @@ begin
         select k.sku, nullif(k.sale, '') from unnest(array(select row(q.*)::queues from queues q where q.shop = p_shop and q.sku = any (p_skus))) k
     loop
         perform rebuild_queue(p_shop, v_line.sku, v_line.sale,
-                              array(select w from unnest(v_waiters) w where (w.lines[1]).sku = v_line.sku and w.sale is not distinct from v_line.sale));
+                              array(select w from unnest(v_waiters) w
+                                    where (w.lines[1]).sku = v_line.sku and w.sale is not distinct from v_line.sale));
     end loop;
 end
 $$;

@@ -24,7 +24,8 @@ begin
         where d.shop = p_shop and d.size > 0 and d.created_at >= p_from and (p_skus is null or d.skus && p_skus)
         order by d.created_at limit 1;
         found_ids := array(select unnest(d.ids) from (
-            select d.ids from deadlines d where d.shop = p_shop and d.size > 0 and d.created_at between created and created
+            select d.ids from deadlines d
+            where d.shop = p_shop and d.size > 0 and d.created_at between created and created
             order by d.created_at) d);
     else
         select a.created_at into created from arrivals a
@@ -73,7 +74,8 @@ declare
 begin
     if p_payment is not null then
         v_ids := array(select p.reservation from payments p
-                       where p.shop = p_shop and p.payment = p_payment and p.reservation > v_after and p.refusal is null);
+                       where p.shop = p_shop and p.payment = p_payment and p.reservation > v_after
+                         and p.refusal is null);
     elsif p_buyer is not null then
         v_ids := array(select r.id from reservations r
                        where r.buyer = p_buyer and r.shop = p_shop collate "POSIX" and (r.id > v_after) is true);

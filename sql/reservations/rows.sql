@@ -13,7 +13,8 @@ create or replace function has_lapsed(r reservations, p_now timestamptz) returns
 return r.state = 'expired' or (r.state = 'held' and r.expires_at <= p_now);
 
 -- The reservation as it will be once a worker has caught up.
-create or replace function as_of(r reservations, p_now timestamptz) returns reservations language plpgsql immutable as $$
+create or replace function as_of(r reservations, p_now timestamptz) returns reservations
+language plpgsql immutable as $$
 begin
     if has_lapsed(r, p_now) then
         r.state := 'expired';

@@ -26,7 +26,8 @@ create or replace function with_part(
     v settlement_plan, p_kind text, s settlement, l reservation_line, p_pool text, p_location text, p_units integer
 ) returns settlement_plan language plpgsql immutable as $$
 declare
-    m movement := row(l.sku, l.location, null, 'committed', null, p_units, array[s.id], array[p_units], s.reason, s.key);
+    m movement := row(l.sku, l.location, null, 'committed', null, p_units, array[s.id], array[p_units],
+                      s.reason, s.key);
 begin
     v.done := array_append(v.done, row(l.sku, p_location, p_units)::cart_line);
     if p_kind = 'refund' then

@@ -1,6 +1,7 @@
 -- The four names are one key, and an index entry holds 2704 bytes.
-create or replace function add_sale_item(p_shop text, p_sale text, p_sku text, p_locations text[], p_live boolean default true)
-returns void language plpgsql as $$
+create or replace function add_sale_item(
+    p_shop text, p_sale text, p_sku text, p_locations text[], p_live boolean default true
+) returns void language plpgsql as $$
 begin
     if exists (select from unnest(p_locations) l where octet_length(p_shop || p_sale || p_sku || l) > 2600) then
         perform refuse('invalid_request', format('the names of the shop, the sale, %s and its location must be at most 2600 bytes together', quoted(p_sku)));

@@ -17,7 +17,8 @@ begin
                        committed = s.committed + v_committed
     where s.shop = p_shop and s.sku = m.sku and s.location = m.location
       and s.available >= -v_available and s.in_sales >= -v_in_sales
-    returning s.available, s.available + s.in_sales, s.available + s.in_sales + s.held into v_level, v_sellable, v_unsold;
+    returning s.available, s.available + s.in_sales, s.available + s.in_sales + s.held
+    into v_level, v_sellable, v_unsold;
     if found and m.sale is not null then
         update sale_items s set available = s.available + v_in_sales, held = s.held + v_held, sold = s.sold + v_committed
         where s.shop = p_shop and s.sale = m.sale and s.sku = m.sku and s.location = m.location

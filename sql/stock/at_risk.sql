@@ -5,7 +5,8 @@ begin
         return true;
     end if;
     return not exists (select from ledger k
-                       where k.shop = e.shop and k.sku = e.sku and k.at >= e.at and k.at < r.changed_at + interval '1 minute'
+                       where k.shop = e.shop and k.sku = e.sku and k.at >= e.at
+                         and k.at < r.changed_at + interval '1 minute'
                          and (k.at, k.id) > (e.at, e.id) and k.location = e.location and k.target = 'held'
                          and r.id = any (k.reservations));
 end

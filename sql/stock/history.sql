@@ -37,7 +37,8 @@ begin
         perform check_item_exists(shop, item);
     else
         v_reservation := find_reservation(shop, id);
-        v_skus := array(select distinct k.sku from unnest(skus_of(v_reservation) || v_reservation.former_skus) k (sku) where k.sku = coalesce(item, k.sku));
+        v_skus := array(select distinct k.sku
+                        from unnest(skus_of(v_reservation) || v_reservation.former_skus) k (sku) where k.sku = coalesce(item, k.sku));
     end if;
 
     return query

@@ -61,7 +61,8 @@ declare
 begin
     for v_chunk in
         select array_agg(row(r.sku, r.location, r.quantity)::cart_line) as counts, array_agg(distinct r.sku) as skus,
-               array_agg(row(p_shop, r.sku, r.name, r.threshold, false, 0)::items) filter (where r.shop is not null) as items
+               array_agg(row(p_shop, r.sku, r.name, r.threshold, false, 0)::items)
+                   filter (where r.shop is not null) as items
         from (select u.*, dense_rank() over (order by u.sku) / 500 as chunk
               from unnest(p_counts, p_items) u (sku, location, quantity, shop, item, name, threshold, stopped)) r
         group by r.chunk order by r.chunk
@@ -120,8 +121,10 @@ begin
     select array_agg(row(shop, r.sku, r.name, r.threshold, false, 0)::items) filter (where r.is_new),
            array_agg(row(r.sku, r.location, r.quantity)::cart_line) filter (where r.is_new),
            array_agg(row(r.sku, r.location, r.quantity)::cart_line) filter (where r.differs and not r.is_new),
-           array_agg(case when r.described then row(shop, r.sku, r.name, r.threshold, false, 0)::items end) filter (where r.differs and not r.is_new),
-           jsonb_build_object('created', count(*) filter (where r.is_new), 'updated', count(*) filter (where r.differs and not r.is_new),
+           array_agg(case when r.described then row(shop, r.sku, r.name, r.threshold, false, 0)::items end)
+                   filter (where r.differs and not r.is_new),
+           jsonb_build_object('created', count(*) filter (where r.is_new), 'updated', count(*)
+                   filter (where r.differs and not r.is_new),
                               'unchanged', count(*) filter (where not r.differs))
            || case when dry_run then jsonb_build_object('changes', coalesce(jsonb_agg(jsonb_build_object(
                   'sku', r.sku, 'location', r.location, 'name', r.name, 'from', r.before, 'to', coalesce(r.before, 0) + r.delta)

@@ -26,7 +26,8 @@ $$;
 -- Moves units, gives the items' waiters what has come free, and emits the events of the levels that
 -- result. The caller holds the items' locks. put_sale attends the lines itself, after its last step.
 create or replace function move(
-    p_shop text, p_kind text, p_actor text, p_moves movement[], p_reason text default null, p_reference text default null
+    p_shop text, p_kind text, p_actor text, p_moves movement[], p_reason text default null,
+    p_reference text default null
 ) returns void language plpgsql as $$
 declare
     v_notable text[] := book(p_shop, p_kind, p_actor, p_moves, p_reason, p_reference);

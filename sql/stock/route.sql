@@ -10,7 +10,8 @@ return (select row(p_move.sku, p_move.location, p_move.sale, p_move.source, p_ta
         where r.share > 0);
 
 -- Where every freed or new unit goes: to pay off a shortfall, then to its sale while that lasts,
--- then to ordinary stock. Fills in the targets. Units that have one, since they are not restocked, only pay a shortfall first.
+-- then to ordinary stock. Fills in the targets. Units that have one, since they are not restocked,
+-- only pay a shortfall first.
 create or replace function route(p_shop text, p_moves movement[])
 returns movement[] language plpgsql as $$
 declare

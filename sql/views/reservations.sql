@@ -18,5 +18,6 @@ comment on column earmark.reservations.expires_at is 'The hold''s deadline.';
 comment on column earmark.reservations.payment is 'The payment that confirmed it.';
 comment on column earmark.reservations.lines is 'The lines, with what is fulfilled, refunded and returned.';
 comment on column earmark.reservations.metadata is 'The caller''s own JSON.';
-comment on column earmark.reservations.reason is 'Why a waiter was rejected: sold_out, sale_ended, waited_too_long or blocked.';
+comment on column earmark.reservations.reason is
+    'Why a waiter was rejected: sold_out, sale_ended, waited_too_long or blocked.';
 comment on column earmark.reservations.identities is 'What else counts against the limit, besides the buyer.';

@@ -7,7 +7,8 @@ comment on column earmark.unmatched_payments.shop is 'The shop.';
 comment on column earmark.unmatched_payments.payment is 'As named in the confirm.';
 comment on column earmark.unmatched_payments.reservation is 'What it was meant for.';
 comment on column earmark.unmatched_payments.buyer is 'Who is owed.';
-comment on column earmark.unmatched_payments.code is 'The refusal: expired, wrong_state, duplicate_payment or forbidden.';
+comment on column earmark.unmatched_payments.code is
+    'The refusal: expired, wrong_state, duplicate_payment or forbidden.';
 comment on column earmark.unmatched_payments.created_at is 'When it was refused.';
 comment on column earmark.unmatched_payments.settled_at is 'Null until earmark.settle_payment().';
 comment on column earmark.unmatched_payments.settled_by is 'Who settled it.';
