@@ -11,7 +11,19 @@ language sql immutable
 return not o.stopped and (o.queue).is_due is not true and (p_quantity > o.item_limit) is not true
    and (o.sale is null or (sale_state(o.terms, p_now) = 'open' and (o.terms).mode = 'instant'));
 
--- The hold that a newcomer gets for each cart, at each item's best location. Null where the fast path cannot say.
+create or replace function level_at(o offer, p_location text) returns stock_level language plpgsql immutable as $$
+begin
+    for n in 1 .. cardinality(o.levels) loop
+        if (o.levels[n]).location = p_location then
+            return o.levels[n];
+        end if;
+    end loop;
+    return null;
+end
+$$;
+
+-- The hold that a newcomer gets for each cart, at the location that a line names or else at the best one. Null where
+-- the fast path cannot say.
 create or replace function plain_holds(b cart_batch, p_offers offer[], p_needs_lock boolean, p_now timestamptz)
 returns reservation_snapshot[] language plpgsql immutable as $$
 declare
@@ -19,6 +31,7 @@ declare
     v_locations text[] := b.locations;
     v_lines reservation_line[];
     v_units bigint;
+    v_level stock_level;
     o offer;
 begin
     <<carts>>
@@ -27,13 +40,13 @@ begin
         v_units := 0;
         for l in coalesce(b.line_ends[c - 1], 0) + 1 .. b.line_ends[c] loop
             o := p_offers[b.offer_of[l]];
+            v_level := case when v_locations[l] is null then o.levels[1] else level_at(o, v_locations[l]) end;
             v_units := v_units + b.quantities[l];
             continue carts when (
-                (o.levels[1]).free >= b.demand[b.offer_of[l]] and only_stock_applies(o, b.quantities[l], p_now)
+                v_level.free >= b.demand[b.offer_of[l]] and only_stock_applies(o, b.quantities[l], p_now)
                 and (v_units > (o.terms).limit_per_buyer) is not true and (o.is_locked or not p_needs_lock)
-                and v_locations[l] is null
                 and (v_lines is null or (b.offer_of[l] <> b.offer_of[l - 1] and not b.waitlist[c]))) is not true;
-            v_lines := array_append(v_lines, new_line(o.sale, o.sku, (o.levels[1]).location, b.quantities[l]));
+            v_lines := array_append(v_lines, new_line(o.sale, o.sku, v_level.location, b.quantities[l]));
         end loop;
         v_holds[c] := row(p_now, deadline(p_now, b.hold_seconds[c], (o.terms).hold_seconds), 'held'::state, 1, o.sale,
                           null::text, v_lines)::reservation_snapshot;

@@ -6,12 +6,14 @@
 create or replace function insert_holds(p_shop text, b cart_batch, p_holds reservation_snapshot[], p_cart_of integer[])
 returns bigint language plpgsql as $$
 declare
+    v_located request[] := case when b.locations is not null then unpack_carts(b) end;
     v_count bigint;
 begin
     insert into reservations (created_at, expires_at, state, version, shop, id, buyer, sale, lines, metadata, is_first,
-                              identities, asked_seconds)
+                              identities, asked_seconds, asked_lines)
     select (k.h).created_at, (k.h).expires_at, 'held', 1, p_shop, k.id, k.buyer, (k.h).sale, (k.h).lines, k.metadata,
-           nullif((k.h).sale is not null, false), split_identities(k.identities), b.hold_seconds[k.cart]
+           nullif((k.h).sale is not null, false), split_identities(k.identities), b.hold_seconds[k.cart],
+           case when v_located is not null then if_located((v_located[k.cart]).cart) end
     from (select k.*, p_holds[k.cart] as h
           from (select unnest(b.ids) as id, unnest(b.buyers) as buyer, unnest(b.metadata) as metadata,
                        unnest(b.identities) as identities, unnest(p_cart_of) as cart order by 1) k offset 0) k
@@ -56,7 +58,7 @@ begin
            min(o.ends_at) filter (where o.ends_at > statement_timestamp())
     into v_has_changed, v_ends_at
     from (select o.sku, o.revision, (o.terms).ends_at from unnest(p_offers) o
-          where p_all or (o.levels[1]).free > 0 order by o.sku) o;
+          where p_all or (o.levels[1]).free > 0 or cardinality(o.levels) > 1 order by o.sku) o;
     if v_has_changed or v_ends_at <= clock_timestamp() or blocked_among(p_shop, p_buyers) <> '{}' then
         perform lose_race('the terms have changed since they were read');
     end if;
