@@ -90,7 +90,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
         ]);
     }
     Ok(Section {
-        title: "Three times the capacity".into(),
+        title: "Past the capacity".into(),
         method: format!(
             "{} connections that wait for their answers find the peak rate: of carts from a large catalogue, and \
              of holds of one hot item. Then requests are due at three times that rate, whatever the answers, and \

@@ -69,49 +69,46 @@ $$;
 create or replace function take_units(p_shop text, p_actor text, p_moves movement[]) returns void language plpgsql as $$
 declare
     v_highest_threshold bigint := highest_threshold(p_shop);
-    v_sold integer := 0;
-    v_taken integer := 0;
+    v_left integer := cardinality(p_moves);
     v_notable text[];
     v_row record;
 begin
     for v_row in
+        update sale_items i set available = i.available - m.quantity, held = i.held + m.quantity
+        from unnest(p_moves) m
+        where m.sale is not null and i.shop = p_shop collate "POSIX" and i.available >= m.quantity
+          and i.ctid = (select k.ctid from sale_items k
+                        where k.shop = p_shop and k.sale = m.sale and k.sku = m.sku and k.location = m.location)
+        returning i.sku, i.available
+    loop
+        v_left := v_left - 1;
+        if v_row.available = 0 then
+            v_notable := array_append(v_notable, v_row.sku);
+        end if;
+    end loop;
+    if v_left > (select count(*) from unnest(p_moves) m where m.sale is null) then
+        perform lose_race('the units have gone since they were read');
+    end if;
+
+    for v_row in
         update stock s set available = s.available - m.available, in_sales = s.in_sales - m.in_sales,
                            held = s.held + m.available + m.in_sales
         from (select m.sku, m.location, sum(flow('available', m.target, m.source, m.quantity)::integer) as available,
-                     sum(flow('in_sales', m.target, m.source, m.quantity)::integer) as in_sales, count(*) as moves,
-                     count(m.sale) as in_sale
+                     sum(flow('in_sales', m.target, m.source, m.quantity)::integer) as in_sales
               from unnest(p_moves) m group by m.sku, m.location) m
         where s.ctid = (select k.ctid from stock k where k.shop = p_shop and k.sku = m.sku and k.location = m.location)
-          and s.shop = p_shop collate "POSIX" and s.available >= m.available and s.in_sales >= m.in_sales
-        returning s.sku, m.moves, m.in_sale, s.available = 0 and m.available > 0 as ran_out,
-                  s.available + s.in_sales as level
+          and s.shop = p_shop collate "POSIX" and s.available >= m.available
+        returning s.sku, m.available > 0 as is_ordinary, s.available, s.available + s.in_sales as level
     loop
-        v_taken := v_taken + v_row.moves;
-        v_sold := v_sold + v_row.in_sale;
-        if v_row.ran_out then
+        v_left := v_left - v_row.is_ordinary::integer;
+        if v_row.is_ordinary and v_row.available = 0 then
             v_notable := array_append(v_notable, v_row.sku);
         elsif v_row.level <= v_highest_threshold then
-            v_notable := v_notable || (select array[i.sku] from items i
-                                       where i.shop = p_shop and i.sku = v_row.sku
-                                         and v_row.level <= i.low_stock_threshold + 0);
+            v_notable := v_notable || (select array[i.sku] from items i where i.shop = p_shop and i.sku = v_row.sku
+                                                                          and v_row.level <= i.low_stock_threshold + 0);
         end if;
     end loop;
-    if v_sold > 0 then
-        for v_row in
-            update sale_items i set available = i.available - m.quantity, held = i.held + m.quantity
-            from unnest(p_moves) m
-            where i.ctid = (select k.ctid from sale_items k
-                            where k.shop = p_shop and k.sale = m.sale and k.sku = m.sku and k.location = m.location)
-              and i.shop = p_shop collate "POSIX" and i.available >= m.quantity
-            returning i.sku, i.available
-        loop
-            v_sold := v_sold - 1;
-            if v_row.available = 0 then
-                v_notable := array_append(v_notable, v_row.sku);
-            end if;
-        end loop;
-    end if;
-    if v_taken < cardinality(p_moves) or v_sold > 0 then
+    if v_left > 0 then
         perform lose_race('the units have gone since they were read');
     end if;
     perform write_ledger(p_shop, 'hold', p_actor, p_moves, null, null);

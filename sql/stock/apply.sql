@@ -12,21 +12,30 @@ declare
     v_sellable bigint;
     v_unsold bigint;
     v_threshold bigint;
+    v_has_pool boolean;
 begin
-    update stock s set available = s.available + v_available, in_sales = s.in_sales + v_in_sales, held = s.held + v_held,
-                       committed = s.committed + v_committed
-    where s.shop = p_shop and s.sku = m.sku and s.location = m.location
-      and s.available >= -v_available and s.in_sales >= -v_in_sales
-    returning s.available, s.available + s.in_sales, s.available + s.in_sales + s.held
-    into v_level, v_sellable, v_unsold;
-    if found and m.sale is not null then
-        update sale_items s set available = s.available + v_in_sales, held = s.held + v_held, sold = s.sold + v_committed
+    -- Only the pool's own row can lose a race. Any other that lacks the units is damaged, and fails its CHECK.
+    if m.sale is not null then
+        update sale_items s
+        set available = s.available + v_in_sales, held = s.held + v_held, sold = s.sold + v_committed
         where s.shop = p_shop and s.sale = m.sale and s.sku = m.sku and s.location = m.location
           and s.available >= -v_in_sales
         returning s.available, s.available + s.held into v_level, v_unsold;
     end if;
-    if not found then
+    v_has_pool := m.sale is null or found;
+    if v_has_pool then
+        update stock s
+        set available = s.available + v_available, in_sales = s.in_sales + v_in_sales, held = s.held + v_held,
+            committed = s.committed + v_committed
+        where s.shop = p_shop and s.sku = m.sku and s.location = m.location and s.available >= -v_available
+        returning coalesce(v_level, s.available), s.available + s.in_sales,
+                  coalesce(v_unsold, s.available + s.in_sales + s.held)
+        into v_level, v_sellable, v_unsold;
+    end if;
+    if not found and m.target = 'held' and (m.sale is null or not v_has_pool) then
         perform lose_race('the units have gone since they were read');
+    elsif not found then
+        raise 'the figures of % are missing: run earmark.repair()', quoted(m.sku);
     end if;
 
     if m.source = 'held' then

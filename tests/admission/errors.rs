@@ -1,5 +1,8 @@
 //! A fault of ours is an internal error with its cause in the log, and never `busy`.
 
+use serde_json::json;
+
+use crate::flash_sale::steps::{RESERVE, cart, put_sale};
 use crate::support::{Reply, World, eventually};
 
 async fn assert_logged(world: &World, reply: Reply, cause: &str) {
@@ -27,6 +30,21 @@ async fn a_broken_constraint_is_no_lost_race() {
     world.sql.run("create unique index planted on earmark_core.reservations (shop, buyer)").await;
     assert_logged(&world, world.reserve("o", "held", None, "A", 1).await, "planted").await;
     assert_eq!(world.sql.error("select earmark.reserve('o', 'held', 'A')").await.0, "23505");
+}
+
+#[tokio::test]
+async fn figures_that_disagree_are_no_lost_race() {
+    let world = World::without_workers().await;
+    for sku in ["A", "B"] {
+        world.stock(sku, 5).await;
+    }
+    let items = json!([{"sku": "A", "quantity": 5}, {"sku": "B", "quantity": 5}]);
+    put_sale(&world, "drop", json!({"items": items, "limit_per_buyer": 2})).await.expect(201);
+    world.sql.run("update earmark_core.stock set available = in_sales, in_sales = 0").await;
+    for lines in [&[("A", 1)][..], &[("A", 1), ("B", 1)]] {
+        let reply = world.api.post(RESERVE, cart("o", "u", Some("drop"), lines)).await;
+        assert_logged(&world, reply, "never_negative").await;
+    }
 }
 
 #[tokio::test]

@@ -62,6 +62,34 @@ async fn whatever_changes_before_the_lock_undoes_the_holds() {
 }
 
 #[tokio::test]
+async fn a_cart_whose_units_go_before_the_lock_takes_none() {
+    let world = World::without_workers().await;
+    for sku in ["A", "B"] {
+        world.stock(sku, 2).await;
+    }
+    let items = json!([{"sku": "A", "quantity": 1}, {"sku": "B", "quantity": 1}]);
+    world.api.put("/v1/sales/drop", json!({"items": items, "limit_per_buyer": 2})).await.expect(201);
+    let batch = world.database.session().await;
+    batch.run("set default_transaction_isolation = 'read committed'").await;
+    for sale in ["drop", "null"] {
+        let call = format!(
+            "select earmark_core.reserve_batch('default', '', '{{{sale},{sale}}}', '{{A,B}}', '{{1,1}}', '{{2}}', null,
+                 '{{f}}', '{{1,2}}', null, '{{1,1}}', '{{o}}', '{{u}}', '{{1}}', null, null, null, false, null, null, '{{}}')"
+        );
+        let gate = Gate::on_items(&world).await;
+        let meanwhile = async {
+            until_one_waits(&world).await;
+            gate.0
+                .run(&format!("select earmark.reserve('{sale}', 'v', 'B', sale => nullif('{sale}', 'null')); commit"))
+                .await;
+        };
+        assert_eq!(tokio::join!(batch.error(&call), meanwhile).0.0, "EM002");
+    }
+    assert_eq!([world.figures("A").await, world.figures("B").await], [[2, 1, 1, 0, 0, 0], [2, 0, 0, 2, 0, 0]]);
+    world.assert_audit_clean().await;
+}
+
+#[tokio::test]
 async fn a_batch_that_has_the_id_gives_way_to_a_caller_who_has_the_item() {
     let world = World::without_workers().await;
     world.sale("drop", "A", 100).await;
