@@ -32,7 +32,7 @@ async fn together(world: &World, route: &str, calls: Vec<(usize, String, Value)>
 async fn each_refund_has_its_own_key_reason_and_outcome() {
     let world = with_paid_orders(30).await;
     let refund = |n: usize| {
-        let body = json!({"reason": format!("why-{n}"), "restock": n % 2 == 0, "restore_limit": n < 5});
+        let body = json!({"reason": format!("why-{n}"), "restock": n.is_multiple_of(2), "restore_limit": n < 5});
         (n, format!("key-{n}"), body)
     };
     let mut calls: Vec<_> = (0..20).chain([3, 3]).map(refund).collect();

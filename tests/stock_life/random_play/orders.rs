@@ -246,9 +246,8 @@ impl Model {
         }
 
         // The cart may keep its own units. Only those that it leaves come back.
-        let closed: Vec<Place> = (self.shelves.keys().cloned())
-            .filter(|place| is_blocked || open.is_err() || self.items.get(&place.0) == Some(&true))
-            .collect();
+        let is_closed = |place: &&Place| is_blocked || open.is_err() || self.items.get(&place.0) == Some(&true);
+        let closed: Vec<Place> = self.shelves.keys().filter(is_closed).cloned().collect();
         let withheld: Vec<i64> = (closed.iter())
             .map(|place| *self.free(pool.as_deref(), place) - *before.free(pool.as_deref(), place))
             .collect();
