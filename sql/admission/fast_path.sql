@@ -96,21 +96,16 @@ $$;
 create or replace function with_known_identities(p_shop text, b cart_batch) returns boolean[] language plpgsql as $$
 declare
     v_sales text[] := b.sales;
-    v_offer_of integer[] := b.offer_of;
-    v_line_ends integer[] := b.line_ends;
-    v_cart_of integer[] := b.cart_of;
-    v_identities text[] := b.identities;
-    v_is_repeat boolean[] := b.is_repeat;
 begin
     return array(
         select k.is_repeat or exists (
             select from unnest(split_identities(k.identities)) i (identity)
             where (select true from identity_uses u
-                   where u.shop = p_shop and u.sale = v_sales[v_offer_of[v_line_ends[k.cart]]]
+                   where u.shop = p_shop and u.sale = v_sales[b.offer_of[b.line_ends[k.cart]]]
                      and u.identity = i.identity
                    limit 1))
-        from (select unnest(v_cart_of) as cart, unnest(v_identities) as identities,
-                     unnest(v_is_repeat) as is_repeat) k);
+        from (select unnest(b.cart_of) as cart, unnest(b.identities) as identities,
+                     unnest(b.is_repeat) as is_repeat) k);
 end
 $$;
 
