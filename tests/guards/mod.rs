@@ -1,0 +1,1 @@
+//! Keys, secrets and budgets are safe by default.

@@ -1,0 +1,1 @@
+//! Stock files are never misread in silence.

@@ -1,0 +1,1 @@
+//! Payments, keys and retention: nothing that is owed or needed is lost.
