@@ -32,8 +32,9 @@ begin
 end
 $$;
 
-create or replace function units_used(r reservations) returns bigint language sql immutable
-return (plus(no_quota(null, null, null, null), r, 1)).units;
+create or replace function units_used(r reservations) returns bigint language sql immutable as $$
+    select (plus(no_quota(null, null, null, null), r, 1)).units
+$$;
 
 -- The holder's counter as these reservations alone would make it.
 create or replace function sum_of(u quotas, p_rows reservations[]) returns quotas language plpgsql immutable as $$

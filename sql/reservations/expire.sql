@@ -44,7 +44,7 @@ begin
     with expired as (
         update reservations r set state = 'expired', version = r.version + 1, changed_at = v_now
         where r.ctid = any (v_tids) and r.shop = p_shop collate "POSIX"
-        returning r.id, snapshot_of(r) as snapshot)
+        returning r.id, snapshot_of(row(r.*)::reservations) as snapshot)
     select array_agg(e.id), array_agg(e.snapshot) into v_set.ids, v_set.snapshots from expired e;
     if v_set.ids is not null then
         v_set := set_of(v_set.ids, v_set.snapshots);

@@ -35,15 +35,18 @@ begin
 end
 $$;
 
-create or replace function wrong_state(r reservations, p_verb text) returns outcome language sql stable
-return refusal('wrong_state', format('the reservation %s is %s, so it cannot be %s', quoted(r.id), r.state, p_verb),
-               jsonb_build_object('state', r.state));
+create or replace function wrong_state(r reservations, p_verb text) returns outcome language sql stable as $$
+    select refusal('wrong_state', format('the reservation %s is %s, so it cannot be %s', quoted(r.id), r.state, p_verb),
+                   jsonb_build_object('state', r.state))
+$$;
 
-create or replace function lapsed(r reservations) returns outcome language sql stable
-return refusal('expired', format('the hold %s lapsed at %s', quoted(r.id), rfc3339(r.expires_at)));
+create or replace function lapsed(r reservations) returns outcome language sql stable as $$
+    select refusal('expired', format('the hold %s lapsed at %s', quoted(r.id), rfc3339(r.expires_at)))
+$$;
 
-create or replace function stale_version(r reservations, p_expected bigint) returns outcome language sql stable
-return case when p_expected not between coalesce(r.lines_version, 1) and r.version then refusal(
-    'stale_version',
-    format('the lines of %s are not those of version %s; it is now at version %s', quoted(r.id), p_expected, r.version),
-    jsonb_build_object('version', r.version)) end;
+create or replace function stale_version(r reservations, p_expected bigint) returns outcome language sql stable as $$
+    select case when p_expected not between coalesce(r.lines_version, 1) and r.version then refusal(
+        'stale_version',
+        format('the lines of %s are not those of version %s; it is now at version %s', quoted(r.id), p_expected, r.version),
+        jsonb_build_object('version', r.version)) end
+$$;

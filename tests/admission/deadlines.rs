@@ -13,15 +13,15 @@ async fn a_late_confirm_expires_no_hold_that_its_batch_has_confirmed_in_time() {
     world.age_holds(1000).await;
     world.reserve("long", "u", None, "A", 1).await.expect(201);
     // The first write of the batch lasts until the deadline of `edge`.
-    world
-        .sql
-        .run(
-            "create function public.dawdle() returns trigger language plpgsql as $$ begin
-                 perform pg_sleep_until(expires_at) from earmark.reservations where id = 'edge'; return null; end $$;
-             create trigger dawdle before update on earmark_core.reservations execute function public.dawdle();
-             select earmark.reserve('edge', 'u', 'A', hold_seconds => 2)",
-        )
-        .await;
+    let deadline = world.sql.call("reserve('edge', 'u', 'A', hold_seconds => 2)").await["expires_at"].take();
+    let dawdle = format!(
+        "set citus.enable_unsafe_triggers = on;
+         create function public.dawdle() returns trigger language plpgsql as $$ begin
+             perform pg_sleep_until('{}'); return null; end $$;
+         create trigger dawdle before update on earmark_core.reservations execute function public.dawdle()",
+        deadline.as_str().unwrap()
+    );
+    world.sql.run(&dawdle).await;
     let batch = "select array(select code from unnest((earmark_core.confirm_batch(
                      'default', '', '{edge,late}', '{p,q}', null, null, null, null, '{}')).outcomes))";
     assert_eq!(world.sql.value(batch).await, json!(["ok", "ok"]));

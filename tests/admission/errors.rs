@@ -29,7 +29,7 @@ async fn a_broken_constraint_is_no_lost_race() {
     world.sql.run("alter table earmark_core.stock drop constraint planted").await;
     world.sql.run("create unique index planted on earmark_core.reservations (shop, buyer)").await;
     assert_logged(&world, world.reserve("o", "held", None, "A", 1).await, "planted").await;
-    assert_eq!(world.sql.error("select earmark.reserve('o', 'held', 'A')").await.0, "23505");
+    assert!(world.sql.error("select earmark.reserve('o', 'held', 'A')").await.1.contains("planted"));
 }
 
 #[tokio::test]
