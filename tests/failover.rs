@@ -37,8 +37,13 @@ async fn send(api: &Api, (method, path, body): (&str, &str, &'static str)) -> Re
 #[tokio::test]
 async fn a_silent_first_host_is_passed_and_no_answer_rests_on_what_the_standby_lacks() {
     let folder = tempfile::tempdir().unwrap();
-    // The last hides the one sign of a cancelled wait.
-    let settings = [("wal_level", "replica"), ("max_wal_senders", "1"), ("client_min_messages", "error")];
+    let settings = [
+        ("wal_level", "replica"),
+        ("max_wal_senders", "1"),
+        // The one would skip the standby, and the other hide the only sign of a cancelled wait.
+        ("synchronous_commit", "local"),
+        ("client_min_messages", "error"),
+    ];
     let postgres = Embedded::start_with(folder.path(), &settings).await.unwrap();
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = postgres.target().url().replacen('@', &format!("@{},", silent.local_addr().unwrap()), 1);

@@ -22,6 +22,7 @@ mod money;
 mod observing;
 mod overload;
 mod release;
+mod restores;
 mod sql_lint;
 mod stock_life;
 mod support;

@@ -52,12 +52,12 @@ begin
 end
 $$;
 
--- On Citus the waiting happens on the shop's node. It passes on only a SET statement, and only one
+-- On Citus the setting must reach the shop's node. It passes on only a SET statement, and only one
 -- that runs two queries deep, which is why this is a function of its own.
-create or replace function bound_waits_on_nodes(p_wait_ms integer) returns void language plpgsql as $$
+create or replace function set_for_transaction(p_name text, p_value text) returns void language plpgsql as $$
 begin
     perform set_config('citus.propagate_set_commands', 'local', true);
-    execute format('set local lock_timeout = %s', p_wait_ms);
+    execute format('set local %I = %L', p_name, p_value);
 end
 $$;
 
@@ -68,7 +68,7 @@ begin
     perform set_config('earmark.actor', p_actor, true), set_config('lock_timeout', p_wait_ms::text, true),
             set_config('earmark.traceparent', coalesce(p_traceparent, ''), true);
     if current_setting('citus.version', true) is not null then
-        perform earmark_core.bound_waits_on_nodes(p_wait_ms);
+        perform earmark_core.set_for_transaction('lock_timeout', p_wait_ms::text);
     end if;
     return p_shop;
 end

@@ -10,7 +10,8 @@ begin
     end if;
     foreach v_privilege in array array[
         'usage on schema earmark, earmark_core', 'select on all tables in schema earmark', 'execute on all routines in schema earmark',
-        'execute on function earmark_core.due_shops, earmark_core.work, earmark_core.health_rows, earmark_core.item_locks'
+        'execute on function earmark_core.due_shops, earmark_core.work, earmark_core.health_rows, earmark_core.item_locks',
+        'execute on function earmark_core.notice_copy'
     ] loop
         execute format(case when v_granted then 'grant %s to %I' else 'revoke %s from %I' end, v_privilege, p_grantee);
     end loop;

@@ -131,6 +131,9 @@ begin
           from (select e.last_position, e.last_position - e.size as before, false as is_end from events e where e.shop = p_shop
                 union all
                 select f.last_position, f.last_position, true from feeds f where f.shop = p_shop) p) g
-    where g.position <> g.next limit 10000;
+    where g.position <> g.next
+      and not exists (select from restores r
+                      where r.shop = p_shop and r.skipped_through = g.next and r.kept_through = g.position)
+    limit 10000;
 end
 $$;

@@ -1,7 +1,8 @@
 -- Of one shop, or with null of all.
 create or replace function health_rows(p_shop text) returns table (
     shop text, overdue_holds bigint, expiry_lag interval, unsequenced_events bigint, event_lag interval, locked_items text,
-    short_items bigint, unmatched_payments bigint, audited_at timestamptz, audit_findings integer, waiting bigint, line_lag interval
+    short_items bigint, unmatched_payments bigint, audited_at timestamptz, audit_findings integer, waiting bigint, line_lag interval,
+    restored_at timestamptz, restore_cause text
 ) language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 declare
@@ -19,6 +20,7 @@ begin
         select count(*) into unmatched_payments from payments u
         where u.shop = shop and u.refusal is not null and u.settled_at is null;
         select coalesce(sum(q.waiting), 0), v_now - least(min(q.due_at), v_now) into waiting, line_lag from queues q where q.shop = shop and q.due_at is not null;
+        select r.at, r.cause into restored_at, restore_cause from open_restores r where r.shop = shop;
         return next;
     end loop;
 end

@@ -8,6 +8,7 @@ declare
     v_types text[] := endpoint_types(p_types);
     v_shop text;
     v_position bigint;
+    v_reason text;
 begin
     for v_shop in
         select s.shop from shops s
@@ -17,7 +18,9 @@ begin
         order by s.shop
     loop
         v_position := pruned_through(v_shop);
-        insert into endpoints (shop, id, kind, types, concurrency, created_at, leased_until) values (v_shop, p_name, 'broker', v_types, 64, v_now, v_now)
+        v_reason := (select 'restored' from open_restores r where r.shop = v_shop);
+        insert into endpoints (shop, id, kind, types, concurrency, created_at, leased_until, disabled_reason)
+        values (v_shop, p_name, 'broker', v_types, 64, v_now, v_now, v_reason)
         on conflict (shop, id) do update
         set types = excluded.types, lease_token = endpoints.lease_token + (endpoints.types is distinct from excluded.types)::integer;
         perform drop_unwanted_retries(v_shop, p_name, v_types);

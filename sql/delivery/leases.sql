@@ -20,7 +20,10 @@ declare
     v_now timestamptz := clock_timestamp();
     v_until timestamptz := v_now + p_lease_ms * interval '1 millisecond';
 begin
-    perform setval('delivery_heartbeat', extract(epoch from v_now)::bigint);
+    perform setval('delivery_heartbeat', extract(epoch from v_now)::bigint), commit_durably();
+    if is_copy() then
+        return;
+    end if;
     for shop, id in
         select d.shop, d.id from due_endpoints d
         where d.leased_until <= v_now and d.due_at <= v_now and (d.kind = 'webhook' or d.id = any (p_brokers))

@@ -9,12 +9,11 @@ select e.shop, e.id, e.kind, shown_url(e.url) as url, e.description, e.types, e.
        e.disabled_reason is null as enabled,
        case when e.disabled_reason is not null then 'disabled'
             when breaker_is_open(e.failures) or now() - e.first_failed_at > interval '1 minute' then 'failing' else 'active' end as state,
-       e.disabled_reason, c.position, f.last_position - c.position as lag, e.retrying,
+       e.disabled_reason, c.position, c.lag, e.retrying,
        (select count(*) from dead_letters d where d.shop = e.shop and d.endpoint = e.id) as dead, e.skipped,
        e.last_error, e.first_failed_at, e.paused_until as resumes_at, e.last_delivered_at, e.created_at
 from endpoints e
-join cursors c on c.shop = e.shop and c.kind = e.kind and c.name = e.id
-join feeds f on f.shop = e.shop;
+join cursor_rows c on c.shop = e.shop and c.kind = e.kind and c.name = e.id;
 
 create or replace view attempt_rows as
 select a.shop, a.endpoint, a.last_attempt - a.size + x.n as attempt, (x.entry ->> 'at')::timestamptz as at,
@@ -91,6 +90,9 @@ $$;
 
 create or replace function drop_endpoint(p_endpoint endpoints) returns void language plpgsql as $$
 begin
+    if p_endpoint.kind = 'webhook' then
+        insert into deleted_webhooks (shop, id) values (p_endpoint.shop, p_endpoint.id) on conflict do nothing;
+    end if;
     delete from endpoints e where e.shop = p_endpoint.shop and e.id = p_endpoint.id;
     delete from cursors c where c.shop = p_endpoint.shop and c.kind = p_endpoint.kind and c.name = p_endpoint.id;
     delete from retries r where r.shop = p_endpoint.shop and r.endpoint = p_endpoint.id;

@@ -33,7 +33,8 @@ begin
     perform from shops s where s.shop = shop for no key update;
     select min(e.id) into v_twin from endpoints e
     where e.shop = shop and e.url = url and e.types is not distinct from types and e.description is not distinct from description
-      and e.batch_size is not distinct from batch_size and e.concurrency = concurrency and e.disabled_reason is null;
+      and e.batch_size is not distinct from batch_size and e.concurrency = concurrency
+      and coalesce(e.disabled_reason, 'restored') = 'restored';
     if key is null and v_twin is not null then
         if after <> (select c.position from cursors c where c.shop = shop and c.kind = 'webhook' and c.name = v_twin) then
             perform refuse('invalid_request', format(
@@ -79,7 +80,8 @@ begin
     concurrency := coalesce(concurrency, v_old.concurrency);
     perform check_webhook_url(url), check_note('description', description),
             check_number('batch_size', batch_size, 1, 1000, false), check_number('concurrency', concurrency, 1, 64);
-    v_reason := case when enabled then null when not enabled then coalesce(v_old.disabled_reason, 'by_request') else v_old.disabled_reason end;
+    v_reason := case when enabled then null when not enabled then coalesce(nullif(v_old.disabled_reason, 'restored'), 'by_request')
+                     else v_old.disabled_reason end;
     -- A round under way must not write its position, the old URL's failures or the old types' retries over this change.
     v_token := v_old.lease_token + (after is not null or url <> v_old.url or types is distinct from v_old.types)::integer;
 

@@ -2,7 +2,8 @@
 -- else's reads as missing. A reservation's buyer and sale never change, so the check needs no lock.
 create or replace function release_own_batch(
     p_shop text, p_actor text, p_ids text[], p_buyers text[], p_sales text[], p_wait_ms integer, p_traces jsonb,
-    inout stuck text[], out outcomes outcome[]
+    inout stuck text[], out outcomes outcome[],
+    p_connection bigint default null, inout receipt bigint default null
 ) language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
     v_is_own boolean[] := array(
@@ -26,5 +27,6 @@ begin
             outcomes[i] := no_reservation(p_ids[i]);
         end if;
     end loop;
+    receipt := next_receipt(p_shop, p_connection, receipt);
 end
 $$;

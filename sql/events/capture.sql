@@ -3,11 +3,11 @@
 -- Part of the sequencer's step, so the rows commit with their positions and in their order.
 create or replace function capture_events(p_shop text, p_after bigint, p_through bigint) returns void language plpgsql as $$
 declare
-    v_uid text := (select f.uid from feeds f where f.shop = p_shop);
     v_rows captured_events[];
 begin
     while p_after < p_through loop
-        v_rows := array(select row(p_shop, e.position, v_uid || '-' || e.position, split_part(e.type, '.', 2), e.subject, e.type, e.event::json)::captured_events
+        v_rows := array(select row(p_shop, e.position, e.event::json ->> 'id', split_part(e.type, '.', 2), e.subject,
+                                   e.type, e.event::json)::captured_events
                         from scan_events(p_shop, p_after, 5000, 8 * 1024 * 1024) e where e.event is not null);
         insert into captured_events select * from unnest(v_rows);
         p_after := (v_rows[cardinality(v_rows)]).position;

@@ -2,13 +2,19 @@
 
 create or replace function max_consumers() returns integer language sql immutable return 1000;
 
+-- The lag is in events, so it leaves out the positions that restores have skipped.
+create or replace view cursor_rows as
+select c.shop, c.kind, c.name, c.position, c.moved_at,
+       (select f.last_position from feeds f where f.shop = c.shop) - c.position
+       - (select coalesce(sum(r.skipped_through - r.kept_through), 0)::bigint from restores r
+          where r.shop = c.shop and r.kept_through >= c.position) as lag
+from cursors c;
+
 create or replace view consumer_states as
-select c.shop, c.name, c.position, (select f.last_position from feeds f where f.shop = c.shop) - c.position as lag,
+select c.shop, c.name, c.position, c.lag,
        (select e.at from events e where e.shop = c.shop and e.last_position > c.position order by e.last_position limit 1) as oldest_unread_at,
-       c.position < coalesce((select e.last_position - e.size from events e where e.shop = c.shop order by e.last_position limit 1),
-                             (select f.last_position from feeds f where f.shop = c.shop)) as pruned,
-       c.moved_at
-from cursors c where c.kind = 'consumer';
+       c.position < (select s.position from feed_starts s where s.shop = c.shop) as pruned, c.moved_at
+from cursor_rows c where c.kind = 'consumer';
 
 create or replace function refuse_no_consumer(p_name text) returns void language plpgsql as $$
 begin

@@ -46,6 +46,14 @@ begin
 end
 $$;
 
+-- An id ends in the event's position. Its start follows from the event's time, so that even a database which goes back
+-- unnoticed, and gives a position out again, gives it another id.
+create or replace function event_id_start(p_feed feeds, p_position bigint, p_at timestamptz) returns text
+language sql stable as $$
+    select case when p_position <= p_feed.plain_ids_through then p_feed.uid else
+        left(encode(sha256(convert_to(p_feed.uid, 'UTF8') || timestamptz_send(p_at)), 'hex'), 16) end || '-'
+$$;
+
 -- The CloudEvents after a position (null: the oldest kept), perhaps only of some types or of one
 -- subject. It stops at p_max_rows, once past p_max_bytes, or when it has searched its share of the
 -- feed. A last row without an event has the position up to which it has looked.
@@ -65,6 +73,7 @@ declare
     v_rows_left bigint := p_max_rows;
     v_bytes bigint := 0;
     v_searched bigint := 0;
+    v_id_start text;
     v_envelope text;
 begin
     select * into v_feed from feeds f where f.shop = p_shop;
@@ -74,10 +83,11 @@ begin
              order by s.last_position limit 10000
     loop
         "position" := coalesce("position", e.last_position - e.size);
-        v_from := greatest("position" - (e.last_position - e.size) + 1, 0);
-        if v_from = 0 then
-            perform refuse_pruned("position", e.last_position - e.size);
+        if "position" < e.last_position - e.size then
+            perform check_skipped(p_shop, "position", e.last_position - e.size);
+            "position" := e.last_position - e.size;
         end if;
+        v_from := "position" - (e.last_position - e.size) + 1;
         type := 'earmark.' || e.type;
         if type <> all (p_types) then
             "position" := e.last_position;
@@ -92,13 +102,14 @@ begin
             v_texts := data_texts(e, v_from, v_to, p_subject);
             v_traces := e.traces #> '{}';
             -- The events of one row differ in little but their names, so the rest is written once.
+            v_id_start := event_id_start(v_feed, e.last_position, e.at);
             v_envelope := concat('","source":"', v_feed.source, '","type":"', type, '","time":"', rfc3339(e.at),
                                  '","datacontenttype":"application/json","sequence":"');
             for i in 1 .. cardinality(v_subjects) loop
                 "position" := "position" + 1;
                 subject := v_subjects[i];
                 continue when subject <> p_subject;
-                event := concat('{"specversion":"1.0","id":"', v_feed.uid, '-', "position", v_envelope,
+                event := concat('{"specversion":"1.0","id":"', v_id_start, "position", v_envelope,
                                 lpad("position"::text, 20, '0'), '","subject":', to_json(subject),
                                 ',"traceparent":' || to_json(coalesce(v_traces ->> subject, v_traces ->> 0))::text,
                                 ',"data":', v_texts[i], '}');
@@ -115,7 +126,7 @@ begin
     if not found and p_after < v_feed.last_position then
         perform refuse_pruned(p_after, v_feed.last_position);
     elsif not found and p_after > v_feed.last_position then
-        -- As after a restore from an older backup. Empty pages would hide the events up to that position.
+        -- Empty pages would hide the events up to that position.
         perform check_reached(p_shop, 'after', p_after);
     end if;
     if "position" is distinct from p_after then

@@ -20,6 +20,7 @@ begin
         return null;
     end if;
 
+    perform commit_durably();
     insert into events (shop, last_position, at, size, type, subjects, snapshots, snapshot_of, data, traces)
     select o.shop, v_last + sum(o.size) over (partition by o.shop order by o.id), o.at, o.size, o.type, o.subjects,
            o.snapshots, o.snapshot_of, o.data, o.traces

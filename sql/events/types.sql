@@ -4,4 +4,5 @@ return array[
     'reservation.queued', 'reservation.held', 'reservation.confirmed', 'reservation.released', 'reservation.expired', 'reservation.rejected',
     'reservation.extended', 'reservation.amended', 'reservation.fulfilled', 'reservation.refunded', 'reservation.returned',
     'stock.adjusted', 'stock.low', 'stock.sold_out', 'stock.replenished', 'stock.shortfall',
-    'sale.opened', 'sale.paused', 'sale.resumed', 'sale.drawn', 'sale.ended', 'payment.unmatched', 'audit.failed', 'retention.overtook'];
+    'sale.opened', 'sale.paused', 'sale.resumed', 'sale.drawn', 'sale.ended', 'sale.reseeded', 'shop.restored',
+    'payment.unmatched', 'audit.failed', 'retention.overtook'];

@@ -48,5 +48,7 @@ end
 $$;
 
 -- Every install ends here.
+select commit_durably();
 select seal();
 select add_shop('default');
+select notice_restore();

@@ -19,6 +19,7 @@ begin
         set transaction isolation level read committed;
     end if;
 
+    perform earmark_core.notice_copy();
     foreach v_job in array array['sales', 'expiry', 'queues', 'rejections', 'audit', 'retention', 'events'] loop
         foreach v_shop in array earmark_core.due_shops(v_job) loop
             v_progress := '{}';

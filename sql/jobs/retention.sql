@@ -31,6 +31,7 @@ begin
             v_swept_to := prune_reservations(p_shop, v.swept_to, days_before(v_now, v.reservation_days));
         end if;
         if v_swept_to is null then
+            perform prune_receipts(p_shop, v_now);
             update retention k set swept_to = '', due_at = v_next, ran_at = v_now where k.shop = p_shop;
             return null;
         end if;

@@ -41,6 +41,7 @@ begin
     if not may(p_shop, 'admin') then
         perform check_access(p_shop, 'admin');
     end if;
+    perform commit_durably();
     return case p_job
         when 'events' then sequence_events(p_shop)
         when 'expiry' then expire_due(p_shop, p_progress)

@@ -49,10 +49,11 @@ end
 $$;
 
 -- Confirms many reservations in one transaction. No id comes twice, and the outcomes lie side by side with them.
--- See begin_batch() for p_wait_ms and p_traces, and lock_items() for `stuck`.
+-- See begin_batch() for p_wait_ms and p_traces, lock_items() for `stuck`, and next_receipt() for the last two.
 create or replace function confirm_batch(
     p_shop text, p_actor text, p_ids text[], p_payments text[], p_allow_late boolean[], p_versions bigint[],
-    p_wait_ms integer, p_traces jsonb, inout stuck text[], out outcomes outcome[]
+    p_wait_ms integer, p_traces jsonb, inout stuck text[], out outcomes outcome[],
+    p_connection bigint default null, inout receipt bigint default null
 ) language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
     v_rows reservations[] := try_lock_reservations(p_shop, p_ids);
@@ -108,6 +109,7 @@ begin
     if stuck <> '{}' then
         stuck := still_stuck(p_shop, stuck);
     end if;
+    receipt := next_receipt(p_shop, p_connection, receipt);
 end
 $$;
 

@@ -1,7 +1,8 @@
 -- Releases many reservations for one reason. Its other arguments and its answer are as for confirm_batch().
 create or replace function release_batch(
     p_shop text, p_actor text, p_reason text, p_ids text[], p_wait_ms integer, p_traces jsonb,
-    inout stuck text[], out outcomes outcome[]
+    inout stuck text[], out outcomes outcome[],
+    p_connection bigint default null, inout receipt bigint default null
 ) language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
     v_rows reservations[] := try_lock_reservations(p_shop, p_ids);
@@ -32,6 +33,7 @@ begin
     if stuck <> '{}' then
         stuck := still_stuck(p_shop, stuck);
     end if;
+    receipt := next_receipt(p_shop, p_connection, receipt);
 end
 $$;
 

@@ -50,7 +50,7 @@ $$;
 
 -- Decides many requests to reserve in one transaction. No id comes twice. Request n gets outcomes[n] where there is
 -- one. Otherwise it gets holds[cart_of[n]], with its own id and buyer and with metadata[n], or else shared[cart_of[n]].
--- See begin_batch() for p_wait_ms and p_traces, and lock_items() for `stuck`.
+-- See begin_batch() for p_wait_ms and p_traces, lock_items() for `stuck`, and next_receipt() for the last two.
 create or replace function reserve_batch(
     p_shop text, p_actor text,
     p_sales text[], p_skus text[], p_demand bigint[],
@@ -59,7 +59,8 @@ create or replace function reserve_batch(
     p_ids text[], p_buyers text[], p_cart_of integer[], p_metadata jsonb[], p_identities text[], p_is_repeat boolean[],
     p_lock_first boolean, p_wait_ms integer, p_traces jsonb,
     inout stuck text[], out outcomes outcome[],
-    out cart_of integer[], out holds reservation_snapshot[], out shared outcome[], out metadata jsonb[]
+    out cart_of integer[], out holds reservation_snapshot[], out shared outcome[], out metadata jsonb[],
+    p_connection bigint default null, inout receipt bigint default null
 ) language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
     b cart_batch := row(p_sales, p_skus, p_demand, p_line_ends, p_hold_seconds, p_waitlist, p_offer_of, p_locations,
@@ -87,5 +88,6 @@ begin
         end loop;
     end if;
     stuck := case when v_done.stuck = '{}' then '{}' else still_stuck(p_shop, v_done.stuck) end;
+    receipt := next_receipt(p_shop, p_connection, receipt);
 end
 $$;

@@ -113,7 +113,8 @@ $$;
 create or replace function settle_batch(
     p_shop text, p_actor text, p_kind text, p_keys text[], p_ids text[], p_lines jsonb[], p_locations text[],
     p_restock boolean[], p_restore_limit boolean[], p_reasons text[], p_wait_ms integer, p_traces jsonb,
-    inout stuck text[], out outcomes outcome[]
+    inout stuck text[], out outcomes outcome[],
+    p_connection bigint default null, inout receipt bigint default null
 ) language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
     v_rows reservations[] := try_lock_reservations(p_shop, p_ids);
@@ -165,5 +166,6 @@ begin
     if stuck <> '{}' then
         stuck := still_stuck(p_shop, stuck);
     end if;
+    receipt := next_receipt(p_shop, p_connection, receipt);
 end
 $$;

@@ -127,7 +127,10 @@ begin
     v := lock_sale(p_shop, check_name('sale', p_sale));
     if sale_state(v, clock_timestamp()) = 'ended' then
         perform raise_refusal(sale_refusal(v, clock_timestamp()));
-    elsif v.paused = p_paused then
+    end if;
+    -- From here on the choice is a person's, which resume_after_restore() leaves alone.
+    update sales s set paused_by_restore = null where s.shop = p_shop and s.sale = p_sale and s.paused_by_restore;
+    if v.paused = p_paused then
         return sale_result(p_shop, p_sale, 'replayed');
     end if;
     perform announce_opening(p_shop, p_sale);

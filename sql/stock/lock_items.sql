@@ -4,7 +4,7 @@ return case when p_wait_ms is not null then set_config('lock_timeout', p_wait_ms
 
 -- The same, and has the events of the batch's requests carry their traceparents: see emit().
 create or replace function begin_batch(p_wait_ms integer, p_traces jsonb) returns text language sql
-return concat(bound_waits(p_wait_ms), show_warnings(),
+return concat(bound_waits(p_wait_ms), commit_durably(),
               case when p_traces is not null then set_config('earmark.traces', p_traces::text, true) end);
 
 -- Locks items in bytewise order. Those in p_stuck were found locked for long, and are only tried;
@@ -62,9 +62,9 @@ begin
     if current_setting('citus.version', true) is null then
         return lock_items(p_shop, p_skus, p_stuck);
     end if;
-    perform bound_waits_on_nodes(50);
+    perform set_for_transaction('lock_timeout', '50');
     p_stuck := lock_items(p_shop, p_skus, p_stuck);
-    perform bound_waits_on_nodes(0);
+    perform set_for_transaction('lock_timeout', '0');
     return p_stuck;
 exception when lock_not_available then
     return array(select unnest(p_stuck) except select unnest(p_skus)) || lock_items(p_shop, p_skus, null);

@@ -12,7 +12,7 @@ comment on column earmark.endpoints.batch_size is 'The most events in one reques
 comment on column earmark.endpoints.concurrency is 'The most requests under way at once.';
 comment on column earmark.endpoints.enabled is 'Whether it is sent to.';
 comment on column earmark.endpoints.state is 'active, failing (its breaker is open, or it has only failed for over a minute) or disabled.';
-comment on column earmark.endpoints.disabled_reason is 'by_request, gone (it answered 410) or kept_failing.';
+comment on column earmark.endpoints.disabled_reason is 'by_request, gone (it answered 410), kept_failing or restored.';
 comment on column earmark.endpoints.position is 'How far it has followed the feed.';
 comment on column earmark.endpoints.lag is 'Events beyond that position, of any type.';
 comment on column earmark.endpoints.retrying is 'Events up to that position that still wait to be sent.';

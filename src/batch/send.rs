@@ -36,7 +36,7 @@ impl<B: Batch> Batcher<B> {
             let locking = self.contention.locking(shop, tries.has_failed);
             let traces =
                 jobs.iter().filter_map(|job| Some((B::id(&job.request), job.trace.as_ref()?.as_str()))).collect();
-            let error = match batch.send(Trip { connection, locking, traces }, &requests).await {
+            let error = match batch.send(Trip { connection, shop, locking, traces }, &requests).await {
                 Ok(decided) => {
                     self.hand_out(shop, jobs, decided, &mut held_up);
                     continue;

@@ -19,7 +19,7 @@ pub struct AuditArgs {
 }
 
 pub async fn run(database: &DatabaseArgs, args: AuditArgs) -> Result<ExitCode> {
-    let database = database.open().await?;
+    let database = database.open_existing().await?;
     let sql = "select to_json(a) from earmark.audit($1) a (shop)";
     let rows = database.store.query(Share::Reports, sql, &[(&args.shop, Type::TEXT)]).await?;
     let findings: Vec<Value> = rows.iter().map(|row| row.get(0)).collect();

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use chrono::Utc;
 use clap::Args;
+use serde_json::json;
 
 use super::database::DatabaseArgs;
 use super::exit::Fault;
@@ -13,7 +15,7 @@ use crate::db::backup::{self, Extent};
 
 #[derive(Args)]
 pub struct BackupArgs {
-    /// Where to write. A file that is there is replaced once the new one is whole
+    /// Where to write. An earlier backup of the same installation is replaced once the new one is whole
     file: PathBuf,
     #[command(flatten)]
     output: JsonArg,
@@ -23,9 +25,12 @@ pub struct BackupArgs {
 pub struct RestoreArgs {
     /// A file from `earmark backup`
     file: PathBuf,
-    /// Discard what the embedded database holds
+    /// Replace what the embedded database holds. That is first saved in the data folder
     #[arg(long)]
     replace: bool,
+    /// Replace it without saving it
+    #[arg(long, requires = "replace")]
+    without_saving: bool,
     #[command(flatten)]
     output: JsonArg,
 }
@@ -61,10 +66,12 @@ pub async fn restore(settings: &DatabaseArgs, args: RestoreArgs) -> Result<()> {
     let row = database.target.connect().await?.query_typed_one(occupied, &[]).await?;
     let (has_tables, has_earmark): (bool, bool) = (row.get(0), row.get(1));
     let place = &database.place;
+    let saved = (has_tables && database.is_embedded() && !args.without_saving)
+        .then(|| settings.data_dir().join(Utc::now().format("replaced-%Y%m%dT%H%M%S%.3fZ.backup").to_string()));
     let restoring = async {
         if database.is_embedded() {
             ensure!(args.replace || !has_tables, "the database ({place}) has data: --replace discards it");
-            return backup::replace(&database.target, &args.file).await;
+            return backup::replace(&database.target, &args.file, saved.as_deref()).await;
         }
         ensure!(
             !has_earmark,
@@ -76,5 +83,9 @@ pub async fn restore(settings: &DatabaseArgs, args: RestoreArgs) -> Result<()> {
     let (interrupted, progress) = (on_signal()?, output::progress("Restoring"));
     interrupted.run_until_cancelled(restoring).await.context("interrupted: run the restore again")??;
     drop(progress);
-    database.report(&args.output, "is restored")
+    let text = format!(
+        "The database ({place}) is restored.{}\nIts sales are paused and its deliveries are off, until `earmark resume`.",
+        saved.as_ref().map(|saved| format!(" What it held is saved in {}.", saved.display())).unwrap_or_default()
+    );
+    Ok(args.output.say(&json!({"ok": true, "database": place, "saved": saved}), &text)?)
 }

@@ -48,6 +48,10 @@ impl Database {
         Ok(output.say(&json!({"ok": true, "database": place}), &format!("The database ({place}) {outcome}."))?)
     }
 
+    async fn has_earmark(&self) -> Result<bool> {
+        is_installed(&self.target.connect().await?).await
+    }
+
     /// Whatever build opens an embedded database is the one that its user wants.
     async fn migrate(&self) -> Result<()> {
         if self.is_embedded() { migrate(&self.target).await } else { migrate_if_older(&self.target).await }
@@ -55,21 +59,26 @@ impl Database {
 }
 
 impl DatabaseArgs {
-    fn url(&self) -> Option<&str> {
-        self.database_url.as_deref().filter(|url| !url.trim().is_empty())
+    fn url(&self) -> Result<Option<&str>, Fault> {
+        match self.database_url.as_deref() {
+            Some(url) if url.trim().is_empty() => {
+                Err(Fault::Usage(anyhow!("DATABASE_URL is empty: name a database, or unset it for the embedded one")))
+            }
+            url => Ok(url),
+        }
     }
 
-    fn data_dir(&self) -> PathBuf {
+    pub fn data_dir(&self) -> PathBuf {
         self.data_dir.clone().unwrap_or_else(Embedded::default_data_dir)
     }
 
     pub fn is_embedded_in_use(&self) -> Result<bool> {
-        Ok(self.url().is_none() && Embedded::is_in_use(&self.data_dir())?)
+        Ok(self.url()?.is_none() && Embedded::is_in_use(&self.data_dir())?)
     }
 
     /// Starts or creates an embedded server, and installs nothing.
     pub async fn reach(&self) -> Result<Database> {
-        let (target, place, embedded) = match self.url() {
+        let (target, place, embedded) = match self.url()? {
             Some(url) => {
                 let target = Target::parse(url).map_err(Fault::Usage)?;
                 target.connect().await.map_err(Fault::Unreachable)?;
@@ -87,7 +96,7 @@ impl DatabaseArgs {
     /// Neither creates nor migrates it, and takes it in any version.
     pub async fn open_as_it_is(&self) -> Result<Database> {
         let data_dir = self.data_dir();
-        if self.url().is_none() && matches!(data_dir.join("postgres/data").try_exists(), Ok(false)) {
+        if self.url()?.is_none() && matches!(data_dir.join("postgres/data").try_exists(), Ok(false)) {
             let cause = anyhow!("DATABASE_URL is not set, and {} holds no database", data_dir.display());
             return Err(Fault::Unreachable(cause).into());
         }
@@ -106,10 +115,24 @@ impl DatabaseArgs {
         Ok(database)
     }
 
-    /// For tools. They set up a new database, but upgrading a shared one is a deployment's decision.
+    /// For tools that write. They set up a new database, but upgrading a shared one is a deployment's decision.
     pub async fn open(&self) -> Result<Database> {
         let database = self.reach().await?;
-        if database.is_embedded() || !is_installed(&database.target.connect().await?).await? {
+        if database.is_embedded() || !database.has_earmark().await? {
+            database.migrate().await?;
+        } else {
+            check_migrated(&database.target).await?;
+        }
+        Ok(database)
+    }
+
+    /// For tools that have nothing to do in a new database, whose emptiness would pass for an answer.
+    pub async fn open_existing(&self) -> Result<Database> {
+        let database = self.open_as_it_is().await?;
+        if !database.has_earmark().await? {
+            let cause = anyhow!("the database ({}) holds no Earmark: `earmark migrate` installs it", database.place);
+            return Err(Fault::Unreachable(cause).into());
+        } else if database.is_embedded() {
             database.migrate().await?;
         } else {
             check_migrated(&database.target).await?;

@@ -93,7 +93,7 @@ fn read(file: &PathBuf) -> Result<Draw> {
 }
 
 async fn fetch(database: &DatabaseArgs, shop: &str, sale: String) -> Result<Draw> {
-    let (database, actor) = (database.open().await?, Actor::command_line(shop));
+    let (database, actor) = (database.open_existing().await?, Actor::command_line(shop));
     let mut entries: Vec<Entry> = Vec::new();
     loop {
         let after = entries.len() as i64;

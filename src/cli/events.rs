@@ -46,7 +46,7 @@ pub struct TailArgs {
 }
 
 pub async fn run(database: &DatabaseArgs, EventsCommand::Tail(args): EventsCommand) -> Result<()> {
-    let database = database.open().await?;
+    let database = database.open_existing().await?;
     let filter = database.store.filter(&args.types, args.subject.clone()).await?;
     on_signal()?.run_until_cancelled(tail(&database.store, &args, &filter)).await.unwrap_or(Ok(()))
 }
@@ -56,7 +56,7 @@ async fn tail(store: &Store, args: &TailArgs, filter: &Filter) -> Result<()> {
     let mut newest = store.catch_up(Share::Any, shop).await?;
     let mut after = match args.after {
         Some(after) => after,
-        None => store.pruned_through(shop).await?.max(newest - LOOK_BACK),
+        None => store.position_from_end(shop, LOOK_BACK).await?,
     };
     let mut failing = false;
     loop {

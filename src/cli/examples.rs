@@ -17,6 +17,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("backup", "earmark backup shop.backup"),
     ("restore", "earmark restore shop.backup"),
     ("restore", "earmark restore shop.backup --replace        # over what is there"),
+    ("resume", "earmark resume                               # once the lost orders are back"),
     ("demo", "earmark demo --compare"),
     ("demo", "earmark demo --mode draw"),
     ("demo", "earmark demo --watch --mode queue            # follow it, and join as a buyer"),

@@ -1,12 +1,13 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 
 use super::database::{DatabaseArgs, ShopArg};
 use super::exit::Fault;
 use super::output;
+use crate::db::backup::is_backup;
 use crate::import::Format;
 use crate::store::Actor;
 
@@ -28,7 +29,11 @@ pub async fn run(database: &DatabaseArgs, args: ExportArgs) -> Result<()> {
         return Err(Fault::Usage(anyhow!("name a file for the workbook")).into());
     }
 
-    let database = database.open().await?;
+    if let Some(file) = &file {
+        ensure!(!is_backup(file), "{} is a backup, which an export never replaces: name another file", file.display());
+    }
+
+    let database = database.open_existing().await?;
     let _progress = output::progress("Exporting");
     let bytes = database.store.export(&Actor::command_line(&args.shop.shop), format).await?;
     match file {

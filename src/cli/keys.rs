@@ -43,7 +43,10 @@ pub enum KeysCommand {
 }
 
 pub async fn run(database: &DatabaseArgs, command: KeysCommand) -> Result<()> {
-    let database = database.open().await?;
+    let database = match command {
+        KeysCommand::Create { .. } => database.open().await?,
+        _ => database.open_existing().await?,
+    };
     let store = &database.store;
     match command {
         KeysCommand::Create { role, name, shop, output } => {

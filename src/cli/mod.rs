@@ -15,6 +15,7 @@ mod keys;
 mod logging;
 mod output;
 mod psql;
+mod resume;
 mod serve;
 mod shops;
 mod usage;
@@ -61,6 +62,8 @@ enum Command {
     Backup(backup::BackupArgs),
     /// Fill the database from a backup, wholly or not at all
     Restore(backup::RestoreArgs),
+    /// Resume the sales and deliveries that a restore or a failover has stopped
+    Resume(resume::ResumeArgs),
     /// Check a deployment before a sale. It changes nothing
     Doctor(doctor::DoctorArgs),
     /// Play a whole flash sale over HTTP in a throwaway shop, and check the result
@@ -131,6 +134,7 @@ async fn dispatch(cli: Cli) -> Result<ExitCode> {
         }
         Command::Backup(args) => backup::back_up(database, args).await?,
         Command::Restore(args) => backup::restore(database, args).await?,
+        Command::Resume(args) => resume::run(database, args).await?,
         Command::Doctor(args) => return doctor::run(database, args).await,
         Command::Demo(args) => return demo::run(database, args).await,
         Command::Distribute { shards, output } => {

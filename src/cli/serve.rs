@@ -59,6 +59,7 @@ pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
     // The workers outlast the API, so that the last requests' events get their positions.
     let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
     tasks.spawn(worker::warm::run(database.store.clone(), stop.clone()));
+    tasks.spawn(worker::restores::run(database.store.clone(), stop.clone()));
     if !args.no_workers {
         worker::start(&database.store, &tasks, &stop, &args.worker.delivery).await?;
     }
@@ -78,8 +79,9 @@ pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
 
 pub async fn work(database: &DatabaseArgs, args: WorkerArgs) -> Result<()> {
     let database = args.open(database).await?;
-    let tasks = TaskTracker::new();
-    worker::start(&database.store, &tasks, &on_signal()?, &args.delivery).await?;
+    let (tasks, stop) = (TaskTracker::new(), on_signal()?);
+    tasks.spawn(worker::restores::run(database.store.clone(), stop.clone()));
+    worker::start(&database.store, &tasks, &stop, &args.delivery).await?;
     tracing::info!(database = database.place, "the workers are running");
     tasks.close();
     tasks.wait().await;

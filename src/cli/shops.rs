@@ -21,14 +21,15 @@ pub enum ShopsCommand {
 }
 
 pub async fn run(database: &DatabaseArgs, command: ShopsCommand) -> Result<()> {
-    let database = database.open().await?;
     match command {
         ShopsCommand::Create { name, output } => {
+            let database = database.open().await?;
             let answer = database.store.call(&Actor::command_line(&name), Call::write("create_shop")).await?;
             let outcome = if answer.replayed { "exists already" } else { "is created" };
             output.say(&json!({"shop": name, "created": !answer.replayed}), &format!("The shop {name} {outcome}."))?;
         }
         ShopsCommand::List(output) => {
+            let database = database.open_existing().await?;
             let rows =
                 database.store.query(Share::Reads, "select to_json(s) from earmark.shops s order by shop", &[]).await?;
             let mut shops: Vec<Value> = rows.iter().map(|row| row.get(0)).collect();

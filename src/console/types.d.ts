@@ -100,6 +100,8 @@ type Health = {
   unmatched_payments: number;
   audited_at: string | null;
   audit_findings: number | null;
+  restored_at: string | null;
+  restore_cause: string | null;
 };
 type Finding = { kind: string; subject: string; expected: number | null; found: number | null; detail: string };
 type UnmatchedPayment = { payment: string; reservation: string; buyer: string; code: string; created_at: string };

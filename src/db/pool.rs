@@ -3,6 +3,7 @@
 mod cancel;
 mod connection;
 mod isolation;
+mod receipts;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -19,6 +20,7 @@ use tokio_postgres::{Client, Config};
 
 pub use self::connection::Connection;
 use self::isolation::Isolation;
+use self::receipts::Receipts;
 use super::breaker::{Breaker, SUSPICIOUS_SILENCE};
 use super::target::Target;
 use crate::metrics::PROCESS;
@@ -87,6 +89,7 @@ struct Shared {
     shares: [Arc<Semaphore>; 4],
     breaker: Arc<Breaker>,
     isolation: Arc<Isolation>,
+    receipts: Arc<Receipts>,
 }
 
 impl Connect for Target {
@@ -100,7 +103,8 @@ impl Pool {
         let breaker = Arc::new(Breaker::default());
         let judge = breaker.clone();
         let isolation = Arc::new(Isolation::default());
-        let observers = (isolation.clone(), breaker.clone());
+        let receipts = Arc::new(Receipts::new(size));
+        let observers = (isolation.clone(), breaker.clone(), receipts.clone());
         let manager = Manager::from_connect(target.config().clone(), target.clone(), ManagerConfig::default());
         let connections = deadpool_postgres::Pool::builder(manager)
             .max_size(size)
@@ -110,13 +114,15 @@ impl Pool {
             .wait_timeout(Some(WAIT))
             .create_timeout(Some(CONNECT))
             .post_create(Hook::async_fn(move |client, connection| {
-                let (isolation, breaker) = observers.clone();
-                Box::pin(async move {
-                    let noted = tokio::try_join!(
-                        isolation.note_default(client),
-                        breaker.note_server(client, connection.created)
-                    );
-                    noted.map(drop).map_err(HookError::Backend)
+                let (isolation, breaker, receipts) = observers.clone();
+                let greeting = async move {
+                    tokio::try_join!(isolation.note_default(client), breaker.note_server(client, connection.created))?;
+                    // It may lead to a new primary, which must sell nothing before it is checked.
+                    if receipts.is_empty() { Ok(()) } else { receipts.check(client, &isolation).await }
+                };
+                Box::pin(async {
+                    let greeted = tokio::time::timeout(CONNECT, greeting).await;
+                    greeted.map_err(|_| HookError::message("it does not answer"))?.map_err(HookError::Backend)
                 })
             }))
             .pre_recycle(Hook::sync_fn(move |_, connection| match judge.distrusts(connection.created) {
@@ -126,7 +132,7 @@ impl Pool {
             .build()?;
         let share = |divisor: usize| Arc::new(Semaphore::new((size / divisor).max(1)));
         let shares = [share(3), share(5), share(4), share(8)];
-        Ok(Self(Arc::new(Shared { connections, target: target.clone(), shares, breaker, isolation })))
+        Ok(Self(Arc::new(Shared { connections, target: target.clone(), shares, breaker, isolation, receipts })))
     }
 
     pub fn size(&self) -> usize {

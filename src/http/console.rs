@@ -27,7 +27,7 @@ const FILES: &[(&str, &str)] = &files! {
     "parts/audit.js" "parts/chart.js" "parts/controls.js" "parts/dialog.js" "parts/frame.js" "parts/item-actions.js"
     "parts/item-figures.js" "parts/live-page.js" "parts/movements.js" "parts/notices.js"
     "parts/reservation-actions.js" "parts/sale-actions.js" "parts/sale-figures.js" "parts/sale-history.js"
-    "parts/shell.js" "parts/sku-input.js" "parts/table.js" "parts/welcome.js"
+    "parts/restore.js" "parts/shell.js" "parts/sku-input.js" "parts/table.js" "parts/welcome.js"
     "styles/base.css" "styles/controls.css" "styles/data.css" "styles/first-visit.css" "styles/layout.css"
     "styles/notices.css" "styles/tables.css"
 };

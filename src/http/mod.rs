@@ -20,6 +20,7 @@ mod page;
 mod problem;
 mod reply;
 mod reservations;
+mod restores;
 mod sales;
 pub mod server;
 mod stock_files;
@@ -90,6 +91,7 @@ pub fn router(store: Store, shutdown: CancellationToken, settings: Settings) -> 
     }));
     let routes = openapi::Routes::default()
         .merge(audit::router())
+        .merge(restores::router())
         .merge(console::router().into())
         .merge(door::router())
         .merge(blocked_buyers::router())

@@ -32,7 +32,7 @@ pub fn status_of(code: &str) -> StatusCode {
         "forbidden" | "proof_required" | "proof_invalid" | "proof_expired" | "proof_used" => StatusCode::FORBIDDEN,
         "not_found" => StatusCode::NOT_FOUND,
         "method_not_allowed" => StatusCode::METHOD_NOT_ALLOWED,
-        "events_pruned" => StatusCode::GONE,
+        "events_pruned" | "events_lost" => StatusCode::GONE,
         "too_large" => StatusCode::PAYLOAD_TOO_LARGE,
         "idempotency_conflict" | "unknown_item" | "unknown_sale" | "unknown_location" | "invalid_file" => {
             StatusCode::UNPROCESSABLE_ENTITY

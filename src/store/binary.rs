@@ -4,11 +4,13 @@
 use std::error::Error as StdError;
 
 use fallible_iterator::FallibleIterator;
-use postgres_protocol::types::{array_from_sql, int4_from_sql, text_from_sql};
+use postgres_protocol::types::{array_from_sql, int4_from_sql, int8_from_sql, text_from_sql};
 use serde::Deserialize;
 use tokio_postgres::types::{FromSql, Type};
 
 use super::time::Time;
+
+const SHORT: &str = "a record is cut short";
 
 pub type Decoded<T> = Result<T, Box<dyn StdError + Send + Sync>>;
 
@@ -55,18 +57,29 @@ pub fn json<'a, T: Deserialize<'a>>(raw: Raw<'a>) -> Decoded<Option<T>> {
 
 /// The first `N` fields of a record: a count, then for each its type, length and bytes.
 pub fn record_fields<const N: usize>(raw: Raw<'_>) -> Decoded<[Raw<'_>; N]> {
-    const SHORT: &str = "a record is cut short";
     let mut rest = required(raw.0)?.get(4..).ok_or(SHORT)?;
     let mut fields = [Raw(None); N];
     for field in &mut fields {
-        let (head, tail) = rest.split_at_checked(8).ok_or(SHORT)?;
-        rest = tail;
-        if let Ok(length) = usize::try_from(int4_from_sql(&head[4..])?) {
-            let (value, tail) = rest.split_at_checked(length).ok_or(SHORT)?;
-            (*field, rest) = (Raw(Some(value)), tail);
-        }
+        *field = next_field(&mut rest)?;
     }
     Ok(fields)
+}
+
+/// The last field of a record, where that is a bigint and not null.
+pub fn last_bigint(raw: Raw<'_>) -> Option<i64> {
+    let (mut rest, mut field) = (raw.0?.get(4..)?, Raw(None));
+    while !rest.is_empty() {
+        field = next_field(&mut rest).ok()?;
+    }
+    int8_from_sql(field.0?).ok()
+}
+
+fn next_field<'a>(rest: &mut &'a [u8]) -> Decoded<Raw<'a>> {
+    let head = rest.split_off(..8).ok_or(SHORT)?;
+    match usize::try_from(int4_from_sql(&head[4..])?) {
+        Ok(length) => Ok(Raw(Some(rest.split_off(..length).ok_or(SHORT)?))),
+        Err(_) => Ok(Raw(None)),
+    }
 }
 
 /// A null array has none.

@@ -84,11 +84,14 @@ impl Call {
         }
     }
 
-    fn sql(&self) -> String {
-        let mut sql = format!(
-            "select to_json(r)::text from earmark.{}(shop => earmark_core.enter($1, $2, $3, $4)",
-            self.function
-        );
+    fn sql(&self, with_receipt: bool) -> String {
+        let mut sql = "select to_json(r)::text".to_owned();
+        if with_receipt {
+            // On Citus, the coordinator cannot tell whether a node has written.
+            let (next, always) = (self.args.len() + 5, matches!(self.share, Share::Writes));
+            let _ = write!(sql, ", (select earmark_core.next_receipt($1, ${next}, ${}, {always}))", next + 1);
+        }
+        let _ = write!(sql, " from earmark.{}(shop => earmark_core.enter($1, $2, $3, $4)", self.function);
         for (index, (name, ..)) in self.args.iter().enumerate() {
             let _ = write!(sql, ", \"{name}\" => ${}", index + 5);
         }
@@ -122,7 +125,9 @@ impl Store {
 
     /// Each row as the text of a JSON object.
     pub async fn rows(&self, actor: &Actor, call: Call) -> Result<Vec<String>, Error> {
-        let sql = call.sql();
+        // A command ends with its answer, and so would never check a receipt.
+        let with_receipt = !matches!(call.share, Share::Reads) && !actor.name.is_empty();
+        let sql = call.sql(with_receipt);
         let wait = if matches!(call.share, Share::Reports) { PATIENCE } else { LOCK_WAIT };
         let wait_ms = wait.as_millis() as i32;
         let trace = trace::current();
@@ -133,7 +138,11 @@ impl Store {
 
         let started = Instant::now();
         let rows = loop {
-            match self.query(call.share, &sql, &params).await {
+            let result = match with_receipt {
+                true => self.write(call.share, &actor.shop, &sql, &params).await,
+                false => self.query(call.share, &sql, &params).await,
+            };
+            match result {
                 // Ever longer pauses leave the connections to calls that are not held up.
                 Err(Error::Contended) if started.elapsed() < PATIENCE => {
                     tokio::time::sleep(started.elapsed() / 4).await

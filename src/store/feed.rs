@@ -96,6 +96,12 @@ impl Store {
         Ok(rows[0].try_get::<_, Option<i64>>(0)?.unwrap_or_default())
     }
 
+    /// The position after which at most this many events follow.
+    pub async fn position_from_end(&self, shop: &str, events: i64) -> Result<i64, Error> {
+        let params = [(&shop as _, Type::TEXT), (&events as _, Type::INT8)];
+        Ok(self.query(Share::Reads, "select earmark_core.position_from_end($1, $2)", &params).await?[0].try_get(0)?)
+    }
+
     /// One bounded look, so a filtered page may be empty though more follows. No `after` means the oldest kept.
     pub async fn scan_events(
         &self,

@@ -53,6 +53,10 @@ struct Shared {
     event_types: OnceCell<Vec<String>>,
 }
 
+fn time_limit(share: Share) -> Duration {
+    Duration::from_secs(if matches!(share, Share::Reports) { 1800 } else { 30 })
+}
+
 impl Store {
     pub fn new(pool: Pool) -> Self {
         Self(Arc::new(Shared { pool, writes: [const { AtomicU64::new(0) }; 64], event_types: OnceCell::new() }))
@@ -64,8 +68,19 @@ impl Store {
 
     /// Runs one statement, within the time that suits its share of the pool.
     pub async fn query(&self, share: Share, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>, Error> {
-        let limit = Duration::from_secs(if matches!(share, Share::Reports) { 1800 } else { 30 });
-        Ok(self.pool().get(share).await?.query(sql, params, limit).await?)
+        Ok(self.pool().get(share).await?.query(sql, params, time_limit(share)).await?)
+    }
+
+    /// The same for one whose second column is a receipt.
+    async fn write(&self, share: Share, shop: &str, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>, Error> {
+        let receipt = |row: &Row| row.try_get(1).ok();
+        Ok(self.pool().get(share).await?.write(shop, sql, params, time_limit(share), receipt).await?)
+    }
+
+    /// Those that a restore or a failover has stopped.
+    pub async fn stopped_shops(&self) -> Result<Vec<String>, Error> {
+        let sql = "select array(select shop from earmark_core.open_restores order by shop)";
+        Ok(self.query(Share::Reads, sql, &[]).await?[0].try_get(0)?)
     }
 
     /// For reads of views, where a shop that is not there would just look empty.

@@ -2,6 +2,7 @@
 
 pub mod delivery;
 mod jobs;
+pub mod restores;
 pub mod warm;
 
 use std::time::Duration;

@@ -52,7 +52,8 @@ async fn an_answer_that_cannot_be_read_is_no_outage() {
     let world = World::without_workers().await;
     let garbled = "drop function earmark_core.confirm_batch;
                    create function earmark_core.confirm_batch(text, text, text[], text[], boolean[], bigint[], integer,
-                       jsonb, text[], out stuck text[], out outcomes text[]) language sql as $$ select '{}'::text[], '{?}'::text[] $$";
+                       jsonb, text[], bigint, bigint, out stuck text[], out outcomes text[])
+                   language sql as $$ select '{}'::text[], '{?}'::text[] $$";
     world.sql.run(garbled).await;
     assert_logged(&world, world.confirm("o", None).await, "cannot be read").await;
 }

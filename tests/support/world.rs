@@ -75,7 +75,8 @@ impl World {
         .await;
         let mut events: Vec<Value> = Vec::new();
         loop {
-            let page = self.api.get(&format!("/v1/events?limit=1000&after={}", events.len())).await.expect(200);
+            let after = events.last().map_or("0", |last| last["sequence"].as_str().unwrap());
+            let page = self.api.get(&format!("/v1/events?limit=1000&after={after}")).await.expect(200);
             match page["data"].as_array().unwrap() {
                 more if more.is_empty() => break,
                 more => events.extend(more.iter().cloned()),

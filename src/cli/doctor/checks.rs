@@ -20,7 +20,7 @@ macro_rules! checks {
 
 pub const OF_POSTGRES: &[Check] = checks! {
     primary: "this server takes writes",
-    durability: "fsync, synchronous_commit and full_page_writes are on",
+    durability: "fsync and full_page_writes are on",
     connections: "there is room",
     autovacuum: "it is on",
     transactions: "none has been open for long",
@@ -29,6 +29,7 @@ pub const OF_POSTGRES: &[Check] = checks! {
 
 /// These read Earmark's own tables, so they need a database that is migrated.
 pub const OF_EARMARK: &[Check] = checks! {
+    restores: "no shop is stopped by a restore or a failover",
     workers: "background work is running",
     locked_items: "no transaction holds on to an item",
     lag: "expiry, events and lines keep up",

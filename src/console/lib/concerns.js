@@ -8,7 +8,7 @@ export const TOLERATED_LAG_SECONDS = 10;
 
 /** @param {Webhook} webhook */
 const isTroubled = ({ state, disabled_reason, dead }) =>
-  disabled_reason !== "by_request" && (state !== "active" || dead > 0);
+  !["by_request", "restored"].includes(disabled_reason ?? "") && (state !== "active" || dead > 0);
 
 /** Also tells the menu how many there are. @param {AbortSignal} signal */
 export async function concerns(signal) {
@@ -20,8 +20,8 @@ export async function concerns(signal) {
   const webhooks = all?.data.filter(isTroubled);
   const lags = [health.expiry_lag_seconds, health.event_lag_seconds, health.line_lag_seconds];
   const lagging = lags.filter((seconds) => seconds > TOLERATED_LAG_SECONDS).length;
-  const total =
-    lagging + health.short_items + health.unmatched_payments + (health.audit_findings ?? 0) + (webhooks?.length ?? 0);
+  const faults = health.short_items + health.unmatched_payments + (health.audit_findings ?? 0);
+  const total = lagging + faults + (webhooks?.length ?? 0) + (health.restored_at ? 1 : 0);
   dispatchEvent(new CustomEvent("concerns", { detail: total }));
   return { health, webhooks, lagging, total };
 }

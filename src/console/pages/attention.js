@@ -11,6 +11,7 @@ import { button, field, textInput, typed } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
 import { badge, card, tile, tiles, twoLines } from "../parts/frame.js";
 import { livePage } from "../parts/live-page.js";
+import { restoreNotice } from "../parts/restore.js";
 import { numberColumn, pagedList, table } from "../parts/table.js";
 
 /** @type {Record<string, string>} */
@@ -122,6 +123,7 @@ export function attentionPage(page) {
     patch(
       top,
       total === 0 && !audit.hasFindings() && h("p", { class: "notice good" }, "Nothing needs you."),
+      health.restored_at && restoreNotice(health.restored_at, health.restore_cause, refresh),
       lagging > 0 && h("p", { class: "notice warn" }, behind),
       lags(health),
     );

@@ -34,12 +34,12 @@ async fn bring_up(target: &Target, replaces_builds: bool) -> Result<()> {
     let mut client = target.connect().await?;
     check_server(&client).await?;
     if matches!(Standing::of(&client).await?, Standing::Current) && !standing::lacks_privileges(&client).await? {
-        return Ok(());
+        return notice_copy(&client).await;
     }
     let mut tries = 1;
     loop {
         match try_once(&mut client, replaces_builds).await {
-            Ok(()) => return Ok(()),
+            Ok(()) => return notice_copy(&client).await,
             Err(error) if waits::is_deadlock(&error) && tries < MOST_TRIES => tries += 1,
             Err(error) => return Err(waits::explain(&client, error).await).context("cannot migrate the database"),
         }
@@ -89,6 +89,17 @@ pub async fn check_migrated(target: &Target) -> Result<()> {
             tracing::warn!("privileges are missing, as after a restore: run `earmark migrate`");
         }
         Standing::Current => {}
+    }
+    notice_copy(&client).await
+}
+
+/// A dump that was loaded by other means is stopped as `earmark restore` would have left it.
+async fn notice_copy(client: &Client) -> Result<()> {
+    let script = "begin isolation level read committed; select earmark_core.notice_copy(); commit";
+    client.batch_execute(script).await.context("cannot check whether the database is a restored copy")?;
+    let query = "select exists (select from earmark_core.open_restores)";
+    if client.query_typed_one(query, &[]).await?.get(0) {
+        tracing::warn!("a restore or a failover has stopped sales and deliveries, until `earmark resume`");
     }
     Ok(())
 }

@@ -5,8 +5,9 @@ use std::time::Duration;
 use deadpool_postgres::Object;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
-use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
+use tokio_postgres::types::Type;
+use tokio_postgres::{Client, Error, Row};
 
 use super::cancel::cancel;
 use super::{CONNECT, DbError, Param, Pool};
@@ -24,6 +25,22 @@ enum State {
     Unsound,
 }
 
+enum Statement<'a> {
+    Query(&'a str, &'a [Param<'a>]),
+    CheckReceipts,
+}
+
+impl Statement<'_> {
+    async fn send(self, client: &Client, pool: &Pool) -> Result<Vec<Row>, Error> {
+        match self {
+            Self::Query(sql, params) => pool.0.isolation.query(client, sql, params).await,
+            Self::CheckReceipts => {
+                Box::pin(pool.0.receipts.check(client, &pool.0.isolation)).await.map(|()| Vec::new())
+            }
+        }
+    }
+}
+
 pub struct Connection {
     client: Option<Object>,
     pool: Pool,
@@ -38,10 +55,48 @@ impl Connection {
 
     /// Runs one statement as its own transaction.
     pub async fn query(&mut self, sql: &str, params: &[Param<'_>], limit: Duration) -> Result<Vec<Row>, DbError> {
+        self.run(limit, Statement::Query(sql, params)).await
+    }
+
+    /// The same for a statement that ends in `next_receipt()`, whose connection and last receipt follow `params`.
+    /// `receipt` finds its answer in a row.
+    pub async fn write(
+        &mut self,
+        shop: &str,
+        sql: &str,
+        params: &[Param<'_>],
+        limit: Duration,
+        receipt: fn(&Row) -> Option<i64>,
+    ) -> Result<Vec<Row>, DbError> {
+        let created = Object::metrics(self.client.as_ref().ok_or(DbError::Exhausted)?).created;
+        let id = self.pool.0.receipts.connection_id(created);
+        loop {
+            let last = self.pool.0.receipts.last(shop, id);
+            let params = [params, &[(&id, Type::INT8), (&last, Type::INT8)]].concat();
+            match self.query(sql, &params, limit).await {
+                // The check forgets the receipt that is missing.
+                Err(error) if error.code().is_some_and(|code| code.code() == "EM003") => {
+                    Box::pin(self.check_receipts()).await?;
+                }
+                rows => {
+                    if let Some(number) = rows.as_ref().ok().and_then(|rows| receipt(rows.first()?)) {
+                        self.pool.0.receipts.keep(shop, id, number);
+                    }
+                    return rows;
+                }
+            }
+        }
+    }
+
+    pub async fn check_receipts(&mut self) -> Result<(), DbError> {
+        self.run(CONNECT, Statement::CheckReceipts).await.map(drop)
+    }
+
+    async fn run(&mut self, limit: Duration, statement: Statement<'_>) -> Result<Vec<Row>, DbError> {
         let client = self.client.as_ref().ok_or(DbError::Exhausted)?;
         let pool = &self.pool;
         let statement = async {
-            match timeout(limit, pool.0.isolation.query(client, sql, params)).await.map_err(|_| DbError::TimedOut)? {
+            match timeout(limit, statement.send(client, pool)).await.map_err(|_| DbError::TimedOut)? {
                 Err(error) if is_outage(&error) => Err(DbError::unreachable(error)),
                 result => {
                     pool.breaker().note_answer();
@@ -57,7 +112,7 @@ impl Connection {
     }
 }
 
-fn is_outage(error: &tokio_postgres::Error) -> bool {
+fn is_outage(error: &Error) -> bool {
     error.code().is_none_or(|code| {
         *code == SqlState::READ_ONLY_SQL_TRANSACTION
             || ["08", "53", "57P", "58"].iter().any(|class| code.code().starts_with(class))

@@ -36,18 +36,19 @@ pub fn router() -> Routes {
             .example(json!({"from_now": true}))
             .answers::<Consumer>()
             .creates::<Consumer>()
-            .refuses(&["events_pruned"]),
+            .refuses(&["events_pruned", "events_lost"]),
         openapi::delete("/v1/consumers/{name}", delete, "delete_consumer", "Delete a consumer")
             .answers::<DeletedConsumer>(),
         paged(get("/v1/consumers/{name}/events", events, "read_consumer", "Read what a consumer has not acknowledged")),
         post("/v1/consumers/{name}/acknowledge", acknowledge, "acknowledge_events", "Mark events as handled")
             .about("It never moves the consumer back.")
             .example(json!({"through": "42"}))
-            .answers::<Consumer>(),
+            .answers::<Consumer>()
+            .refuses(&["events_lost"]),
         post("/v1/consumers/{name}/rewind", rewind, "rewind_consumer", "Move a consumer to any position kept")
             .example(json!({"after": 0}))
             .answers::<Consumer>()
-            .refuses(&["events_pruned"]),
+            .refuses(&["events_pruned", "events_lost"]),
     ];
     openapi::tagged("Events", operations)
 }

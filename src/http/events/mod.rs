@@ -75,7 +75,7 @@ fn filtered(operation: Operation) -> Operation {
     operation
         .repeated::<String>("type", "Only these types, or groups such as `earmark.stock.*`.")
         .query::<Name>("subject", "Only the events of this reservation, SKU or sale.")
-        .refuses(&["events_pruned"])
+        .refuses(&["events_pruned", "events_lost"])
 }
 
 async fn read_filter(app: &App, query: &mut Query) -> Result<Filter, Error> {

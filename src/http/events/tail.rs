@@ -57,8 +57,14 @@ struct Recent {
 
 impl Recent {
     fn add(&mut self, page: Page) {
-        self.bytes += page.events.iter().map(|event| event.json.len()).sum::<usize>();
-        self.events.extend(page.events);
+        for event in page.events {
+            // A restore has skipped some positions. SQL answers those who are before or among them.
+            if self.events.back().is_some_and(|last| last.position + 1 < event.position) {
+                (self.events, self.bytes) = Default::default();
+            }
+            self.bytes += event.json.len();
+            self.events.push_back(event);
+        }
         self.end = Some(page.next);
         while self.bytes > KEPT_BYTES
             && let Some(oldest) = self.events.pop_front()

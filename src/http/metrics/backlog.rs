@@ -25,6 +25,7 @@ const HEALTH: &[Gauge] = &[
     ("line_lag_seconds", "How long a line has been left with work to do.", "extract(epoch from line_lag)"),
     ("short_items", "Items with a shortfall.", "short_items"),
     ("unmatched_payments", "Unmatched payments that are not yet settled.", "unmatched_payments"),
+    ("restore_stopped", "1 while a restore or a failover has sales stopped.", "(restored_at is not null)::int"),
     ("audit_findings", "What the last scheduled audit found.", "audit_findings"),
     ("audit_timestamp_seconds", "When that audit ran.", "extract(epoch from audited_at)"),
 ];
@@ -41,7 +42,7 @@ const DELIVERY: &[Gauge] = &[
     (
         "delivery_given_up_endpoints",
         "Endpoints that Earmark has disabled.",
-        "count(*) filter (where disabled_reason <> 'by_request')",
+        "count(*) filter (where disabled_reason not in ('by_request', 'restored'))",
     ),
 ];
 

@@ -37,6 +37,7 @@ const MEANINGS: &[(&str, &str)] = &[
     ("insufficient_stock", "The units are not there."),
     ("stale_count", "`expected_on_hand` is wrong, or `as_of` is before the last count's."),
     ("events_pruned", "That position of the feed is no longer kept."),
+    ("events_lost", "The database has gone back to before that position, by a restore or a failover."),
     ("too_large", "The body is past its limit."),
     ("idempotency_conflict", "The id or key was used for a different request."),
     ("unknown_item", "The request names an item that is not there, or not in the sale."),

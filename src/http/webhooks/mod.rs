@@ -33,14 +33,14 @@ pub fn router() -> Routes {
             .about("The answer has its `secret`. Without a key, an enabled webhook with the same settings is replayed.")
             .example(json!({"url": "https://shop.example/earmark", "types": ["earmark.reservation.*"]}))
             .creates::<Webhook>()
-            .refuses(&["events_pruned"]),
+            .refuses(&["events_pruned", "events_lost"]),
         get("/v1/webhooks", list, "list_webhooks", "List webhooks").lists::<Webhook>(),
         get("/v1/webhooks/{id}", read, "get_webhook", "Read a webhook").answers::<Webhook>(),
         patch("/v1/webhooks/{id}", update, "update_webhook", "Change a webhook")
             .about("Changes only what is named.")
             .example(json!({"enabled": true}))
             .answers::<Webhook>()
-            .refuses(&["events_pruned"]),
+            .refuses(&["events_pruned", "events_lost"]),
         openapi::delete("/v1/webhooks/{id}", delete, "delete_webhook", "Delete a webhook")
             .about("Its attempts and dead deliveries go with it.")
             .answers::<DeletedWebhook>(),
@@ -56,7 +56,7 @@ pub fn router() -> Routes {
         post("/v1/webhooks/{id}/resend", resend, "resend_webhook", "Send events again")
             .example(json!({}))
             .answers_with::<Resent>(202, "Accepted")
-            .refuses(&["events_pruned"]),
+            .refuses(&["events_pruned", "events_lost"]),
         get("/v1/webhooks/{id}/attempts", attempts, "list_attempts", "List a webhook's attempts, newest first")
             .query::<bool>("failed", "Only those that failed.")
             .lists::<Attempt>(),

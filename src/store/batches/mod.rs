@@ -18,6 +18,7 @@ pub use self::by_id::{Confirm, Confirms, Lookups, Releases};
 pub use self::decided::{Decided, Outcome};
 pub use self::reserve::{Cart, CartLine, Reserve, Reserves};
 pub use self::settle::{Settlement, Settlements};
+use super::binary::last_bigint;
 use super::{Actor, Error};
 use crate::db::pool::{Connection, DbError, Param, Share};
 
@@ -64,18 +65,22 @@ pub struct Locking {
 /// One batch's way to the database and back.
 pub struct Trip<'a> {
     pub connection: &'a mut Connection,
+    pub shop: &'a str,
     pub locking: Locking,
     /// The `traceparent` of each request that has one, by its reservation's id, for the events.
     pub traces: BTreeMap<&'a str, &'a str>,
 }
 
 impl Trip<'_> {
-    /// Calls a function that locks items. Each of those ends in the same three parameters.
+    /// Calls a function that locks items. Each of those ends in the same five parameters, and answers a receipt last.
     async fn call(self, function: &str, params: &[Param<'_>]) -> Result<Row, DbError> {
         let traces = (!self.traces.is_empty()).then_some(Json(&self.traces));
         let last: [Param; _] =
             [(&self.locking.wait_ms, Type::INT4), (&traces, Type::JSONB), (&self.locking.stuck, Type::TEXT_ARRAY)];
-        call(self.connection, function, &[params, &last].concat()).await
+        let params = [params, &last].concat();
+        let receipt = |row: &Row| last_bigint(row.try_get(0).ok()?);
+        let sql = statement(function, params.len() + 2);
+        Ok(self.connection.write(self.shop, &sql, &params, TIME_LIMIT, receipt).await?.swap_remove(0))
     }
 
     /// The same for one that answers an outcome for each request.
@@ -85,10 +90,13 @@ impl Trip<'_> {
 }
 
 /// The statement is a bare `select f(…)`, the form that Citus hands to the shop's node.
+fn statement(function: &str, params: usize) -> String {
+    let places: Vec<String> = (1..=params).map(|place| format!("${place}")).collect();
+    format!("select earmark_core.{function}({})", places.join(", "))
+}
+
 pub(super) async fn call(connection: &mut Connection, function: &str, params: &[Param<'_>]) -> Result<Row, DbError> {
-    let places: Vec<String> = (1..=params.len()).map(|place| format!("${place}")).collect();
-    let sql = format!("select earmark_core.{function}({})", places.join(", "));
-    Ok(connection.query(&sql, params, TIME_LIMIT).await?.swap_remove(0))
+    Ok(connection.query(&statement(function, params.len()), params, TIME_LIMIT).await?.swap_remove(0))
 }
 
 /// Whether a batch failed only since another transaction got there first.

@@ -12,7 +12,7 @@ union all
 select 'warn', e.name || ' ' || f.fault, f.advice
 from endpoints e, lateral (values
     (e.state = 'failing', format('is failing: %s', e.last_error), 'Mend its receiver. Earmark goes on retrying.'),
-    (e.disabled_reason <> 'by_request', format('was disabled: %s', e.disabled_reason), 'Mend its receiver, then enable it again.'),
+    (e.disabled_reason not in ('by_request', 'restored'), format('was disabled: %s', e.disabled_reason), 'Mend its receiver, then enable it again.'),
     (e.state = 'active' and e.behind > $1 * interval '1 second', format('is %s s behind, with events to go: %s', floor(extract(epoch from e.behind)), e.lag),
      'Speed up its receiver, or raise its concurrency or batch_size.'),
     (e.dead > 0, format('has dead deliveries: %s', e.dead), 'Send them again with earmark.resend_webhook().')

@@ -59,7 +59,7 @@ pub struct Problem {
     /// With `sale_not_started`.
     #[schema(nullable = false)]
     starts_at: Option<Moment>,
-    /// With `events_pruned`: the position after which the feed goes on.
+    /// With `events_pruned` and `events_lost`: the position after which the feed goes on.
     #[schema(nullable = false)]
     resume_after: Option<String>,
     /// With `invalid_file`.

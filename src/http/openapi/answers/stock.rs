@@ -194,7 +194,8 @@ struct ChangedRow {
 #[schema(examples(json!({
     "overdue_holds": 0, "expiry_lag_seconds": 0, "unsequenced_events": 3, "event_lag_seconds": 0.04,
     "locked_items": null, "short_items": 0, "unmatched_payments": 1,
-    "audited_at": "2027-03-01T02:00:00Z", "audit_findings": 0, "waiting": 0, "line_lag_seconds": 0
+    "audited_at": "2027-03-01T02:00:00Z", "audit_findings": 0, "waiting": 0, "line_lag_seconds": 0,
+    "restored_at": null, "restore_cause": null
 })))]
 pub struct Health {
     /// Past their deadline, and not yet expired.
@@ -222,4 +223,10 @@ pub struct Health {
     waiting: i64,
     /// How long a line has been left with units for its waiters, or with waiters past their longest wait.
     line_lag_seconds: f64,
+    /// When the database was found to have gone back. Null again once the shop is resumed.
+    #[schema(required)]
+    restored_at: Option<Moment>,
+    /// `restore`, or `lost_write` where it lacked an answered write, as after a failover.
+    #[schema(required)]
+    restore_cause: Option<String>,
 }

@@ -30,7 +30,7 @@ pub struct Webhook {
     concurrency: i64,
     enabled: bool,
     state: WebhookState,
-    /// `by_request`, `gone` (it answered 410) or `kept_failing`.
+    /// `by_request`, `gone` (it answered 410), `kept_failing` or `restored`.
     #[schema(required)]
     disabled_reason: Option<String>,
     /// How far it has followed the feed.
