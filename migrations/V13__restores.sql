@@ -37,6 +37,7 @@ alter table installation add storage_mark uuid, add database_oid bigint;
 
 alter table sales add paused_by_restore boolean;
 
--- Events up to here were published with ids made of `uid` and their position alone.
+-- The events up to here, which 0.1.0 stored, have ids made of `uid` and their position alone.
 alter table feeds add plain_ids_through bigint not null default 0;
-update feeds set plain_ids_through = last_position;
+update feeds f
+set plain_ids_through = f.last_position + (select coalesce(sum(o.size), 0) from outbox o where o.shop = f.shop);

@@ -28,7 +28,7 @@ pub async fn run(database: &DatabaseArgs, args: ResumeArgs) -> Result<()> {
             resumed.push(json!({"shop": shop, "sales": answer.body["sales"], "endpoints": answer.body["endpoints"]}));
         }
     }
-    Ok(args.output.either(&json!(resumed), || match resumed[..] {
+    Ok(args.output.either(&json!({"data": resumed}), || match resumed[..] {
         [] => output::print("No restore or failover has stopped anything.\n"),
         _ => output::table(&resumed, &["shop", "sales", "endpoints"]),
     })?)

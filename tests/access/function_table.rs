@@ -31,6 +31,7 @@ pub const IN_A_SHOP: &[(&str, &str)] = &[
     (ADMIN, "pause_sale('to-steer',"),
     (ADMIN, "resume_sale('to-steer',"),
     (ADMIN, "end_sale('to-end',"),
+    (ADMIN, "resume_after_restore("),
     (ADMIN, "block_buyer('bo',"),
     (ADMIN, "unblock_buyer('blocked',"),
     (READ, "get_reservation('held',"),
@@ -79,6 +80,7 @@ pub const OF_THE_INSTALLATION: &[(&str, &str)] = &[
     ("create_shop('new')", "ok"),
     ("grant_access('$ROLE', 'admin', 'default')", "ok"),
     ("revoke_access('$ROLE')", "ok"),
+    ("declare_restore()", "ok"),
     ("stop_capture()", "replayed"),
     // The server may lack logical replication.
     ("start_capture()", "ok wrong_state"),

@@ -23,6 +23,7 @@ pub const ROUTES: &[(&str, u16, u16, &str)] = &[
     (ANY_KEY, 200, 200, "GET /v1/health"),
     (ANY_KEY, 200, 200, "GET /v1/audit"),
     (ADMIN, 200, 200, r#"POST /v1/audit/repair {"dry_run": false}"#),
+    (ADMIN, 200, 200, "POST /v1/restore/resume {}"),
 
     (ANY_KEY, 200, 200, "GET /v1/items"),
     (ANY_KEY, 200, 200, "GET /v1/items?sku=A"),

@@ -42,3 +42,19 @@ async fn troubles_are_listed_and_can_be_dealt_with() {
     world.assert_audit_clean().await;
     browser.assert_no_faults().await;
 }
+
+#[tokio::test]
+#[ignore = "needs chromium and chromedriver"]
+async fn a_restored_shop_is_resumed() {
+    let world = World::new().await;
+    world.sale("drop", "A", 3).await;
+    world.sql.call("declare_restore()").await;
+
+    let browser = console(&world, "attention").await;
+    browser.see(".notice.warn", "The database was restored").await;
+    browser.press("Resume sales and deliveries").await;
+    browser.press("Resume now").await;
+    browser.see(".notice.good", "Nothing needs you").await;
+    world.reserve("o", "u", Some("drop"), "A", 1).await.expect(201);
+    browser.assert_no_faults().await;
+}

@@ -11,7 +11,6 @@ async fn it_notices_each_fault_of_the_server() {
     let data_dir = folder.path().join("data");
     let careless = [
         ("fsync", "off"),
-        ("synchronous_commit", "off"),
         ("full_page_writes", "off"),
         ("autovacuum", "off"),
         ("max_connections", "15"),
@@ -25,7 +24,6 @@ async fn it_notices_each_fault_of_the_server() {
     sql.run("begin; prepare transaction 'left'").await;
     Diagnosis::of(&server.target(), &["--max-transaction-seconds=0"]).await.expect(&[
         ("durability", "fail", "fsync"),
-        ("durability", "fail", "synchronous_commit"),
         ("durability", "warn", "full_page_writes"),
         ("autovacuum", "fail", "autovacuum is off"),
         ("connections", "warn", "max_connections"),

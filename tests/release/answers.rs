@@ -70,6 +70,11 @@ pub async fn collect(api: &Api, requests: &[Request]) -> Vec<Answer> {
 pub async fn check(api: &Api, answers: &[Answer]) {
     assert!(answers.iter().any(|answer| answer.replayed));
     for Answer { request, status, replayed, answer } in answers {
+        let mut request = request.clone();
+        // The feed goes on with the restore's own events.
+        if request.path.starts_with("/v1/events?") {
+            request.path = format!("/v1/events?limit={}", answer["data"].as_array().unwrap().len());
+        }
         let reply = request.send(api).await;
         let call = format!("{} {}", request.method, request.path);
         assert_eq!((reply.status, reply.replayed()), (*status, *replayed), "{call}: {}", reply.body);

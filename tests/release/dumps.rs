@@ -29,6 +29,7 @@ async fn every_dump_opens_and_gives_its_answers() {
         let mut dump = GzDecoder::new(File::open(release.join("backup.gz")).unwrap());
         io::copy(&mut dump, &mut File::create(site.path("backup")).unwrap()).unwrap();
         site.run("restore backup --replace").await;
+        site.run("resume").await;
 
         // No worker runs, since the webhook's receiver is long gone.
         let server = site.postgres(&[]).await;

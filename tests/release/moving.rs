@@ -42,6 +42,7 @@ async fn a_dump_keeps_everything_and_service_goes_on_in_a_new_cluster() {
     };
     let (_api_process, api) = listening(&mut command("serve --no-workers")).await;
     let sql = Session::open(&heir).await;
+    succeeds(&mut command("resume")).await;
     let open_to_all = "select p.proname from pg_proc p
                        where (p.pronamespace = 'earmark'::regnamespace or p.prosecdef) and has_function_privilege('stranger', p.oid, 'execute')";
     assert_eq!(sql.rows(open_to_all).await.len(), 0);

@@ -172,6 +172,9 @@ impl Story {
     /// A committed dump must answer alike for decades. The last event has no position yet.
     async fn leave_for_later(&mut self) {
         self.call(&["acknowledge('erp', 2)", "set_retention(null, null, null, null)"]).await;
+        let deleted = self.sql.call("create_webhook('https://shop.example/deleted')").await["data"]["id"].take();
+        let delete = format!("delete_webhook('{}')", deleted.as_str().unwrap());
+        self.call(&[&delete, "declare_restore()", "resume_after_restore()", "resume_after_restore('outlet')"]).await;
         self.write("reservations", None, json!({"id": "last", "buyer": "di", "lines": [{"sku": "A"}]}), 201).await;
         self.sql
             .run(
@@ -208,9 +211,9 @@ pub async fn contents(sql: &Session) -> Vec<(String, Vec<Value>)> {
 
 /// Holds are paid, the line moves up, keys stay taken, and the feed continues. Every dump must pass it.
 pub async fn go_on(api: &Api, sql: &Session) {
-    let before = api.get("/v1/events?limit=1000").await.expect(200)["data"].take();
-    let (end, last) = (before.as_array().unwrap().len(), before.as_array().unwrap().last().unwrap());
-    assert_eq!(last["subject"], "last");
+    let before = api.get("/v1/events?limit=1000").await.expect(200);
+    let end: i64 = before["next"].as_str().unwrap().parse().unwrap();
+    assert!(before["data"].as_array().unwrap().iter().any(|event| event["subject"] == "last"));
 
     api.post("/v1/reservations/last/confirm", json!({"payment": "pay-3"})).await.expect(200);
     api.post("/v1/reservations/queue-0/release", json!({})).await.expect(200);
@@ -221,10 +224,9 @@ pub async fn go_on(api: &Api, sql: &Session) {
     assert_eq!(api.get("/v1/reservations/queue-3").await.expect(200)["position"], 1);
 
     let next = &api.get(&format!("/v1/events?after={end}")).await.expect(200)["data"][0];
-    let feed = last["id"].as_str().unwrap().strip_suffix(&end.to_string()).unwrap();
     assert_eq!(
-        (&next["id"], &next["type"]),
-        (&json!(format!("{feed}{}", end + 1)), &json!("earmark.reservation.confirmed"))
+        (&next["sequence"], &next["type"]),
+        (&json!(format!("{:020}", end + 1)), &json!("earmark.reservation.confirmed"))
     );
     assert_eq!(api.get("/v1/audit").await.expect(200), json!({"ok": true, "findings": []}));
 }

@@ -12,7 +12,7 @@ function resume(refresh) {
   ask({
     title: "Resume sales and deliveries?",
     text: "First send the lost orders and payments again, and count the stock. Otherwise units are sold twice.",
-    submit: "Resume",
+    submit: "Resume now",
     async run() {
       await send("POST", "restore/resume");
       refresh();
@@ -28,6 +28,6 @@ export function restoreNotice(at, cause, refresh) {
     "p",
     { class: "notice warn" },
     `The database ${what} (${moment(at)}). Sales are paused and deliveries are off. `,
-    can("steer") && button("Resume…", () => resume(refresh)),
+    can("steer") && button("Resume sales and deliveries", () => resume(refresh)),
   );
 }
