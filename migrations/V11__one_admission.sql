@@ -34,7 +34,8 @@ create type reservation_snapshot as (
 
 alter table reservations rename to old_reservations;
 alter index reservations_pkey rename to old_reservations_pkey;
-drop index reservations_by_buyer, reservations_by_payment;
+drop index reservations_by_buyer;
+drop index reservations_by_payment;
 
 -- Nearly every row is updated once, often with all of its page's neighbours. So each page keeps room
 -- for that, and no index has a column that changes.
@@ -145,13 +146,15 @@ alter table items add revision bigint not null default 0;
 -- The smallest quantity that a waiter may want at each location, with '' for any. It may be too low.
 alter table queues add smallest jsonb not null default '{"": 1}';
 
+create function all_but(p_all text[], p_but text[]) returns text[] language sql immutable
+return (select array_agg(a) from unnest(p_all) a where a <> all (p_but));
+
 insert into reservations
-select r.created_at, r.expires_at, r.state, r.version, r.sale, r.payment, lines_of(r), r.shop, r.id, r.buyer,
-       r.metadata, r.ticket, r.position, r.reason, nullif(r.is_first, false), r.identities,
-       case when r.sale is not null and r.identities is not null then (
-           select array_agg(i.identity) from unnest(r.identities) i (identity)
-           where not exists (select from identity_uses u where (u.shop, u.sale, u.identity, u.n, u.id)
-                                                             = (r.shop, r.sale, i.identity, 1, r.id))) end,
+select r.created_at, r.expires_at, r.state, r.version, r.sale, r.payment, lines_of(row(r.*)::old_reservations),
+       r.shop, r.id, r.buyer, r.metadata, r.ticket, r.position, r.reason, nullif(r.is_first, false), r.identities,
+       case when r.sale is not null and r.identities is not null then all_but(r.identities, array(
+           select u.identity from identity_uses u
+           where u.shop = r.shop and u.sale = r.sale and u.identity = any (r.identities) and u.n = 1 and u.id = r.id)) end,
        r.asked_seconds, r.asked_lines, r.first_lines, r.former_skus, r.lines_version, r.changed_at, r.outside_sale
 from old_reservations r;
 
@@ -165,8 +168,7 @@ insert into quotas (shop, sale, kind, holder, version, units, holds, skus, quant
 select c.shop, c.sale, c.kind, c.holder, 1, sum(c.units), sum(c.holds),
        coalesce(array_agg(c.sku) filter (where c.units > 0), '{}'),
        coalesce(array_agg(c.units) filter (where c.units > 0), '{}'),
-       (select nullif(b.cap, 9223372036854775807) from buyers b
-        where c.kind = 'buyer' and (b.shop, b.sale, b.buyer) = (c.shop, c.sale, c.holder))
+       nullif(min(b.cap), 9223372036854775807)
 from (select r.shop, r.sale, h.kind, h.holder, l.sku,
              sum(case when r.state in ('held', 'confirmed', 'queued')
                       then l.quantity - coalesce(l.restored, 0) else 0 end) as units,
@@ -176,6 +178,7 @@ from (select r.shop, r.sale, h.kind, h.holder, l.sku,
                union all select 'identity', unnest(r.counted_identities)) h (kind, holder)
       where r.sale is not null and (r.is_first is null or r.counted_identities is not null)
       group by r.shop, r.sale, h.kind, h.holder, l.sku) c
+left join buyers b on c.kind = 'buyer' and (b.shop, b.sale, b.buyer) = (c.shop, c.sale, c.holder)
 group by c.shop, c.sale, c.kind, c.holder;
 
 insert into payments
@@ -205,7 +208,8 @@ from (select e.shop, unnest(e.reservations) as r from events e
       union all select o.shop, unnest(o.reservations) from outbox o) e
 join (select f.shop, f.last_position + (select coalesce(sum(o.size), 0) from outbox o where o.shop = f.shop)
       from feeds f) f (shop, last_position) on f.shop = e.shop
-where not exists (select from reservations r where (r.shop, r.id, r.created_at) = (e.shop, (e.r).id, (e.r).created_at));
+where not exists (select from old_reservations r
+                  where r.shop = e.shop and r.id = (e.r).id and r.created_at = (e.r).created_at);
 
 create function ids_of(p_rows old_reservations[]) returns text[] language sql immutable strict
 return array(select r.id from unnest(p_rows) r);
@@ -227,7 +231,7 @@ alter table events
     add snapshot_of integer[];
 alter table events rename reservations to snapshots;
 
-drop function snapshots_of, ids_of, lines_of;
+drop function snapshots_of, ids_of, lines_of, all_but;
 drop table old_reservations, buyers, unmatched_payments;
 
 -- A batch's row that fits in a page stays there: moving it out would take longer than all else under the lock.
@@ -245,7 +249,9 @@ begin
         from pg_attribute a
         join pg_class c on c.oid = a.attrelid and c.relnamespace = 'earmark_core'::regnamespace
         join pg_type t on t.oid = a.atttypid and (t.typcategory = 'A' or t.typname = 'jsonb')
-        where c.relname in ('reservations', 'quotas', 'arrivals', 'outbox', 'events')
+        where c.relname in ('reservations', 'quotas', 'arrivals')
+           -- Citus cannot change these settings of a table that it has distributed.
+           or c.relname in ('outbox', 'events') and not (select i.distributed from installation i)
     loop
         -- No plan needs statistics on arrays or JSON, and pglz is too slow for the hot path.
         execute format('alter table %I alter %I set statistics 0, alter %2$I set %s', v_column.relname,

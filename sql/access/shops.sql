@@ -61,12 +61,12 @@ begin
 end
 $$;
 
--- The tables whose key begins with the shop, oldest first.
+-- The tables whose key begins with the shop. `shops` comes first, though in a restored database it is not the oldest.
 create or replace function shop_tables() returns setof regclass language sql stable as $$
     select i.indrelid::regclass
     from pg_index i
     join pg_class c on c.oid = i.indrelid
     join pg_attribute a on a.attrelid = i.indrelid and a.attnum = i.indkey[0]
     where i.indisprimary and a.attname = 'shop' and c.relnamespace = 'earmark_core'::regnamespace and c.relname !~ '_[0-9]+$'
-    order by c.relname in ('outbox', 'events'), i.indrelid
+    order by c.relname <> 'shops', c.relname in ('outbox', 'events'), i.indrelid
 $$;

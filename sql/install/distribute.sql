@@ -11,10 +11,9 @@ $$;
 
 -- Distributes whatever is not yet distributed, so it also takes in the tables of later migrations.
 -- The statements are dynamic because Citus's functions exist only where Citus does.
-create or replace function spread_over_nodes(p_shards integer default null) returns void language plpgsql as $$
+create or replace function spread_tables(p_shards integer) returns void language plpgsql as $$
 declare
     v_table regclass;
-    v_function regprocedure;
 begin
     -- The ledger's triggers read no table, so they are safe on a shard.
     perform set_config('citus.enable_unsafe_triggers', 'on', true);
@@ -32,7 +31,13 @@ begin
             alter table ledger enable trigger never_truncated;
         end if;
     end loop;
+end
+$$;
 
+create or replace function spread_functions() returns void language plpgsql as $$
+declare
+    v_function regprocedure;
+begin
     -- Citus sends a type along only with a signature that names it, and a node checks each body at once.
     execute format('create function carry_types(%s) returns void language plpgsql as %L', (
         select string_agg(format_type(t.oid, null), ', ') from pg_type t left join pg_class c on c.oid = t.typrelid
@@ -59,7 +64,10 @@ begin
     execute format('select run_command_on_workers(%L)',
                    'do $do$ begin set local citus.enable_ddl_propagation = off; create schema if not exists earmark; end $do$');
     update installation set distributed = true;
-    perform spread_over_nodes(p_shards);
+    perform spread_tables(p_shards), spread_functions();
     perform seal();
 end
 $$;
+
+-- The nodes have the public views, which can therefore read no table that the nodes lack.
+select spread_tables(null) where is_distributed('shops');

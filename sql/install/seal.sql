@@ -42,7 +42,7 @@ begin
     perform renew_privileges();
 
     if v_distributed then
-        perform spread_over_nodes();
+        perform spread_functions();
     end if;
 end
 $$;

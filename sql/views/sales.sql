@@ -1,12 +1,14 @@
 create or replace view earmark.sales with (security_barrier) as
-select s.shop, s.sale, sale_state(row(s.*)::sales, statement_timestamp()) as state, s.starts_at, s.ends_at, s.hold_seconds, s.limit_per_buyer, s.mode,
-       sum(i.quantity)::bigint as quantity, sum(i.available)::bigint as available, sum(i.held)::bigint as held,
-       sum(i.sold)::bigint as sold, sum(i.lost)::bigint as lost, sell_through(sum(i.sold), sum(i.quantity)) as sell_through,
+select s.shop, s.sale, sale_state(row(s.*)::sales, statement_timestamp()) as state, s.starts_at, s.ends_at,
+       s.hold_seconds, s.limit_per_buyer, s.mode, i.quantity::bigint, i.available::bigint, i.held::bigint,
+       i.sold::bigint, i.lost::bigint, sell_through(i.sold, i.quantity) as sell_through,
        s.holds_per_buyer, s.max_waiting, s.max_wait_seconds, s.draws_at, seed_hash(s.seed) as seed_hash,
        case when s.drawn_at is not null then s.seed end as seed, s.drawn_at, s.proof_of_work
-from sales s join sale_items i on i.shop = s.shop and i.sale = s.sale
-where s.shop in (select v.shop from visible_shops v)
-group by s.shop, s.sale;
+from sales s
+join (select i.shop, i.sale, sum(i.quantity) as quantity, sum(i.available) as available, sum(i.held) as held,
+             sum(i.sold) as sold, sum(i.lost) as lost
+      from sale_items i group by i.shop, i.sale) i on i.shop = s.shop and i.sale = s.sale
+where s.shop in (select v.shop from visible_shops v);
 
 comment on view earmark.sales is 'Each sale, with its figures over all items.';
 comment on column earmark.sales.shop is 'The shop.';

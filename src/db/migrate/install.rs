@@ -47,11 +47,9 @@ async fn install(transaction: &Transaction<'_>, migrations: &[Migration]) -> Res
 
 /// refinery's own runner would commit, and name a statement, which old poolers refuse.
 async fn apply(transaction: &Transaction<'_>, migration: &Migration) -> Result<()> {
-    // With a SET in the migration, Citus would pass all of its text on to the nodes.
-    let passing_on = |mode: &str| format!("set local citus.propagate_set_commands = '{mode}'");
-    for script in [&passing_on("none"), migration.sql().unwrap_or_default(), &passing_on("local")] {
-        transaction.batch_execute(script).await?;
-    }
+    // Citus passes a change of a table on to the nodes with all of its query's text. In a block, each has its own.
+    let script = format!("do $migration$ begin\n{}\nend $migration$", migration.sql().unwrap_or_default());
+    transaction.batch_execute(&script).await?;
     let (version, name) = (migration.version(), migration.name());
     let (now, checksum) = (Utc::now().to_rfc3339(), migration.checksum().to_string());
     let params =

@@ -97,7 +97,7 @@ pub async fn check_migrated(target: &Target) -> Result<()> {
 async fn notice_copy(client: &Client) -> Result<()> {
     let script = "begin isolation level read committed; select earmark_core.notice_copy(); commit";
     client.batch_execute(script).await.context("cannot check whether the database is a restored copy")?;
-    let query = "select exists (select from earmark_core.open_restores)";
+    let query = "select count(*) > 0 from earmark_core.open_restores";
     if client.query_typed_one(query, &[]).await?.get(0) {
         tracing::warn!("a restore or a failover has stopped sales and deliveries, until `earmark resume`");
     }
