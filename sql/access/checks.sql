@@ -9,8 +9,13 @@ return has_schema_privilege(p_user, 'earmark_core', 'create');
 create or replace function allows(p_role text, p_needed text) returns boolean language sql immutable
 return p_role in ('admin', p_needed) or p_needed = 'read' or (p_needed = 'orders' and p_role <> 'read');
 
+-- Postgres drops no role until its privileges are gone, so a later role of the same name has none of its own.
+create or replace function has_own_privileges(p_grantee text) returns boolean language sql stable
+return exists (select from pg_namespace n, aclexplode(n.nspacl) a
+               where n.nspname = 'earmark_core' and a.grantee = to_regrole(quote_ident(p_grantee))::oid);
+
 create or replace function is_member(p_user name, p_grantee text) returns boolean language sql stable
-return pg_has_role(p_user, to_regrole(quote_ident(p_grantee)), 'usage');
+return pg_has_role(p_user, to_regrole(quote_ident(p_grantee)), 'usage') and has_own_privileges(p_grantee);
 
 -- A null shop asks about the installation as a whole.
 create or replace function may(p_shop text, p_needed text) returns boolean language plpgsql stable as $$

@@ -1,13 +1,58 @@
+-- A role's number means something only where it was noted. A restore makes the table anew, perhaps on another server.
+create or replace function database_identity() returns text language plpgsql stable as $$
+begin
+    return format('%s/%s', (pg_control_system()).system_identifier, 'earmark_core.grants'::regclass::oid);
+end
+$$;
+
+-- Ties a name's grants to the role that has it now, and deletes those of a role that had it before. A restored
+-- grant has only the name to go by, and waits for the first role of that name.
+create or replace function bind_grants(p_grantee text) returns void language plpgsql as $$
+declare
+    v_role oid := to_regrole(quote_ident(p_grantee))::oid;
+    v_here text := database_identity();
+begin
+    delete from grants g where g.grantee = p_grantee and g.bound_in = v_here and g.role_oid is distinct from v_role;
+    if v_role is not null then
+        update grants g set role_oid = v_role, bound_in = v_here where g.grantee = p_grantee;
+    end if;
+end
+$$;
+
+-- Whether apply_privileges() has work to do for any grantee.
+create or replace function has_stale_grants() returns boolean
+language plpgsql set search_path = earmark_core, pg_temp as $$
+declare
+    v_grant record;
+    v_role oid;
+    v_is_bound boolean;
+begin
+    for v_grant in select distinct g.grantee, g.role_oid, g.bound_in from grants g loop
+        v_role := to_regrole(quote_ident(v_grant.grantee))::oid;
+        v_is_bound := v_grant.bound_in is not distinct from database_identity();
+        if v_role is null then
+            continue when not v_is_bound;
+        elsif v_is_bound and v_role = v_grant.role_oid then
+            continue when has_own_privileges(v_grant.grantee) or is_owner(v_grant.grantee::name);
+        end if;
+        return true;
+    end loop;
+    return false;
+end
+$$;
+
 -- A grantee may call every public function and read every view. check_access() and visible_shops then
 -- hold it to its role and its shops. No table is ever granted.
 create or replace function apply_privileges(p_grantee text) returns void language plpgsql as $$
 declare
-    v_granted boolean := exists (select from grants g where g.grantee = p_grantee);
+    v_granted boolean;
     v_privilege text;
 begin
+    perform bind_grants(p_grantee);
     if to_regrole(quote_ident(p_grantee)) is null or is_owner(p_grantee::name) then
         return;
     end if;
+    v_granted := exists (select from grants g where g.grantee = p_grantee);
     foreach v_privilege in array array[
         'usage on schema earmark, earmark_core', 'select on all tables in schema earmark', 'execute on all routines in schema earmark',
         'execute on function earmark_core.due_shops, earmark_core.work, earmark_core.health_rows, earmark_core.item_locks',
@@ -26,7 +71,7 @@ returns earmark.result language plpgsql security definer set search_path = earma
 #variable_conflict use_variable
 begin
     perform check_installation_access();
-    perform check_role(role);
+    perform check_role(role, '{admin,checkout,stock,read}');
     if shop is not null then
         perform check_access(shop, 'admin');
     end if;

@@ -14,7 +14,7 @@ pub enum KeysCommand {
     /// Make a key and print it. It is not shown again
     Create {
         /// What the key may do
-        #[arg(long, value_parser = ["admin", "checkout", "stock", "read"])]
+        #[arg(long, value_parser = ["admin", "checkout", "stock", "read", "metrics"])]
         role: String,
         /// What it is for. The ledger shows this
         #[arg(long)]

@@ -1,5 +1,7 @@
 //! The long-running commands: the API, the workers, or both.
 
+mod admin_key;
+
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use clap::builder::BoolishValueParser;
@@ -11,6 +13,7 @@ use tokio_util::task::TaskTracker;
 
 use super::database::{Database, DatabaseArgs};
 use super::output;
+use crate::db::embedded::Embedded;
 use crate::{http, worker};
 
 #[derive(Args)]
@@ -27,7 +30,8 @@ pub struct ServeArgs {
     /// The address of the API
     #[arg(long, env = "EARMARK_LISTEN", default_value = "127.0.0.1:8080")]
     listen: String,
-    /// An admin key for the shop `default`, of 16 characters or more. Without it, the first start makes one and shows it
+    /// An admin key for the shop `default`, of 16 characters or more. It replaces its former value, and the key
+    /// that a first start makes without it
     #[arg(long, env = "EARMARK_ADMIN_KEY", hide_env_values = true)]
     admin_key: Option<String>,
     /// Leave the background work to `earmark worker` or to pg_cron
@@ -48,7 +52,8 @@ impl WorkerArgs {
 }
 
 pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
-    let admin_key = args.admin_key.as_deref().map(str::trim).filter(|key| !key.is_empty());
+    let admin_key = args.admin_key.as_deref().map(str::trim);
+    let data_dir = std::env::var_os("EARMARK_DATA_DIR").map_or_else(Embedded::default_data_dir, Into::into);
     ensure!(admin_key.is_none_or(|key| key.chars().count() >= 16), "EARMARK_ADMIN_KEY must have 16 characters or more");
     let database = args.worker.open(database).await?;
     let listener = listen(&args.listen)
@@ -63,7 +68,11 @@ pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
     if !args.no_workers {
         worker::start(&database.store, &tasks, &stop, &args.worker.delivery).await?;
     }
-    output::print(&greeting(&database, &listener, admin_key).await?)?;
+    let key = match admin_key {
+        Some(key) => admin_key::adopt(&database, key).await?,
+        None => admin_key::make_first(&database, &data_dir).await?,
+    };
+    output::print(&greeting(&database, &listener, key)?)?;
 
     let settings =
         http::Settings { webhook_allow_private: args.worker.delivery.webhook_allow_private, door: args.door };
@@ -119,25 +128,8 @@ pub fn on_signal() -> Result<CancellationToken> {
     Ok(shutdown)
 }
 
-async fn greeting(database: &Database, listener: &TcpListener, admin_key: Option<&str>) -> Result<String> {
-    let (about_key, key) = match admin_key {
-        Some(key) => {
-            let works = database.store.adopt_admin_key(key).await?;
-            let about = if works {
-                "from EARMARK_ADMIN_KEY"
-            } else {
-                "EARMARK_ADMIN_KEY has been revoked, and will be refused"
-            };
-            (about.to_owned(), "$EARMARK_ADMIN_KEY".to_owned())
-        }
-        None => match database.store.first_admin_key().await? {
-            Some(key) => (format!("{key}  (keep it: it is shown only this once)"), key),
-            None => (
-                "shown at the first start; `earmark keys create --role admin` makes another".to_owned(),
-                "$KEY".to_owned(),
-            ),
-        },
-    };
+fn greeting(database: &Database, listener: &TcpListener, key: admin_key::Mention) -> Result<String> {
+    let admin_key::Mention { about: about_key, in_shell: key } = key;
     let url = format!("http://{}", listener.local_addr()?);
     Ok(format!(
         "Earmark is listening on {url}\n  database:  {}\n  admin key: {about_key}\n\nTry it:\n  \

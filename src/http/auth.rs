@@ -88,6 +88,6 @@ callers! {
     Stock: ["stock", "admin"];
     /// Ships, refunds or takes returns.
     Orders: ["checkout", "stock", "admin"];
-    Monitor: ["read", "admin"];
+    Monitor: ["metrics", "read", "admin"];
     Reader: ["read", "checkout", "stock", "admin"];
 }

@@ -32,17 +32,12 @@ impl Store {
             .map(|row| Key { actor: Arc::new(Actor { shop: row.get(0), name: row.get(1) }), role: row.get(2) }))
     }
 
-    /// Makes the key an admin key of the shop `default`. False where it has been revoked.
+    /// Makes the key an admin key of the shop `default`. False, with no change, where it cannot be one.
     pub async fn adopt_admin_key(&self, key: &str) -> Result<bool, Error> {
         let hash = hash(key.as_bytes());
         let rows = self
             .query(Share::Any, "select earmark_core.adopt_admin_key($1)", &[(&hash.as_slice(), Type::BYTEA)])
             .await?;
         Ok(rows[0].try_get(0)?)
-    }
-
-    /// A new admin key, where the shop `default` has never had a key.
-    pub async fn first_admin_key(&self) -> Result<Option<String>, Error> {
-        Ok(self.query(Share::Any, "select earmark_core.first_admin_key()", &[]).await?[0].try_get(0)?)
     }
 }

@@ -17,7 +17,7 @@ pub const UNDESCRIBED: [&str; 5] = ["/", "/console/main.js", "/docs", "/docs/ref
 pub const ROUTES: &[(&str, u16, u16, &str)] = &[
     (PUBLIC, 200, 200, "GET /healthz"),
     (PUBLIC, 200, 200, "GET /readyz"),
-    ("read admin", 200, 200, "GET /metrics"),
+    ("metrics read admin", 200, 200, "GET /metrics"),
     (ANY_KEY, 200, 200, "GET /v1/me"),
     (KEY_OR_BUYER, 200, 200, "GET /v1/time"),
     (ANY_KEY, 200, 200, "GET /v1/health"),

@@ -113,7 +113,7 @@ async fn each_caller_reaches_its_own_routes_and_nothing_of_another_shop() {
 
     let mut walk = Walk { world: &world, faults: Vec::new() };
     walk.without_a_good_key(&first, &text(&revoked["key"])).await;
-    for role in ["buyer", "read", "checkout", "stock", "admin"] {
+    for role in ["buyer", "metrics", "read", "checkout", "stock", "admin"] {
         walk.with_role(role, &Shop::filled(sql, role, &receiver.url).await).await;
     }
     walk.as_an_empty_shop(&first).await;

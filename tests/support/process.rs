@@ -1,5 +1,6 @@
 //! The real binary.
 
+use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::sync::{Arc, Mutex};
 
@@ -34,6 +35,8 @@ impl Process {
     pub fn command(database: &Database) -> Command {
         let mut command = Self::bare_command();
         command.env("DATABASE_URL", database.target.url()).env("EARMARK_ADMIN_KEY", ADMIN_KEY);
+        // Where a first key's file goes.
+        command.env("EARMARK_DATA_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/data"));
         command
     }
 
@@ -58,6 +61,12 @@ impl Process {
             Some(self.printed().split_once("listening on ")?.1.lines().next()?.to_owned())
         })
         .await
+    }
+
+    /// The file that the greeting names, where this process made the first key.
+    pub async fn first_key_file(&self) -> Option<PathBuf> {
+        let line = async || Some(self.printed().split_once("admin key: ")?.1.lines().next()?.to_owned());
+        eventually("the server greets", line).await.strip_prefix("in the file ").map(PathBuf::from)
     }
 
     /// Standard output and the log, so far.

@@ -21,7 +21,7 @@ export function signInPage(enter, reason) {
     h(
       "p",
       { class: "muted" },
-      "The first start prints a key. For another: ",
+      "The first start prints a key, or names a file that has it. For another: ",
       h("code", {}, "earmark keys create --role admin"),
     ),
   );

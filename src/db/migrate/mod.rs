@@ -86,7 +86,7 @@ pub async fn check_migrated(target: &Target) -> Result<()> {
         }
         Standing::AnotherBuild => bail!(ANOTHER_BUILD),
         Standing::Current if standing::lacks_privileges(&client).await? => {
-            tracing::warn!("privileges are missing, as after a restore: run `earmark migrate`");
+            tracing::warn!("privileges are out of date, as after a restore or a dropped role: run `earmark migrate`");
         }
         Standing::Current => {}
     }

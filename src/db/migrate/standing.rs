@@ -86,12 +86,11 @@ pub async fn is_installed(client: &impl GenericClient) -> Result<bool> {
     Ok(client.query_typed_one(query, &[]).await?.get(0))
 }
 
-/// A dump can leave privileges out, and never has roles or the shards of Citus.
+/// A dump can leave privileges out, and never has roles or the shards of Citus. A grantee may have been dropped.
 pub async fn lacks_privileges(client: &impl GenericClient) -> Result<bool> {
     let query = "
         select exists (select from pg_proc p where p.pronamespace = 'earmark'::regnamespace and p.proacl is null)
-            or exists (select from earmark_core.grants g
-                       where not has_schema_privilege(to_regrole(quote_ident(g.grantee))::oid, 'earmark', 'usage'))
+            or earmark_core.has_stale_grants()
             or (select i.distributed from earmark_core.installation i) and to_regclass('pg_dist_partition') is null";
     Ok(client.query_typed_one(query, &[]).await?.get(0))
 }
