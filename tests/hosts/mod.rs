@@ -2,7 +2,7 @@
 
 mod pooler;
 mod sale;
-mod tls;
+pub mod tls;
 
 use crate::support::{Api, Session, eventually};
 

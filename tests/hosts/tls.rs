@@ -57,7 +57,7 @@ fn write_certificates(dir: &Path, servers_uid: u32) {
     write("chained", named("localhost").signed_by(&key, &intermediate).unwrap().pem() + &intermediate.pem(), &key);
 }
 
-struct Server {
+pub struct Server {
     postgres: Embedded,
     port: String,
     password: String,
@@ -67,7 +67,7 @@ struct Server {
 
 impl Server {
     /// Without TLS so far.
-    async fn start() -> Self {
+    pub async fn start() -> Self {
         let (data, files) = (TempDir::new().unwrap(), TempDir::new_in("/tmp").unwrap());
         fs::set_permissions(&files, Permissions::from_mode(0o755)).unwrap();
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
@@ -78,7 +78,7 @@ impl Server {
         Self { postgres, port, password, files, data }
     }
 
-    async fn present(&self, name: &str) {
+    pub async fn present(&self, name: &str) {
         let (sql, dir) = (Session::open(&self.postgres.target()).await, self.files.path().display());
         let (certificate, key) = (format!("{dir}/{name}.crt"), format!("{dir}/{name}.key"));
         for (setting, value) in [
@@ -95,9 +95,22 @@ impl Server {
         eventually("the server reloads", async || (sql.value(in_use).await == *certificate).then_some(())).await;
     }
 
+    /// Puts the certificates' folder for `DIR`.
+    pub fn with_files(&self, text: &str) -> String {
+        text.replace("DIR", &self.files.path().display().to_string())
+    }
+
+    pub fn url(&self, parameters: &str) -> String {
+        format!(
+            "postgresql://earmark:{}@localhost:{}/earmark?{}",
+            self.password,
+            self.port,
+            self.with_files(parameters)
+        )
+    }
+
     fn target(&self, parameters: &str) -> Target {
-        let query = parameters.replace("DIR", &self.files.path().display().to_string());
-        Target::parse(&format!("postgres://earmark:{}@localhost:{}/earmark?{query}", self.password, self.port)).unwrap()
+        Target::parse(&self.url(parameters)).unwrap()
     }
 
     /// How the server sees the connection, or why there is none. psql must fare the same.

@@ -1,5 +1,6 @@
 //! Where a Postgres server is, and how to reach it.
 
+mod environment;
 mod hosts;
 mod parameters;
 mod syntax;
@@ -32,19 +33,24 @@ pub struct Target {
 }
 
 impl Target {
-    /// Reads a URL or a `key=value` string, and the certificate files that it names.
+    /// Reads a URL or a `key=value` string, libpq's variables for TLS, and the certificate files that they name.
     pub fn parse(text: &str) -> Result<Target> {
-        syntax::read(text).and_then(Target::from_pairs).context("the database URL cannot be used")
+        let variables = environment::read()?;
+        syntax::read(text).and_then(|pairs| Target::from_pairs(pairs, &variables)).with_context(|| {
+            let names: Vec<_> = variables.iter().map(|variable| variable.name).collect();
+            let with = if names.is_empty() { "" } else { " with " };
+            format!("the database URL cannot be used{with}{}", names.join(", "))
+        })
     }
 
     /// The embedded server, whose own `psql` lies in `bin_dir`.
     pub(super) fn local(pairs: &[(&str, &str)], bin_dir: &Path) -> Result<Target> {
         let pairs = pairs.iter().map(|&(key, value)| (key.into(), value.into()));
-        Ok(Target { bin_dir: Some(bin_dir.to_owned()), ..Target::from_pairs(pairs.collect())? })
+        Ok(Target { bin_dir: Some(bin_dir.to_owned()), ..Target::from_pairs(pairs.collect(), &[])? })
     }
 
-    fn from_pairs(pairs: syntax::Pairs) -> Result<Target> {
-        let parameters = Parameters::new(pairs)?;
+    fn from_pairs(pairs: syntax::Pairs, variables: &[environment::Variable]) -> Result<Target> {
+        let parameters = Parameters::new(pairs, variables)?;
         let (config, hosts) = (parameters.config()?, Hosts::new(parameters.config_of_each_host()?));
         Ok(Target { config, hosts, tls: tls::connector(&parameters)?, parameters, bin_dir: None })
     }

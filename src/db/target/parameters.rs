@@ -6,12 +6,13 @@ use anyhow::{Result, bail, ensure};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio_postgres::Config;
 
+use super::environment::Variable;
 use super::syntax::Pairs;
 
 const HONOURED: &str = "host hostaddr port user password dbname options application_name \
     connect_timeout tcp_user_timeout keepalives keepalives_idle keepalives_interval \
     keepalives_count target_session_attrs load_balance_hosts channel_binding \
-    sslmode sslnegotiation sslrootcert sslcert sslkey";
+    sslmode sslnegotiation sslrootcert sslcert sslkey ssl gssencmode";
 
 /// Other drivers' names for the same things.
 const ALIASES: &[(&str, &str)] = &[
@@ -22,7 +23,6 @@ const ALIASES: &[(&str, &str)] = &[
     ("channelbinding", "channel_binding"),
     ("keepalives_retries", "keepalives_count"),
     ("targetservertype", "target_session_attrs"),
-    ("ssl", "sslmode"),
     ("ssl-mode", "sslmode"),
 ];
 
@@ -46,13 +46,15 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("keepalives_count", "3"),
 ];
 
+const SSL_MODES: [&str; 6] = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
+
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 #[derive(Clone)]
 pub struct Parameters(BTreeMap<&'static str, String>);
 
 pub fn is_known(key: &str) -> bool {
-    honoured_name(key).is_some() || listed(IGNORED, key).is_some() || key == "gssencmode"
+    honoured_name(key).is_some() || listed(IGNORED, key).is_some()
 }
 
 fn listed(names: &'static str, key: &str) -> Option<&'static str> {
@@ -65,7 +67,7 @@ fn honoured_name(key: &str) -> Option<&'static str> {
 }
 
 impl Parameters {
-    pub fn new(pairs: Pairs) -> Result<Parameters> {
+    pub fn new(pairs: Pairs, variables: &[Variable]) -> Result<Parameters> {
         let mut parameters = Parameters(BTreeMap::new());
         let mut follows_password = false;
         for (key, value) in pairs {
@@ -82,16 +84,39 @@ impl Parameters {
                 "the password has run into `{key}`: a value or a separator is missing"
             );
             ensure!(!value.contains('\0'), "`{key}` holds a NUL byte");
-            ensure!(key != "gssencmode" || value != "require", "`gssencmode=require` is not supported; use `sslmode`");
-            // `ssl=true` says less than an `sslmode` beside it, and must not weaken it.
-            let yields = key.eq_ignore_ascii_case("ssl") && parameters.get("sslmode").is_some();
-            if let Some(name) = honoured_name(&key).filter(|_| !value.is_empty() && !yields) {
-                parameters.set(name, libpq_value(name, &value));
+            if let Some(name) = honoured_name(&key) {
+                parameters.give(name, &value);
             }
         }
+        parameters.fill_safety(variables)?;
         parameters.fill_defaults();
         parameters.check()?;
         Ok(parameters)
+    }
+
+    /// An empty value counts as none, but an empty mode is left to be refused.
+    fn give(&mut self, name: &'static str, value: &str) {
+        if !value.is_empty() || ["sslmode", "ssl"].contains(&name) {
+            self.set(name, libpq_value(name, value));
+        }
+    }
+
+    /// An `sslmode` in the string decides. Without one, the strictest of all else that speaks of TLS does.
+    fn fill_safety(&mut self, variables: &[Variable]) -> Result<()> {
+        let root_file = self.get("sslrootcert").filter(|&roots| roots != "system").map(|_| "verify-ca".to_owned());
+        let (stated, ssl) = (self.remove("sslmode"), self.remove("ssl"));
+        for variable in variables {
+            if self.get(variable.parameter).is_none() {
+                self.give(variable.parameter, &variable.value);
+            }
+        }
+        // One that is no mode comes out on top, and is refused.
+        let strictness = |mode: &String| SSL_MODES.iter().position(|known| known == mode).unwrap_or(usize::MAX);
+        let implied = [ssl, root_file, self.remove("sslmode")].into_iter().flatten().max_by_key(strictness);
+        self.0.extend(stated.or(implied).map(|mode| ("sslmode", mode)));
+        let gss = self.remove("gssencmode");
+        ensure!(gss.as_deref() != Some("require"), "`gssencmode=require` is not supported; use `sslmode`");
+        Ok(())
     }
 
     fn fill_defaults(&mut self) {
@@ -209,8 +234,8 @@ impl Parameters {
 
 fn libpq_value<'a>(name: &str, value: &'a str) -> &'a str {
     match (name, value) {
-        ("sslmode", "true" | "True" | "1" | "no-verify") => "require",
-        ("sslmode", "false" | "False" | "0") => "disable",
+        ("sslmode" | "ssl", "true" | "True" | "1" | "no-verify") => "require",
+        ("sslmode" | "ssl", "false" | "False" | "0") => "disable",
         ("target_session_attrs", "primary" | "master") => "read-write",
         _ => value,
     }

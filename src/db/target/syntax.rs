@@ -19,9 +19,26 @@ const ENCODE: &str = "percent-encode any @ / ? or % in the user, password and da
 pub fn read(text: &str) -> Result<Pairs> {
     ensure!(text.len() <= MAX_BYTES, "it is over {MAX_BYTES} bytes long");
     let mut text = unquote(text);
-    for prefix in ["export ", "DATABASE_URL=", "psql ", "jdbc:"] {
+    for prefix in ["export ", "DATABASE_URL=", "psql "] {
         text = unquote(text.strip_prefix(prefix).unwrap_or(text));
     }
+    match text.strip_prefix("jdbc:") {
+        Some(url) => Ok(read_plain(url)?.into_iter().map(from_jdbc).collect()),
+        None => read_plain(text),
+    }
+}
+
+/// Unlike libpq, pgJDBC takes `ssl` to ask for a check of the certificate and of the host's name.
+fn from_jdbc((key, value): (String, String)) -> (String, String) {
+    let value = match (key.to_ascii_lowercase().as_str(), value.to_ascii_lowercase().as_str()) {
+        ("ssl", "true" | "") => "verify-full".into(),
+        ("ssl", "false") => "prefer".into(),
+        _ => value,
+    };
+    (key, value)
+}
+
+fn read_plain(text: &str) -> Result<Pairs> {
     ensure!(!text.is_empty(), "it is empty");
     match text.split_once("://") {
         Some((scheme, rest)) if !scheme.contains('=') => {
