@@ -3,6 +3,7 @@
 mod admin_keys;
 mod metrics_role;
 mod postgres_roles;
+mod server_account;
 mod tls_settings;
 
 use serde_json::json;

@@ -1,13 +1,18 @@
 //! The user that Postgres runs as. It refuses to be root.
 
 use std::ffi::OsStr;
-use std::os::unix::fs::{MetadataExt, lchown};
+use std::ops::RangeInclusive;
+use std::os::unix::fs::lchown;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
-use nix::unistd::{Uid, User, getegid, geteuid};
+use nix::unistd::{Gid, Group, Uid, User, getegid, geteuid};
+
+/// Neither distributions nor systemd give these to anyone, and a container's ids usually reach this far.
+const SPARE_IDS: RangeInclusive<u32> = 65_520..=65_533;
+const NO_USER: &str = "Postgres cannot run as root; create a user named `earmark` for it";
 
 #[derive(Clone, Copy)]
 pub struct Account {
@@ -16,21 +21,30 @@ pub struct Account {
 }
 
 impl Account {
-    /// The current user; for root, the owner of `cluster` or else an unprivileged user.
-    pub fn choose(cluster: &Path) -> Result<Account> {
+    /// The current user. For root, one that no other service has, since it owns the files and the socket:
+    /// `earmark`, or else an id that is nobody's.
+    pub fn for_server() -> Result<Account> {
         if !geteuid().is_root() {
             return Ok(Account { uid: geteuid().as_raw(), gid: getegid().as_raw() });
         }
-        let owner = cluster.metadata().map(|found| found.uid()).ok();
-        let user = owner
-            .filter(|&uid| uid != 0)
-            .and_then(|uid| User::from_uid(Uid::from_raw(uid)).ok()?)
-            .or_else(|| {
-                let mut names = ["earmark", "postgres", "nobody"].into_iter();
-                names.find_map(|name| User::from_name(name).ok()?)
-            })
-            .context("Postgres cannot run as root; create a user named `earmark` for it")?;
-        Ok(Account { uid: user.uid.as_raw(), gid: user.gid.as_raw() })
+        let is_spare = |&id: &u32| {
+            !matches!(User::from_uid(Uid::from_raw(id)), Ok(Some(_)))
+                && !matches!(Group::from_gid(Gid::from_raw(id)), Ok(Some(_)))
+        };
+        let spare = || SPARE_IDS.into_iter().find(is_spare).map(|id| Account { uid: id, gid: id });
+        Account::named("earmark").or_else(spare).context(NO_USER)
+    }
+
+    /// `initdb` refuses an id that has no name, so under root the empty files are made as a user that has one.
+    pub fn for_initdb(self) -> Result<Account> {
+        if !geteuid().is_root() {
+            return Ok(self);
+        }
+        ["earmark", "postgres", "nobody"].into_iter().find_map(Account::named).context(NO_USER)
+    }
+
+    fn named(name: &str) -> Option<Account> {
+        User::from_name(name).ok()?.map(|user| Account { uid: user.uid.as_raw(), gid: user.gid.as_raw() })
     }
 
     /// A command that runs as this user, in a process group that Ctrl-C does not reach.
@@ -65,7 +79,7 @@ impl Account {
         Ok(())
     }
 
-    /// Like `give`, for a tree that a copy or a restore has left with another owner.
+    /// Like `give`, for a tree that has another owner.
     pub fn give_tree(self, path: &Path) -> Result<()> {
         if path.symlink_metadata()?.is_dir() {
             for entry in path.read_dir()? {

@@ -25,6 +25,7 @@ pub fn major_version(folder: &Folder) -> Result<Option<u32>> {
 
 pub fn create(folder: &Folder, bin_dir: &Path) -> Result<()> {
     tracing::info!("creating a database in {}", folder.path.display());
+    let folder = &folder.with_account(folder.account.for_initdb()?);
     let staging = folder.path.join(STAGING);
     if staging.exists() {
         fs::remove_dir_all(&staging)?;

@@ -53,7 +53,7 @@ impl Folder {
             "the folder belongs to user {owner}; run as that user or set EARMARK_DATA_DIR"
         );
         fs::set_permissions(&path, Permissions::from_mode(mode))?;
-        let account = Account::choose(&path.join("data"))?;
+        let account = Account::for_server()?;
         let reachable = account.can_reach(&path);
         ensure!(
             reachable || Path::new("/proc/self/fd").is_dir(),
@@ -62,6 +62,10 @@ impl Folder {
             account.uid
         );
         Ok(Folder { path, account, reachable })
+    }
+
+    pub fn with_account(&self, account: Account) -> Folder {
+        Folder { path: self.path.clone(), account, reachable: account.can_reach(&self.path) }
     }
 
     pub fn cluster(&self) -> PathBuf {
@@ -175,8 +179,9 @@ impl Folder {
             Err(error) => return Err(error).context(format!("cannot create {}", dir.display())),
         }
         let found = dir.symlink_metadata()?;
+        let owners = [self.account.uid, geteuid().as_raw(), self.cluster().metadata()?.uid()];
         ensure!(
-            found.is_dir() && [self.account.uid, geteuid().as_raw()].contains(&found.uid()),
+            found.is_dir() && owners.contains(&found.uid()),
             "{} belongs to someone else; remove it",
             dir.display()
         );

@@ -80,11 +80,12 @@ pub fn stop(folder: &Folder) -> Result<()> {
 }
 
 fn launch(folder: &Folder, bin_dir: &Path) -> Result<()> {
+    // First, since one that an earlier server left belongs to whoever still has the files.
+    let socket_dir = folder.make_socket_dir()?;
     let cluster = folder.cluster();
     if cluster.metadata()?.uid() != folder.account.uid {
         folder.account.give_tree(&cluster)?;
     }
-    let socket_dir = folder.make_socket_dir()?;
     clear_stale_locks(folder, &socket_dir)?;
 
     let (mut guard, base) = folder.command(Path::new("/bin/sh"))?;
