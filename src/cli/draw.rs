@@ -30,9 +30,9 @@ pub enum DrawCommand {
         #[arg(required_unless_present = "file", conflicts_with = "file")]
         sale: Option<String>,
         /// A file from `earmark draw export`. No database is needed
-        #[arg(long)]
+        #[arg(long, requires = "seed_hash")]
         file: Option<PathBuf>,
-        /// The hash that the sale showed before the draw
+        /// The hash that the sale showed before the draw. A file needs it, since whoever swaps its seed can swap its hash
         #[arg(long)]
         seed_hash: Option<String>,
         /// Print the result as JSON

@@ -1,6 +1,7 @@
 //! Keys, secrets and budgets are safe by default.
 
 mod admin_keys;
+mod draws;
 mod metrics_role;
 mod postgres_roles;
 mod server_account;
