@@ -9,6 +9,7 @@ use axum::response::IntoResponse;
 use bytes::Bytes;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::App;
@@ -24,7 +25,13 @@ struct Snapshot {
     etag: HeaderValue,
 }
 
-pub struct Availability(Cache<(String, Uri), Snapshot>);
+pub struct Availability(Cache<(String, Uri, Audience), Snapshot>);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Audience {
+    Keys,
+    Buyers,
+}
 
 impl Default for Availability {
     fn default() -> Self {
@@ -34,6 +41,7 @@ impl Default for Availability {
 
 pub struct CachedRead {
     uri: Uri,
+    audience: Audience,
     wants_fresh: bool,
     known_etags: Option<HeaderValue>,
 }
@@ -50,15 +58,21 @@ impl<S: Sync> FromRequestParts<S> for CachedRead {
         let wants_fresh = directives.any(|directive| {
             ["no-cache", "no-store", "max-age=0"].iter().any(|d| directive.trim().eq_ignore_ascii_case(d))
         });
-        Ok(Self { uri: parts.uri.clone(), wants_fresh, known_etags: parts.headers.get(header::IF_NONE_MATCH).cloned() })
+        let known_etags = parts.headers.get(header::IF_NONE_MATCH).cloned();
+        Ok(Self { uri: parts.uri.clone(), audience: Audience::Keys, wants_fresh, known_etags })
     }
 }
 
 impl CachedRead {
-    /// A buyer cannot get past the cache, by a header or by spelling the path another way.
+    /// A buyer sees no locations, and cannot get past the cache, by a header or by spelling the path another way.
     pub fn of_sale_for_buyer(self, sale: &str) -> Result<Self, Error> {
         let uri = format!("/v1/sales/{}", utf8_percent_encode(sale, NON_ALPHANUMERIC));
-        Ok(Self { uri: uri.try_into().map_err(Error::internal)?, wants_fresh: false, ..self })
+        Ok(Self {
+            uri: uri.try_into().map_err(Error::internal)?,
+            audience: Audience::Buyers,
+            wants_fresh: false,
+            ..self
+        })
     }
 
     /// A write through this process makes the cache stale at once, so callers read their own writes.
@@ -69,14 +83,18 @@ impl CachedRead {
         fetch: impl Future<Output = Result<T, Error>>,
     ) -> Reply {
         let fetch = async || {
-            let body = serde_json::to_vec(&fetch.await?)?;
+            let body = match self.audience {
+                Audience::Keys => serde_json::to_vec(&fetch.await?)?,
+                Audience::Buyers => serde_json::to_vec(&without_locations(serde_json::to_value(fetch.await?)?))?,
+            };
             let etag = format!("\"{}\"", hex::encode(&Sha256::digest(&body)[..12]));
             Ok(Snapshot { body: body.into(), etag: etag.try_into().map_err(Error::internal)? })
         };
         let snapshot = if self.wants_fresh {
             fetch().await?
         } else {
-            app.availability.0.get((actor.shop.clone(), self.uri), app.store.writes_seen(&actor.shop), fetch).await?
+            let key = (actor.shop.clone(), self.uri, self.audience);
+            app.availability.0.get(key, app.store.writes_seen(&actor.shop), fetch).await?
         };
 
         let mut known = self.known_etags.iter().flat_map(|value| value.to_str().unwrap_or_default().split(','));
@@ -91,4 +109,12 @@ impl CachedRead {
             .insert(header::CACHE_CONTROL, HeaderValue::from_static("private, max-age=0, must-revalidate"));
         Ok(response)
     }
+}
+
+/// Where a shop keeps its stock, and how much at each place, is its own business.
+fn without_locations(mut sale: Value) -> Value {
+    for item in sale["items"].as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
+        item.shift_remove("locations");
+    }
+    sale
 }

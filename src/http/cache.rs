@@ -19,12 +19,17 @@ struct Entry<V> {
 pub struct Cache<K, V> {
     life: Duration,
     capacity: usize,
-    entries: Mutex<HashMap<K, Arc<Entry<V>>>>,
+    entries: Mutex<Entries<K, V>>,
+}
+
+struct Entries<K, V> {
+    by_key: HashMap<K, Arc<Entry<V>>>,
+    swept: Instant,
 }
 
 impl<K: Eq + Hash, V: Clone> Cache<K, V> {
     pub fn new(life: Duration, capacity: usize) -> Self {
-        Self { life, capacity, entries: Mutex::default() }
+        Self { life, capacity, entries: Mutex::new(Entries { by_key: HashMap::new(), swept: Instant::now() }) }
     }
 
     /// An entry of an earlier `generation`, or a failed one, is fetched again.
@@ -35,7 +40,7 @@ impl<K: Eq + Hash, V: Clone> Cache<K, V> {
         fetch: impl FnOnce() -> F,
     ) -> Result<V, Error> {
         let entry = {
-            let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
+            let Entries { by_key: entries, swept } = &mut *self.entries.lock().unwrap_or_else(PoisonError::into_inner);
             let now = Instant::now();
             let is_fresh = |entry: &Entry<V>| now - entry.asked < self.life;
             let usable = entries.get(&key).filter(|entry| is_fresh(entry) && entry.generation >= generation);
@@ -43,9 +48,12 @@ impl<K: Eq + Hash, V: Clone> Cache<K, V> {
                 Some((_, Some(Ok(value)))) => return Ok(value.clone()),
                 Some((entry, None)) => entry.clone(),
                 _ => {
-                    if entries.len() >= self.capacity {
+                    // An old entry may be a page of megabytes, so it does not stay until the cache is full.
+                    let is_full = entries.len() >= self.capacity;
+                    if is_full || now - *swept >= self.life {
+                        *swept = now;
                         entries.retain(|_, entry| is_fresh(entry));
-                        if entries.len() >= self.capacity / 2 {
+                        if is_full && entries.len() >= self.capacity / 2 {
                             entries.clear();
                         }
                     }
@@ -90,11 +98,13 @@ mod tests {
         assert!(cache.get(0, 0, async || Err(Error::Contended)).await.is_err());
         for key in 0..100 {
             assert_eq!(cache.get(key, 0, async || Ok(key)).await.unwrap(), key);
-            assert!(cache.entries.lock().unwrap().len() <= 8);
+            assert!(cache.entries.lock().unwrap().by_key.len() <= 8);
         }
         let cache = Cache::new(Duration::ZERO, 8);
         for value in [1, 2] {
             assert_eq!(cache.get("key", 0, async || Ok(value)).await.unwrap(), value);
         }
+        cache.get("another", 0, async || Ok(3)).await.unwrap();
+        assert_eq!(cache.entries.lock().unwrap().by_key.len(), 1);
     }
 }

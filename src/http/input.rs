@@ -7,36 +7,65 @@ use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::request::Parts;
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::BodyExt;
 use hyper::body::Body as _;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use utoipa::ToSchema;
 
+use super::budget::{self, Claim};
+use super::door::BuyerFields;
 use super::values::{Moment, Name, Object};
 use crate::store::Error;
 
-const MAX_BODY_BYTES: usize = 1024 * 1024;
+const JSON_TIME_LIMIT: Duration = Duration::from_secs(30);
 
+/// For a route that itself bounds how many bodies it reads at once.
 pub async fn read_body(body: axum::body::Body, max_bytes: usize, limit: Duration) -> Result<Bytes, Error> {
-    let too_large = || Error::refusal("too_large", format!("the body must be at most {max_bytes} bytes"));
-    let declared_too_large = body.size_hint().lower() > max_bytes as u64;
+    read_within(body, max_bytes, limit, None).await
+}
+
+async fn read_within(
+    mut body: axum::body::Body,
+    max_bytes: usize,
+    limit: Duration,
+    claim: Option<Claim>,
+) -> Result<Bytes, Error> {
     let read = async {
-        let mut body = body;
-        if !declared_too_large {
-            match Limited::new(&mut body, max_bytes).collect().await {
-                Ok(collected) => return Ok(collected.to_bytes()),
-                Err(error) if !error.is::<LengthLimitError>() => return Err(Error::invalid("the body was cut short")),
-                Err(_) => {}
-            }
+        let read = collect(&mut body, max_bytes, claim).await;
+        if read.is_err() {
+            // A client that is cut off while it sends often misses the answer, so it gets a moment to finish.
+            let discard = async { while let Some(Ok(_)) = body.frame().await {} };
+            let _ = tokio::time::timeout(Duration::from_millis(500), discard).await;
         }
-        // A client that is cut off while it sends often misses the answer, so it gets a moment to finish.
-        let discard = async { while let Some(Ok(_)) = body.frame().await {} };
-        let _ = tokio::time::timeout(Duration::from_millis(500), discard).await;
-        Err(too_large())
+        read
     };
     let too_slow = |_| Error::invalid(format!("the body did not arrive within {} seconds", limit.as_secs()));
     tokio::time::timeout(limit, read).await.map_err(too_slow)?
+}
+
+/// Claims only what has arrived while more is awaited, so a declared length takes nothing from others.
+async fn collect(body: &mut axum::body::Body, max_bytes: usize, mut claim: Option<Claim>) -> Result<Bytes, Error> {
+    let too_large = || Error::refusal("too_large", format!("the body must be at most {max_bytes} bytes"));
+    let declared = body.size_hint().lower();
+    if declared > max_bytes as u64 {
+        return Err(too_large());
+    }
+    let mut received = Vec::new();
+    while let Some(frame) = body.frame().await {
+        let Ok(data) = frame.map_err(|_| Error::invalid("the body was cut short"))?.into_data() else { continue };
+        let length = received.len() + data.len();
+        if length > max_bytes {
+            return Err(too_large());
+        } else if body.is_end_stream() && received.is_empty() {
+            return Ok(data);
+        } else if let Some(claim) = claim.as_mut().filter(|_| !body.is_end_stream()) {
+            claim.grow_to(length)?;
+        }
+        // Copied, since a frame of one byte would keep the connection's whole buffer.
+        received.extend_from_slice(&data);
+    }
+    Ok(received.into())
 }
 
 /// A JSON object, whatever the Content-Type says. No body counts as `{}`. Its route takes no query.
@@ -47,7 +76,9 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Error> {
         let (parts, body) = request.into_parts();
-        let bytes = read_body(body, MAX_BODY_BYTES, Duration::from_secs(30)).await?;
+        let of_buyer = parts.extensions.get::<BuyerFields>().copied();
+        let budgets = if of_buyer.is_some() { &budget::OF_TOKENS } else { &budget::OF_KEYS };
+        let bytes = read_within(body, budgets.max_body_bytes, JSON_TIME_LIMIT, Some(budgets.uploads.claim())).await?;
         // Passing over `?dry_run=true` or `?payment=…` would do what the caller did not mean.
         if let Some(query) = parts.uri.query() {
             Query::parse(query).finish()?;
@@ -56,10 +87,9 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
             [] => b"{}",
             json => json,
         };
-        match serde_json::from_slice::<Object<T>>(json) {
-            Ok(Object(body)) => Ok(Self(body)),
-            Err(error) => Err(describe::<T>(json, &error)),
-        }
+        let Object(body) = serde_json::from_slice::<Object<T>>(json).map_err(|error| describe::<T>(json, &error))?;
+        of_buyer.map_or(Ok(()), |fields| fields.confine(json))?;
+        Ok(Self(body))
     }
 }
 
@@ -117,8 +147,13 @@ impl<S: Sync> FromRequestParts<S> for IdempotencyKey {
     }
 }
 
-/// The query string. A handler takes the parameters that it knows, and `finish` refuses the rest.
-pub struct Query(Vec<(String, String)>);
+/// The query string. A handler takes the parameters that it knows, and `finish` refuses the rest, and empty ones.
+pub struct Query {
+    /// A name without `=` has no value.
+    pairs: Vec<(String, Option<String>)>,
+    /// A parameter that was taken, and had no value or an empty one.
+    empty: Option<String>,
+}
 
 impl<S: Sync> FromRequestParts<S> for Query {
     type Rejection = Error;
@@ -130,21 +165,22 @@ impl<S: Sync> FromRequestParts<S> for Query {
 
 impl Query {
     fn parse(query: &str) -> Self {
-        // A bare `?dry_run` is true: taking it for absent would do the real thing.
         let pairs = query.split('&').flat_map(|pair| {
             let decoded = url::form_urlencoded::parse(pair.as_bytes()).into_owned();
-            decoded.map(|(name, value)| (name, if pair.contains('=') { value } else { "true".into() }))
+            decoded.map(|(name, value)| (name, pair.contains('=').then_some(value)))
         });
-        Self(pairs.collect())
+        Self { pairs: pairs.collect(), empty: None }
     }
 
-    /// Every value of a parameter. An empty one counts as absent.
+    /// Every value of a parameter.
     pub fn all(&mut self, name: &str) -> Vec<String> {
-        self.0
-            .extract_if(.., |(key, _)| key == name)
-            .map(|(_, value)| value)
-            .filter(|value| !value.is_empty())
-            .collect()
+        let given = self.pairs.extract_if(.., |(key, _)| key == name).map(|(_, value)| value.unwrap_or_default());
+        let (empty, values): (Vec<_>, Vec<_>) = given.partition(String::is_empty);
+        // A loop over pages begins with an empty cursor.
+        if !empty.is_empty() && name != "after" {
+            self.empty = Some(name.to_owned());
+        }
+        values
     }
 
     pub fn text(&mut self, name: &str) -> Result<Option<String>, Error> {
@@ -170,6 +206,10 @@ impl Query {
     }
 
     pub fn flag(&mut self, name: &str) -> Result<Option<bool>, Error> {
+        // A bare `?dry_run` is true.
+        for (_, value) in self.pairs.iter_mut().filter(|(key, _)| key == name) {
+            value.get_or_insert_with(|| "true".into());
+        }
         match self.text(name)?.map(|text| text.to_ascii_lowercase()).as_deref() {
             None => Ok(None),
             Some("true" | "1") => Ok(Some(true)),
@@ -193,6 +233,12 @@ impl Query {
     }
 
     pub fn finish(self) -> Result<(), Error> {
-        self.0.first().map_or(Ok(()), |(name, _)| Err(Error::invalid(format!("unknown query parameter `{name:.255}`"))))
+        match (self.empty, self.pairs.first()) {
+            (Some(name), _) => {
+                Err(Error::invalid(format!("the query parameter `{name}` has no value: give one, or leave it out")))
+            }
+            (_, Some((name, _))) => Err(Error::invalid(format!("unknown query parameter `{name:.255}`"))),
+            _ => Ok(()),
+        }
     }
 }

@@ -4,6 +4,7 @@ mod audit;
 mod auth;
 mod availability;
 mod blocked_buyers;
+mod budget;
 mod cache;
 mod console;
 pub mod door;

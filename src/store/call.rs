@@ -1,6 +1,8 @@
 //! One call of a public SQL function, by name and with named arguments, as psql users write it.
 
 use std::fmt::Write;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
@@ -51,15 +53,21 @@ impl<T> Answer<T> {
     }
 }
 
+struct Cutoff {
+    bytes: usize,
+    was_reached: Arc<AtomicBool>,
+}
+
 pub struct Call {
     function: &'static str,
     share: Share,
     args: Vec<(&'static str, Box<dyn ToSql + Send + Sync>, Type)>,
+    cutoff: Option<Cutoff>,
 }
 
 impl Call {
     pub fn read(function: &'static str) -> Self {
-        Self { function, share: Share::Reads, args: Vec::new() }
+        Self { function, share: Share::Reads, args: Vec::new(), cutoff: None }
     }
 
     pub fn write(function: &'static str) -> Self {
@@ -84,6 +92,11 @@ impl Call {
         }
     }
 
+    /// Leaves in the database the rows after the one that reaches `bytes`, and notes whether there were any.
+    pub fn up_to(self, bytes: usize, was_reached: &Arc<AtomicBool>) -> Self {
+        Self { cutoff: Some(Cutoff { bytes, was_reached: was_reached.clone() }), ..self }
+    }
+
     fn sql(&self, with_receipt: bool) -> String {
         let mut sql = "select to_json(r)::text".to_owned();
         if with_receipt {
@@ -95,7 +108,13 @@ impl Call {
         for (index, (name, ..)) in self.args.iter().enumerate() {
             let _ = write!(sql, ", \"{name}\" => ${}", index + 5);
         }
-        sql + ") r"
+        sql += ") r";
+        let Some(Cutoff { bytes, .. }) = self.cutoff else { return sql };
+        // A row past the cutoff comes as null. `offset 0` has each turned into JSON only once.
+        format!(
+            "select case when sum(octet_length(entry)) over (rows unbounded preceding) - octet_length(entry) \
+             < {bytes} then entry end from ({sql} offset 0) entries (entry)"
+        )
     }
 }
 
@@ -153,7 +172,11 @@ impl Store {
         if !matches!(call.share, Share::Reads) {
             self.note_write(&actor.shop);
         }
-        rows?.iter().map(|row| Ok(row.try_get(0)?)).collect()
+        let rows: Vec<Option<String>> = rows?.iter().map(|row| row.try_get(0)).collect::<Result<_, _>>()?;
+        if let Some(cutoff) = call.cutoff {
+            cutoff.was_reached.store(rows.contains(&None), Ordering::Relaxed);
+        }
+        Ok(rows.into_iter().flatten().collect())
     }
 
     async fn call_for_text(&self, actor: &Actor, call: Call) -> Result<Answer<String>, Error> {

@@ -1,7 +1,10 @@
 //! Keys, secrets and budgets are safe by default.
 
 mod admin_keys;
+mod budgets;
+mod buyer_tokens;
 mod draws;
+mod empty_parameters;
 mod metrics_role;
 mod postgres_roles;
 mod server_account;

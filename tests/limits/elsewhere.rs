@@ -24,12 +24,18 @@ const SET_BY_FLAGS: [(&str, &str); 12] = [
 
 /// A limit, its source with `#` for the figure, and the test that reaches it. Without one, the page has a †.
 #[rustfmt::skip]
-const DECLARED: [(&str, &str, Option<&str>); 32] = [
+const DECLARED: [(&str, &str, Option<&str>); 38] = [
     ("Items that one search looks at", "c_stretch constant integer := #;", Some("a_search_takes_its_text_literally_and_reads_a_bounded_stretch")),
     ("Findings of one sort in an audit", "c.witness, c.figure limit #;", None),
     ("A shop's sales whose outcomes one process counts at once", "MAX_SALES: usize = #;", Some("a_shop_has_bounded_room_of_its_own_and_quiet_sales_give_it_back")),
     ("Callers that one rate limit keeps count of", "MAX_CALLERS: usize = #;", Some("a_crowd_larger_than_the_table_is_let_in_and_frees_no_heavy_caller")),
     ("A page of events", "PAGE_BYTES: usize = # * 1024 * 1024;", Some("a_page_of_large_events_ends_early")),
+    ("A page of any other list, over HTTP", "PAGE_BYTES: usize = # * 1024 * 1024;", Some("a_page_of_large_entries_ends_early_and_the_next_goes_on")),
+    ("A JSON body, with a buyer token", "max_body_bytes: # * KIB,", Some("a_tokens_body_is_small")),
+    ("JSON bodies that are still arriving, with API keys", "# * MIB, SMALL_BODY, \"too many large bodies are", Some("stalled_uploads_have_a_total_and_keep_no_small_request_out")),
+    ("JSON bodies that are still arriving, with buyer tokens", "# * MIB, SMALL_BODY, \"too many large bodies of buyers", Some("stalled_uploads_have_a_total_and_keep_no_small_request_out")),
+    ("Unread answers to reads, with API keys", "# * MIB, SMALL_ANSWER, \"too many large answers are", Some("unread_answers_have_a_total_and_keep_no_small_answer_out")),
+    ("Unread answers to reads, with buyer tokens", "# * MIB, SMALL_ANSWER, \"too many large answers to buyers", Some("unread_answers_have_a_total_and_keep_no_small_answer_out")),
     ("A batch of events", "MAX_BATCH_BYTES: usize = # << 20;", None),
     ("A receiver's `Retry-After`", "MAX_RETRY_AFTER_SECONDS: i64 = #;", Some("retry_after_is_seconds_or_a_date_and_at_most_an_hour")),
     ("Retries of one event to a webhook", "retry_span() returns interval language sql immutable return interval '# hours'", Some("an_event_that_always_fails_holds_up_its_own_subject_alone_and_dies_after_three_days")),
@@ -45,7 +51,7 @@ const DECLARED: [(&str, &str, Option<&str>); 32] = [
     ("XML tags in a workbook's texts, about four to a text", "MAX_SHARED_STRING_TAGS: usize = #;", None),
     ("Rows of an xlsx export", "MAX_SHEET_ROWS: usize = #;", None),
     ("Sending a stock file", "MAX_FILE_BYTES, Duration::from_secs(#)", None),
-    ("Sending a JSON body", "MAX_BODY_BYTES, Duration::from_secs(#)", None),
+    ("Sending a JSON body", "JSON_TIME_LIMIT: Duration = Duration::from_secs(#);", None),
     ("Long polls and streams of reservations", "MAX_WATCHERS: usize = #;", None),
     ("Long polls and streams of events", "MAX_FOLLOWERS: usize = #;", None),
     ("Requests waiting in one [lane](overload.md#shedding)", "LANE_CAPACITY: usize = #;", Some("a_full_queue_is_busy_at_once_and_other_lanes_have_their_own_room")),

@@ -1,7 +1,7 @@
 //! Too many requests, too many connections, and no database.
 
 mod breaker;
-mod client;
+pub mod client;
 mod connections;
 mod proxy;
 mod shedding;

@@ -1,4 +1,4 @@
-//! The layer around the routes. A backend's request, with no limit on keys, passes straight through.
+//! The layer around the routes. A backend's write, with no limit on keys, passes straight through.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -8,6 +8,7 @@ use axum::extract::{MatchedPath, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, header};
 use axum::response::{IntoResponse, Response};
+use futures_util::TryFutureExt;
 use futures_util::future::{BoxFuture, Either};
 use tower_layer::Layer;
 use tower_service::Service;
@@ -15,8 +16,8 @@ use tower_service::Service;
 use super::limiter::Quota;
 use super::linger::linger;
 use super::tokens::Token;
-use super::{Door, cors};
-use crate::http::{App, auth};
+use super::{BuyerFields, Door, cors};
+use crate::http::{App, auth, budget};
 use crate::store::Error;
 
 /// Whether a buyer token may make this call. Its handler then holds it to its buyer and sale.
@@ -67,8 +68,12 @@ where
         let concerns_door = door.keys.is_on()
             || auth::credential(headers).is_some_and(Token::could_be)
             || (!door.settings.cors_origins.is_empty() && headers.contains_key(header::ORIGIN));
-        if !concerns_door || !request.uri().path().starts_with("/v1/") {
+        let (is_api, is_read) = (request.uri().path().starts_with("/v1/"), request.method().is_safe());
+        if !is_api || (!concerns_door && !is_read) {
             return Either::Left(self.route.call(request));
+        } else if !concerns_door {
+            let answer = self.route.call(request);
+            return Either::Right(Box::pin(answer.map_ok(|response| budget::OF_KEYS.count_answer(response))));
         }
 
         let Self { app, mut route } = self.clone();
@@ -82,9 +87,11 @@ where
             let mut response = match check(&app, &mut parts).await {
                 Err(refusal) => refusal.into_response(),
                 Ok(quota) => {
-                    let is_read = parts.method.is_safe();
+                    let is_token = parts.extensions.get::<BuyerFields>().is_some();
+                    let budgets = if is_token { &budget::OF_TOKENS } else { &budget::OF_KEYS };
                     let answer = route.call(Request::from_parts(parts, body));
-                    let mut response = if is_read { linger(answer).await? } else { answer.await? };
+                    let mut response =
+                        if is_read { budgets.count_answer(linger(answer).await?) } else { answer.await? };
                     quota.inspect(|quota| quota.write_to(response.headers_mut()));
                     response
                 }
@@ -98,7 +105,7 @@ where
     }
 }
 
-/// Counts the request against its limits, and leaves a token's buyer in it for the handler.
+/// Counts the request against its limits, and leaves a token's buyer and fields in it for the handler.
 async fn check(app: &App, parts: &mut Parts) -> Result<Option<Quota<'static>>, Error> {
     let door: &Door = &app.door;
     let Some(token) = auth::credential(&parts.headers).and_then(Token::parse) else {
@@ -118,6 +125,7 @@ async fn check(app: &App, parts: &mut Parts) -> Result<Option<Quota<'static>>, E
         return Err(Error::refusal("forbidden", "this needs an API key; a buyer token cannot do it"));
     }
     parts.extensions.insert(Arc::new(claims.buyer));
+    parts.extensions.insert(BuyerFields::of_route(route_of(parts)));
     Ok(own.into_iter().chain(shared).reduce(Quota::nearer_its_limit))
 }
 

@@ -4,6 +4,7 @@
 mod address;
 mod caller;
 mod cors;
+mod fields;
 mod gate;
 mod jwt;
 mod keyring;
@@ -21,6 +22,7 @@ use std::sync::Arc;
 use axum::http::request::Parts;
 
 pub use self::caller::{Caller, Shopper, Viewer};
+pub use self::fields::BuyerFields;
 pub use self::gate::{GateLayer, check_again};
 use self::limiter::Limiter;
 pub use self::limiter::Quota;

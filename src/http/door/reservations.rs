@@ -12,10 +12,10 @@ use crate::store::door::{OwnRelease, OwnReleases};
 /// A buyer's cart weighs on a batch that the whole crowd shares.
 const MAX_LINES: usize = 100;
 
-/// Holds a token's request to what a buyer may ask, and spends the proof of work.
+/// Makes a token's request its buyer's own, and spends the proof of work.
 pub async fn admit(app: &App, caller: &Caller, request: &mut Reserve, proof: Option<String>) -> Result<(), Error> {
     match caller.token() {
-        Some(buyer) => confine(buyer, request)?,
+        Some(buyer) => bind_to_buyer(buyer, request)?,
         None if proof.is_none() => return Ok(()),
         None => {}
     }
@@ -25,16 +25,8 @@ pub async fn admit(app: &App, caller: &Caller, request: &mut Reserve, proof: Opt
     Box::pin(proofs::spend(&app.door, caller.actor(), sale, request, proof)).await
 }
 
-fn confine(buyer: &Buyer, request: &mut Reserve) -> Result<(), Error> {
-    let chosen = [
-        ("hold_seconds", request.cart.hold_seconds.is_some()),
-        ("metadata", request.metadata.is_some()),
-        ("identities", !request.identities.is_empty()),
-        ("a location", request.cart.lines.iter().any(|line| line.location.is_some())),
-    ];
-    if let Some((field, _)) = chosen.iter().find(|(_, is_set)| *is_set) {
-        return Err(backend_only(field));
-    } else if request.cart.lines.len() > MAX_LINES {
+fn bind_to_buyer(buyer: &Buyer, request: &mut Reserve) -> Result<(), Error> {
+    if request.cart.lines.len() > MAX_LINES {
         return Err(Error::invalid(format!("with a buyer token, lines must have 1 to {MAX_LINES} entries")));
     }
     request.identities.clone_from(&buyer.identities);
@@ -47,14 +39,9 @@ fn confine(buyer: &Buyer, request: &mut Reserve) -> Result<(), Error> {
 pub async fn release(app: &App, caller: Caller, id: String, reason: Option<String>) -> Outcome {
     match caller {
         Caller::Key(actor) => app.releases.submit(Releases { actor, reason }, id).await,
-        Caller::Buyer(_) if reason.is_some() => Err(backend_only("reason")),
         Caller::Buyer(buyer) => {
             let request = OwnRelease { id, buyer: buyer.name.clone(), sale: buyer.sale.clone() };
             app.door.releases.submit(OwnReleases(buyer.actor.clone()), request).await
         }
     }
-}
-
-fn backend_only(field: &str) -> Error {
-    Error::refusal("forbidden", format!("a request with a buyer token cannot set {field}"))
 }

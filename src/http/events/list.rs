@@ -18,13 +18,12 @@ use crate::http::auth::Reader;
 use crate::http::input::Query;
 use crate::http::openapi::Operation;
 use crate::http::openapi::answers::EventPage;
-use crate::http::page::{MAX_LIMIT, PageSize};
+use crate::http::page::{MAX_LIMIT, PAGE_BYTES, PageSize};
 use crate::http::reply::{self, Reply};
 use crate::http::values::Whole;
 use crate::store::Error;
 use crate::store::feed::{Filter, Limit, Page};
 
-const PAGE_BYTES: usize = 4 * 1024 * 1024;
 const MAX_WAIT_SECONDS: i64 = 60;
 /// How long a filtered read goes on searching before it answers with how far it has come.
 const SEARCH_TIME: Duration = Duration::from_secs(1);

@@ -16,7 +16,9 @@ Flash sales and stock reservations on Postgres alone.
 - Ids, SKUs, buyers and other names are compared exactly. They may be in any script, without control characters or \
 spaces at the ends. Percent-encode them in paths.
 - Times are RFC 3339: any offset in, UTC out.
-- An unknown field or query parameter is refused by name. Answers may gain fields.
+- An unknown field or query parameter is refused by name, as is an empty query parameter other than `after`. \
+Answers may gain fields.
+- A page ends early where its entries pass 4 MiB. A list is over only once `next` is null.
 - Every write is safe to send again, so retry after `busy`, a timeout or a lost connection.
 - An error is an RFC 9457 problem document. Branch on its `code`.
 - Every answer has an `X-Request-Id`, which is also in the server's log.";
