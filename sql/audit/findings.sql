@@ -111,6 +111,14 @@ begin
            format('the hold %s has no deadline on file, and would never expire', quoted(h.id)) collate "default"
     from stranded_holds h where h.shop = p_shop limit 10000;
 
+    return query
+    select 'stranded_payment', p.reservation collate "default", 0::bigint, 1::bigint,
+           format('the payment %s still waits for the hold %s, which is over', quoted(p.payment),
+                  quoted(p.reservation)) collate "default"
+    from pending_payments p
+    where p.shop = p_shop
+      and (select r.state <> 'held' from reservations r where r.shop = p.shop and r.id = p.reservation) limit 10000;
+
     -- While a line is being swept, its rejected waiters still count as queued.
     return query
     select 'queue_vs_reservations', c.sku collate "default", c.said::bigint, c.stored::bigint,

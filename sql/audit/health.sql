@@ -18,7 +18,7 @@ begin
         from (select * from item_locks(shop) limit 20) l;
         select count(distinct s.sku) into short_items from stock s where s.shop = shop and s.shortfall > 0;
         select count(*) into unmatched_payments from payments u
-        where u.shop = shop and u.refusal is not null and u.settled_at is null;
+        where u.shop = shop and u.refusal <> 'not_found' and u.settled_at is null;
         select coalesce(sum(q.waiting), 0), v_now - least(min(q.due_at), v_now) into waiting, line_lag from queues q where q.shop = shop and q.due_at is not null;
         select r.at, r.cause into restored_at, restore_cause from open_restores r where r.shop = shop;
         return next;

@@ -148,6 +148,8 @@ begin
         perform add_deadlines(shop, set_of(array(
             select find_reservation(shop, f ->> 'subject') from jsonb_array_elements(v_findings) f
             where f ->> 'kind' = 'stranded_hold')));
+        perform close_pending_payments(shop, array(
+            select f ->> 'subject' from jsonb_array_elements(v_findings) f where f ->> 'kind' = 'stranded_payment'));
         if v_awaited is not null then
             perform rebuild_queues(shop, v_awaited);
         end if;

@@ -1,10 +1,9 @@
 -- A process that is set up for a broker calls this now and then. It gives each shop an endpoint for
--- the broker, which starts at the oldest event kept, and shows retention that its cursor is alive.
+-- the broker, which starts at the oldest event kept.
 create or replace function attach_broker(p_name text, p_types text[]) returns void
 language plpgsql set search_path = earmark_core, pg_temp set lock_timeout = '1s' as $$
 declare
     v_now timestamptz := clock_timestamp();
-    v_stale timestamptz := v_now - interval '10 minutes';
     v_types text[] := endpoint_types(p_types);
     v_shop text;
     v_position bigint;
@@ -13,19 +12,18 @@ begin
     for v_shop in
         select s.shop from shops s
         left join endpoints e on e.shop = s.shop and e.id = p_name
-        left join cursors c on c.shop = s.shop and c.kind = 'broker' and c.name = p_name
-        where e.id is null or e.types is distinct from v_types or c.moved_at < v_stale
+        where e.id is null or e.types is distinct from v_types
         order by s.shop
     loop
-        v_position := pruned_through(v_shop);
         v_reason := (select 'restored' from open_restores r where r.shop = v_shop);
         insert into endpoints (shop, id, kind, types, concurrency, created_at, leased_until, disabled_reason)
         values (v_shop, p_name, 'broker', v_types, 64, v_now, v_now, v_reason)
         on conflict (shop, id) do update
         set types = excluded.types, lease_token = endpoints.lease_token + (endpoints.types is distinct from excluded.types)::integer;
         perform drop_unwanted_retries(v_shop, p_name, v_types);
+        v_position := starting_position(v_shop, null, false);
         insert into cursors (shop, kind, name, position, moved_at) values (v_shop, 'broker', p_name, v_position, v_now)
-        on conflict (shop, kind, name) do update set moved_at = excluded.moved_at;
+        on conflict do nothing;
     end loop;
 end
 $$;

@@ -45,9 +45,7 @@ begin
         perform refuse('invalid_request', format('a shop may have at most %s webhooks', max_webhooks()));
     end if;
 
-    -- What has committed by now is not new, even where it has no position yet.
-    after := coalesce(after, (catch_up(shop)).last_position);
-    perform check_readable(shop, after);
+    after := starting_position(shop, after, after is null);
     insert into endpoints (shop, id, kind, url, description, types, batch_size, concurrency, secret, created_at, leased_until)
     values (shop, v_id, 'webhook', url, description, types, batch_size, concurrency, v_secret, v_now, v_now);
     insert into cursors (shop, kind, name, position, moved_at) values (shop, 'webhook', v_id, after, v_now);
@@ -86,7 +84,7 @@ begin
     v_token := v_old.lease_token + (after is not null or url <> v_old.url or types is distinct from v_old.types)::integer;
 
     if after is not null then
-        perform check_readable(shop, after);
+        after := starting_position(shop, after, false);
         delete from retries r where r.shop = shop and r.endpoint = id and r.position > after;
         delete from dead_letters d where d.shop = shop and d.endpoint = id and d.position > after;
     end if;

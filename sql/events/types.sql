@@ -3,6 +3,7 @@ create or replace function event_types() returns text[] language sql immutable
 return array[
     'reservation.queued', 'reservation.held', 'reservation.confirmed', 'reservation.released', 'reservation.expired', 'reservation.rejected',
     'reservation.extended', 'reservation.amended', 'reservation.fulfilled', 'reservation.refunded', 'reservation.returned',
+    'reservation.payment_attached',
     'stock.adjusted', 'stock.low', 'stock.sold_out', 'stock.replenished', 'stock.shortfall',
     'sale.opened', 'sale.paused', 'sale.resumed', 'sale.drawn', 'sale.ended', 'sale.reseeded', 'shop.restored',
     'payment.unmatched', 'audit.failed', 'retention.overtook'];

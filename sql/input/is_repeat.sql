@@ -9,44 +9,58 @@ return refusal('idempotency_key_required', 'this call needs an idempotency key, 
 create or replace function key_conflict(p_key text) returns outcome language sql stable
 return refusal('idempotency_conflict', format('the key %s was used for a different request', quoted(p_key)));
 
--- Side by side with the keys; null for one that is new.
-create or replace function known_fingerprints(p_shop text, p_keys text[]) returns bytea[] language plpgsql as $$
-begin
-    return array(select (select r.fingerprint from request_keys r where r.shop = p_shop and r.key = k.key)
-                 from (select unnest(p_keys) as key) k);
-end
-$$;
-
--- For a batch, which has found the keys new. Where one is no longer, it loses the race.
-create or replace function claim_keys(p_shop text, p_keys text[], p_fingerprints bytea[]) returns void
+-- Claims keys, and waits for a twin that is still running. This comes before every other lock. Answers the
+-- fingerprints of earlier requests side by side with the keys: null for a key that it has claimed.
+create or replace function claim_keys(p_shop text, p_keys text[], p_fingerprints bytea[]) returns bytea[]
 language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
+    v_claimed text[] := '{}'::text[];
+    v_key text;
 begin
-    insert into request_keys (shop, key, fingerprint, created_at)
-    select p_shop, unnest(p_keys) collate "C", unnest(p_fingerprints), v_now order by 2;
+    for v_key in
+        insert into request_keys as r (shop, key, fingerprint, created_at)
+        select p_shop, k.key, k.fingerprint, v_now
+        from unnest(p_keys, p_fingerprints) with ordinality k (key, fingerprint, n)
+        where k.key is not null order by k.key collate "C", k.n
+        on conflict do nothing returning r.key
+    loop
+        v_claimed := array_append(v_claimed, v_key);
+    end loop;
+    if cardinality(v_claimed) = cardinality(p_keys) then
+        return null;
+    end if;
+    -- A key that retention has removed this instant still counts as a repeat.
+    return array(select case when k.key is not null and k.key <> all (v_claimed) then coalesce(
+                     (select r.fingerprint from request_keys r where r.shop = p_shop and r.key = k.key), k.own) end
+                 from (select unnest(p_keys) as key, unnest(p_fingerprints) as own) k);
 end
 $$;
 
--- Claims a key, or finds that this request was carried out before. A twin that is still running is waited for.
--- A refusal undoes the claim, so refusals are not remembered.
+-- Refusals are not remembered. One that is raised undoes its claim by itself.
+create or replace function give_up_keys(p_shop text, p_keys text[]) returns void language plpgsql as $$
+begin
+    delete from request_keys r using (select unnest(p_keys) as key) n
+    where r.ctid = (select k.ctid from request_keys k where k.shop = p_shop and k.key = n.key)
+      and r.shop = p_shop collate "POSIX";
+end
+$$;
+
+-- Claims a key, or finds that this request was carried out before.
 create or replace function is_repeat(p_shop text, p_key text, p_meaning jsonb) returns boolean
 language plpgsql as $$
 declare
     v_fingerprint bytea := fingerprint(p_meaning);
-    v_now timestamptz := clock_timestamp();
+    v_known bytea;
 begin
     if check_name('the idempotency key', p_key, false) is null then
         perform raise_refusal(key_required());
     end if;
-    insert into request_keys (shop, key, fingerprint, created_at) values (p_shop, p_key, v_fingerprint, v_now)
-    on conflict do nothing;
-    if found then
-        return false;
-    elsif v_fingerprint <> (known_fingerprints(p_shop, array[p_key]))[1] then
+    v_known := (claim_keys(p_shop, array[p_key], array[v_fingerprint]))[1];
+    if v_known <> v_fingerprint then
         perform raise_refusal(key_conflict(p_key));
     end if;
-    return true;
+    return v_known is not null;
 end
 $$;
 

@@ -4,6 +4,11 @@ create or replace function retention_interval() returns interval language sql im
 create or replace function days_before(p_now timestamptz, p_days integer) returns timestamptz language sql stable
 return coalesce(p_now - p_days * interval '24 hours', '-infinity');
 
+-- Only a consumer can be passed. A webhook or a broker keeps its events until it has sent them, or is removed.
+create or replace function is_idle(p_kind text, p_moved_at timestamptz, p_before timestamptz) returns boolean
+language sql immutable
+return p_kind = 'consumer' and p_moved_at < p_before;
+
 create or replace function lock_retention(p_shop text) returns void language plpgsql as $$
 begin
     perform from retention k where k.shop = p_shop for no key update;
@@ -28,7 +33,8 @@ begin
     if not prune_events(p_shop, days_before(v_now, v.event_days), days_before(v_now, v.idle_follower_days))
        and not prune_keys(p_shop, days_before(v_now, v.key_days)) and not prune_proofs(p_shop, v_now) then
         if v.reservation_days is not null then
-            v_swept_to := prune_reservations(p_shop, v.swept_to, days_before(v_now, v.reservation_days));
+            v_swept_to := prune_reservations(p_shop, v.swept_to, days_before(v_now, v.reservation_days),
+                                             days_before(v_now, v.key_days));
         end if;
         if v_swept_to is null then
             perform prune_receipts(p_shop, v_now);
@@ -52,7 +58,8 @@ begin
     return row('ok'::text, null::text, to_jsonb(v) - '{shop,due_at,swept_to}'::text[] || jsonb_build_object(
         'pruned_through', v_pruned,
         'slowest_follower', (select jsonb_build_object('kind', c.kind, 'name', c.name, 'position', c.position) from cursors c
-                             where c.shop = p_shop and (c.position >= v_pruned or c.moved_at >= v_idle_before)
+                             where c.shop = p_shop
+                               and (c.position >= v_pruned or not is_idle(c.kind, c.moved_at, v_idle_before))
                              order by c.position, c.kind, c.name limit 1)));
 end
 $$;

@@ -1,7 +1,7 @@
 -- The steps of apply_retention. Each removes a bounded number of rows.
 
--- Removes the oldest events, always from the start of the feed. It passes a follower only where both
--- the follower's last move and the events date from before p_idle_before, and then says so.
+-- Removes the oldest events, always from the start of the feed. It passes a consumer only where both
+-- the consumer's last move and the events date from before p_idle_before, and then says so.
 -- True where more may be due.
 create or replace function prune_events(p_shop text, p_before timestamptz, p_idle_before timestamptz) returns boolean language plpgsql as $$
 declare
@@ -13,8 +13,9 @@ declare
     v_names text[];
     v_passed jsonb[];
 begin
-    select min(c.position), min(c.position) filter (where c.moved_at >= p_idle_before) into v_slowest, v_slowest_live
-    from cursors c where c.shop = p_shop and (c.position >= v_from or c.moved_at >= p_idle_before);
+    select min(c.position) filter (where c.position >= v_from),
+           min(c.position) filter (where not is_idle(c.kind, c.moved_at, p_idle_before))
+    into v_slowest, v_slowest_live from cursors c where c.shop = p_shop;
     for v_row in select e.last_position, e.at from events e where e.shop = p_shop order by e.last_position limit 1000
     loop
         exit when v_row.at >= p_before or v_row.last_position > v_slowest_live or (v_row.last_position > v_slowest and v_row.at >= p_idle_before);
@@ -32,7 +33,7 @@ begin
     into v_names, v_passed from cursors c where c.shop = p_shop and c.position >= v_from and c.position < v_through;
     if v_names is not null then
         perform emit(p_shop, 'retention.overtook', v_names, v_passed);
-        raise warning 'retention in the shop % removed events that idle followers had not read: %', quoted(p_shop), to_json(v_names);
+        raise warning 'retention in the shop % removed events that idle consumers had not read: %', quoted(p_shop), to_json(v_names);
     end if;
     return true;
 end
@@ -50,13 +51,18 @@ end
 $$;
 
 -- Nothing but a return or a late payment can still happen to it.
-create or replace function is_finished(r reservations, p_before timestamptz) returns boolean language plpgsql immutable as $$
+create or replace function is_finished(r reservations) returns boolean language plpgsql immutable as $$
 begin
-    return coalesce(r.changed_at, r.created_at) < p_before
-       and (r.state in ('released', 'expired', 'rejected')
-            or (r.state = 'confirmed' and all_that_is_left('fulfill', r) is null));
+    return r.state in ('released', 'expired', 'rejected')
+        or (r.state = 'confirmed' and all_that_is_left('fulfill', r) is null);
 end
 $$;
+
+-- A repeat of a shipment, a refund or a return is answered with its order, which so stays as long as their keys.
+create or replace function is_old(
+    p_state state, p_changed_at timestamptz, p_before timestamptz, p_keys_before timestamptz
+) returns boolean language sql immutable
+return p_changed_at < p_before and (p_state <> 'confirmed' or p_changed_at < p_keys_before);
 
 -- Those of the finished reservations, which are locked, that no promise depends on. An unmatched payment is refused
 -- for ever, which needs its reservation. A sale's limits rest on all of its reservations while it lasts, and after that
@@ -66,7 +72,8 @@ declare
     v_rows reservations[] := array(
         select r from unnest(p_rows) r
         where (select true from payments p
-               where p.shop = p_shop and p.reservation = r.id and p.refusal <> '' limit 1) is null
+               where p.shop = p_shop collate "POSIX" and p.reservation = r.id collate "POSIX"
+                 and coalesce(p.refusal, '') <> '' limit 1) is null
           and (r.sale is null
                or (select s.ended_at is not null from sales s where s.shop = p_shop and s.sale = r.sale)));
     v_lapsed_ids text[] := array(select r.id from unnest(v_rows) r where r.state = 'expired');
@@ -165,20 +172,24 @@ $$;
 
 -- Looks at the next reservations in the order of their ids, since an index by age would slow every
 -- hold. Answers the id to go on after, or null at the end.
-create or replace function prune_reservations(p_shop text, p_after text, p_before timestamptz) returns text language plpgsql as $$
+create or replace function prune_reservations(
+    p_shop text, p_after text, p_before timestamptz, p_keys_before timestamptz
+) returns text language plpgsql as $$
 declare
     v_last text;
     v_ids text[];
     v_rows reservations[];
 begin
     select max(r.id), array_agg(r.id order by r.id) filter (where r.is_old) into v_last, v_ids
-    from (select r.id, r.state <> 'held' and coalesce(r.changed_at, r.created_at) < p_before as is_old
+    from (select r.id, r.state <> 'held'
+                       and is_old(r.state, coalesce(r.changed_at, r.created_at), p_before, p_keys_before) as is_old
           from reservations r where r.shop = p_shop and r.id > p_after order by r.id limit 5000) r;
     if v_ids is null then
         return v_last;
     end if;
-    v_rows := unneeded(p_shop, array(select r from unnest(try_lock_reservations(p_shop, v_ids[:500])) r
-                                     where is_finished(r, p_before)));
+    v_rows := unneeded(p_shop, array(
+        select r from unnest(try_lock_reservations(p_shop, v_ids[:500])) r
+        where is_finished(r) and is_old(r.state, coalesce(r.changed_at, r.created_at), p_before, p_keys_before)));
     if cardinality(v_rows) > 0 then
         perform remove_reservations(p_shop, v_rows);
     end if;

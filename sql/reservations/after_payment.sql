@@ -5,27 +5,17 @@ create or replace function settle_one(
     p_restore_limit boolean, p_reason text
 ) returns earmark.reservation_result language plpgsql as $$
 declare
-    v_outcomes outcome[];
-    v_constraint text;
+    v_wishes settlement[];
+    v_known bytea[];
 begin
     perform check_access(p_shop, 'orders');
     perform check_name('id', p_id), check_name('location', p_location, false), check_note('reason', p_reason),
             check_name('the idempotency key', p_key, false);
-    perform from reservations r where r.shop = p_shop and r.id = p_id for no key update;
-    for try in 1 .. max_tries() loop
-        begin
-            v_outcomes := (settle_batch(p_shop, actor(), p_kind, array[p_key], array[p_id], array[p_lines],
-                                        array[p_location], array[p_restock], array[p_restore_limit], array[p_reason],
-                                        null, null, '{}')).outcomes;
-            exit;
-        exception when unique_violation or internal_error then
-            get stacked diagnostics v_constraint = constraint_name;
-            if not may_retry(try, sqlstate, v_constraint, sqlerrm) then
-                raise;
-            end if;
-        end;
-    end loop;
-    return reservation_result(v_outcomes[1]);
+    v_wishes := array[read_settlement(p_kind, p_key, p_id, p_lines, p_location, p_restock, p_restore_limit, p_reason)];
+    v_known := claim_settlement_keys(p_shop, p_kind, v_wishes);
+    perform await_reservation(p_shop, p_id);
+    return reservation_result((settle(p_shop, actor(), p_kind, v_wishes, v_known,
+                                      try_lock_reservations(p_shop, array[p_id]), '{}')).outcomes[1]);
 exception when sqlstate 'EM000' then
     return refused(null::earmark.reservation_result, sqlerrm);
 end

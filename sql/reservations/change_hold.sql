@@ -87,8 +87,9 @@ begin
 end
 $$;
 
+drop function if exists earmark.amend(text, jsonb, bigint, text);
 create or replace function earmark.amend(
-    id text, lines jsonb, expected_version bigint default null, shop text default 'default'
+    id text, lines jsonb, expected_version bigint default null, shop text default 'default', key text default null
 ) returns earmark.reservation_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 declare
     r reservations;
@@ -97,9 +98,13 @@ declare
     v outcome;
 begin
     perform check_access(shop, 'checkout');
-    perform check_number('expected_version', expected_version, 1, max_quantity(), false);
+    perform check_name('id', id), check_number('expected_version', expected_version, 1, max_quantity(), false);
     v_cart := read_lines(lines);
-    r := lock_reservation(shop, check_name('id', id));
+    if key is not null and is_repeat(shop, key, jsonb_build_array('amend', id, v_cart, expected_version)) then
+        perform await_standby(shop);
+        return reservation_result(success(find_reservation(shop, id), 'replayed'));
+    end if;
+    r := lock_reservation(shop, id);
     if r.state in ('held', 'confirmed') and r.first_lines is not null and v_cart = cart_of(r) then
         return reservation_result(success(r, 'replayed'));
     end if;
@@ -121,9 +126,14 @@ begin
             end if;
         end;
     end loop;
+    if v.code <> 'ok' and key is not null then
+        perform give_up_keys(shop, array[key]);
+    end if;
     return reservation_result(v);
 exception when sqlstate 'EM000' then
     return refused(null::earmark.reservation_result, sqlerrm);
 end
 $$;
-comment on function earmark.amend is 'Replaces a held cart''s lines in one step. Refused, it keeps the old ones.';
+comment on function earmark.amend is
+    'Replaces a held cart''s lines in one step. Refused, it keeps the old ones. '
+    'With a key, a late repeat does not undo a newer change.';

@@ -2,19 +2,21 @@
 create or replace function confirm_late(p_shop text, p_actor text, p_id text, p_payment text, p_is_allowed boolean)
 returns outcome language plpgsql as $$
 declare
-    -- Read again, since another late confirm of the batch may have expired it, or had its payment refused.
+    -- Read again, since another late confirm of the batch may have expired it.
     r reservations := find_reservation(p_shop, p_id);
-    v_refused text := (earlier_refusals(p_shop, array[p_payment]))[1];
+    v_refused text;
     v_moves movement[];
     v outcome;
 begin
-    if v_refused is not null then
-        return refused_before(p_payment, v_refused);
-    elsif r.state = 'held' then
+    if r.state = 'held' then
         r := (end_reservations(p_shop, 'earmark', array[r], 'expired'))[1];
     end if;
     if r.id is null then
         return contended();
+    end if;
+    v_refused := earlier_refusal(p_shop, p_payment, p_id);
+    if v_refused is not null then
+        return unmatched(r, p_payment, refused_before(p_payment, v_refused));
     elsif not p_is_allowed then
         return unmatched(r, p_payment, lapsed(r));
     end if;
@@ -28,23 +30,42 @@ begin
     r := v.reservation;
     r.payment := p_payment;
     v_moves := movements_of(save(p_shop, array[r], 'reservation.confirmed', '{"{\"late\": true}"}'), null, 'committed');
-    perform record_payments(p_shop, array[r]), move(p_shop, 'confirm', p_actor, taken_back(p_shop, v_moves));
+    perform forget_stray(p_shop, p_payment), record_payments(p_shop, array[r]),
+            move(p_shop, 'confirm', p_actor, taken_back(p_shop, v_moves));
     return success(r);
 end
 $$;
 
--- What a confirm comes to where that does not depend on the deadline, else null. p_refused is the code with which
--- its payment was refused before.
-create or replace function confirm_refusal(r reservations, p_payment text, p_refused text, p_version bigint)
-returns outcome language plpgsql as $$
+-- What a confirm comes to where it changes no reservation, else null. p_refused is the code with which its payment
+-- was refused before.
+create or replace function confirm_refusal(
+    r reservations, p_payment text, p_refused text, p_version bigint, p_now timestamptz
+) returns outcome language plpgsql as $$
 begin
     return case
         when r.state = 'confirmed' and (p_payment is null or p_payment = r.payment) then success(r, 'replayed')
-        when p_refused is not null then refused_before(p_payment, p_refused)
+        -- The order ships and no other payment is known for it, so its share of this one is not owed.
+        when r.state = 'confirmed' and r.payment is null
+            then case when p_refused is not null then refused_before(p_payment, p_refused) end
+        when p_refused is not null then unmatched(r, p_payment, refused_before(p_payment, p_refused))
         when r.state = 'confirmed' then unmatched(r, p_payment, refusal(
             'duplicate_payment', format('the reservation %s is already paid', quoted(r.id))))
         when r.state not in ('held', 'expired') then unmatched(r, p_payment, wrong_state(r, 'confirmed'))
-        else stale_version(r, p_version) end;
+        when (stale_version(r, p_version)).code is not null
+            then pending(r, p_payment, stale_version(r, p_version), p_now) end;
+end
+$$;
+
+-- For a reservation that could not be locked.
+create or replace function confirm_missing(p_shop text, p_id text, p_payment text) returns outcome
+language plpgsql as $$
+declare
+    v outcome := missing_or_contended(p_shop, p_id);
+begin
+    if v.code = 'not_found' and p_payment is not null then
+        perform record_stray(p_shop, p_payment, p_id);
+    end if;
+    return v;
 end
 $$;
 
@@ -58,8 +79,11 @@ create or replace function confirm_batch(
 declare
     v_rows reservations[] := try_lock_reservations(p_shop, p_ids);
     v_now timestamptz := clock_timestamp();
-    v_refused text[];
+    v_has_history boolean[];
+    v_refused text;
     v_confirmed reservations[];
+    v_attached reservations[];
+    v_set reservation_set;
     v_moves movement[];
     v_late integer[] := '{}'::integer[];
     n integer;
@@ -73,33 +97,51 @@ begin
         stuck := lock_items(p_shop, skus_among(v_rows, '{held,expired}'), stuck);
         v_now := clock_timestamp();
     end if;
-    v_refused := earlier_refusals(p_shop, p_payments);
+    v_has_history := have_history(p_shop, p_ids, p_payments);
 
     for i in 1 .. cardinality(p_ids) loop
         r := v_rows[i];
-        v := case when r.id is null then missing_or_contended(p_shop, p_ids[i])
-                  else confirm_refusal(r, p_payments[i], v_refused[i], p_versions[i]) end;
+        v_refused := null;
+        if v_has_history[i] then
+            p_payments[i] := coalesce(p_payments[i], implied_payment(r));
+            v_refused := earlier_refusal(p_shop, p_payments[i], p_ids[i]);
+        end if;
+        v := case when r.id is null then confirm_missing(p_shop, p_ids[i], p_payments[i])
+                  else confirm_refusal(r, p_payments[i], v_refused, p_versions[i], v_now) end;
         if v.code is not null then
             -- The refusal may hold for the same payment further on.
             if v.detail is not null and p_payments[i] = any (p_payments[i + 1:]) then
-                v_refused := earlier_refusals(p_shop, p_payments);
+                v_has_history := have_history(p_shop, p_ids, p_payments);
             end if;
-        elsif stuck <> '{}' and skus_of(r) && stuck then
+        elsif stuck <> '{}' and r.state <> 'confirmed' and skus_of(r) && stuck then
             v := contended();
         elsif has_lapsed(r, v_now) then
             v_late := array_append(v_late, i);
         else
-            r := next_version(r, 'confirmed', v_now);
+            if v_has_history[i] then
+                perform forget_stray(p_shop, p_payments[i]);
+            end if;
             r.payment := p_payments[i];
-            v_confirmed := array_append(v_confirmed, r);
+            if r.state = 'held' then
+                r := next_version(r, 'confirmed', v_now);
+                v_confirmed := array_append(v_confirmed, r);
+            else
+                r := next_version(r, 'confirmed', v_now);
+                v_attached := array_append(v_attached, r);
+            end if;
             v := success(r);
         end if;
         outcomes[i] := v;
     end loop;
 
+    if v_attached is not null then
+        perform save(p_shop, v_attached, 'reservation.payment_attached'), record_payments(p_shop, v_attached);
+    end if;
     if v_confirmed is not null then
-        v_moves := movements_of(save(p_shop, v_confirmed, 'reservation.confirmed'), 'held', 'committed');
-        perform record_payments(p_shop, v_confirmed), lock_items(p_shop, array(select m.sku from unnest(v_moves) m)),
+        v_set := save(p_shop, v_confirmed, 'reservation.confirmed');
+        v_moves := movements_of(v_set, 'held', 'committed');
+        perform record_payments(p_shop, v_confirmed), close_pending_payments(p_shop, v_set.ids),
+                lock_items(p_shop, array(select m.sku from unnest(v_moves) m)),
                 move(p_shop, 'confirm', p_actor, v_moves);
     end if;
     -- Only now, since they expire whatever has lapsed since the clock was read.
@@ -122,9 +164,9 @@ declare
     v_constraint text;
 begin
     perform check_access(shop, 'checkout');
-    perform check_name('payment', payment, false),
+    perform check_name('id', id), check_name('payment', payment, false),
             check_number('expected_version', expected_version, 1, max_quantity(), false);
-    perform lock_reservation(shop, check_name('id', id));
+    perform await_reservation(shop, id);
     for try in 1 .. max_tries() loop
         begin
             v_outcomes := (confirm_batch(shop, actor(), array[id], array[payment], array[allow_late],
@@ -145,4 +187,5 @@ end
 $$;
 comment on function earmark.confirm is
     'Marks a hold as paid. Past its deadline it takes the units afresh where it can. '
-    'A payment that buys nothing is recorded in unmatched_payments.';
+    'An order that was confirmed without a payment takes the first that is named. '
+    'A payment that buys nothing is recorded, so commit a refusal too: see find_unmatched_payments().';

@@ -27,7 +27,8 @@ begin
     v_set := save(p_shop, v_ended, 'reservation.' || p_state, reasons(p_reason, cardinality(v_ended)));
     -- All are in one state.
     if (v_rows[1]).state = 'held' then
-        perform move(p_shop, case p_state when 'expired' then 'expire' else 'release' end, p_actor,
+        perform close_pending_payments(p_shop, v_set.ids),
+                move(p_shop, case p_state when 'expired' then 'expire' else 'release' end, p_actor,
                      route(p_shop, movements_of(v_set, 'held', null)), p_reason);
     end if;
     return v_ended;

@@ -48,7 +48,7 @@ begin
     select array_agg(e.id), array_agg(e.snapshot) into v_set.ids, v_set.snapshots from expired e;
     if v_set.ids is not null then
         v_set := set_of(v_set.ids, v_set.snapshots);
-        perform emit_reservations(p_shop, 'reservation.expired', v_set),
+        perform emit_reservations(p_shop, 'reservation.expired', v_set), close_pending_payments(p_shop, v_set.ids),
                 move(p_shop, 'expire', 'earmark', route(p_shop, movements_of(v_set, 'held', null)));
     end if;
     return array(select k.id from (select unnest(p_ids) as id, unnest(v_tids) as tid) k where k.tid is null);

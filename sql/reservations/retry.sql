@@ -12,7 +12,7 @@ $$;
 create or replace function is_lost_race(p_sqlstate text, p_constraint text, p_message text) returns boolean
 language sql immutable
 return p_sqlstate = 'EM002' or (p_sqlstate in ('23505', 'XX000') and coalesce(nullif(p_constraint, ''), p_message)
-    ~ '\m(reservations_pkey|one_first_per_buyer|identity_uses_pkey|quotas_pkey|request_keys_pkey)(_[0-9]+)?\M');
+    ~ '\m(reservations_pkey|one_first_per_buyer|identity_uses_pkey|quotas_pkey|payments_pkey)(_[0-9]+)?\M');
 
 -- In the handler of a try that failed: whether to try again, after a pause. EM001 is a try that undid itself, so that
 -- its locks are free during the pause.

@@ -109,9 +109,16 @@ begin
 end
 $$;
 
-create or replace function lock_reservation(p_shop text, p_id text) returns reservations language plpgsql as $$
+-- Locks the reservation, if there is one.
+create or replace function await_reservation(p_shop text, p_id text) returns void language plpgsql as $$
 begin
     perform from reservations r where r.shop = p_shop and r.id = p_id for no key update;
+end
+$$;
+
+create or replace function lock_reservation(p_shop text, p_id text) returns reservations language plpgsql as $$
+begin
+    perform await_reservation(p_shop, p_id);
     return find_reservation(p_shop, p_id);
 end
 $$;

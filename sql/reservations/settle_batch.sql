@@ -1,5 +1,6 @@
 -- Fulfilments, refunds or returns, many in one transaction. Each has its own key and its own outcome.
 
+-- One with bad input has no key, so that it claims none.
 create or replace function read_settlement(
     p_kind text, p_key text, p_id text, p_lines jsonb, p_location text, p_restock boolean, p_restore_limit boolean,
     p_reason text
@@ -14,6 +15,7 @@ begin
             s.cart := read_lines(p_lines);
         exception when sqlstate 'EM000' then
             s.refusal := caught(sqlerrm);
+            s.key := null;
         end;
     end if;
     return s;
@@ -22,6 +24,14 @@ $$;
 
 create or replace function settlement_fingerprint(p_kind text, s settlement) returns bytea language sql stable
 return fingerprint(jsonb_build_array(p_kind, s.id, s.cart, s.location, s.restock, s.restore_limit, s.reason));
+
+create or replace function claim_settlement_keys(p_shop text, p_kind text, p_wishes settlement[]) returns bytea[]
+language plpgsql as $$
+begin
+    return claim_keys(p_shop, array(select s.key from unnest(p_wishes) s),
+                      array(select settlement_fingerprint(p_kind, s) from unnest(p_wishes) s));
+end
+$$;
 
 -- What a settlement comes to before its lines are looked at, else null. `r` is null where it could not be locked.
 create or replace function settlement_refusal(p_shop text, p_kind text, s settlement, r reservations, p_known bytea)
@@ -80,14 +90,12 @@ create or replace function store_settlements(
 ) returns void language plpgsql as $$
 declare
     v_keys text[];
-    v_fingerprints bytea[];
     v_before reservations[];
     v_after reservations[];
     v_data jsonb[];
 begin
-    select array_agg((k.s).key), array_agg(settlement_fingerprint(p_kind, k.s)), array_agg(k.before),
-           array_agg((k.o).reservation), array_agg(k.data)
-    into v_keys, v_fingerprints, v_before, v_after, v_data
+    select array_agg((k.s).key), array_agg(k.before), array_agg((k.o).reservation), array_agg(k.data)
+    into v_keys, v_before, v_after, v_data
     from (select unnest(p_wishes) as s, unnest(p_before) as before, unnest(p_outcomes) as o, unnest(p_data) as data) k
     where (k.o).code = 'ok';
     if v_keys is null then
@@ -97,7 +105,6 @@ begin
         p_freed := array(select m from unnest(p_freed) m where m.reference = any (v_keys));
     end if;
 
-    perform claim_keys(p_shop, v_keys, v_fingerprints);
     if p_kind = 'return' then
         perform add_stock_rows(p_shop, array(select row(m.sku, m.location, 0)::cart_line from unnest(p_freed) m));
     elsif p_kind = 'refund' and exists (select from unnest(p_wishes) s where s.restore_limit) then
@@ -105,6 +112,69 @@ begin
     end if;
     perform save(p_shop, v_after, 'reservation.' || past_tense(p_kind), v_data),
             move(p_shop, p_kind, p_actor, p_moves || route(p_shop, p_freed));
+end
+$$;
+
+-- Carries out settlements whose keys are claimed. p_known is what the claim answered, and p_rows has their
+-- reservations where they could be locked.
+create or replace function settle(
+    p_shop text, p_actor text, p_kind text, p_wishes settlement[], p_known bytea[], p_rows reservations[],
+    inout stuck text[], out outcomes outcome[]
+) language plpgsql as $$
+declare
+    v_keys text[] := array(select w.key from unnest(p_wishes) w);
+    v_now timestamptz := clock_timestamp();
+    v_data jsonb[] := array_fill(null::jsonb, array[cardinality(p_wishes)]);
+    v_moves movement[];
+    v_freed movement[];
+    v_skus text[];
+    v_unused text[];
+    v_plan settlement_plan;
+    s settlement;
+begin
+    for i in 1 .. cardinality(p_wishes) loop
+        s := p_wishes[i];
+        outcomes[i] := case when (s.refusal).code is not null then s.refusal
+                            -- The next try will find what became of the first with this key.
+                            when array_position(v_keys, s.key) < i then contended()
+                            else settlement_refusal(p_shop, p_kind, s, p_rows[i], p_known[i]) end;
+        continue when (outcomes[i]).code is not null;
+
+        if s.location is not null and s.cart is not null then
+            s.cart := summed(array(select row(w.sku, s.location, w.quantity)::cart_line from unnest(s.cart) w));
+        end if;
+        v_plan := plan_settlement(p_kind, s, p_rows[i], v_now);
+        outcomes[i] := v_plan.result;
+        continue when (v_plan.result).code <> 'ok';
+        v_moves := v_moves || v_plan.moves;
+        v_freed := v_freed || v_plan.freed;
+        v_data[i] := jsonb_strip_nulls(jsonb_build_object(
+            'changed_lines', v_plan.done, 'restock', s.restock, 'reason', s.reason, 'reference', s.key));
+    end loop;
+
+    v_skus := array(select distinct m.sku from unnest(v_moves || v_freed) m);
+    stuck := lock_items(p_shop, v_skus, stuck);
+    perform reclaim(p_shop, array(select unnest(v_skus) except select unnest(stuck)), clock_timestamp());
+    for i in 1 .. case when stuck <> '{}' then cardinality(p_wishes) else 0 end loop
+        if (outcomes[i]).code = 'ok' and skus_of(p_rows[i]) && stuck then
+            outcomes[i] := contended();
+        end if;
+    end loop;
+    if p_kind <> 'refund' then
+        outcomes := within_stock(p_shop, p_wishes, v_moves || v_freed, outcomes);
+    end if;
+    perform store_settlements(p_shop, p_actor, p_kind, p_wishes, p_rows, outcomes, v_data, v_moves, v_freed);
+    for i in 1 .. cardinality(p_wishes) loop
+        if (outcomes[i]).code <> 'ok' and p_known[i] is null and array_position(v_keys, v_keys[i]) = i then
+            v_unused := array_append(v_unused, v_keys[i]);
+        end if;
+    end loop;
+    if v_unused is not null then
+        perform give_up_keys(p_shop, v_unused);
+    end if;
+    if stuck <> '{}' then
+        stuck := still_stuck(p_shop, stuck);
+    end if;
 end
 $$;
 
@@ -117,55 +187,19 @@ create or replace function settle_batch(
     p_connection bigint default null, inout receipt bigint default null
 ) language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
-    v_rows reservations[] := try_lock_reservations(p_shop, p_ids);
-    v_known bytea[] := known_fingerprints(p_shop, p_keys);
-    v_now timestamptz := clock_timestamp();
     v_wishes settlement[];
-    v_data jsonb[] := array_fill(null::jsonb, array[cardinality(p_ids)]);
-    v_moves movement[];
-    v_freed movement[];
-    v_skus text[];
-    v_plan settlement_plan;
-    s settlement;
+    v_known bytea[];
+    v_done record;
 begin
     perform begin_batch(p_wait_ms, p_traces);
     for i in 1 .. cardinality(p_ids) loop
-        s := read_settlement(p_kind, p_keys[i], p_ids[i], p_lines[i], p_locations[i], p_restock[i], p_restore_limit[i],
-                             p_reasons[i]);
-        v_wishes[i] := s;
-        outcomes[i] := case when (s.refusal).code is not null then s.refusal
-                            -- The next try will find what became of the first with this key.
-                            when array_position(p_keys, s.key) < i then contended()
-                            else settlement_refusal(p_shop, p_kind, s, v_rows[i], v_known[i]) end;
-        continue when (outcomes[i]).code is not null;
-
-        if s.location is not null and s.cart is not null then
-            s.cart := summed(array(select row(w.sku, s.location, w.quantity)::cart_line from unnest(s.cart) w));
-        end if;
-        v_plan := plan_settlement(p_kind, s, v_rows[i], v_now);
-        outcomes[i] := v_plan.result;
-        continue when (v_plan.result).code <> 'ok';
-        v_moves := v_moves || v_plan.moves;
-        v_freed := v_freed || v_plan.freed;
-        v_data[i] := jsonb_strip_nulls(jsonb_build_object(
-            'changed_lines', v_plan.done, 'restock', s.restock, 'reason', s.reason, 'reference', s.key));
+        v_wishes[i] := read_settlement(p_kind, p_keys[i], p_ids[i], p_lines[i], p_locations[i], p_restock[i],
+                                       p_restore_limit[i], p_reasons[i]);
     end loop;
-
-    v_skus := array(select distinct m.sku from unnest(v_moves || v_freed) m);
-    stuck := lock_items(p_shop, v_skus, stuck);
-    perform reclaim(p_shop, array(select unnest(v_skus) except select unnest(stuck)), clock_timestamp());
-    for i in 1 .. case when stuck <> '{}' then cardinality(p_ids) else 0 end loop
-        if (outcomes[i]).code = 'ok' and skus_of(v_rows[i]) && stuck then
-            outcomes[i] := contended();
-        end if;
-    end loop;
-    if p_kind <> 'refund' then
-        outcomes := within_stock(p_shop, v_wishes, v_moves || v_freed, outcomes);
-    end if;
-    perform store_settlements(p_shop, p_actor, p_kind, v_wishes, v_rows, outcomes, v_data, v_moves, v_freed);
-    if stuck <> '{}' then
-        stuck := still_stuck(p_shop, stuck);
-    end if;
+    v_known := claim_settlement_keys(p_shop, p_kind, v_wishes);
+    v_done := settle(p_shop, p_actor, p_kind, v_wishes, v_known, try_lock_reservations(p_shop, p_ids), stuck);
+    stuck := v_done.stuck;
+    outcomes := v_done.outcomes;
     receipt := next_receipt(p_shop, p_connection, receipt);
 end
 $$;

@@ -127,6 +127,7 @@ create or replace function earmark.put_sale(
 declare
     v_now timestamptz := clock_timestamp();
     v_lines cart_line[];
+    v_former cart_line[];
     v_created boolean;
     v_old sales;
     v_new sales;
@@ -157,9 +158,14 @@ begin
     perform check_known(shop, v_lines);
     v_old := lock_sale(shop, sale, skus_in(v_lines));
     v_now := clock_timestamp();
+    if coalesce(ends_at, 'infinity') > v_now and has_timed_out(v_old, v_now) and is_untouched(shop, sale) then
+        v_former := reopen_sale(shop, sale);
+        v_old := find_sale(shop, sale);
+    end if;
     v_ended := sale_state(v_old, v_now) = 'ended';
 
-    v_new := v_old;
+    v_new := case when draws_at <> v_old.draws_at and is_untouched(shop, sale) then undrawn(v_old, draws_at)
+                  else v_old end;
     v_new.starts_at := case when starts_at = keep_time() then v_old.starts_at else starts_at end;
     v_new.ends_at := case when ends_at = keep_time() then v_old.ends_at else ends_at end;
     v_new.hold_seconds := coalesce(hold_seconds, v_old.hold_seconds);
@@ -170,17 +176,24 @@ begin
     v_new.proof_of_work := case when proof_of_work = keep_number() then v_old.proof_of_work else proof_of_work end;
     if v_new.starts_at >= v_new.ends_at then
         perform refuse('invalid_request', 'ends_at must be after starts_at');
+    -- A caller's "now" may be a little behind the database's.
+    elsif not (v_created or v_ended) and v_new.ends_at < least(v_old.created_at, now() - interval '10 seconds') then
+        perform refuse('invalid_request', format(
+            'ends_at is %s, before the sale was made at %s: to end it now, give the present time',
+            rfc3339(v_new.ends_at), rfc3339(v_old.created_at)));
     end if;
     v_new := with_mode(v_new, coalesce(mode, v_old.mode), draws_at, v_now);
 
-    perform reclaim(shop, skus_in(v_lines), v_now);
+    perform reclaim(shop, skus_in(v_lines || v_former), v_now);
     if (put_sale_items(shop, sale, items, v_lines, v_ended) or v_new is distinct from v_old) and v_ended then
         perform raise_refusal(sale_refusal(v_old, v_now));
     end if;
+    perform set_aside_again(shop, sale, v_former, v_lines);
     perform check_number('the number of items in a sale', cardinality(skus_of_sale(shop, sale)), 1, 10000);
     update sales s set starts_at = v_new.starts_at, ends_at = v_new.ends_at, hold_seconds = v_new.hold_seconds, limit_per_buyer = v_new.limit_per_buyer,
                        holds_per_buyer = v_new.holds_per_buyer, max_waiting = v_new.max_waiting, max_wait_seconds = v_new.max_wait_seconds,
                        mode = v_new.mode, draws_at = v_new.draws_at, seed = v_new.seed, proof_of_work = v_new.proof_of_work,
+                       drawn_at = v_new.drawn_at, drawn_entries = v_new.drawn_entries,
                        opened_at = case when v_new.starts_at > v_now and not v_ended then null else s.opened_at end
     where s.shop = shop and s.sale = sale;
 
@@ -200,4 +213,5 @@ exception when sqlstate 'EM000' then
 end
 $$;
 comment on function earmark.put_sale is
-    'Creates a sale, or changes the fields and items that are named: items => ''[{"sku": …, "quantity": …}]''. A quantity is the total, taken units included. limit_per_buyer => null lifts the limit.';
+    'Creates a sale, or changes the fields and items that are named: items => ''[{"sku": …, "quantity": …}]''. A quantity is the total, taken units included. limit_per_buyer => null lifts the limit. '
+    'A sale that has never taken a request can be given a new ends_at or draws_at after that time has passed.';

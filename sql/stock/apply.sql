@@ -104,7 +104,8 @@ begin
                          sum(flow('in_sales', m.source, m.target, m.quantity)::integer) as available,
                          sum(flow('held', m.source, m.target, m.quantity)::integer) as held,
                          sum(flow('committed', m.source, m.target, m.quantity)::integer) as sold,
-                         sum(case when m.target in ('outside', 'shortfall') then m.quantity::integer else 0 end) as lost
+                         sum(case when m.target in ('outside', 'shortfall') then m.quantity::integer
+                                  when m.source = 'outside' then -m.quantity::integer else 0 end) as lost
                   from unnest(p_moves) m where m.sale is not null group by m.sale, m.sku, m.location) d
             where s.ctid = d.tid and s.shop = p_shop collate "POSIX"
             returning s.sku, ran_out_or_came_back(s.available, d.available) as notable

@@ -24,6 +24,7 @@ declare
     v_subjects text[];
     v_data jsonb[];
     v_overfull text;
+    v_added movement[];
 begin
     perform add_stock_rows(p_shop, p_changes);
     select array_agg(c.sku), min(c.sku) filter (where c.on_hand > max_quantity()),
@@ -35,9 +36,12 @@ begin
     perform raise_refusal(overfull(v_overfull));
 
     perform emit(p_shop, 'stock.adjusted', v_subjects, v_data);
+    v_added := route(p_shop, array(select movement(l.sku, l.location, null, 'outside', null, l.quantity)
+                                   from unnest(p_changes) l where l.quantity > 0));
     perform move(p_shop, p_kind, v_actor,
         drain(p_shop, array(select row(l.sku, l.location, -l.quantity)::cart_line from unnest(p_changes) l where l.quantity < 0))
-        || route(p_shop, array(select movement(l.sku, l.location, null, 'outside', null, l.quantity) from unnest(p_changes) l where l.quantity > 0)),
+        -- A transfer brings no new units: they were available, and stay so.
+        || case p_kind when 'transfer' then v_added else make_good(p_shop, v_added) end,
         p_reason, p_reference);
 end
 $$;

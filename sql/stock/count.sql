@@ -82,4 +82,5 @@ exception when sqlstate 'EM000' then
 end
 $$;
 comment on function earmark.count is
-    'Sets on_hand from a stocktake. Missing units come out of available, then sales, then become shortfall. With as_of, what moved since then is applied on top.';
+    'Sets on_hand from a stocktake. Missing units come out of available, then sales, then become shortfall. '
+    'Found ones go back in the opposite order. With as_of, what moved since then is applied on top.';

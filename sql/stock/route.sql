@@ -51,6 +51,31 @@ begin
 end
 $$;
 
+-- Of routed new units, those that would become available first make good what live sales have lost there. The sales
+-- take turns in the opposite order to drain()'s, so a count that is corrected leaves each as it was.
+create or replace function make_good(p_shop text, p_moves movement[]) returns movement[] language plpgsql as $$
+declare
+    v_row record;
+    v_units bigint;
+begin
+    for v_row in
+        select m.n, m.sku, m.location, i.sale, i.lost
+        from (select k.ordinality::integer as n, k.sku, k.location from unnest(p_moves) with ordinality k
+              where k.target = 'available') m,
+        lateral (select i.sale, i.lost from sale_items i
+                 where i.shop = p_shop and i.sku = m.sku and i.location = m.location collate "POSIX" and i.live
+                   and i.lost > 0 offset 0) i
+        order by (select array[coalesce(s.starts_at, s.created_at), s.created_at] from sales s
+                  where s.shop = p_shop and s.sale = i.sale)
+    loop
+        v_units := least(v_row.lost, (p_moves[v_row.n]).quantity);
+        p_moves[v_row.n].quantity := (p_moves[v_row.n]).quantity - v_units;
+        p_moves := p_moves || movement(v_row.sku, v_row.location, v_row.sale, 'outside', 'in_sales', v_units);
+    end loop;
+    return array(select m from unnest(p_moves) m where m.quantity > 0);
+end
+$$;
+
 -- Where missing units come from: ordinary stock, then sales (the latest first), then shortfall.
 create or replace function drain(p_shop text, p_missing cart_line[]) returns movement[] language plpgsql as $$
 declare

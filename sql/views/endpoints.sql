@@ -17,7 +17,7 @@ comment on column earmark.endpoints.position is 'How far it has followed the fee
 comment on column earmark.endpoints.lag is 'Events beyond that position, of any type.';
 comment on column earmark.endpoints.retrying is 'Events up to that position that still wait to be sent.';
 comment on column earmark.endpoints.dead is 'Events given up on.';
-comment on column earmark.endpoints.skipped is 'Events that retention removed before it reached them.';
+comment on column earmark.endpoints.skipped is 'Events that were gone before it reached them. Retention removes none.';
 comment on column earmark.endpoints.last_error is 'The cause of the latest failed attempt.';
 comment on column earmark.endpoints.first_failed_at is 'Since when nothing has got through. Null while all is well.';
 comment on column earmark.endpoints.resumes_at is 'Until when the breaker or the receiver''s Retry-After holds it back.';

@@ -1,8 +1,9 @@
 create or replace view earmark.unmatched_payments with (security_barrier) as
 select u.shop, u.payment, u.reservation, u.buyer, u.code, u.created_at, u.settled_at, u.settled_by, u.note
-from unmatched_rows u where u.shop in (select v.shop from visible_shops v);
+from unmatched_rows u where u.code <> 'not_found' and u.shop in (select v.shop from visible_shops v);
 
-comment on view earmark.unmatched_payments is 'Payments that bought nothing: someone is owed money until one is settled.';
+comment on view earmark.unmatched_payments is
+    'A row for each payment and reservation that it did not buy: that share is owed until the row is settled.';
 comment on column earmark.unmatched_payments.shop is 'The shop.';
 comment on column earmark.unmatched_payments.payment is 'As named in the confirm.';
 comment on column earmark.unmatched_payments.reservation is 'What it was meant for.';

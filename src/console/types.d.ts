@@ -104,7 +104,13 @@ type Health = {
   restore_cause: string | null;
 };
 type Finding = { kind: string; subject: string; expected: number | null; found: number | null; detail: string };
-type UnmatchedPayment = { payment: string; reservation: string; buyer: string; code: string; created_at: string };
+type UnmatchedPayment = {
+  payment: string;
+  reservation: string;
+  buyer: string | null;
+  code: string;
+  created_at: string;
+};
 type Webhook = {
   id: string;
   url: string;

@@ -14,6 +14,7 @@ async fn troubles_are_listed_and_can_be_dealt_with() {
     world.reserve("gone", "ann", None, SKU, 1).await.expect(201);
     world.release("gone").await.expect(200);
     world.confirm("gone", Some(MARKUP)).await.refused(409, "wrong_state");
+    world.confirm("typo", Some("stray")).await.refused(404, "not_found");
     world.reserve("paid", "bo", None, SKU, 3).await.expect(201);
     world.confirm("paid", None).await.expect(200);
     world.api.post_once(&format!("/v1/items/{}/counts", encoded(SKU)), json!({"on_hand": 1})).await.expect(200);
@@ -21,6 +22,8 @@ async fn troubles_are_listed_and_can_be_dealt_with() {
     world.age_holds(1000).await;
     world.api.post("/v1/webhooks", json!({"url": format!("{}/hook", world.api.url)})).await.expect(201);
     let damage = "update earmark_core.endpoints set failures = 5, last_error = '<i>timed out';
+                  insert into earmark_core.dead_letters (shop, endpoint, position, subject, event, attempts, died_at)
+                  select shop, id, 1, 'A', '{}', 9, now() from earmark_core.endpoints;
                   update earmark_core.stock set on_hand = 4, available = 3 where sku = 'BROKEN'";
     world.sql.run(damage).await;
 
@@ -29,7 +32,16 @@ async fn troubles_are_listed_and_can_be_dealt_with() {
     browser.see("[aria-label=Shortfalls] tbody", &format!("{SKU} 1 3 2")).await;
     browser.see("[aria-label='Failing webhooks'] tbody", "/hook <i>timed out Failing").await;
 
-    browser.press(&format!("Settle {MARKUP}")).await;
+    browser.press("Drop").await;
+    browser.press("Drop them").await;
+    browser.see("body:not(:has(dialog))", "They are dropped").await;
+    assert_eq!(world.sql.value("select count(*) from earmark.dead_deliveries").await, 0);
+
+    browser.see("[aria-label='Stray payments'] tbody", "typo No such reservation").await;
+    browser.press("Settle stray for typo").await;
+    browser.press("Mark as settled").await;
+    browser.see("body:not(:has(dialog)) nav", "Attention 4").await;
+    browser.press(&format!("Settle {MARKUP} for gone")).await;
     browser.press("Mark as settled").await;
     browser.see("body:not(:has(dialog)) nav", "Attention 3").await;
     assert_eq!(world.api.get("/v1/health").await.expect(200)["unmatched_payments"], 0);

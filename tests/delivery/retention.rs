@@ -2,45 +2,22 @@
 
 use serde_json::json;
 
-use super::leases::worker;
-use super::receiver::{Answer, OK, Receiver};
+use super::receiver::{OK, Receiver};
 use super::{Webhook, age, hold, world};
 use crate::support::eventually;
 
 #[tokio::test]
-async fn attempts_go_after_a_week_and_dead_deliveries_after_thirty_days() {
-    let (world, receiver) = (world(&[]).await, Receiver::always(Answer::Status(400)).await);
+async fn attempts_go_after_a_week() {
+    let (world, receiver) = (world(&[]).await, Receiver::always(OK).await);
     let webhook = Webhook::new(&world, &receiver, json!({})).await;
     hold(&world, 0..1).await;
-    webhook.until(json!({"retrying": 1})).await;
-    age(&world, "retries", &["first_failed_at"], "3 days").await;
-    webhook.until(json!({"dead": 1})).await;
+    webhook.caught_up().await;
 
-    for (interval, expected) in [("6 days", [true, true]), ("2 days", [false, true]), ("23 days", [false, false])] {
+    for (interval, are_kept) in [("6 days", true), ("2 days", false)] {
         age(&world, "attempts", &["recorded_at"], interval).await;
-        age(&world, "dead_letters", &["died_at"], interval).await;
         world.sql.run(&format!("select earmark_core.tidy_endpoint('default', '{}')", webhook.id)).await;
-        let kept = [webhook.get("/attempts").await, webhook.get("/dead-deliveries").await];
-        assert_eq!(kept.map(|list| list["data"] != json!([])), expected, "after {interval} more");
+        assert_eq!(webhook.get("/attempts").await["data"] != json!([]), are_kept, "after {interval} more");
     }
-}
-
-#[tokio::test]
-async fn an_enabled_webhook_keeps_its_cursor_alive_and_a_disabled_one_does_not() {
-    let (world, receiver) = (world(&["--no-workers"]).await, Receiver::always(OK).await);
-    let disabled = Webhook::new(&world, &receiver, json!({})).await;
-    disabled.patch(json!({"enabled": false})).await.expect(200);
-    let enabled = Webhook::new(&world, &receiver, json!({})).await;
-    age(&world, "cursors", &["moved_at"], "40 days").await;
-
-    let _worker = worker(&world, &[]);
-    let alive = "select name from earmark_core.cursors where kind = 'webhook' and moved_at > now() - interval '1 day'";
-    let names =
-        eventually("the upkeep", async || Some(world.sql.rows(alive).await).filter(|rows| !rows.is_empty())).await;
-    assert_eq!(
-        names.iter().flat_map(|row| row.as_object().unwrap().values().cloned()).collect::<Vec<_>>(),
-        [json!(enabled.id)]
-    );
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ mod old_snapshot;
 mod pages;
 mod retention;
 mod retention_of_reservations;
-mod steps;
+pub mod steps;
 mod streams;
 mod tail;
 mod waiting;

@@ -25,14 +25,14 @@ async fn the_defaults_are_stated_and_can_be_changed() {
     let days = |shown: Value| {
         json!(["event_days", "idle_follower_days", "key_days", "reservation_days"].map(|name| &shown[name]))
     };
-    assert_eq!(days(world.api.get("/v1/retention").await.expect(200)), json!([30, 90, 30, 365]));
+    assert_eq!(days(world.api.get("/v1/retention").await.expect(200)), json!([30, null, null, 365]));
     let changed = world.api.put("/v1/retention", json!({"event_days": 7, "reservation_days": null})).await.expect(200);
-    assert_eq!(days(changed), json!([7, 90, 30, null]));
+    assert_eq!(days(changed), json!([7, null, null, null]));
     for body in [json!({"event_days": 0}), json!({"key_days": "1"}), json!({"days": 1})] {
         world.api.put("/v1/retention", body).await.refused(400, "invalid_request");
     }
     assert_eq!(world.sql.call("set_retention(event_days => 1, key_days => 0)").await["outcome"], "invalid_request");
-    assert_eq!(days(world.sql.call("set_retention(key_days => 45)").await["data"].take()), json!([7, 90, 45, null]));
+    assert_eq!(days(world.sql.call("set_retention(key_days => 45)").await["data"].take()), json!([7, null, 45, null]));
 }
 
 #[tokio::test]
@@ -94,8 +94,9 @@ async fn a_live_follower_of_any_kind_keeps_its_events() {
 }
 
 #[tokio::test]
-async fn an_idle_follower_is_passed_late_and_not_in_silence() {
+async fn an_idle_consumer_is_passed_on_request_and_not_in_silence() {
     let (world, end) = old_feed(89).await;
+    world.sql.call("set_retention(idle_follower_days => 90)").await;
     world.api.put("/v1/consumers/erp", json!({})).await.expect(201);
     age(&world.sql, "cursors", "moved_at", 200).await;
     run_retention(&world.sql).await;
@@ -129,8 +130,9 @@ async fn retention_keeps_out_while_a_consumer_is_being_rewound() {
 }
 
 #[tokio::test]
-async fn keys_go_after_thirty_days_in_small_steps() {
+async fn keys_go_after_their_days_in_small_steps() {
     let world = World::without_workers().await;
+    world.sql.call("set_retention(key_days => 30)").await;
     world.stock("A", 1).await;
     let adjust = async || world.api.post_keyed("/v1/items/A/adjustments", "po-1", json!({"delta": 1})).await.replayed();
     assert!(!adjust().await);

@@ -3,6 +3,13 @@ use serde_json::{Value, json};
 use super::steps::{age, hold_many, run_retention};
 use crate::support::World;
 
+/// A shop that lets its keys go, since its orders stay as long as they do.
+async fn world() -> World {
+    let world = World::without_workers().await;
+    world.sql.call("set_retention(key_days => 30)").await;
+    world
+}
+
 /// The ids that are left after another year and more.
 async fn a_year_on(world: &World) -> Value {
     for column in ["created_at", "changed_at"] {
@@ -31,7 +38,7 @@ async fn expire_holds(world: &World) {
 
 #[tokio::test]
 async fn only_finished_reservations_go_and_unmatched_payments_stay() {
-    let world = World::without_workers().await;
+    let world = world().await;
     world.stock("A", 100).await;
     for id in ["expired", "released", "unmatched", "unshipped", "half-shipped", "refunded"] {
         world.reserve(id, "u", None, "A", 2).await.expect(201);
@@ -64,7 +71,7 @@ async fn only_finished_reservations_go_and_unmatched_payments_stay() {
 
 #[tokio::test]
 async fn limits_hold_and_the_audit_and_repair_still_know_what_was_sold() {
-    let world = World::without_workers().await;
+    let world = world().await;
     world.sale("drop", "A", 10).await;
     for (id, buyer) in [("first-try", "ann"), ("gave-up", "bob")] {
         world.reserve(id, buyer, Some("drop"), "A", 1).await.expect(201);
@@ -97,7 +104,7 @@ async fn limits_hold_and_the_audit_and_repair_still_know_what_was_sold() {
 
 #[tokio::test]
 async fn a_purchase_stays_while_a_late_payment_could_pass_the_limit() {
-    let world = World::without_workers().await;
+    let world = world().await;
     world.sale("drop", "A", 10).await;
     world.reserve("lapsed", "ann", Some("drop"), "A", 1).await.expect(201);
     expire_holds(&world).await;
@@ -111,7 +118,7 @@ async fn a_purchase_stays_while_a_late_payment_could_pass_the_limit() {
 
 #[tokio::test]
 async fn a_pass_goes_in_steps_and_skips_what_is_locked() {
-    let world = World::without_workers().await;
+    let world = world().await;
     world.stock("A", 2000).await;
     for batch in ["a", "b"] {
         hold_many(&world.sql, batch, 600, "null").await;
@@ -130,7 +137,7 @@ async fn a_pass_goes_in_steps_and_skips_what_is_locked() {
 
 #[tokio::test]
 async fn events_outlast_their_reservation_unchanged_though_its_id_is_used_again() {
-    let world = World::without_workers().await;
+    let world = world().await;
     world.stock("A", 5).await;
     let reserve = async |buyer: &str| {
         let body = json!({"id": "o", "buyer": buyer, "lines": [{"sku": "A"}], "metadata": {"of": buyer}});
@@ -155,4 +162,17 @@ async fn events_outlast_their_reservation_unchanged_though_its_id_is_used_again(
     world.sql.call("set_retention(event_days => 30)").await;
     run_retention(&world.sql).await;
     assert_eq!(world.sql.value("select count(*) from earmark_core.removed_reservations").await, 0);
+}
+
+#[tokio::test]
+async fn holds_per_buyer_is_not_reset_while_the_sale_lasts() {
+    let world = world().await;
+    world.sale("drop", "A", 10).await;
+    world.api.put("/v1/sales/drop", json!({"holds_per_buyer": 2})).await.expect(200);
+    for id in ["first", "second"] {
+        world.reserve(id, "ann", Some("drop"), "A", 1).await.expect(201);
+        world.release(id).await.expect(200);
+    }
+    a_year_on(&world).await;
+    world.reserve("third", "ann", Some("drop"), "A", 1).await.refused(409, "limit_reached");
 }

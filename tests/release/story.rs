@@ -133,7 +133,7 @@ impl Story {
                  update earmark_core.reservations set changed_at = '2000-01-01Z' where id = 'old'",
             )
             .await;
-        self.call(&["set_retention(event_days => null, reservation_days => 30)"]).await;
+        self.call(&["set_retention(event_days => null, key_days => 30, reservation_days => 30)"]).await;
         self.sql.run("call earmark.maintain()").await;
     }
 
@@ -176,6 +176,7 @@ impl Story {
         let delete = format!("delete_webhook('{}')", deleted.as_str().unwrap());
         self.call(&[&delete, "declare_restore()", "resume_after_restore()", "resume_after_restore('outlet')"]).await;
         self.write("reservations", None, json!({"id": "last", "buyer": "di", "lines": [{"sku": "A"}]}), 201).await;
+        self.write("reservations/last/confirm", None, json!({"payment": "pay-3", "expected_version": 9}), 409).await;
         self.sql
             .run(
                 "update earmark_core.reservations set expires_at = '2090-01-01Z' where state = 'held';

@@ -203,3 +203,16 @@ async fn limits_and_sales_go_on_from_where_0_1_0_left_them() {
     assert_eq!(sql.value("select count(*) from earmark.find_reservations(sale => 's')").await, 8);
     assert_eq!(sql.value("select count(*) from earmark.audit()").await, 0);
 }
+
+#[tokio::test]
+async fn the_former_defaults_of_retention_go_and_a_shop_s_own_periods_stay() {
+    let database = of_0_1_0().await;
+    let sql = database.session().await;
+    sql.call("set_retention(30, 90, 30, 365)").await;
+    sql.call("set_retention(30, 91, 31, 365, 'outlet')").await;
+    succeeds(&mut earmark(&database, "migrate")).await;
+    for (shop, expected) in [("default", [None, None]), ("outlet", [Some(91), Some(31)])] {
+        let days = sql.call(&format!("get_retention('{shop}')")).await["data"].take();
+        assert_eq!([days["idle_follower_days"].as_i64(), days["key_days"].as_i64()], expected);
+    }
+}

@@ -12,16 +12,17 @@ const isTroubled = ({ state, disabled_reason, dead }) =>
 
 /** Also tells the menu how many there are. @param {AbortSignal} signal */
 export async function concerns(signal) {
-  /** @type {[Health, List<Webhook> | null]} */
-  const [health, all] = await Promise.all([
+  /** @type {[Health, List<UnmatchedPayment>, List<Webhook> | null]} */
+  const [health, strays, all] = await Promise.all([
     get("health", {}, signal),
+    get("unmatched-payments", { settled: false, code: "not_found", limit: 1 }, signal),
     can("steer") ? get("webhooks", {}, signal) : null,
   ]);
   const webhooks = all?.data.filter(isTroubled);
   const lags = [health.expiry_lag_seconds, health.event_lag_seconds, health.line_lag_seconds];
   const lagging = lags.filter((seconds) => seconds > TOLERATED_LAG_SECONDS).length;
-  const faults = health.short_items + health.unmatched_payments + (health.audit_findings ?? 0);
+  const faults = health.short_items + health.unmatched_payments + strays.data.length + (health.audit_findings ?? 0);
   const total = lagging + faults + (webhooks?.length ?? 0) + (health.restored_at ? 1 : 0);
   dispatchEvent(new CustomEvent("concerns", { detail: total }));
-  return { health, webhooks, lagging, total };
+  return { health, webhooks, hasStrays: strays.data.length > 0, lagging, total };
 }

@@ -37,13 +37,13 @@ type Days = Whole<1, 36_500>;
 struct PutRetention {
     #[serde(default, deserialize_with = "nullable")]
     event_days: Option<Option<Days>>,
-    /// How long a follower that does not move can hold events back.
+    /// How long a consumer that does not move can hold events back.
     #[serde(default, deserialize_with = "nullable")]
     idle_follower_days: Option<Option<Days>>,
     /// Idempotency keys. A request repeated later than this is carried out again.
     #[serde(default, deserialize_with = "nullable")]
     key_days: Option<Option<Days>>,
-    /// Finished reservations, from their last change.
+    /// Finished reservations, from their last change. A paid one also stays as long as the keys do.
     #[serde(default, deserialize_with = "nullable")]
     reservation_days: Option<Option<Days>>,
 }

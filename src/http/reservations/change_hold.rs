@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use crate::http::App;
 use crate::http::auth::Checkout;
-use crate::http::input::{Body, PathName};
+use crate::http::input::{Body, IdempotencyKey, PathName};
 use crate::http::openapi::lists::Cart;
 use crate::http::reply::{self, Reply};
 use crate::http::values::{Document, Moment, Quantity};
@@ -43,11 +43,13 @@ pub async fn amend(
     State(app): State<App>,
     Checkout(actor): Checkout,
     PathName(id): PathName,
+    IdempotencyKey(key): IdempotencyKey,
     Body(body): Body<Amend>,
 ) -> Reply {
     let call = Call::write("amend")
         .arg("id", id)
         .arg("lines", body.lines.0)
-        .opt("expected_version", body.expected_version.map(|version| version.0));
+        .opt("expected_version", body.expected_version.map(|version| version.0))
+        .opt("key", key);
     reply::answer(app.store.call_for_reservation(&actor, call).await?)
 }

@@ -14,7 +14,7 @@ use crate::store::batches::{Confirm, Confirms};
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ConfirmBody {
-    /// Your payment's id.
+    /// Your payment's id. Default: one that an earlier confirm named for this hold, if any.
     payment: Option<Name>,
     /// Whether to take the units afresh after the deadline. Default: true.
     allow_late: Option<bool>,

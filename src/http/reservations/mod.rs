@@ -56,7 +56,9 @@ pub fn router() -> Routes {
                 "Past the deadline, it takes the units afresh where stock and the limit allow, and the buyer is not \
                  blocked. After a sale's end, it takes at most the units that the sale handed back.\n\n\
                  A `payment` that gets `expired`, `wrong_state`, `duplicate_payment`, or `forbidden` with \
-                 `buyer_blocked`, is recorded as unmatched: someone is owed money.",
+                 `buyer_blocked`, is recorded as unmatched: someone is owed money. One that gets `stale_version` \
+                 is unmatched once the hold is over without it. One that gets `not_found` is listed apart.\n\n\
+                 An order that was confirmed without a payment takes the first that is named.",
             )
             .example(json!({"payment": "pay-93"}))
             .answers::<Reservation>()
@@ -73,7 +75,8 @@ pub fn router() -> Routes {
         put("/v1/reservations/{id}/lines", amend, "amend", "Change a held cart")
             .about(
                 "In one step. Refused, it keeps the old lines. It takes no fresh units, at any location, from a sale \
-                 that is not open, of a stopped item, or for a blocked buyer. Limits apply only if an item grows.",
+                 that is not open, of a stopped item, or for a blocked buyer. Limits apply only if an item grows. \
+                 With an `Idempotency-Key`, a late repeat does not undo a newer change.",
             )
             .example(json!({"lines": [{"sku": "SHOE-43"}], "expected_version": 1}))
             .answers::<Reservation>()

@@ -8,20 +8,22 @@ use utoipa::ToSchema;
 use crate::http::App;
 use crate::http::auth::{Admin, Reader};
 use crate::http::input::{Body, PathName, Query};
-use crate::http::openapi::answers::UnmatchedPayment;
+use crate::http::openapi::answers::{UnmatchedCode, UnmatchedPayment};
 use crate::http::openapi::{self, Routes, get, post};
 use crate::http::page::Page;
 use crate::http::reply::{self, Reply};
-use crate::http::values::Note;
+use crate::http::values::{Name, Note};
 use crate::store::Call;
 
 pub fn router() -> Routes {
     let operations = [
         get("/v1/unmatched-payments", unmatched_payments, "list_unmatched_payments", "List unmatched payments")
-            .about("Payments whose confirm was refused. Someone is owed money for each.")
+            .about("A row for each payment and reservation that it did not buy. Someone is owed that share of it.")
+            .query::<UnmatchedCode>("code", "Only those with this refusal. Default: all but `not_found`.")
             .query::<bool>("settled", "Only those that are settled, or only those that are not.")
             .lists::<UnmatchedPayment>(),
         post("/v1/unmatched-payments/{payment}/settle", settle, "settle_payment", "Mark a payment as dealt with")
+            .about("For one reservation. The payment confirms nothing from then on.")
             .example(json!({"note": "refunded by hand"}))
             .answers::<UnmatchedPayment>(),
     ];
@@ -30,21 +32,21 @@ pub fn router() -> Routes {
 
 async fn unmatched_payments(State(app): State<App>, Reader(actor): Reader, mut query: Query) -> Reply {
     let page = Page::read(&mut query, 100)?;
-    let filter = match query.flag("settled")? {
-        None => "true",
-        Some(true) => "settled_at is not null",
-        Some(false) => "settled_at is null",
-    };
+    let call =
+        Call::read("find_unmatched_payments").opt("settled", query.flag("settled")?).opt("code", query.name("code")?);
     query.finish()?;
-    let payments = page.of_view(&app.store, &actor, "unmatched_payments", "payment", filter).await?;
-    // Someone will refund what is listed here.
-    app.store.await_standby(&actor.shop).await?;
+    let mut payments = page.list(app.store.list(&actor, page.of(call)).await?, "cursor");
+    for payment in payments.data.iter_mut().filter_map(|payment| payment.as_object_mut()) {
+        payment.shift_remove("cursor");
+    }
     reply::json(&payments)
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Settle {
+    /// Required where the payment is open for several.
+    reservation: Option<Name>,
     note: Option<Note>,
 }
 
@@ -54,6 +56,9 @@ async fn settle(
     PathName(payment): PathName,
     Body(body): Body<Settle>,
 ) -> Reply {
-    let call = Call::write("settle_payment").arg("payment", payment).opt("note", body.note.map(|note| note.0));
+    let call = Call::write("settle_payment")
+        .arg("payment", payment)
+        .opt("reservation", body.reservation.map(|id| id.0))
+        .opt("note", body.note.map(|note| note.0));
     reply::answer(app.store.call(&actor, call).await?)
 }

@@ -32,7 +32,11 @@ pub fn router() -> Routes {
             .about("A buyer token reads its own sale, and never past the cache.")
             .answers::<Sale>(),
         openapi::put("/v1/sales/{sale}", put, "put_sale", "Create or change a sale")
-            .about("Changes only the fields and items that are named. Its units are set aside from ordinary stock.")
+            .about(
+                "Changes only the fields and items that are named. Its units are set aside from ordinary stock.\n\n\
+                 A sale that has never taken a request can be given a new `ends_at` or `draws_at` after that time has \
+                 passed.",
+            )
             .example(json!({"items": [{"sku": "SHOE-42", "quantity": 100}], "limit_per_buyer": 1}))
             .answers::<Sale>()
             .creates::<Sale>()
@@ -79,7 +83,7 @@ struct PutSale {
     #[schema(value_type = Option<Moment>)]
     #[serde(default, deserialize_with = "nullable")]
     starts_at: Option<Option<Moment>>,
-    /// Null, the default: until it is ended.
+    /// Null, the default: until it is ended. It cannot be moved to before the sale was made.
     #[schema(value_type = Option<Moment>)]
     #[serde(default, deserialize_with = "nullable")]
     ends_at: Option<Option<Moment>>,

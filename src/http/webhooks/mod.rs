@@ -12,7 +12,7 @@ use self::history::{attempts, dead_deliveries};
 use super::App;
 use super::auth::Admin;
 use super::input::{Body, IdempotencyKey, Nothing, PathName, Query};
-use super::openapi::answers::{Attempt, DeadDelivery, DeletedWebhook, Resent, TestMessage, Webhook};
+use super::openapi::answers::{Attempt, DeadDelivery, DeletedWebhook, Dropped, Resent, TestMessage, Webhook};
 use super::openapi::{self, Routes, get, patch, post};
 use super::page::Page;
 use super::reply::{self, Reply};
@@ -61,7 +61,11 @@ pub fn router() -> Routes {
             .query::<bool>("failed", "Only those that failed.")
             .lists::<Attempt>(),
         get("/v1/webhooks/{id}/dead-deliveries", dead_deliveries, "list_dead_deliveries", "List events given up on")
+            .about("Each stays until it is sent again or dropped.")
             .lists::<DeadDelivery>(),
+        post("/v1/webhooks/{id}/dead-deliveries/drop", drop_dead, "drop_dead_deliveries", "Drop events given up on")
+            .example(json!({"positions": [42]}))
+            .answers::<Dropped>(),
     ];
     openapi::tagged("Webhooks", operations)
 }
@@ -216,4 +220,23 @@ async fn resend(
 ) -> Reply {
     let positions = body.positions.map(|positions| positions.iter().map(|position| position.0).collect::<Vec<_>>());
     accepted(app.store.call(&actor, Call::write("resend_webhook").arg("id", id).opt("positions", positions)).await?)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct DropDead {
+    /// Those of the dead deliveries.
+    #[schema(min_items = 1, max_items = 1000)]
+    positions: Vec<Position>,
+}
+
+async fn drop_dead(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    PathName(id): PathName,
+    Body(body): Body<DropDead>,
+) -> Reply {
+    let positions: Vec<_> = body.positions.iter().map(|position| position.0).collect();
+    let call = Call::write("drop_dead_deliveries").arg("id", id).arg("positions", positions);
+    reply::answer(app.store.call(&actor, call).await?)
 }

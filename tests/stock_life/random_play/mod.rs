@@ -7,6 +7,7 @@ mod figures;
 mod model;
 mod moves;
 mod orders;
+mod payments;
 
 use std::collections::BTreeSet;
 
@@ -63,6 +64,8 @@ impl Game<'_> {
     async fn play(&mut self, mut dice: Dice, seen: &mut BTreeSet<(&'static str, &'static str)>) {
         for _ in 0..STEPS {
             let lapsing = dice.order(&self.model, &["held"]).filter(|_| dice.chance(9));
+            // Its pending payments stay good for other holds until it is swept.
+            let with_pending = lapsing.clone().filter(|id| self.model.payments.is_pending(id));
             if let Some(id) = &lapsing {
                 self.lapse(id).await;
             }
@@ -71,7 +74,9 @@ impl Game<'_> {
                 _ => dice.draw(&self.model),
             };
             // These must give the same answer whether or not the sweep came first.
-            let before_sweep = matches!(function, "confirm" | "fulfill") && args["expected_version"].is_null();
+            let before_sweep = matches!(function, "confirm" | "fulfill")
+                && args["expected_version"].is_null()
+                && with_pending.is_none_or(|id| args["id"] == id);
             if lapsing.is_some() && !before_sweep {
                 self.sql.run("call earmark.maintain()").await;
             }
@@ -205,11 +210,15 @@ impl Game<'_> {
                 order.history.iter().zip(1..).map(|(kind, n)| json!([format!("earmark.reservation.{kind}"), n]));
             assert_eq!(told, history.collect::<Vec<_>>(), "{id}");
         }
-        let unmatched = get("/v1/unmatched-payments?limit=1000").await;
-        let codes: Value =
-            list(&unmatched["data"]).iter().map(|row| (text(&row["payment"]), row["code"].clone())).collect();
-        assert_eq!(codes, json!(self.model.unmatched));
-        assert_eq!(of_type("earmark.payment.").count(), self.model.unmatched.len());
+        for (filter, stray) in [("", false), ("&code=not_found", true)] {
+            let page = get(&format!("/v1/unmatched-payments?limit=1000{filter}")).await;
+            let brief = |row: &Value| json!([row["payment"], row["reservation"], row["code"]]);
+            assert_eq!(
+                list(&page["data"]).iter().map(brief).collect::<Value>(),
+                json!(self.model.payments.listed(stray))
+            );
+        }
+        assert_eq!(of_type("earmark.payment.").count(), self.model.payments.listed(false).len());
 
         for (time, expected) in self.model.times.iter().zip(&self.past).step_by(10) {
             let item = get(&format!("/v1/items/A?at={time}")).await;

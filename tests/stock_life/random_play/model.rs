@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::orders::Order;
+use super::payments::Payments;
 
 /// A SKU and a location.
 pub type Place = (String, String);
@@ -62,7 +63,7 @@ pub struct Model {
     pub sales: BTreeMap<String, Sale>,
     pub orders: BTreeMap<String, Order>,
     pub blocked: BTreeSet<String>,
-    pub unmatched: BTreeMap<String, &'static str>,
+    pub payments: Payments,
     /// The database's clock after each step so far. Step n has the tick 2n, and the time after it 2n + 1.
     pub times: Vec<String>,
     keys: BTreeMap<String, Value>,
@@ -105,7 +106,7 @@ impl Model {
         Self { priorities: [("main".into(), 100)].into(), ..Self::default() }
     }
 
-    /// A refusal changes nothing, except that it may leave a payment unmatched.
+    /// A refusal changes nothing, except that it may leave a payment on file.
     pub fn apply(&mut self, function: &str, args: &Value) -> Outcome {
         if let Some(key) = maybe(&args["key"]).and_then(|key| self.keys.get(&key)) {
             return require(*key == meaning(function, args), "idempotency_conflict").map(|()| true);
@@ -116,11 +117,9 @@ impl Model {
             Ok(_) => {
                 next.keys.extend(maybe(&args["key"]).map(|key| (key, meaning(function, args))));
                 *self = next;
+                self.close_pending_payments();
             }
-            Err(code @ ("expired" | "wrong_state" | "duplicate_payment" | "forbidden")) => {
-                self.unmatched.extend(maybe(&args["payment"]).map(|payment| (payment, code)));
-            }
-            Err(_) => {}
+            Err(_) => self.payments = next.payments,
         }
         outcome
     }
@@ -137,19 +136,19 @@ impl Model {
                 *stopped = args["stopped"].as_bool().unwrap_or(*stopped);
             }
             "put_location" => drop(self.priorities.insert(here.1, number("priority"))),
-            "adjust" => self.adjust([(here, number("delta"))].into(), force)?,
+            "adjust" => self.adjust([(here, number("delta"))].into(), force, true)?,
             "adjust_many" => {
                 let mut changes = BTreeMap::new();
                 for change in list(&args["adjustments"]) {
                     let place = (text(&change["sku"]), text(&change["location"]));
                     *changes.entry(place).or_insert(0) += change["delta"].as_i64().unwrap();
                 }
-                self.adjust(changes, force)?;
+                self.adjust(changes, force, true)?;
             }
             "transfer" => {
                 let [from, to] = ["from_location", "to_location"].map(|field| (sku.clone(), text(&args[field])));
                 require(from != to, "invalid_request")?;
-                self.adjust([(from, -number("quantity")), (to, number("quantity"))].into(), false)?;
+                self.adjust([(from, -number("quantity")), (to, number("quantity"))].into(), false, false)?;
             }
             "count" => {
                 self.check_names(&[(sku, Some(here.1.clone()), 0)], None)?;
@@ -244,11 +243,21 @@ impl Model {
     }
 
     /// Brings the other figures in line with a change of `on_hand`.
-    fn absorb(&mut self, place: &Place, delta: i64) {
-        if delta >= 0 {
-            return self.give_back(None, place, delta, true);
-        }
+    fn absorb(&mut self, place: &Place, delta: i64, are_new: bool) {
         let shelf = self.shelves.get_mut(place).unwrap();
+        let mut sales: Vec<_> = self.sales.values_mut().filter(|sale| !sale.ended).collect();
+        sales.sort_by_key(|sale| (sale.fields["starts_at"].is_string(), sale.made_at));
+        let pools = sales.into_iter().filter_map(|sale| sale.pools.get_mut(place));
+        if delta >= 0 {
+            let paid = delta.min(shelf.shortfall);
+            let mut left = delta - paid;
+            for pool in pools.filter(|_| are_new) {
+                let units = left.min(pool.lost);
+                (pool.lost, pool.available, left) = (pool.lost - units, pool.available + units, left - units);
+            }
+            (shelf.shortfall, shelf.available) = (shelf.shortfall - paid, shelf.available + left);
+            return;
+        }
         let mut missing = -delta;
         let mut drain = |free: &mut i64| {
             let units = missing.min(*free);
@@ -256,22 +265,20 @@ impl Model {
             units
         };
         drain(&mut shelf.available);
-        let mut sales: Vec<_> = self.sales.values_mut().collect();
-        sales.sort_by_key(|sale| (sale.fields["starts_at"].is_string(), sale.made_at));
-        for pool in sales.into_iter().rev().filter_map(|sale| sale.pools.get_mut(place)) {
+        for pool in pools.rev() {
             pool.lost += drain(&mut pool.available);
         }
         shelf.shortfall += missing;
     }
 
-    fn adjust(&mut self, changes: BTreeMap<Place, i64>, force: bool) -> Result<(), &'static str> {
+    fn adjust(&mut self, changes: BTreeMap<Place, i64>, force: bool, are_new: bool) -> Result<(), &'static str> {
         let names: Cart = changes.keys().map(|(sku, location)| (sku.clone(), Some(location.clone()), 0)).collect();
         self.check_names(&names, None)?;
         for (place, delta) in changes {
             let shelf = self.shelf(&place);
             require(-delta <= if force { shelf.on_hand } else { shelf.available }, "insufficient_stock")?;
             self.note_traffic(&place, delta);
-            self.absorb(&place, delta);
+            self.absorb(&place, delta, are_new);
         }
         Ok(())
     }
@@ -283,23 +290,33 @@ impl Model {
         let since: i64 = shelf.traffic.iter().filter(|(at, _)| *at > tick).map(|(_, delta)| delta).sum();
         let delta = (counted + since).max(0) - shelf.on_hand;
         (shelf.counted_at, shelf.on_hand) = (tick, shelf.on_hand + delta);
-        self.absorb(place, delta);
+        self.absorb(place, delta, true);
         Ok(())
     }
 
     fn put_sale(&mut self, args: &Value) -> Result<(), &'static str> {
         let (name, items) = (text(&args["sale"]), list(&args["items"]));
-        require(self.sales.contains_key(&name) || !items.is_empty(), "invalid_request")?;
+        let is_new = !self.sales.contains_key(&name);
+        require(!is_new || !items.is_empty(), "invalid_request")?;
         self.check_names(&cart(&args["items"]), None)?;
         let fields = [("starts_at", Value::Null), ("ends_at", Value::Null), ("limit_per_buyer", json!(1))].into();
         let sale =
             self.sales.entry(name.clone()).or_insert(Sale { fields, made_at: self.times.len(), ..Sale::default() });
+        // Only a sale that was made with its end in the past has one, and that has taken no request.
+        let mut former = Cart::new();
+        if sale.fields["ends_at"].is_string() && args.get("ends_at") == Some(&Value::Null) {
+            sale.ended = false;
+            for ((sku, location), pool) in &mut sale.pools {
+                former.push((sku.clone(), Some(location.clone()), std::mem::take(&mut pool.quantity)));
+            }
+        }
         let (before, ended) = (sale.fields.clone(), sale.ended);
         for (field, value) in &mut sale.fields {
             *value = args.get(field).unwrap_or(value).clone();
         }
         let ends = sale.fields["ends_at"].is_string();
         require(!ends || sale.fields["starts_at"].is_null(), "invalid_request")?;
+        require(!ends || is_new || ended, "invalid_request")?;
         require(!ended || sale.fields == before, "sale_ended")?;
 
         for item in items {
@@ -314,14 +331,22 @@ impl Model {
                 continue;
             }
             sale.item_limits.insert(sku.clone(), limit);
-            let (from, to) = if change > 0 { (None, Some(&*name)) } else { (Some(&*name), None) };
-            for (place, units) in self.take(from, &(sku, location, change.abs())).ok_or("insufficient_stock")? {
-                *self.free(to, &place) += units;
-                self.pool(&name, &place).quantity += units * change.signum();
-            }
+            former.retain(|line| line.0 != sku || (location.is_some() && location != line.1));
+            self.set_aside(&name, (sku, location, change))?;
         }
+        former.into_iter().try_for_each(|line| self.set_aside(&name, line))?;
         if ends {
             self.end_sale(&name)?;
+        }
+        Ok(())
+    }
+
+    fn set_aside(&mut self, sale: &str, line: (String, Option<String>, i64)) -> Result<(), &'static str> {
+        let (sku, location, change) = line;
+        let (from, to) = if change > 0 { (None, Some(sale)) } else { (Some(sale), None) };
+        for (place, units) in self.take(from, &(sku, location, change.abs())).ok_or("insufficient_stock")? {
+            *self.free(to, &place) += units;
+            self.pool(sale, &place).quantity += units * change.signum();
         }
         Ok(())
     }

@@ -100,6 +100,8 @@ impl Dice {
         if ["adjust", "adjust_many", "transfer", "count", "fulfill", "refund", "take_return"].contains(&function) {
             let used = if self.chance(4) { self.number(0, step as i64) } else { step as i64 };
             (args["key"], args["reason"]) = (json!(format!("key-{used}")), json!(format!("step {step}")));
+        } else if function == "amend" && step.is_multiple_of(2) {
+            args["key"] = json!(format!("key-{step}"));
         }
         self.played.push((function, args.clone()));
         (function, args)
@@ -170,11 +172,14 @@ impl Dice {
             ("items", if items.is_empty() { 0 } else { 90 }, json!(items)),
             ("limit_per_buyer", 85, json!(self.pick(&[None, None, Some(2), Some(4), Some(7)]))),
             ("starts_at", 35, json!(starts_at)),
-            ("ends_at", 5, json!("2001-01-01T00:00:00Z")),
+            ("ends_at", 12, json!("2001-01-01T00:00:00Z")),
         ] {
             if self.chance(percent) {
                 args[field] = value;
             }
+        }
+        if model.sales.get(args["sale"].as_str().unwrap()).is_some_and(|sale| sale.ended) && self.chance(60) {
+            args["ends_at"] = Value::Null;
         }
         ("put_sale", args)
     }

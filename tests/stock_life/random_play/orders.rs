@@ -56,12 +56,18 @@ impl Model {
         match function {
             "reserve" => return self.reserve(id, args),
             "release_all" => return self.release_all(args),
+            "confirm" if !self.orders.contains_key(&id) => {
+                let is_spent = |payment: &String| self.orders.values().any(|o| o.payment.as_ref() == Some(payment));
+                if let Some(payment) = maybe(&args["payment"]).filter(|payment| !is_spent(payment)) {
+                    self.payments.refuse(&payment, &id, "not_found");
+                }
+            }
             _ => {}
         }
         // Taken out, the order does not count against its own buyer's limit.
         let mut order = self.orders.remove(&id).ok_or("not_found")?;
         let outcome = match (function, order.state) {
-            ("confirm", _) => self.confirm(&mut order, args),
+            ("confirm", _) => self.confirm(&id, &mut order, args),
             ("release", "confirmed") => Err("wrong_state"),
             ("release", "released") => Ok(true),
             ("release" | "lapse", _) => {
@@ -163,12 +169,41 @@ impl Model {
         Ok(false)
     }
 
-    fn confirm(&mut self, order: &mut Order, args: &Value) -> Outcome {
-        let payment = maybe(&args["payment"]);
+    pub fn close_pending_payments(&mut self) {
+        for (id, order) in &self.orders {
+            let code = match order.state {
+                "held" => continue,
+                "confirmed" => "duplicate_payment",
+                "expired" => "expired",
+                _ => "wrong_state",
+            };
+            self.payments.close(id, order.payment.as_ref(), code);
+        }
+    }
+
+    fn confirm(&mut self, id: &str, order: &mut Order, args: &Value) -> Outcome {
+        let implied = self.payments.implied(id).filter(|_| matches!(order.state, "held" | "expired"));
+        let payment = maybe(&args["payment"]).or(implied);
+        let outcome = self.pay(id, order, payment.clone(), args);
+        let Some(payment) = payment else { return outcome };
+        match outcome {
+            Ok(_) => self.payments.spend(&payment),
+            Err(_) if order.state == "confirmed" && order.payment.is_none() => {}
+            Err("stale_version") if order.state == "expired" => self.payments.refuse(&payment, id, "expired"),
+            Err(code) => self.payments.refuse(&payment, id, code),
+        }
+        outcome
+    }
+
+    fn pay(&mut self, id: &str, order: &mut Order, payment: Option<String>, args: &Value) -> Outcome {
         if order.state == "confirmed" && (payment.is_none() || payment == order.payment) {
             return Ok(true);
-        } else if let Some(code) = payment.as_ref().and_then(|payment| self.unmatched.get(payment)) {
+        } else if let Some(code) = payment.as_ref().and_then(|payment| self.payments.earlier_refusal(payment, id)) {
             return Err(code);
+        } else if order.state == "confirmed" && order.payment.is_none() {
+            order.payment = payment;
+            order.history.push("payment_attached");
+            return Ok(false);
         }
         require(order.state != "confirmed", "duplicate_payment")?;
         require(order.state != "released", "wrong_state")?;

@@ -70,7 +70,7 @@ pub struct DeletedConsumer {
 /// How many days a shop keeps things. Null is for ever.
 #[derive(ToSchema)]
 #[schema(examples(json!({
-    "event_days": 30, "idle_follower_days": 90, "key_days": 30, "reservation_days": 365,
+    "event_days": 30, "idle_follower_days": null, "key_days": null, "reservation_days": 365,
     "ran_at": "2027-03-01T02:00:00Z", "pruned_through": 0,
     "slowest_follower": {"kind": "consumer", "name": "erp", "position": 42}
 })))]

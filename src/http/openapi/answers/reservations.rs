@@ -69,7 +69,7 @@ pub struct Released {
     more: bool,
 }
 
-/// A payment that bought nothing: someone is owed money until it is settled.
+/// A payment that did not buy a reservation: that share of it is owed until this is settled.
 #[derive(ToSchema)]
 #[schema(examples(json!({
     "payment": "pay-93", "reservation": "order-1", "buyer": "u-7", "code": "expired",
@@ -79,8 +79,11 @@ pub struct UnmatchedPayment {
     payment: String,
     /// What it was meant for.
     reservation: String,
-    buyer: String,
-    /// The refusal: `expired`, `wrong_state`, `duplicate_payment`, or `forbidden` where the buyer was blocked.
+    /// Null only with `not_found`.
+    #[schema(required)]
+    buyer: Option<String>,
+    /// The refusal: `expired`, `wrong_state`, `duplicate_payment`, `forbidden` where the buyer was blocked, or
+    /// `not_found` where nobody knows what is owed.
     code: String,
     created_at: Moment,
     #[schema(required)]
@@ -89,4 +92,14 @@ pub struct UnmatchedPayment {
     settled_by: Option<String>,
     #[schema(required)]
     note: Option<String>,
+}
+
+#[derive(ToSchema)]
+#[schema(rename_all = "snake_case")]
+pub enum UnmatchedCode {
+    Expired,
+    WrongState,
+    DuplicatePayment,
+    Forbidden,
+    NotFound,
 }

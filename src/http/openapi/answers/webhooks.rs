@@ -41,7 +41,7 @@ pub struct Webhook {
     retrying: i64,
     /// Events given up on.
     dead: i64,
-    /// Events that retention removed before it reached them.
+    /// Events that were gone before it reached them. Retention removes none.
     skipped: i64,
     #[schema(required)]
     last_error: Option<String>,
@@ -82,6 +82,14 @@ pub struct TestMessage {
 pub struct Resent {
     /// Events that will be sent again.
     queued: i64,
+    /// Dead deliveries that are left.
+    dead: i64,
+}
+
+#[derive(ToSchema)]
+#[schema(examples(json!({"dropped": 2, "dead": 0})))]
+pub struct Dropped {
+    dropped: i64,
     /// Dead deliveries that are left.
     dead: i64,
 }
