@@ -23,13 +23,13 @@ pub struct ImportArgs {
     /// When the file was counted (RFC 3339). What has moved since then is applied on top
     #[arg(long, value_name = "TIME")]
     as_of: Option<DateTime<Utc>>,
-    /// The header of a field: sku, name, location, quantity or low_stock_threshold
+    /// The header of a field: sku, name, location, quantity, low_stock_threshold or exported_at
     #[arg(long, value_name = "FIELD=HEADER")]
     column: Vec<ColumnMapping>,
     /// The location of rows that name none [default: main]
     #[arg(long)]
     location: Option<String>,
-    /// The file's encoding, where it cannot be told
+    /// The file's encoding [default: detected]
     #[arg(long)]
     encoding: Option<String>,
     /// The decimal mark, where it cannot be told: point or comma
@@ -38,7 +38,7 @@ pub struct ImportArgs {
     /// The sheet of a workbook
     #[arg(long)]
     sheet: Option<String>,
-    /// An idempotency key, so that running this again does not count again
+    /// An idempotency key. The same rows are counted once under one key, and again under another
     #[arg(long)]
     key: Option<String>,
     #[command(flatten)]
@@ -57,23 +57,32 @@ pub async fn run(database: &DatabaseArgs, args: ImportArgs) -> Result<ExitCode> 
         decimal: args.decimal,
         sheet: args.sheet,
     };
-    let file = match import::read(&bytes, &options) {
-        Ok(file) => file,
-        Err(error) if args.output.json => return Err(Error::from(error).into()),
-        Err(error) => {
-            drop(progress);
-            eprintln!("{error}\nNothing was imported.");
+    let is_keyed = args.key.is_some();
+    let outcome = match import::read(bytes, &options) {
+        Ok(file) => {
+            let doing = if args.dry_run { "Comparing" } else { "Counting" };
+            progress.set_message(format!("{doing} {} rows", file.rows.iter().len()));
+            let import = Import { dry_run: args.dry_run, as_of: args.as_of, key: args.key };
+            database.open().await?.store.import(&Actor::command_line(&args.shop.shop), file, import).await
+        }
+        Err(error) => Err(error.into()),
+    };
+    drop(progress);
+    let mut answer = match outcome {
+        Err(Error::Refused(refusal)) if refusal.fields.contains_key("errors") && !args.output.json => {
+            eprintln!("{}Nothing was imported.", by_line("line", &refusal.fields["errors"], "detail"));
             return Ok(ExitCode::FAILURE);
         }
+        outcome => outcome?,
     };
-
-    progress.set_message(format!("{} {} rows", if args.dry_run { "Comparing" } else { "Counting" }, file.rows.len()));
-    let database = database.open().await?;
-    let import = Import { dry_run: args.dry_run, as_of: args.as_of, key: args.key };
-    let mut answer = database.store.import(&Actor::command_line(&args.shop.shop), file, import).await?;
-    drop(progress);
     answer.body["replayed"] = answer.replayed.into();
-    args.output.either(&answer.body, || report(&answer.body, args.dry_run, answer.replayed))?;
+    let remark = match (args.dry_run, answer.replayed) {
+        (_, true) if is_keyed => " That was under the same key before: nothing was changed now.",
+        (_, true) => " These rows were the shop's latest import: nothing was changed now. A --key counts them again.",
+        (true, _) => " This was a dry run: nothing was changed.",
+        _ => "",
+    };
+    args.output.either(&answer.body, || report(&answer.body, remark))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -86,27 +95,36 @@ fn read(path: &Path) -> std::io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn report(answer: &Value, dry_run: bool, replayed: bool) -> std::io::Result<()> {
-    let list = |field: &str| answer[field].as_array().map(Vec::as_slice).unwrap_or_default();
-    if !list("changes").is_empty() {
-        output::table(list("changes"), &["sku", "location", "from", "to", "name"])?;
-    }
-    let changed_rows = answer["created"].as_u64().unwrap_or(0) + answer["updated"].as_u64().unwrap_or(0);
-    let unlisted = changed_rows.saturating_sub(list("changes").len() as u64);
-    if dry_run && unlisted > 0 {
-        output::print(&format!("and {unlisted} more\n"))?;
-    }
-    for skipped in list("skipped") {
-        output::print(&format!("skipped line {}: {}\n", skipped["line"], output::cell(&skipped["reason"])))?;
-    }
-    let remark = match (dry_run, replayed) {
-        (true, _) => " This was a dry run: nothing was changed.",
-        (_, true) => " That was under the same key before: nothing was changed now.",
-        _ => "",
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map(Vec::as_slice).unwrap_or_default()
+}
+
+fn by_line(prefix: &str, entries: &Value, field: &str) -> String {
+    let describe = |entry: &Value| format!("{prefix} {}: {}\n", entry["line"], output::cell(&entry[field]));
+    list(entries).iter().map(describe).collect()
+}
+
+fn report(answer: &Value, remark: &str) -> std::io::Result<()> {
+    let number = |field: &str| answer[field].as_u64().unwrap_or(0);
+    let say_rest = |field: &str, total: u64| match total.saturating_sub(list(&answer[field]).len() as u64) {
+        0 => Ok(()),
+        unlisted => output::print(&format!("and {unlisted} more\n")),
     };
-    let (created, updated, unchanged) = (&answer["created"], &answer["updated"], &answer["unchanged"]);
-    output::print(&format!(
-        "{created} created, {updated} updated, {unchanged} unchanged, {} skipped.{remark}\n",
-        list("skipped").len()
-    ))
+    let columns = answer["columns"].as_object().into_iter().flatten();
+    let columns: Vec<String> =
+        columns.map(|(field, header)| format!("{field} from \"{}\"", output::cell(header))).collect();
+    output::print(&format!("Read as {}: {}\n", answer["encoding"].as_str().unwrap_or("xlsx"), columns.join(", ")))?;
+    for location in list(&answer["new_locations"]) {
+        output::print(&format!("new location: {}\n", output::cell(location)))?;
+    }
+    if !list(&answer["changes"]).is_empty() {
+        output::table(list(&answer["changes"]), &["sku", "location", "from", "to", "name"])?;
+        say_rest("changes", number("created") + number("updated"))?;
+    }
+    output::print(&by_line("skipped line", &answer["skipped"], "reason"))?;
+    say_rest("skipped", number("skipped_count"))?;
+    output::print(&by_line("note on line", &answer["notes"], "detail"))?;
+    say_rest("notes", number("note_count"))?;
+    let [created, updated, unchanged, skipped] = ["created", "updated", "unchanged", "skipped_count"].map(number);
+    output::print(&format!("{created} created, {updated} updated, {unchanged} unchanged, {skipped} skipped.{remark}\n"))
 }

@@ -23,21 +23,25 @@ const MAX_FILES_AT_ONCE: usize = 4;
 
 pub fn router() -> Routes {
     let import = post("/v1/imports", import, "import_stock", "Count stock from a file")
-        .about("Takes CSV, TSV or xlsx, of up to 128 MiB. It creates the items and locations named, all rows or none.")
+        .about(
+            "Takes CSV, TSV or xlsx, of up to 128 MiB. It creates the items and locations named, all rows or none. \
+             Without a key, the same rows and `as_of` as the shop's latest import of the past hour are a replay.",
+        )
         .query::<bool>("dry_run", "Show what would change, and change nothing.")
         .query::<Moment>("as_of", "When it was counted. What has moved since then is applied on top.")
         .query::<Name>("location", "For rows that name none. Default: `main`.")
         .repeated::<String>("column", "The header of a field, as in `sku=Artikelnummer`.")
-        .query::<Name>("encoding", "Where it cannot be told from the file, such as `gbk`.")
+        .query::<Name>("encoding", "Of a text file, such as `gbk`. Default: detected.")
         .query::<String>("decimal", "The decimal mark, where it cannot be told: `point` or `comma`.")
         .query::<Name>("sheet", "The sheet of a workbook.")
         .takes::<File>("application/octet-stream")
         .example("sku,quantity\nSHOE-42,100\n".into())
         .answers::<Imported>()
         .refuses(&["invalid_file", "stale_count"]);
-    let sample = "sku,name,location,on_hand,available,in_sales,held,committed,shortfall,low_stock_threshold\n\
-                  SHOE-42,,main,100,100,0,0,0,0,\n";
+    let sample = "sku,name,location,on_hand,available,in_sales,held,committed,shortfall,low_stock_threshold,\
+                  exported_at\nSHOE-42,,main,100,100,0,0,0,0,,2027-03-01T08:00:00.000000Z\n";
     let export = get("/v1/exports", export, "export_stock", "Download all stock as a file")
+        .about("Each row has the time of the export. Imported again, a row that was not edited moves no stock.")
         .query::<String>("format", "`csv` (the default), `tsv` or `xlsx`.")
         .sends("text/csv", "A stock file", Some(sample))
         .sends("text/tab-separated-values", "A stock file", None)
@@ -94,7 +98,7 @@ async fn import(
     let turn = app.files.take(&actor.shop).await?;
     let bytes = read_body(body, MAX_FILE_BYTES, Duration::from_secs(300)).await?;
     // Parsing goes on when the client hangs up, so the turn goes with it.
-    let parsing = tokio::task::spawn_blocking(move || (import::read(&bytes, &options), turn));
+    let parsing = tokio::task::spawn_blocking(move || (import::read(bytes.into(), &options), turn));
     let (file, _turn) = parsing.await.map_err(Error::internal)?;
     reply::answer(app.store.import(&actor, file?, import).await?)
 }

@@ -1,6 +1,7 @@
-//! Measures an xlsx by unpacking it to nowhere, since the sizes that a zip declares may be false.
+//! Measures an xlsx by unpacking it to nowhere, since the sizes that a zip declares may be false. On the way it
+//! finds what the reader of workbooks does not tell.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use zip::ZipArchive;
 
@@ -24,12 +25,18 @@ fn too_large(fault: &str) -> ReadError {
     ReadError::TooLarge(format!("the workbook {fault}; save the sheet as CSV"))
 }
 
-pub(super) fn check(bytes: &[u8], max_unpacked_bytes: u64) -> Result<(), ReadError> {
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Contents {
+    /// The program that saved the workbook left its formulas for a spreadsheet to calculate.
+    pub awaits_calculation: bool,
+}
+
+pub(super) fn check(bytes: &[u8], max_unpacked_bytes: u64) -> Result<Contents, ReadError> {
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
     if archive.len() > MAX_PARTS {
         return Err(too_large(&format!("has over {MAX_PARTS} parts")));
     }
-    let mut names = Vec::new();
+    let (mut names, mut contents) = (Vec::new(), Contents::default());
     let mut room = max_unpacked_bytes;
     for index in 0..archive.len() {
         let part = archive.by_index(index).map_err(damaged)?;
@@ -39,6 +46,8 @@ pub(super) fn check(bytes: &[u8], max_unpacked_bytes: u64) -> Result<(), ReadErr
             check_styles(&mut part)?;
         } else if name.ends_with("sharedstrings.xml") {
             check_shared_strings(&mut part)?;
+        } else if name.contains("workbook") && name.ends_with(".xml") {
+            contents.awaits_calculation |= awaits_calculation(&mut part).map_err(damaged)?;
         } else {
             io::copy(&mut part, &mut io::sink()).map_err(damaged)?;
         }
@@ -48,7 +57,21 @@ pub(super) fn check(bytes: &[u8], max_unpacked_bytes: u64) -> Result<(), ReadErr
             .ok_or_else(|| too_large(&format!("unpacks to over {} MiB", max_unpacked_bytes >> 20)))?;
         names.push(name.replace('\\', "/"));
     }
-    foreign::archive_kind(&names).map_or(Ok(()), |kind| Err(foreign::refuse(kind)))
+    foreign::archive_kind(&names).map_or(Ok(contents), |kind| Err(foreign::refuse(kind)))
+}
+
+/// Reads the attributes of `calcPr`.
+fn awaits_calculation(part: &mut impl Read) -> io::Result<bool> {
+    const LONGER_THAN_THE_TAG: u64 = 1 << 10;
+    const SIGNS: [&str; 4] = ["fullCalcOnLoad=1", "fullCalcOnLoad=true", "calcOnSave=0", "calcOnSave=false"];
+    let (mut xml, mut tag, mut awaits) = (BufReader::new(part), Vec::new(), false);
+    while xml.by_ref().take(LONGER_THAN_THE_TAG).read_until(b'<', &mut tag)? > 0 {
+        tag.retain(|byte| !matches!(byte, b'"' | b'\'') && !byte.is_ascii_whitespace());
+        let text = String::from_utf8_lossy(&tag);
+        awaits |= text.contains("calcPr") && SIGNS.iter().any(|sign| text.contains(sign));
+        tag.clear();
+    }
+    Ok(awaits)
 }
 
 fn check_shared_strings(part: &mut impl Read) -> Result<(), ReadError> {

@@ -4,6 +4,7 @@
 //! would go missing in silence. So records are split here, with editors' line numbers.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use super::header::{Candidate, SEARCHED_RECORDS};
 use super::record::{Cell, Record};
@@ -12,15 +13,16 @@ use super::{MAX_COLUMNS, Options, ReadError, StockFile, foreign, text};
 
 const SEPARATORS: [char; 6] = [',', ';', '\t', '|', '，', '；'];
 
-pub(super) fn read(text: &str, options: &Options) -> Result<StockFile, ReadError> {
+pub(super) fn read(text: String, options: &Options) -> Result<StockFile, ReadError> {
+    let source = Arc::new(text);
     // Old DOS programs end a file with Ctrl-Z.
-    let text = text.trim_end_matches(['\x1A', '\0']);
+    let text = source.trim_end_matches(['\x1A', '\0']);
     if let Some(kind) = foreign::text_kind(text) {
         return Err(foreign::refuse(kind));
     }
     let (candidate, mut records) = find_header(text, options)?;
     let header = candidate.into_header(options)?;
-    let mut table = Table::new(header, Layout::Separated(records.separator), options);
+    let mut table = Table::new(&header, Layout::Separated(records.separator), options, source.clone());
     let mut record = Record::default();
     while let Some(outcome) = records.next_into(&mut record) {
         match outcome {

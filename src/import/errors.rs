@@ -1,18 +1,18 @@
 //! Gathers a file's errors in bounded memory.
 
-use super::{LineError, MAX_LISTED_ERRORS, ReadError};
+use super::{MAX_LISTED_ERRORS, ReadError, Remark};
 
 /// Keeps the errors of the earliest lines, and counts the rest.
 #[derive(Default)]
 pub(super) struct Errors {
-    earliest: Vec<LineError>,
+    earliest: Vec<Remark>,
     count: usize,
 }
 
 impl Errors {
     pub fn push(&mut self, line: u32, detail: String) {
         self.count += 1;
-        self.earliest.push(LineError { line, detail });
+        self.earliest.push(Remark { line, detail });
         if self.earliest.len() > 2 * MAX_LISTED_ERRORS {
             self.drop_latest();
         }

@@ -4,11 +4,12 @@ use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::ensure;
+use chrono::{DateTime, SecondsFormat, Utc};
 use rust_xlsxwriter::Workbook;
 
 use super::text::{self, Storage};
 
-const HEADERS: [&str; 10] = [
+const HEADERS: [&str; 11] = [
     "sku",
     "name",
     "location",
@@ -19,8 +20,10 @@ const HEADERS: [&str; 10] = [
     "committed",
     "shortfall",
     "low_stock_threshold",
+    "exported_at",
 ];
 const TEXT_COLUMNS: u16 = 3;
+const TIME_COLUMN: u16 = 10;
 /// All that fits under a sheet's header.
 const MAX_SHEET_ROWS: usize = 1_048_575;
 
@@ -71,6 +74,7 @@ pub struct ExportRow {
     pub committed: i64,
     pub shortfall: i64,
     pub low_stock_threshold: Option<i64>,
+    pub exported_at: DateTime<Utc>,
 }
 
 impl ExportRow {
@@ -89,6 +93,10 @@ impl ExportRow {
             Some(self.shortfall),
             self.low_stock_threshold,
         ]
+    }
+
+    fn time(&self) -> String {
+        self.exported_at.to_rfc3339_opts(SecondsFormat::Micros, true)
     }
 }
 
@@ -110,8 +118,8 @@ fn write_separated(rows: &[ExportRow], separator: u8) -> anyhow::Result<Vec<u8>>
         for text in row.texts() {
             writer.write_field(text::guard(text, Storage::Plain).as_bytes())?;
         }
-        let numbers = row.numbers();
-        writer.write_record(numbers.map(|n| n.map(|n| n.to_string()).unwrap_or_default()))?;
+        let numbers = row.numbers().map(|n| n.map(|n| n.to_string()).unwrap_or_default());
+        writer.write_record(numbers.into_iter().chain([row.time()]))?;
     }
     Ok(writer.into_inner()?)
 }
@@ -149,6 +157,7 @@ fn write_workbook(rows: &[ExportRow]) -> anyhow::Result<Vec<u8>> {
                 sheet.write_number(index, column, number as f64)?;
             }
         }
+        sheet.write_string_with_format(index, TIME_COLUMN, row.time(), &as_text)?;
     }
     Ok(workbook.save_to_buffer()?)
 }

@@ -40,9 +40,16 @@ pub(super) fn text_kind(text: &str) -> Option<&'static str> {
         Some("an HTML page (some systems save one under the name .xls)")
     } else if text.starts_with("--") && text.lines().nth(1).is_some_and(is_form_part) {
         Some("a multipart form, not the file's own bytes (with curl, use --data-binary @FILE)")
+    } else if is_binary(text.as_bytes()) {
+        Some("binary data, or UTF-16 without a byte-order mark, which needs the `encoding` option utf-16le or utf-16be")
     } else {
         None
     }
+}
+
+fn is_binary(bytes: &[u8]) -> bool {
+    let head = &bytes[..bytes.len().min(64 << 10)];
+    head.iter().filter(|byte| matches!(byte, 0..=8 | 14..=25)).count() > 4 + head.len() / 20
 }
 
 fn is_form_part(line: &str) -> bool {

@@ -1,10 +1,10 @@
 //! The words by which shops' files head their columns.
 
-use super::header::SEARCHED_RECORDS;
 use super::options::Field;
 use super::text;
 
-/// Known headers as `key` writes them, in ranks: a header of an earlier rank wins.
+/// Known headers as `key` writes them, in ranks: a header of an earlier rank wins, and two of one
+/// rank compete. The headers that only hint at a SKU or a location share a rank, so that none wins by a guess.
 /// "In stock" and "Available" are left out: one is often yes or no, the other is not on hand.
 pub(super) fn known_headers(field: Field) -> &'static [&'static str] {
     match field {
@@ -15,19 +15,18 @@ pub(super) fn known_headers(field: Field) -> &'static [&'static str] {
              partnumber articleno articlenumber artikelnummer artikelnr artnr \
              商品编码 商品编号 商品代码 商品货号 商家编码 产品编码 产品编号 物料编码 物料编号 \
              存货编码 货号 料号 商品編碼 商品編號 貨號 料號",
-            "code itemid productid 编码 編碼",
+            "code itemid productid reference référence referencia 编码 編碼",
         ],
         Field::Name => &[
             "name productname itemname title producttitle bezeichnung artikelname nom nombre \
              名称 商品名称 产品名称 物料名称 存货名称 商品名 品名 名稱 商品名稱",
-            "product item itemdescription description 商品 产品",
+            "product item 商品 产品",
+            "itemdescription description",
         ],
         Field::Location => &[
             "warehouse warehousename warehousecode location locationname locationcode \
              stocklocation sourcecode lagerort standort 仓库 仓库名称 倉庫",
-            "仓库编码 门店 门店名称 地点",
-            "warehouseid locationid",
-            "store storename site branch depot",
+            "warehouseid locationid store storename site branch depot 仓库编码 门店 门店名称 地点",
         ],
         Field::Quantity => &["quantity qty stock onhand onhandcurrent quantityonhand qtyonhand onhandquantity \
              onhandqty stockonhand stockquantity stockqty stocklevel stockcount currentstock \
@@ -40,15 +39,9 @@ pub(super) fn known_headers(field: Field) -> &'static [&'static str] {
             "lowstockthreshold lowstockamount notifyonstockbelow",
             "reorderpoint reorderlevel 库存预警 预警库存 库存预警值",
         ],
+        Field::ExportedAt => &["exportedat"],
     }
 }
-
-/// Headers by which the exports of WooCommerce, Magento and Shopify are known.
-pub(super) const PLATFORM_HEADERS: &str = "instock? backordersallowed? lowstockamount sourcecode \
-    storeviewcode outofstockqty handle urlhandle variantinventoryqty onhandcurrent";
-
-/// Headers of Magento's product exports, in which a store is a storefront and holds no stock.
-pub(super) const MAGENTO_PRODUCT_HEADERS: &str = "storeviewcode attributeset attributesetcode";
 
 /// A header without its case, width, spaces and punctuation. `?` stays: it marks a yes or no.
 pub(super) fn key(header: &str) -> String {
@@ -57,16 +50,5 @@ pub(super) fn key(header: &str) -> String {
 }
 
 pub(super) fn is_listed(list: &str, key: &str) -> bool {
-    list.split(' ').any(|known| known == key)
-}
-
-/// Whether text decoded on trial came out as a known header, which a wrong encoding never gives.
-pub(super) fn has_chinese_header(text: &str) -> bool {
-    let lines = text.split(['\r', '\n']).take(SEARCHED_RECORDS);
-    let cells = lines.flat_map(|line| line.split([',', ';', '\t', '|', '，', '；']));
-    let mut keys = cells.filter(|cell| !cell.is_ascii()).map(key);
-    keys.any(|key| {
-        let mut ranks = Field::ALL.into_iter().flat_map(known_headers);
-        key.contains(|c| c >= '一') && ranks.any(|rank| is_listed(rank, &key))
-    })
+    list.split_ascii_whitespace().any(|known| known == key)
 }

@@ -13,35 +13,31 @@ mod foreign;
 mod header;
 mod header_names;
 mod number;
+mod number_format;
 mod options;
+mod platforms;
+mod reconcile;
 mod record;
+mod rows;
 mod table;
 #[cfg(test)]
 mod tests;
 mod text;
+mod titles;
 mod workbook;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use encoding::Decoded;
 pub use export::{ExportRow, Format, write};
 pub use options::{ColumnMapping, Decimal, Options};
+pub use rows::{Row, Rows};
 
 pub const MAX_FILE_BYTES: usize = 128 << 20;
 const MAX_ROWS: usize = 1_000_000;
 const MAX_COLUMNS: usize = 16_384;
 const MAX_LISTED_ERRORS: usize = 1_000;
-
-/// A count of one item at one location. No two rows of a file share both, and rows of the same
-/// item never disagree on its name or threshold.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Row {
-    pub line: u32,
-    pub sku: String,
-    pub name: Option<String>,
-    pub location: String,
-    pub on_hand: i64,
-    pub low_stock_threshold: Option<i64>,
-}
+const MAX_LISTED_REMARKS: usize = 1_000;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Skipped {
@@ -49,17 +45,53 @@ pub struct Skipped {
     pub reason: String,
 }
 
-/// A fault of the whole file is reported at line 1.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct LineError {
+/// An error or a note. One about the whole file is at line 1.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Remark {
     pub line: u32,
     pub detail: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// The first entries of a list that may be long, and the number of them all.
+#[derive(Debug)]
+pub struct Listed<T> {
+    pub first: Vec<T>,
+    pub count: usize,
+}
+
+impl<T> Listed<T> {
+    fn new() -> Self {
+        Self { first: Vec::new(), count: 0 }
+    }
+
+    fn push(&mut self, entry: T) {
+        self.count += 1;
+        if self.first.len() < MAX_LISTED_REMARKS {
+            self.first.push(entry);
+        }
+    }
+}
+
+impl Listed<Remark> {
+    pub fn merge(&mut self, other: Self) {
+        self.count += other.count;
+        self.first.extend(other.first);
+        self.first.sort_by_key(|remark| remark.line);
+        self.first.truncate(MAX_LISTED_REMARKS);
+    }
+}
+
+#[derive(Debug)]
 pub struct StockFile {
-    pub rows: Vec<Row>,
-    pub skipped: Vec<Skipped>,
+    pub rows: Rows,
+    pub skipped: Listed<Skipped>,
+    pub notes: Listed<Remark>,
+    /// A workbook has none.
+    pub encoding: Option<&'static str>,
+    /// Each field that was read, and its header.
+    pub columns: Vec<(&'static str, String)>,
+    /// Whether Earmark wrote it.
+    pub is_export: bool,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -68,23 +100,23 @@ pub enum ReadError {
     TooLarge(String),
     /// In order of line, and never empty.
     #[error("{}", one_per_line(.0))]
-    Invalid(Vec<LineError>),
+    Invalid(Vec<Remark>),
 }
 
 impl ReadError {
     fn at(line: u32, detail: impl Into<String>) -> Self {
         let detail = detail.into();
-        Self::Invalid(vec![LineError { line, detail }])
+        Self::Invalid(vec![Remark { line, detail }])
     }
 }
 
-fn one_per_line(errors: &[LineError]) -> String {
-    let describe = |error: &LineError| format!("line {}: {}", error.line, error.detail);
+fn one_per_line(errors: &[Remark]) -> String {
+    let describe = |error: &Remark| format!("line {}: {}", error.line, error.detail);
     errors.iter().map(describe).collect::<Vec<_>>().join("\n")
 }
 
 /// Reads a CSV, TSV or xlsx file, told apart by content.
-pub fn read(bytes: &[u8], options: &Options) -> Result<StockFile, ReadError> {
+pub fn read(bytes: Vec<u8>, options: &Options) -> Result<StockFile, ReadError> {
     if bytes.len() > MAX_FILE_BYTES {
         return Err(ReadError::TooLarge(format!(
             "the file is over the limit of {} MiB; split it, or leave out columns",
@@ -93,11 +125,15 @@ pub fn read(bytes: &[u8], options: &Options) -> Result<StockFile, ReadError> {
     }
     options.check().map_err(|detail| ReadError::at(1, detail))?;
     if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"PK\x05\x06") {
-        return workbook::read(bytes, options);
+        return workbook::read(&bytes, options);
     }
-    if let Some(kind) = foreign::binary_kind(bytes) {
+    if let Some(kind) = foreign::binary_kind(&bytes) {
         return Err(foreign::refuse(kind));
     }
-    let text = encoding::decode(bytes, options.encoding.as_deref())?;
-    delimited::read(&text, options)
+    let Decoded { text, encoding, is_guess } = encoding::decode(bytes, options.encoding.as_deref())?;
+    let mut file = StockFile { encoding: Some(encoding), ..delimited::read(text, options)? };
+    if is_guess && let Some(note) = encoding::note_on_guess(encoding, &file.rows) {
+        file.notes.merge(Listed { first: vec![note], count: 1 });
+    }
+    Ok(file)
 }

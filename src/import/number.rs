@@ -1,7 +1,7 @@
 //! Quantities, as people and programs write them.
 
 use super::Decimal;
-use super::record::Cell;
+use super::record::{Cell, UNCALCULATED};
 use super::text::{self, is_digits, quoted};
 
 const MAX_QUANTITY: i64 = 1_000_000_000;
@@ -13,7 +13,7 @@ pub(super) const UNITS: &[&str] =
 /// The texts complete a sentence about the cell.
 #[derive(Debug, PartialEq)]
 pub(super) enum Quantity {
-    Whole(i64),
+    Whole(u32),
     Negative,
     Invalid(String),
     /// Such as `1,800`; `Numbers::settle` decides once the whole file is read.
@@ -60,6 +60,8 @@ impl Numbers {
                 judge(value, || number.to_string())
             }
             Cell::Other(what) => Quantity::Invalid(format!("is {what}, not a number")),
+            Cell::Decorated(value, _) => self.read(value),
+            Cell::Uncalculated => Quantity::Invalid(UNCALCULATED.into()),
         }
     }
 
@@ -120,7 +122,7 @@ impl Numbers {
 fn judge(value: Value, shown: impl Fn() -> String) -> Quantity {
     match value {
         Value::Whole(..0) => Quantity::Negative,
-        Value::Whole(whole @ 0..=MAX_QUANTITY) => Quantity::Whole(whole),
+        Value::Whole(whole @ 0..=MAX_QUANTITY) => Quantity::Whole(whole as u32),
         Value::Whole(_) => Quantity::Invalid(format!("{} is over the limit of {MAX_QUANTITY}", shown())),
         Value::Fraction => Quantity::Invalid(format!("{} is not a whole number", shown())),
     }

@@ -26,11 +26,12 @@ impl Options {
         if let Some(label) = &self.encoding {
             encoding::by_label(label)?;
         }
-        text::check_identifier(self.default_location()).map_err(|fault| format!("the `location` option {fault}"))
+        let location = self.default_location().map_or(Ok(()), text::check_identifier);
+        location.map_err(|fault| format!("the `location` option {fault}"))
     }
 
-    pub(super) fn default_location(&self) -> &str {
-        self.location.as_deref().map_or("main", str::trim)
+    pub(super) fn default_location(&self) -> Option<&str> {
+        self.location.as_deref().map(str::trim)
     }
 }
 
@@ -41,10 +42,12 @@ pub(super) enum Field {
     Location,
     Quantity,
     LowStockThreshold,
+    ExportedAt,
 }
 
 impl Field {
-    pub const ALL: [Self; 5] = [Self::Sku, Self::Name, Self::Location, Self::Quantity, Self::LowStockThreshold];
+    pub const ALL: [Self; 6] =
+        [Self::Sku, Self::Name, Self::Location, Self::Quantity, Self::LowStockThreshold, Self::ExportedAt];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -53,6 +56,7 @@ impl Field {
             Self::Location => "location",
             Self::Quantity => "quantity",
             Self::LowStockThreshold => "low_stock_threshold",
+            Self::ExportedAt => "exported_at",
         }
     }
 

@@ -4,6 +4,10 @@ use std::borrow::Cow;
 
 use super::text;
 
+/// Completes a sentence about a `Cell::Uncalculated`.
+pub(super) const UNCALCULATED: &str = "is a formula that the program which saved the workbook did not calculate; \
+    recalculate and save it in a spreadsheet, or write the value itself";
+
 #[derive(Debug)]
 pub(super) enum Cell<'a> {
     Text(Cow<'a, str>),
@@ -12,6 +16,10 @@ pub(super) enum Cell<'a> {
     Number(f64, NumberStyle),
     /// A date, a truth value or a formula's error; holds words for it, such as "a date".
     Other(Cow<'static, str>),
+    /// A value, and the number format that shows it as something else: `"TS-"0000` shows 17 as TS-0017.
+    Decorated(Box<Cell<'a>>, String),
+    /// A formula whose saved result, if it has one, says nothing.
+    Uncalculated,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -26,7 +34,16 @@ impl Cell<'_> {
     pub fn text(&self) -> Option<&str> {
         match self {
             Self::Text(text) | Self::Verbatim(text) => Some(text::trim(text)),
-            Self::Number(..) | Self::Other(_) => None,
+            Self::Decorated(value, _) => value.text(),
+            Self::Number(..) | Self::Other(_) | Self::Uncalculated => None,
+        }
+    }
+
+    /// The text, or a number's digits.
+    pub fn written(&self) -> Option<Cow<'_, str>> {
+        match self {
+            Self::Number(number, _) => Some(number.to_string().into()),
+            other => other.text().map(Cow::from),
         }
     }
 }

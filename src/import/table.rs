@@ -1,18 +1,24 @@
 //! Turns the records under a header into rows, skipped lines and errors.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use calamine::Dimensions;
+use rust_xlsxwriter::utility::row_col_to_cell;
 
-use super::cell::{identifier, name};
+use super::cell::{export_time, identifier, name};
 use super::errors::Errors;
 use super::header::Header;
 use super::number::{Numbers, Quantity};
 use super::options::Field;
+use super::reconcile::reconcile;
 use super::record::{Cell, Record};
+use super::rows::{PackedRow, Rows, Span};
 use super::text::{self, is_digits, quoted};
-use super::{MAX_ROWS, Options, ReadError, Row, Skipped, StockFile};
+use super::titles::Titles;
+use super::{Listed, MAX_ROWS, Options, ReadError, Remark, Skipped, StockFile};
+
+const AVAILABLE_ONLY: &str = "Shopify's columns for each location have the available units, without those in open \
+    orders; they are counted as on hand";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Layout {
@@ -20,33 +26,49 @@ pub(super) enum Layout {
     Sheet,
 }
 
+/// A cell, by the field that it fills.
+#[derive(Clone, Copy)]
+struct Place {
+    field: Field,
+    line: u32,
+    column: usize,
+}
+
 pub(super) struct Table<'a> {
-    header: Header,
+    header: &'a Header,
     layout: Layout,
-    default_location: &'a str,
+    default_location: Span,
     numbers: Numbers,
     records: usize,
     /// Includes rows with a faulty number, so that their duplicates are reported in the same go.
-    rows: Vec<Row>,
+    rows: Rows,
+    titles: Titles,
     /// Numbers that wait for the file's decimal mark, by index in `rows`.
-    ambiguous: Vec<(usize, Field, String)>,
+    ambiguous: Vec<(usize, Place, String)>,
     blank_location_lines: Vec<u32>,
-    skipped: Vec<Skipped>,
+    skipped: Listed<Skipped>,
+    notes: Listed<Remark>,
     errors: Errors,
 }
 
 impl<'a> Table<'a> {
-    pub fn new(header: Header, layout: Layout, options: &'a Options) -> Self {
+    pub fn new(header: &'a Header, layout: Layout, options: &Options, source: Arc<String>) -> Self {
+        let (mut rows, mut notes) = (Rows::new(source), Listed::new());
+        if header.has_location_columns {
+            notes.push(Remark { line: header.line, detail: AVAILABLE_ONLY.into() });
+        }
         Self {
             header,
             layout,
-            default_location: options.default_location(),
+            default_location: rows.keep(options.default_location().unwrap_or_default()),
             numbers: Numbers::new(options.decimal, layout == Layout::Separated(',')),
             records: 0,
-            rows: Vec::new(),
+            rows,
+            titles: Titles::default(),
             ambiguous: Vec::new(),
             blank_location_lines: Vec::new(),
-            skipped: Vec::new(),
+            skipped: Listed::new(),
+            notes,
             errors: Errors::default(),
         }
     }
@@ -60,24 +82,24 @@ impl<'a> Table<'a> {
         if let Some(detail) = self.misalignment(record) {
             return self.push_unreadable(record.line, detail);
         }
-        match self.sku_and_quantity(record) {
-            Ok((sku, quantity)) => self.push_row(record, sku, quantity),
-            Err(reason) => self.skip(record.line, reason),
+        match self.reason_to_skip(record) {
+            Some(reason) => self.skip(record.line, reason.into()),
+            None => self.push_counts(record),
         }
+        self.note_title(record);
         self.count_record()
     }
 
     fn count_record(&mut self) -> Result<(), ReadError> {
         self.records += 1;
-        if self.records > MAX_ROWS {
+        if self.records.max(self.rows.packed.len()) > MAX_ROWS {
             let detail = format!("the file has over {MAX_ROWS} rows; split it");
             return Err(ReadError::TooLarge(detail));
         }
         Ok(())
     }
 
-    fn skip(&mut self, line: u32, reason: &str) {
-        let reason = reason.to_owned();
+    fn skip(&mut self, line: u32, reason: String) {
         self.skipped.push(Skipped { line, reason });
     }
 
@@ -86,12 +108,12 @@ impl<'a> Table<'a> {
         let Layout::Separated(separator) = self.layout else {
             return None;
         };
-        let header = &self.header;
+        let (header, quantity) = (self.header, *self.header.quantities.last()?);
         let digits = |column| record.text(column).filter(|t| is_digits(t)).map(str::len);
-        let next = header.quantity + 1;
+        let next = quantity + 1;
         if separator == ','
-            && (record.width > header.width || !header.has_label(next))
-            && matches!((digits(header.quantity), digits(next)), (Some(..=3), Some(3)))
+            && (record.width > header.width || header.label(next).is_none())
+            && matches!((digits(quantity), digits(next)), (Some(..=3), Some(3)))
         {
             return Some(
                 "the quantity seems split at a thousands comma; remove the comma, or put the number in quotes",
@@ -102,78 +124,135 @@ impl<'a> Table<'a> {
             .then_some("the row has more cells than the header; put quotes around a value that contains the separator")
     }
 
-    /// The error is the reason to skip the record.
-    fn sku_and_quantity<'r>(&self, record: &'r Record) -> Result<(&'r Cell<'r>, &'r Cell<'r>), &'static str> {
-        let header = &self.header;
+    fn reason_to_skip(&self, record: &Record) -> Option<&'static str> {
+        let header = self.header;
         let filled = |column: Option<usize>| record.cell(column?);
-        let sku = record.cell(header.sku).ok_or("no SKU")?;
+        let Some(sku) = record.cell(header.sku) else { return Some("no SKU") };
         let is_bare = filled(header.name).or(filled(header.location)).is_none();
         if is_bare && sku.text().is_some_and(text::is_total_label) {
-            return Err("a total; if it is a SKU, put an apostrophe before it");
-        }
-        if header.is_repeated_by(record) {
-            return Err("repeats the header");
-        }
-        let quantity = filled(header.new_quantity).or(record.cell(header.quantity)).ok_or("no quantity")?;
-        let says = |word: &str| (quantity.text()).is_some_and(|t| t.eq_ignore_ascii_case(word));
-        if says("parent") {
-            Err("its stock is kept on the parent product")
-        } else if says("not stocked") {
-            Err("not stocked at this location")
+            Some("a total; if it is a SKU, put an apostrophe before it")
+        } else if header.is_repeated_by(record) {
+            Some("repeats the header")
         } else {
-            Ok((sku, quantity))
+            quantities(header, record).next().is_none().then_some("no quantity")
         }
     }
 
-    fn push_row(&mut self, record: &Record, sku: &Cell, quantity: &Cell) {
-        let line = record.line;
-        let is_guarded = quantity.text().is_some_and(|text| text.starts_with("'-"));
-        let quantity = self.numbers.read(quantity);
-        // The apostrophe gives WooCommerce away when its headers are in another language.
-        if quantity == Quantity::Negative && (self.header.is_platform_export || is_guarded) {
-            return self.skip(line, "oversold: the quantity is negative");
-        }
-        let filled = |column: Option<usize>| record.cell(column?);
-        let threshold = filled(self.header.low_stock_threshold).map(|c| self.numbers.read(c));
-        let location = match filled(self.header.location) {
-            Some(cell) => identifier(cell),
-            None => {
-                self.blank_location_lines.extend(self.header.location.map(|_| line));
-                Ok(self.default_location.to_owned())
+    fn push_counts(&mut self, record: &Record) {
+        let (header, line) = (self.header, record.line);
+        let mut item = None;
+        for (column, quantity) in quantities(header, record) {
+            let heading = header.label(*column).filter(|_| header.has_location_columns);
+            let says = |word: &str| (quantity.text()).is_some_and(|t| t.eq_ignore_ascii_case(word));
+            if says("parent") {
+                self.skip(line, "its stock is kept on the parent product".into());
+            } else if says("not stocked") {
+                self.skip(line, format!("not stocked at {}", heading.map_or("this location".into(), quoted)));
+            } else {
+                let item = *item.get_or_insert_with(|| self.read_item(record));
+                let location = match heading {
+                    Some(heading) => {
+                        let place = Place { field: Field::Location, line: header.line, column: *column };
+                        self.keep_identifier(place, &Cell::Text(heading.into()))
+                    }
+                    None => self.read_location(record),
+                };
+                // A row at a faulty location is compared with no other.
+                let sku = location.map_or(Span::default(), |_| item.sku);
+                self.rows.packed.push(PackedRow { sku, location: location.unwrap_or_default(), ..item });
+                self.complete_row(record, Place { field: Field::Quantity, line, column: *column }, quantity);
             }
-        };
-        let mut or_report = |field: &str, identifier: Result<String, String>| {
-            identifier.unwrap_or_else(|fault| {
-                self.errors.push(line, format!("the {field} {fault}"));
-                String::new()
-            })
-        };
-        self.rows.push(Row {
-            line,
-            sku: or_report("SKU", identifier(sku)),
-            name: filled(self.header.name).and_then(name),
-            location: or_report("location", location),
-            on_hand: 0,
-            low_stock_threshold: None,
-        });
-        let index = self.rows.len() - 1;
-        self.set_number(index, Field::Quantity, quantity);
-        if let Some(threshold) = threshold {
-            self.set_number(index, Field::LowStockThreshold, threshold);
         }
     }
 
-    fn set_number(&mut self, index: usize, field: Field, number: Quantity) {
-        let row = &mut self.rows[index];
-        let mut report = |fault: &str| {
-            (self.errors).push(row.line, format!("the {} {fault}", field.name()));
+    /// What the counts of one record share.
+    fn read_item(&mut self, record: &Record) -> PackedRow {
+        let header = self.header;
+        let sku = find(record, Field::Sku, Some(header.sku)).and_then(|(at, cell)| self.keep_identifier(at, cell));
+        let name = find(record, Field::Name, header.name).and_then(|(at, cell)| self.or_report(at, name(cell))?);
+        let time = find(record, Field::ExportedAt, header.exported_at);
+        PackedRow {
+            line: record.line,
+            sku: sku.unwrap_or_default(),
+            name: self.rows.keep(&name.unwrap_or_default()),
+            exported_at: time.and_then(|(at, cell)| self.or_report(at, export_time(cell))),
+            ..PackedRow::default()
+        }
+    }
+
+    fn read_location(&mut self, record: &Record) -> Option<Span> {
+        let Some((place, cell)) = find(record, Field::Location, self.header.location) else {
+            self.blank_location_lines.extend(self.header.location.map(|_| record.line));
+            return Some(self.default_location);
         };
+        self.keep_identifier(place, cell)
+    }
+
+    /// Gives the last row its numbers, and its product's title.
+    fn complete_row(&mut self, record: &Record, place: Place, cell: &Cell) {
+        let index = self.rows.packed.len() - 1;
+        match self.numbers.read(cell) {
+            // The apostrophe gives WooCommerce away in a language whose headers are not known.
+            Quantity::Negative if cell.text().is_some_and(|text| text.starts_with('\'')) => self.note_oversold(place),
+            quantity => self.set_number(index, place, quantity),
+        }
+        if let Some((place, cell)) = find(record, Field::LowStockThreshold, self.header.low_stock_threshold) {
+            let threshold = self.numbers.read(cell);
+            self.set_number(index, place, threshold);
+        }
+        if let Some(handle) = self.handle(record).filter(|_| self.rows.packed[index].name.is_empty()) {
+            self.titles.note_untitled(index, self.rows.keep(handle));
+        }
+    }
+
+    fn handle<'r>(&self, record: &'r Record) -> Option<&'r str> {
+        record.text(self.header.handle?).filter(|handle| text::check_identifier(handle).is_ok())
+    }
+
+    /// A row that is skipped may have the title too.
+    fn note_title(&mut self, record: &Record) {
+        if let Some(handle) = self.handle(record)
+            && let Some(Ok(Some(title))) = self.header.name.and_then(|column| record.cell(column)).map(name)
+        {
+            self.titles.note_title(handle, || self.rows.keep(&title));
+        }
+    }
+
+    fn set_number(&mut self, index: usize, place: Place, number: Quantity) {
+        let (row, is_quantity) = (&mut self.rows.packed[index], place.field == Field::Quantity);
         match number {
-            Quantity::Whole(whole) if field == Field::Quantity => row.on_hand = whole,
+            Quantity::Whole(whole) if is_quantity => row.on_hand = whole,
             Quantity::Whole(whole) => row.low_stock_threshold = Some(whole),
-            Quantity::Ambiguous(written) => self.ambiguous.push((index, field, written)),
-            Quantity::Negative => report("is negative"),
-            Quantity::Invalid(fault) => report(&fault),
+            Quantity::Ambiguous(written) => self.ambiguous.push((index, place, written)),
+            Quantity::Negative if is_quantity && self.header.is_platform_export => self.note_oversold(place),
+            Quantity::Negative => self.report(place, "is negative"),
+            Quantity::Invalid(fault) => self.report(place, &fault),
+        }
+    }
+
+    fn note_oversold(&mut self, place: Place) {
+        let detail = format!("oversold: {} is negative, and is counted as 0", self.subject(place));
+        self.notes.push(Remark { line: place.line, detail });
+    }
+
+    fn keep_identifier(&mut self, place: Place, cell: &Cell) -> Option<Span> {
+        let identifier = self.or_report(place, identifier(cell))?;
+        Some(self.rows.keep(&identifier))
+    }
+
+    fn or_report<T>(&mut self, place: Place, value: Result<T, String>) -> Option<T> {
+        value.map_err(|fault| self.report(place, &fault)).ok()
+    }
+
+    fn report(&mut self, place: Place, fault: &str) {
+        self.errors.push(place.line, format!("{} {fault}", self.subject(place)));
+    }
+
+    fn subject(&self, Place { field, line, column }: Place) -> String {
+        let field = if field == Field::Sku { "SKU" } else { field.name() };
+        match self.layout {
+            Layout::Sheet => format!("the {field} in cell {}", row_col_to_cell(line - 1, column as u16)),
+            Layout::Separated(_) => format!("the {field}"),
         }
     }
 
@@ -197,52 +276,27 @@ impl<'a> Table<'a> {
     }
 
     pub fn finish(mut self) -> Result<StockFile, ReadError> {
-        for (index, field, written) in std::mem::take(&mut self.ambiguous) {
-            self.set_number(index, field, self.numbers.settle(&written));
+        for (index, place, written) in std::mem::take(&mut self.ambiguous) {
+            self.set_number(index, place, self.numbers.settle(&written));
         }
-        reconcile(&mut self.rows, &mut self.errors);
-        self.errors.into_result()?;
-        Ok(StockFile { rows: self.rows, skipped: self.skipped })
+        let Self { header, mut rows, titles, skipped, notes, mut errors, .. } = self;
+        titles.fill_in(&mut rows);
+        reconcile(&mut rows, &mut errors);
+        errors.into_result()?;
+        let (columns, is_export) = (header.describe(), header.is_own_export());
+        Ok(StockFile { rows, skipped, notes, encoding: None, columns, is_export })
     }
 }
 
-/// Refuses rows that contradict each other, and gives an item the first of its names.
-fn reconcile(rows: &mut [Row], errors: &mut Errors) {
-    let mut counts = HashMap::with_capacity(rows.len());
-    let mut thresholds = HashMap::new();
-    let mut names = HashMap::new();
-    let mut renames = Vec::new();
-    for (index, row) in rows.iter().enumerate() {
-        // Empty ones are already reported.
-        if row.sku.is_empty() || row.location.is_empty() {
-            continue;
-        }
-        match counts.entry((&row.sku, &row.location)) {
-            Entry::Vacant(entry) => _ = entry.insert(row.line),
-            Entry::Occupied(first) => {
-                let (sku, location, first) = (quoted(&row.sku), quoted(&row.location), first.get());
-                let detail = format!("{sku} at {location} is counted on line {first} too; keep one row");
-                errors.push(row.line, detail);
-            }
-        }
-        if let Some(threshold) = row.low_stock_threshold {
-            let (first, line) = *thresholds.entry(&row.sku).or_insert((threshold, row.line));
-            if first != threshold {
-                let detail = format!(
-                    "the low_stock_threshold is {threshold} here and {first} on line {line}; \
-                     an item has one for all its locations"
-                );
-                errors.push(row.line, detail);
-            }
-        }
-        if let Some(name) = &row.name {
-            let first = *names.entry(&row.sku).or_insert(name);
-            if first != name {
-                renames.push((index, first.clone()));
-            }
-        }
-    }
-    for (index, name) in renames {
-        rows[index].name = Some(name);
-    }
+/// The filled cells that count stock, with their columns.
+fn quantities<'r>(header: &Header, record: &'r Record) -> impl Iterator<Item = &'r (usize, Cell<'r>)> {
+    let new_quantity = header.new_quantity.filter(|&column| record.cell(column).is_some());
+    record.cells.iter().filter(move |(column, _)| match new_quantity {
+        Some(new_quantity) => *column == new_quantity,
+        None => header.quantities.binary_search(column).is_ok(),
+    })
+}
+
+fn find<'r>(record: &'r Record, field: Field, column: Option<usize>) -> Option<(Place, &'r Cell<'r>)> {
+    Some((Place { field, line: record.line, column: column? }, record.cell(column?)?))
 }

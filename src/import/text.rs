@@ -72,14 +72,14 @@ pub(super) fn check_identifier(text: &str) -> Result<(), String> {
 }
 
 /// A name identifies nothing, so one that breaks the rules is mended instead of refused.
-pub(super) fn mend_name(name: Cow<str>) -> Option<String> {
+pub(super) fn mend_name(name: Cow<str>) -> Option<Cow<str>> {
     if check_identifier(&name).is_ok() {
-        return Some(name.into_owned());
+        return Some(name);
     }
     let words = name.split(|c: char| c == ' ' || c.is_control());
     let one_line: String =
         words.filter(|word| !word.is_empty()).flat_map(|word| word.chars().chain([' '])).take(MAX_CHARS).collect();
-    Some(trim(&one_line).to_owned()).filter(|name| !name.is_empty())
+    Some(trim(&one_line).to_owned()).filter(|name| !name.is_empty()).map(Cow::from)
 }
 
 pub(super) fn is_total_label(text: &str) -> bool {

@@ -4,9 +4,13 @@ use chrono::{DateTime, Utc};
 use serde_json::{Map, Value, json};
 use tokio_postgres::types::Type;
 
+use super::call::Arg;
 use super::{Actor, Answer, Call, Error, Refusal, Store};
 use crate::db::pool::Share;
-use crate::import::{self, ExportRow, Format, ReadError, StockFile};
+use crate::import::{self, ExportRow, Format, Listed, ReadError, Row, StockFile};
+
+/// The driver copies a statement's arguments twice, and its connection keeps the room.
+const ROWS_PER_CALL: usize = 10_000;
 
 #[derive(Default)]
 pub struct Import {
@@ -34,31 +38,34 @@ impl From<ReadError> for Error {
 
 impl Store {
     pub async fn import(&self, actor: &Actor, file: StockFile, import: Import) -> Result<Answer<Value>, Error> {
-        type Columns = (Vec<String>, Vec<String>, Vec<i64>, Vec<Option<String>>, Vec<Option<i64>>);
-        let (skus, locations, on_hand, names, thresholds): Columns = file
-            .rows
-            .into_iter()
-            .map(|row| (row.sku, row.location, row.on_hand, row.name, row.low_stock_threshold))
-            .collect();
-        let call = Call::report("import_counts")
-            .arg("skus", skus)
-            .arg("locations", locations)
-            .arg("on_hand", on_hand)
-            .arg("names", names)
-            .arg("low_stock_thresholds", thresholds)
+        let StockFile { rows, skipped, mut notes, encoding, columns, is_export } = file;
+        let (mut unsent, mut parts) = (rows.iter(), Vec::<String>::new());
+        while unsent.len() > ROWS_PER_CALL {
+            let call = with_rows(Call::report("stage_counts"), unsent.by_ref().take(ROWS_PER_CALL).collect());
+            parts.push(serde_json::from_value(self.call(actor, call).await?.body["part"].take())?);
+        }
+        let call = with_rows(Call::report("import_counts"), unsent.collect())
+            .arg("parts", parts)
+            .arg("from_export", is_export)
             .arg("dry_run", import.dry_run)
             .opt("as_of", import.as_of)
             .opt("key", import.key);
+        drop(rows);
         let mut answer = self.call(actor, call).await?;
-        answer.body["skipped"] = json!(file.skipped);
+        let body = &mut answer.body;
+        notes.merge(Listed {
+            first: serde_json::from_value(body["notes"].take())?,
+            count: serde_json::from_value(body["note_count"].take())?,
+        });
+        (body["notes"], body["note_count"]) = (json!(notes.first), json!(notes.count));
+        (body["skipped"], body["skipped_count"]) = (json!(skipped.first), json!(skipped.count));
+        (body["encoding"], body["columns"]) = (json!(encoding), columns.into_iter().collect());
         Ok(answer)
     }
 
     pub async fn export(&self, actor: &Actor, format: Format) -> Result<Vec<u8>, Error> {
-        self.check_shop(&actor.shop).await?;
-        let sql =
-            "select sku, name, location, on_hand, available, in_sales, held, committed, shortfall, low_stock_threshold
-                   from earmark.stock where shop = $1 order by sku, location";
+        let sql = "select sku, name, location, on_hand, available, in_sales, held, committed, shortfall,
+                          low_stock_threshold, exported_at from earmark.export_stock($1)";
         let rows = self.query(Share::Reports, sql, &[(&actor.shop, Type::TEXT)]).await?;
         let write = move || {
             let rows = rows.into_iter().map(|row| ExportRow {
@@ -72,9 +79,27 @@ impl Store {
                 committed: row.get(7),
                 shortfall: row.get(8),
                 low_stock_threshold: row.get(9),
+                exported_at: row.get(10),
             });
             import::write(&rows.collect::<Vec<_>>(), format)
         };
         tokio::task::spawn_blocking(write).await.map_err(Error::internal)?.map_err(Error::internal)
     }
+}
+
+impl Arg for Vec<Option<DateTime<Utc>>> {
+    const TYPE: Type = Type::TIMESTAMPTZ_ARRAY;
+}
+
+fn with_rows(call: Call, rows: Vec<Row>) -> Call {
+    fn column<T>(rows: &[Row], value: fn(&Row) -> T) -> Vec<T> {
+        rows.iter().map(value).collect()
+    }
+    call.arg("skus", column(&rows, |row| row.sku.to_owned()))
+        .arg("on_hand", column(&rows, |row| row.on_hand))
+        .arg("locations", column(&rows, |row| row.location.map(str::to_owned)))
+        .arg("names", column(&rows, |row| row.name.map(str::to_owned)))
+        .arg("low_stock_thresholds", column(&rows, |row| row.low_stock_threshold))
+        .arg("exported_at", column(&rows, |row| row.exported_at))
+        .arg("lines", column(&rows, |row| i64::from(row.line)))
 }

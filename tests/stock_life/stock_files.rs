@@ -81,6 +81,7 @@ async fn no_quantity_or_sku_is_guessed() {
     import(&world.api, "column=price=Left", "").await.refused(400, "invalid_request");
     assert_eq!(stock_of(&world, "default").await, before);
 
+    prepare(&world.sql, &["put_location('east')"]).await;
     let options = "column=sku=Ref&column=quantity=Left&decimal=comma&location=east";
     import(&world.api, options, "Ref;Left\nA;1.800\n").await.expect(200);
     assert_eq!(world.figures("A").await[0], 1805);

@@ -3,11 +3,11 @@
 import { Problem, queryString, send } from "../lib/api.js";
 import { identify } from "../lib/clock.js";
 import { h, patch } from "../lib/dom.js";
-import { counted, number, signed } from "../lib/format.js";
+import { counted, number, signed, words } from "../lib/format.js";
 import { href } from "../lib/links.js";
 import { button, field, linkButton, select, textInput, typed } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
-import { card, empty, heading, loading, tile, tiles, twoLines } from "../parts/frame.js";
+import { card, empty, facts, heading, loading, tile, tiles, twoLines } from "../parts/frame.js";
 import { errorSlot } from "../parts/notices.js";
 import { numberColumn, shortTable } from "../parts/table.js";
 
@@ -52,17 +52,26 @@ function lineTable(title, rows) {
 }
 
 /** @param {Imported} answer */
-const summary = ({ created, updated, unchanged, skipped }) =>
+const summary = ({ created, updated, unchanged, skipped_count }) =>
   tiles(
     tile("New", number(created)),
     tile("Changed", number(updated)),
     tile("Unchanged", number(unchanged)),
-    tile("Skipped", number(skipped.length)),
+    tile("Skipped", number(skipped_count)),
   );
+
+/** How the file was read, so that a wrong column or encoding is seen. @param {Imported} answer */
+function reading({ encoding, columns, new_locations, notes, skipped }) {
+  const label = (/** @type {string} */ name) => `${name === "sku" ? "SKU" : words(name)} from`;
+  const headers = Object.entries(columns).map(([name, header]) => [label(name), header]);
+  const read = { ...Object.fromEntries(headers), Encoding: encoding, "New locations": new_locations.join(", ") };
+  return [card("What was read", facts(read)), lineTable("Notes", notes), lineTable("Skipped rows", skipped)];
+}
 
 /** For files that Earmark cannot read without a hint. @param {() => void} onchange */
 function optionFields(onchange) {
-  const [sku, quantity, place, sheet, encoding] = [textInput(), textInput(), textInput(), textInput(), textInput()];
+  const [sku, quantity, location] = [textInput(), textInput(), textInput()];
+  const [place, sheet, encoding] = [textInput(), textInput(), textInput()];
   const decimal = select([
     ["", "Detect"],
     ["point", "Point: 1,800.00"],
@@ -71,15 +80,16 @@ function optionFields(onchange) {
   const fields = [
     field("SKU column", sku),
     field("Quantity column", quantity),
+    field("Warehouse column", location),
     field("Location", place, "For rows that name none. Empty: main."),
     field("Sheet", sheet),
-    field("Encoding", encoding, "Such as shift_jis."),
+    field("Encoding", encoding, "Such as shift_jis. Empty: detected."),
     field("Decimal mark", decimal),
   ];
   function query() {
     const given = { location: typed(place), sheet: typed(sheet), encoding: typed(encoding), decimal: decimal.value };
     const parameters = new URLSearchParams(queryString(given));
-    for (const [name, input] of Object.entries({ sku, quantity })) {
+    for (const [name, input] of Object.entries({ sku, quantity, location })) {
       if (typed(input)) parameters.append("column", `${name}=${typed(input)}`);
     }
     return parameters.toString();
@@ -144,7 +154,7 @@ export function importPage({ root }) {
           button("Apply", onApply, { tone: "primary" }),
         )
       : card("Dry run", empty("The file changes nothing."));
-    patch(result, summary(answer), harm(answer.changes ?? []), changes, lineTable("Skipped rows", answer.skipped));
+    patch(result, summary(answer), harm(answer.changes ?? []), changes, reading(answer));
   }
 
   /** @param {Imported} dryRun @param {string} name @param {Blob} bytes @param {string} query */
@@ -164,7 +174,7 @@ export function importPage({ root }) {
             linkButton("See the items", href("items")),
           ),
         );
-        patch(result, summary(answer), done, lineTable("Skipped rows", answer.skipped));
+        patch(result, summary(answer), done, reading(answer));
         return "The file is applied.";
       },
     });
@@ -176,7 +186,8 @@ export function importPage({ root }) {
     zone.classList.toggle("over", event.type === "dragover");
     if (event.type === "drop") choose(event.dataTransfer?.files[0]);
   }
-  const kinds = h("span", { class: "muted" }, "CSV, TSV or Excel, or an export from Shopify, WooCommerce or Magento");
+  const sources = "CSV, TSV or Excel, or an export from Shopify, WooCommerce, Magento or PrestaShop";
+  const kinds = h("span", { class: "muted" }, sources);
   const zone = h(
     "label",
     { class: "drop", ondragover: ondrag, ondragleave: ondrag, ondrop: ondrag },

@@ -28,7 +28,7 @@ fn the_column_option_picks_and_ignores_columns() {
     let file = "sku,Ref,Quantity,Stock,Location\nx,A,1,5,Shelf 3";
     let read = accepted_with(file, &mapping(&["sku=ref", "quantity=Stock", "location="]));
     assert_eq!(counts(&read), [("A", 5)]);
-    assert_eq!(read.rows[0].location, "main");
+    assert_eq!(read.rows.get(0).location, None);
 
     let absent = mapping(&["quantity=Stock", "name=Label"]);
     assert_refused_with(file, &absent, &[(1, "reads name from \"Label\"")]);
@@ -43,7 +43,7 @@ fn the_location_option_serves_rows_that_name_none() {
     let options = |name: &str| Options { location: Some(name.into()), ..Options::default() };
     let text = "sku,warehouse,qty\nA,east,1\nA,,2";
     let file = accepted_with(text, &options("west"));
-    let locations: Vec<_> = file.rows.iter().map(|row| &row.location).collect();
+    let locations: Vec<_> = file.rows.iter().flat_map(|row| row.location).collect();
     assert_eq!(locations, ["east", "west"]);
     assert_refused_with(text, &options(" "), &[(1, "`location` option is empty")]);
 }
@@ -57,13 +57,13 @@ fn totals_and_repeated_headers_are_listed_as_skipped() {
 
 #[test]
 fn a_sep_line_may_name_any_separator() {
-    assert_eq!(accepted("sep=~\nsku~qty\nA~1").rows[0].line, 3);
+    assert_eq!(accepted("sep=~\nsku~qty\nA~1").rows.get(0).line, 3);
 }
 
 #[test]
 fn quotes_inside_a_cell_are_text() {
     let file = accepted("sku,name,qty\nA,12\" pipe,1\nB,\"Big\" mug,2\nC, \"a, b\" ,3");
-    let names: Vec<_> = file.rows.iter().flat_map(|row| &row.name).collect();
+    let names: Vec<_> = file.rows.iter().flat_map(|row| row.name).collect();
     assert_eq!(names, ["12\" pipe", "\"Big\" mug", "a, b"]);
 }
 
@@ -110,13 +110,14 @@ fn sizes_are_limited() {
 
 #[test]
 fn stores_and_ids_are_locations_but_magentos_storefronts_are_not() {
-    let location =
-        |header: &str, cells: &str| accepted(format!("sku,{header},qty\nA,{cells},5")).rows.remove(0).location;
+    let location = |header: &str, cells: &str| {
+        accepted(format!("sku,{header},qty\nA,{cells},5")).rows.get(0).location.unwrap_or("none").to_owned()
+    };
     for header in ["Warehouse ID", "location_id", "store", "Store name", "Site", "Branch", "Depot"] {
         assert_eq!(location(header, "east"), "east", "{header}");
     }
     assert_eq!(location("Store,Warehouse ID,Warehouse", "outlet,7,east"), "east");
     for header in ["store_view_code,product_websites,website_id", "_store,_attribute_set,_product_websites"] {
-        assert_eq!(location(header, "en,base,1"), "main", "{header}");
+        assert_eq!(location(header, "en,base,1"), "none", "{header}");
     }
 }

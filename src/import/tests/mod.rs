@@ -9,7 +9,7 @@ use super::*;
 
 fn accepted_with(file: impl AsRef<[u8]>, options: &Options) -> StockFile {
     let bytes = file.as_ref();
-    read(bytes, options).unwrap_or_else(|e| panic!("{e}\n{:.300}", String::from_utf8_lossy(bytes)))
+    read(bytes.to_vec(), options).unwrap_or_else(|e| panic!("{e}\n{:.300}", String::from_utf8_lossy(bytes)))
 }
 
 fn accepted(file: impl AsRef<[u8]>) -> StockFile {
@@ -18,21 +18,21 @@ fn accepted(file: impl AsRef<[u8]>) -> StockFile {
 
 fn counts(file: &StockFile) -> Vec<(&str, i64)> {
     let rows = file.rows.iter();
-    rows.map(|row| (row.sku.as_str(), row.on_hand)).collect()
+    rows.map(|row| (row.sku, row.on_hand)).collect()
 }
 
 fn skipped_lines(file: &StockFile) -> Vec<u32> {
-    file.skipped.iter().map(|skipped| skipped.line).collect()
+    file.skipped.first.iter().map(|skipped| skipped.line).collect()
 }
 
 /// `expected` has each error's line, and words from its detail.
 #[track_caller]
 fn assert_refused_with(file: impl AsRef<[u8]>, options: &Options, expected: &[(u32, &str)]) {
-    let outcome = read(file.as_ref(), options);
+    let outcome = read(file.as_ref().to_vec(), options);
     let Err(ReadError::Invalid(errors)) = &outcome else {
         panic!("expected {expected:?}, got {outcome:?}");
     };
-    let fits = |(error, (line, words)): (&LineError, &(u32, &str))| error.line == *line && error.detail.contains(words);
+    let fits = |(error, (line, words)): (&Remark, &(u32, &str))| error.line == *line && error.detail.contains(words);
     assert!(
         errors.len() == expected.len() && errors.iter().zip(expected).all(fits),
         "expected {expected:?}, got {errors:?}"
@@ -46,7 +46,7 @@ fn assert_refused(file: impl AsRef<[u8]>, expected: &[(u32, &str)]) {
 
 #[track_caller]
 fn assert_too_large(file: impl AsRef<[u8]>, words: &str) {
-    match read(file.as_ref(), &Options::default()).map(|file| file.rows.len()) {
+    match read(file.as_ref().to_vec(), &Options::default()).map(|file| file.rows.iter().len()) {
         Err(ReadError::TooLarge(detail)) => assert!(detail.contains(words), "{detail}"),
         other => panic!("expected a refusal for size, got {other:?}"),
     }

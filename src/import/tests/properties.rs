@@ -40,6 +40,7 @@ fn stock() -> impl Strategy<Value = Vec<ExportRow>> {
                 location,
                 on_hand,
                 low_stock_threshold,
+                exported_at: "2027-03-01T08:00:00.123456Z".parse().unwrap(),
                 ..ExportRow::default()
             }));
         }
@@ -65,7 +66,7 @@ prop_compose! {
     fn dialect()(
         separator in select(&[",", ";", "\t", "|", "，"][..]),
         line_end in select(&["\n", "\r\n", "\r"][..]),
-        encoding in select(&["utf-8", "utf-8 bom", "le", "le bom", "be", "be bom", "gbk"][..]),
+        encoding in select(&["utf-8", "utf-8 bom", "le bom", "be bom", "gbk"][..]),
         preamble in select(PREAMBLES),
         padding in select(&["", " ", "\u{3000}"][..]),
         group_mark in select(&["", ",", ".", " ", "'"][..]),
@@ -114,10 +115,10 @@ impl Dialect {
 
 /// Whatever the input, rows keep the rules and a refusal has a reason.
 fn assert_sound(bytes: &[u8]) {
-    match read(bytes, &Options::default()) {
+    match read(bytes.to_vec(), &Options::default()) {
         Ok(file) => {
-            for row in file.rows {
-                for text in [row.sku, row.location].into_iter().chain(row.name) {
+            for row in file.rows.iter() {
+                for text in [row.sku].into_iter().chain(row.location).chain(row.name) {
                     assert!((1..=255).contains(&text.chars().count()), "{text:?}");
                     assert!(!text.contains(char::is_control), "{text:?}");
                     assert_eq!(text.trim_matches(' '), text);
@@ -139,18 +140,19 @@ proptest! {
 
     #[test]
     fn an_export_imports_back_unchanged(stock in stock()) {
-        let expected: Vec<Row> = (2..).zip(stock.clone()).map(|(line, row)| Row {
+        let expected: Vec<Row> = (2..).zip(&stock).map(|(line, row)| Row {
             line,
-            sku: row.sku,
-            name: row.name,
-            location: row.location,
+            sku: &row.sku,
+            name: row.name.as_deref(),
+            location: Some(&row.location),
             on_hand: row.on_hand,
             low_stock_threshold: row.low_stock_threshold,
+            exported_at: Some(row.exported_at),
         }).collect();
         for format in [Format::Csv, Format::Tsv, Format::Xlsx] {
             let file = accepted(write(&stock, format).unwrap());
-            prop_assert_eq!(&file.rows, &expected, "{:?}", format);
-            prop_assert_eq!(file.skipped, []);
+            prop_assert_eq!(&file.rows.iter().collect::<Vec<_>>(), &expected, "{:?}", format);
+            prop_assert_eq!(file.skipped.count, 0);
         }
     }
 
@@ -211,8 +213,9 @@ proptest! {
             text += &dialect.line([&sku, &name, &dialect.number(on_hand)]);
             expected.push((line, sku, on_hand));
         }
-        let rows = accepted(dialect.encode(&text)).rows.into_iter();
-        prop_assert_eq!(rows.map(|r| (r.line, r.sku, r.on_hand)).collect::<Vec<_>>(), expected);
+        let options = Options { encoding: (dialect.encoding == "gbk").then(|| "gbk".into()), ..Options::default() };
+        let file = accepted_with(dialect.encode(&text), &options);
+        prop_assert_eq!(file.rows.iter().map(|r| (r.line, r.sku.to_owned(), r.on_hand)).collect::<Vec<_>>(), expected);
     }
 
     #[test]

@@ -29,26 +29,26 @@ fn woocommerce_gives_names_and_thresholds_and_skips_unmanaged_stock() {
     let file = accepted(sample("woocommerce.csv"));
     let expected = Row {
         line: 3,
-        sku: "TEE-S".into(),
-        name: Some("Tee, small".into()),
-        location: "main".into(),
+        sku: "TEE-S",
+        name: Some("Tee, small"),
         on_hand: 7,
         low_stock_threshold: Some(2),
+        ..Row::default()
     };
-    assert_eq!(file.rows[0], expected);
+    assert_eq!(file.rows.get(0), expected);
     assert_eq!(skipped_lines(&file), [2, 4]);
 }
 
 #[test]
-fn an_oversold_item_is_skipped_in_a_platform_export_and_refused_elsewhere() {
+fn an_oversold_item_counts_as_0_in_a_platform_export_and_refused_elsewhere() {
     for file in [
         "SKU,In stock?,Stock\nA,backorder,'-3\n'-B,1,4",
-        "ID,Typ,Artikelnummer,Vorrätig?,Bestand\n1,simple,A,0,'-3\n2,simple,'-B,1,4",
+        "ID,Type,SKU,Op voorraad?,Voorraad\n1,simple,A,0,'-3\n2,simple,'-B,1,4",
         "Handle,Variant SKU,Variant Inventory Qty\na,A,-3\nb,-B,4",
     ] {
         let file = accepted(file);
-        assert_eq!(counts(&file), [("-B", 4)]);
-        assert_eq!(skipped_lines(&file), [2]);
+        assert_eq!(counts(&file), [("A", 0), ("-B", 4)]);
+        assert_eq!(file.notes.first[0].line, 2);
     }
     assert_refused("sku,qty\nA,-3", &[(2, "negative")]);
 }
@@ -77,7 +77,7 @@ fn shopify_products_skip_image_rows() {
 #[test]
 fn shopify_inventory_is_counted_on_hand_and_by_location() {
     let file = accepted(sample("shopify-inventory.csv"));
-    assert!(file.rows.iter().all(|row| row.location == "Depot"));
+    assert!(file.rows.iter().all(|row| row.location == Some("Depot")));
     assert_eq!(skipped_lines(&file), [4]);
     let older = accepted("Handle,SKU,Location,Committed,Available,On hand\na,A,Depot,1,9,10");
     assert_eq!(counts(&older), [("A", 10)]);

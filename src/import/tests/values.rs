@@ -59,15 +59,15 @@ fn other_quantities_are_refused() {
 
 #[test]
 fn other_rows_settle_the_decimal_mark_unless_they_disagree() {
-    assert_eq!(accepted("sku;qty\nA;5.000\nB;8,00").rows[0].on_hand, 5000);
-    assert_eq!(accepted("sku;qty\nA;5.000\nB;0.000").rows[0].on_hand, 5);
+    assert_eq!(accepted("sku;qty\nA;5.000\nB;8,00").rows.get(0).on_hand, 5000);
+    assert_eq!(accepted("sku;qty\nA;5.000\nB;0.000").rows.get(0).on_hand, 5);
     assert_refused("sku;qty\nA;5.000\nB;8,00\nC;8.00", &[(2, "ambiguous")]);
 }
 
 #[test]
 fn commas_group_thousands_in_a_comma_separated_file() {
-    assert_eq!(accepted("sku,qty\nA,\"1,800\"").rows[0].on_hand, 1800);
-    assert_eq!(accepted("sku,qty\nA,\"5,000\"\nB,7").rows[0].on_hand, 5000);
+    assert_eq!(accepted("sku,qty\nA,\"1,800\"").rows.get(0).on_hand, 1800);
+    assert_eq!(accepted("sku,qty\nA,\"5,000\"\nB,7").rows.get(0).on_hand, 5000);
     assert_refused("sku,qty\nA,\"5,000\"", &[(2, "ambiguous")]);
     assert_refused("sku,qty\nA,5.000\nB,7", &[(2, "ambiguous")]);
 }
@@ -82,7 +82,7 @@ fn an_unquoted_thousands_comma_is_refused() {
 #[test]
 fn the_decimal_option_is_binding() {
     let options = |mark: &str| Options { decimal: mark.parse().ok(), ..Options::default() };
-    let on_hand = |mark| accepted_with("sku;qty\nA;5.000", &options(mark)).rows[0].on_hand;
+    let on_hand = |mark| accepted_with("sku;qty\nA;5.000", &options(mark)).rows.get(0).on_hand;
     assert_eq!((on_hand("point"), on_hand("comma")), (5, 5000));
     assert_refused_with("sku;qty\nA;8,00", &options("point"), &[(2, "`decimal`")]);
 }
@@ -91,14 +91,14 @@ fn the_decimal_option_is_binding() {
 fn a_blank_is_never_zero() {
     let file = accepted("sku,qty,low stock threshold\nA,,1\nB, \nC\nD,0,");
     assert_eq!(counts(&file), [("D", 0)]);
-    assert_eq!(file.rows[0].low_stock_threshold, None);
+    assert_eq!(file.rows.get(0).low_stock_threshold, None);
     assert_eq!(skipped_lines(&file), [2, 3, 4]);
 }
 
 #[test]
 fn skus_are_trimmed_and_otherwise_exact() {
     let file = accepted("sku,qty\n0017,1\n17,2\n\u{200B}a\u{A0},3\nA,4\n=\"007\",5\n1E5,6\n'Tis,7");
-    let skus: Vec<_> = file.rows.iter().map(|row| &row.sku).collect();
+    let skus: Vec<_> = file.rows.iter().map(|row| row.sku).collect();
     assert_eq!(skus, ["0017", "17", "a", "A", "007", "1E5", "'Tis"]);
 }
 
@@ -115,8 +115,8 @@ fn damaged_skus_are_refused() {
 fn names_are_mended() {
     let long = "é".repeat(254);
     let file = accepted(format!("sku,name,qty\nA,\"Big\r\n mug\",1\nB,{long} tail,1\nC,\x07,1"));
-    let names: Vec<_> = file.rows.iter().map(|row| row.name.as_deref()).collect();
-    assert_eq!(names, [Some("Big mug"), Some(&long), None]);
+    let names: Vec<_> = file.rows.iter().map(|row| row.name).collect();
+    assert_eq!(names, [Some("Big mug"), Some(&*long), None]);
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn rows_of_one_item_must_agree() {
         &[(2, "not a number"), (3, "line 2 too"), (4, "2 on line 2")],
     );
     let file = accepted(format!("{header}\nA,Mug,x,1,\nA,Cup,y,1,"));
-    assert_eq!(file.rows[1].name.as_deref(), Some("Mug"));
+    assert_eq!(file.rows.get(1).name, Some("Mug"));
 }
 
 #[test]
@@ -151,6 +151,6 @@ fn an_export_guards_what_a_spreadsheet_would_run_or_rewrite() {
         let row = ExportRow { sku: sku.into(), location: "main".into(), ..ExportRow::default() };
         let text = String::from_utf8(write(&[row], Format::Csv).unwrap()).unwrap();
         assert!(text.starts_with("\u{FEFF}sku,name,location,on_hand,"));
-        assert_eq!(text.lines().nth(1).unwrap(), format!("{written},,main,0,0,0,0,0,0,"));
+        assert_eq!(text.lines().nth(1).unwrap(), format!("{written},,main,0,0,0,0,0,0,,1970-01-01T00:00:00.000000Z"));
     }
 }

@@ -54,7 +54,7 @@ fn numeric_skus_read_as_the_sheet_shows_them() {
     let skus = [(17.0, "General"), (17.0, "0000"), (4006381333931.0, "0")];
     let file = accepted(numeric_skus(&skus));
     assert_eq!(counts(&file), [("17", 1), ("0017", 1), ("4006381333931", 1)]);
-    assert_eq!(file.rows[0].line, 4);
+    assert_eq!(file.rows.get(0).line, 4);
 }
 
 #[test]
@@ -67,10 +67,11 @@ fn skus_that_a_spreadsheet_changed_are_refused() {
 #[test]
 fn a_formula_counts_by_its_saved_result() {
     let with_result = |result: &str| {
-        workbook(|sheet| {
+        let bytes = workbook(|sheet| {
             sheet.write(3, 0, "A").unwrap();
             sheet.write(3, 1, Formula::new("=D1").set_result(result)).unwrap();
-        })
+        });
+        edit_part(&bytes, "xl/workbook.xml", |xml| xml.replace(r#"fullCalcOnLoad="1""#, ""))
     };
     assert_eq!(counts(&accepted(with_result("11.999999999999998"))), [("A", 12)]);
     assert_refused(with_result("6.88"), &[(4, "not a whole number")]);
@@ -124,7 +125,7 @@ fn dimensions_and_far_cells_do_not_matter() {
 #[test]
 fn the_unpacked_size_is_measured() {
     let mut bytes = edit_part(&one_row(), SHEET_PART, |xml| xml + &" ".repeat(1 << 20));
-    assert_eq!(archive::check(&bytes, 2 << 20), Ok(()));
+    assert!(archive::check(&bytes, 2 << 20).is_ok());
     let too_large = archive::check(&bytes, 1 << 20).unwrap_err();
     assert!(matches!(too_large, ReadError::TooLarge(d) if d.contains("over 1 MiB")));
 

@@ -154,15 +154,54 @@ pub struct Location {
 
 /// What a stock file changed, or would change, in rows.
 #[derive(ToSchema)]
-#[schema(examples(json!({"created": 1, "updated": 0, "unchanged": 0, "skipped": []})))]
+#[schema(examples(json!({
+    "created": 1, "updated": 0, "unchanged": 0, "encoding": "UTF-8", "columns": {"sku": "SKU", "quantity": "Stock"},
+    "new_locations": [], "skipped": [], "skipped_count": 0, "notes": [], "note_count": 0
+})))]
 pub struct Imported {
     created: i64,
     updated: i64,
     unchanged: i64,
+    /// What the text was read as. Null for a workbook.
+    #[schema(required)]
+    encoding: Option<String>,
+    columns: ColumnsRead,
+    /// The locations that it creates.
+    new_locations: Vec<String>,
+    /// The first 1,000 rows that count nothing.
     skipped: Vec<SkippedRow>,
+    skipped_count: i64,
+    /// The first 1,000 remarks on rows that were read, such as an oversold one that counts as 0.
+    notes: Vec<ImportNote>,
+    note_count: i64,
     /// In a dry run: the first 10,000 rows that differ.
     #[schema(nullable = false)]
     changes: Option<Vec<ChangedRow>>,
+}
+
+/// The header that was read for each field.
+#[derive(ToSchema)]
+struct ColumnsRead {
+    sku: String,
+    #[schema(nullable = false)]
+    name: Option<String>,
+    #[schema(nullable = false)]
+    location: Option<String>,
+    /// With a column for each location, all their headers.
+    quantity: String,
+    /// Shopify's column that overrides the quantity where it is filled.
+    #[schema(nullable = false)]
+    new_quantity: Option<String>,
+    #[schema(nullable = false)]
+    low_stock_threshold: Option<String>,
+    #[schema(nullable = false)]
+    exported_at: Option<String>,
+}
+
+#[derive(ToSchema)]
+struct ImportNote {
+    line: i64,
+    detail: String,
 }
 
 #[derive(ToSchema)]
