@@ -94,6 +94,8 @@ create table payments (
     settled_at  timestamptz,
     settled_by  text,
     note        text,
+    -- Of a refused payment, which a restore may bring back without its reservation.
+    buyer       text collate "C",
     primary key (shop, payment, reservation)
 );
 
@@ -182,7 +184,7 @@ left join buyers b on c.kind = 'buyer' and (b.shop, b.sale, b.buyer) = (c.shop, 
 group by c.shop, c.sale, c.kind, c.holder;
 
 insert into payments
-select u.shop, u.payment, u.reservation, u.code, u.created_at, u.settled_at, u.settled_by, u.note
+select u.shop, u.payment, u.reservation, u.code, u.created_at, u.settled_at, u.settled_by, u.note, u.buyer
 from unmatched_payments u;
 insert into payments (shop, payment, reservation, created_at)
 select r.shop, r.payment, r.id, coalesce(r.changed_at, r.created_at) from reservations r where r.payment is not null;

@@ -92,9 +92,10 @@ language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
 begin
-    insert into payments as p (shop, payment, reservation, refusal, created_at)
-    values (r.shop, p_payment, r.id, p_code, v_now)
-    on conflict (shop, payment, reservation) do update set refusal = excluded.refusal, created_at = excluded.created_at
+    insert into payments as p (shop, payment, reservation, refusal, created_at, buyer)
+    values (r.shop, p_payment, r.id, p_code, v_now, r.buyer)
+    on conflict (shop, payment, reservation) do update
+    set refusal = excluded.refusal, created_at = excluded.created_at, buyer = excluded.buyer
     where p.refusal = 'not_found' and p.settled_at is null;
     if found then
         perform touch_reservation(r.shop, r.id),

@@ -1,11 +1,8 @@
 -- Listing and settling the payments that bought nothing.
 
--- Retention keeps the reservation of each. A payment that was spent while it was being recorded as stray is left out.
+-- A payment that was spent while it was being recorded as stray is left out.
 create or replace view unmatched_rows as
-select p.shop, p.payment, p.reservation,
-       (select r.buyer from reservations r
-        where p.refusal <> 'not_found' and r.shop = p.shop and r.id = p.reservation) as buyer,
-       p.refusal as code, p.created_at, p.settled_at, p.settled_by, p.note
+select p.shop, p.payment, p.reservation, p.buyer, p.refusal as code, p.created_at, p.settled_at, p.settled_by, p.note
 from payments p
 where p.refusal is not null
   and (p.refusal <> 'not_found' or p.settled_at is not null

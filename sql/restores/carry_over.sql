@@ -14,6 +14,7 @@ begin
         'deleted_webhooks', array(select d from deleted_webhooks d),
         'blocked_buyers', array(select b from blocked_buyers b),
         'payments', array(select p from payments p where p.refusal is not null),
+        'pending_payments', array(select p from pending_payments p),
         'seeds', array(select s.seed from sales s where s.drawn_at is not null));
 end
 $$;
@@ -68,6 +69,26 @@ begin
 end
 $$;
 
+create or replace function carry_payments(p_facts jsonb, p_shops text[]) returns void language plpgsql as $$
+declare
+    v pending_payments;
+begin
+    insert into payments select * from facts_of(null::payments, p_facts, 'payments', p_shops)
+    on conflict (shop, payment, reservation) do update
+    set refusal = excluded.refusal, settled_at = excluded.settled_at, settled_by = excluded.settled_by,
+        note = excluded.note, buyer = excluded.buyer
+    where payments.refusal is not null and payments.settled_at is null;
+    for v in select * from facts_of(null::pending_payments, p_facts, 'pending_payments', p_shops) loop
+        if exists (select from reservations r where r.shop = v.shop and r.id = v.reservation) then
+            insert into pending_payments select v.* on conflict do nothing;
+        else
+            insert into payments (shop, payment, reservation, refusal, created_at)
+            values (v.shop, v.payment, v.reservation, 'not_found', v.created_at) on conflict do nothing;
+        end if;
+    end loop;
+end
+$$;
+
 -- A shop of the same name that has another feed is another installation's.
 create or replace function carry_over(p_facts jsonb) returns void language plpgsql
 set search_path = earmark_core, pg_temp set enable_seqscan = on as $$
@@ -78,14 +99,9 @@ begin
     if cardinality(v_shops) = 0 then
         return;
     end if;
-    perform carry_access(p_facts, v_shops), carry_webhooks(p_facts, v_shops);
+    perform carry_access(p_facts, v_shops), carry_webhooks(p_facts, v_shops), carry_payments(p_facts, v_shops);
     insert into blocked_buyers select * from facts_of(null::blocked_buyers, p_facts, 'blocked_buyers', v_shops)
     on conflict do nothing;
-    insert into payments select * from facts_of(null::payments, p_facts, 'payments', v_shops)
-    on conflict (shop, payment, reservation) do update
-    set refusal = excluded.refusal, settled_at = excluded.settled_at, settled_by = excluded.settled_by,
-        note = excluded.note
-    where payments.refusal is not null and payments.settled_at is null;
     perform reseed(s.shop, s.sale) from sales s where s.drawn_at is null and p_facts -> 'seeds' ? s.seed;
 end
 $$;

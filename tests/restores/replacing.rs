@@ -170,6 +170,9 @@ async fn what_was_revoked_deleted_blocked_or_owed_stays_so_and_the_rest_is_saved
         let payment = json!({"payment": format!("pay-{id}")});
         api.post(&format!("/v1/reservations/{id}/confirm"), payment).await.refused(409, "wrong_state");
     }
+    reserve(&api, "pending", "drop").await.expect(201);
+    let stale = json!({"payment": "pay-pending", "expected_version": 2});
+    api.post("/v1/reservations/pending/confirm", stale).await.refused(409, "stale_version");
     let newer = webhook(&api, "newer").await;
     let owed = api.get("/v1/unmatched-payments").await.expect(200);
 
@@ -184,6 +187,8 @@ async fn what_was_revoked_deleted_blocked_or_owed_stays_so_and_the_rest_is_saved
         assert_eq!(sql(&site, "select secret from earmark_core.endpoints").await, rotation["secret"]);
         reserve(&api, "bot", "drop").await.refused(403, "forbidden");
         assert_eq!(api.get("/v1/unmatched-payments").await.expect(200), owed);
+        let strays = api.get("/v1/unmatched-payments?code=not_found").await.expect(200);
+        assert_eq!(strays["data"][0]["payment"], "pay-pending");
         // It may have been refunded, so it must not buy the hold that has come back.
         api.post("/v1/reservations/left/confirm", json!({"payment": "pay-left"})).await.refused(409, "wrong_state");
         restore(&site, process, "shop").await;
