@@ -80,10 +80,8 @@ async fn sells_every_unit_once_and_leaves_a_new_database_its_first_key() {
     assert!(!run.printed.contains("em_"), "a key was printed");
     assert_nothing_left(&database.session().await).await;
 
-    let server = Process::spawn(Process::bare_command().env("DATABASE_URL", database.target.url()));
-    let greeting =
-        eventually("it greets", async || Some(server.printed()).filter(|text| text.contains("Try it"))).await;
-    assert!(greeting.contains("shown only this once"), "{greeting}");
+    let server = Process::spawn(Process::command(&database).env_remove("EARMARK_ADMIN_KEY"));
+    assert!(server.first_key_file().await.is_some());
 }
 
 #[tokio::test]

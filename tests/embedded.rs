@@ -246,6 +246,19 @@ async fn failures_say_why_and_the_log_is_bounded() {
     }
 }
 
+/// A release whose programs fail as they do where a library is missing.
+fn pack_unlinked_release(name: &str) -> Vec<u8> {
+    let script = "#!/bin/sh\necho 'error while loading shared libraries: libxml2.so.2' >&2\nexit 127\n";
+    let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none()));
+    for program in ["postgres", "initdb"] {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(script.len() as u64);
+        header.set_mode(0o755);
+        archive.append_data(&mut header, format!("{name}/bin/{program}"), script.as_bytes()).unwrap();
+    }
+    archive.into_inner().unwrap().finish().unwrap()
+}
+
 /// Packs the Postgres in `bin_dir` as a release. It keeps the folders' places relative to each
 /// other, by which Postgres finds them, and links `bin` to the real one.
 fn pack_release(bin_dir: &Path, [share, lib]: &[PathBuf; 2], name: &str) -> Vec<u8> {
@@ -284,6 +297,10 @@ async fn start_mirror(installed: &Embedded) -> String {
         };
         let (name, suffix) = file.split_once(".tar.gz").unwrap();
         assert!(name.starts_with(&format!("postgresql-{version}-")));
+        if kind == "unlinked" {
+            let archive = pack_unlinked_release(name);
+            return Ok(if suffix.is_empty() { archive } else { hex::encode(Sha256::digest(archive)).into_bytes() });
+        }
         let (sum, archive) = packed.get_or_init(|| {
             let archive = pack_release(&bin_dir, &folders, name);
             (hex::encode(Sha256::digest(&archive)), archive)
@@ -324,6 +341,10 @@ async fn downloads_once_and_only_what_matches_its_checksum() {
         assert!(error.contains(cause) && error.contains("apt install"), "{error}");
         assert!(!dir.path().join("postgres/programs").exists());
     }
+    let error = download("unlinked").outcome().await.unwrap_err();
+    assert!(error.contains("was downloaded, but cannot run") && error.contains("libxml2.so.2"), "{error}");
+    fs::remove_dir_all(dir.path().join("postgres/programs")).unwrap();
+
     let mut first = download("good");
     write_note(&first.outcome().await.unwrap().1).await;
     drop(first);

@@ -12,6 +12,7 @@ mod drop;
 mod entries;
 mod expiry;
 mod feed;
+mod filters;
 mod hot;
 mod identities;
 mod import;
@@ -82,6 +83,7 @@ const ALL: &[Workload] = &[
     workload!(waiters, by_default: false),
     workload!(import, by_default: false),
     workload!(webhooks, by_default: false),
+    workload!(filters, by_default: false),
     workload!(feed, by_default: false),
     workload!(soak, by_default: false),
 ];

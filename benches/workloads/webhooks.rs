@@ -41,7 +41,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     let (mut without, mut with_dead) = (Series::new("Holds, no webhook"), Series::new("Holds, a dead endpoint"));
     for _ in 0..stage.options.rounds(3) {
         without.push(shop.measure(CONNECTIONS, |orders| holds(orders, HOT)).await?);
-        let dead = Webhook::open(&shop, StatusCode::INTERNAL_SERVER_ERROR, 0).await?;
+        let dead = Webhook::open(&shop, StatusCode::INTERNAL_SERVER_ERROR, json!({"after": 0})).await?;
         wait_until("the breaker to open", async || Ok(dead.read().await?["state"] == "failing")).await?;
         with_dead.push(shop.measure(CONNECTIONS, |orders| holds(orders, HOT)).await?);
         ensure!(dead.read().await?["lag"].as_u64() >= Some(waiting), "too few events were waiting");
@@ -72,7 +72,7 @@ async fn deliver(shop: &Shop<'_>, count: u64) -> Result<f64> {
     let newest = "select last_position from earmark_core.feeds where shop = 'default'";
     let newest: i64 = shop.sql()?.query_one(newest, &[]).await?.get(0);
     let started = Instant::now();
-    let webhook = Webhook::open(shop, StatusCode::NO_CONTENT, newest as u64 - count).await?;
+    let webhook = Webhook::open(shop, StatusCode::NO_CONTENT, json!({"after": newest as u64 - count})).await?;
     wait_until("the webhooks to arrive", async || Ok(webhook.requests.load(Relaxed) >= count)).await?;
     wait_until("the webhooks to be recorded", async || Ok(webhook.read().await?["lag"] == 0)).await?;
     let rate = count as f64 / started.elapsed().as_secs_f64();
@@ -82,17 +82,17 @@ async fn deliver(shop: &Shop<'_>, count: u64) -> Result<f64> {
 }
 
 /// A webhook, and its receiver, which gives every request the same answer.
-struct Webhook<'a> {
+pub struct Webhook<'a> {
     shop: &'a Shop<'a>,
     path: String,
-    requests: Arc<AtomicU64>,
+    pub requests: Arc<AtomicU64>,
     _receiver: AbortOnDropHandle<std::io::Result<()>>,
 }
 
 impl<'a> Webhook<'a> {
-    async fn open(shop: &'a Shop<'a>, answer: StatusCode, after: u64) -> Result<Self> {
+    pub async fn open(shop: &'a Shop<'a>, answer: StatusCode, mut body: serde_json::Value) -> Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
-        let body = json!({"url": format!("http://{}/", listener.local_addr()?), "after": after});
+        body["url"] = format!("http://{}/", listener.local_addr()?).into();
         let requests = Arc::<AtomicU64>::default();
         let counter = requests.clone();
         let router = Router::new().fallback(async move |_: Bytes| {

@@ -79,6 +79,15 @@ begin
 end
 $$;
 
+-- Each of the API's statements ends in `offset time_limit(…)`. It is declared immutable so that it runs while the
+-- statement is planned: a statement_timeout that is set any later does not apply to it. A setting of the session would
+-- not get through a pooler, and a second statement would cost a round trip.
+create or replace function time_limit(p_ms integer) returns bigint language plpgsql immutable as $$
+begin
+    return 0 * length(pg_catalog.set_config('statement_timeout', p_ms::text, true));
+end
+$$;
+
 -- Who acts, for the ledger. Only the owner may speak for someone else.
 create or replace function actor() returns text language sql stable
 return coalesce(case when is_owner(caller()) then nullif(current_setting('earmark.actor', true), '') end, 'role:' || caller());

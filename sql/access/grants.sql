@@ -41,6 +41,17 @@ begin
 end
 $$;
 
+-- For a grantee's command line, which checks the version and can read no table.
+create or replace function installed_version() returns table (
+    sql_revision integer, sql_checksum text, versions integer[], checksums text[]
+) language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+begin
+    select i.sql_revision, i.sql_checksum into sql_revision, sql_checksum from installation i;
+    select array_agg(m.version), array_agg(m.checksum::text) into versions, checksums from migrations m;
+    return next;
+end
+$$;
+
 -- A grantee may call every public function and read every view. check_access() and visible_shops then
 -- hold it to its role and its shops. No table is ever granted.
 create or replace function apply_privileges(p_grantee text) returns void language plpgsql as $$
@@ -56,6 +67,7 @@ begin
     foreach v_privilege in array array[
         'usage on schema earmark, earmark_core', 'select on all tables in schema earmark', 'execute on all routines in schema earmark',
         'execute on function earmark_core.due_shops, earmark_core.work, earmark_core.health_rows, earmark_core.item_locks',
+        'execute on function earmark_core.installed_version',
         'execute on function earmark_core.notice_copy'
     ] loop
         execute format(case when v_granted then 'grant %s to %I' else 'revoke %s from %I' end, v_privilege, p_grantee);
@@ -69,6 +81,8 @@ $$;
 create or replace function earmark.grant_access(grantee text, role text, shop text default null)
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
+declare
+    v_former text;
 begin
     perform check_installation_access();
     perform check_role(role, '{admin,checkout,stock,read}');
@@ -78,16 +92,20 @@ begin
     if to_regrole(quote_ident(check_name('grantee', grantee))) is null then
         perform refuse('not_found', format('there is no Postgres role %s: create it first', quoted(grantee)));
     end if;
-    delete from grants g where g.grantee = grantee and g.shop = coalesce(shop, '');
+    perform bind_grants(grantee);
+    delete from grants g where g.grantee = grantee and g.shop = coalesce(shop, '')
+    returning nullif(g.role, role) into v_former;
     insert into grants (grantee, shop, role) values (grantee, coalesce(shop, ''), role);
     perform apply_privileges(grantee);
-    return row('ok'::text, null::text, jsonb_build_object('grantee', grantee, 'role', role, 'shop', shop));
+    return row('ok'::text, quoted(grantee) || ' no longer has ' || v_former || ' access: this grant replaces that one',
+               jsonb_build_object('grantee', grantee, 'role', role, 'shop', shop, 'replaced', v_former));
 exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);
 end
 $$;
 comment on function earmark.grant_access is
-    'Lets a Postgres role, and its members, act as admin, checkout, stock or read: in one shop, or without shop in all of them.';
+    'Lets a Postgres role, and its members, act as admin, checkout, stock or read: in one shop, or without shop in all of them. '
+    'It replaces the role''s earlier grant there.';
 
 create or replace function earmark.revoke_access(grantee text, shop text default null)
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$

@@ -31,16 +31,9 @@ $$;
 create or replace function earmark.forget_broker(id text, shop text default 'default')
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
-declare
-    v_endpoint endpoints;
 begin
     perform check_access(shop, 'admin');
-    perform check_name('id', id);
-    select * into v_endpoint from endpoints e where e.shop = shop and e.id = id and e.kind = 'broker' for update;
-    if not found then
-        perform refuse('not_found', format('there is no broker %s', quoted(id)));
-    end if;
-    perform drop_endpoint(v_endpoint);
+    perform drop_endpoint(lock_endpoint(shop, 'broker', id));
     return row('ok'::text, null::text, jsonb_build_object('id', id));
 exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);
@@ -48,3 +41,18 @@ end
 $$;
 comment on function earmark.forget_broker is
     'Drops a broker''s position, retries and attempts. A process that is still set up for it starts again from the oldest event kept.';
+
+create or replace function earmark.resume_broker(id text, shop text default 'default')
+returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+#variable_conflict use_variable
+begin
+    perform check_access(shop, 'admin');
+    perform lock_endpoint(shop, 'broker', id);
+    update endpoints e set disabled_reason = null where e.shop = shop and e.id = id;
+    perform wake_endpoint(shop, id);
+    return row('ok'::text, null::text, jsonb_build_object('id', id));
+exception when sqlstate 'EM000' then
+    return refused(null::earmark.result, sqlerrm);
+end
+$$;
+comment on function earmark.resume_broker is 'Publishes to a broker again at once, where it rests or was disabled.';

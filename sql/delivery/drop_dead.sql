@@ -10,7 +10,7 @@ begin
         perform refuse('invalid_request', 'positions must have 1 to 1000 entries');
     end if;
     perform check_number('each of positions', p, 0, max_position()) from unnest(positions) p;
-    perform lock_webhook(shop, id);
+    perform lock_endpoint(shop, 'webhook', id);
     delete from dead_letters d where d.shop = shop and d.endpoint = id and d.position = any (positions);
     get diagnostics v_dropped = row_count;
     return row(case v_dropped when 0 then 'replayed' else 'ok' end, null::text,

@@ -2,14 +2,16 @@
 -- none is open while it sends. These functions hand out secrets, so they run with the caller's rights.
 
 create or replace view due_endpoints as
-select e.shop, e.id, e.kind, e.leased_until,
+select e.shop, e.id, e.kind, e.leased_until, c.position, c.moved_at, f.last_position, n.has_news,
        greatest(e.paused_until, case
-           when c.position < f.last_position and e.retrying < max_retrying() then '-infinity'
+           when n.has_news and e.retrying < max_retrying() then '-infinity'
            when e.retrying > 0 and breaker_is_open(e.failures) then '-infinity'
            else coalesce(e.next_retry_at, 'infinity') end) as due_at
 from endpoints e
 join cursors c on c.shop = e.shop and c.kind = e.kind and c.name = e.id
-join feeds f on f.shop = e.shop
+join feeds f on f.shop = e.shop,
+lateral (select c.position < f.last_position and c.position < last_wanted(e.types, f.last_position, f.latest))
+    n (has_news)
 where e.disabled_reason is null;
 
 -- Claims webhooks, and the named brokers, that have work and no living lease: those served longest ago first.
@@ -24,6 +26,7 @@ begin
     if is_copy() then
         return;
     end if;
+    perform skip_unwanted_events(v_now);
     for shop, id in
         select d.shop, d.id from due_endpoints d
         where d.leased_until <= v_now and d.due_at <= v_now and (d.kind = 'webhook' or d.id = any (p_brokers))
@@ -62,6 +65,7 @@ declare
     v_due bigint[] := '{}'::bigint[];
     v_retries json := '[]'::json;
     v_blocked text[] := '{}'::text[];
+    v_ahead json;
 begin
     select * into v_endpoint from endpoints e where e.shop = p_shop and e.id = p_id and e.lease_token = p_token and e.disabled_reason is null;
     if not found then
@@ -78,11 +82,13 @@ begin
         update cursors c set position = v_position, moved_at = v_now where c.shop = p_shop and c.kind = v_endpoint.kind and c.name = p_id;
     end if;
 
-    if v_endpoint.retrying > 0 then
+    if breaker_is_open(v_endpoint.failures)
+       and not exists (select from retries r where r.shop = p_shop and r.endpoint = p_id and r.position = 0) then
+        v_ahead := probe_ahead(v_endpoint, v_position);
+    end if;
+    if v_endpoint.retrying > 0 and v_ahead is null then
         if breaker_is_open(v_endpoint.failures) then
-            -- One probe, taking the subjects in turn.
-            v_due := array(select min(r.position) from retries r where r.shop = p_shop and r.endpoint = p_id
-                           group by r.subject order by max(r.due_at) nulls first, 1 limit 1);
+            v_due := probe_retry(p_shop, p_id, v_endpoint.last_attempt % 2 = 0);
         else
             v_due := array(select w.position
                            from (select r.position, max(r.due_at) over (partition by r.subject) as due_at
@@ -99,7 +105,8 @@ begin
     end if;
 
     return json_build_object(
-        'url', v_endpoint.url, 'types', v_endpoint.types, 'batch_size', v_endpoint.batch_size, 'concurrency', v_endpoint.concurrency,
+        'url', v_endpoint.url, 'types', wanted_types(v_endpoint.types), 'batch_size', v_endpoint.batch_size,
+        'concurrency', v_endpoint.concurrency, 'ahead', v_ahead, 'sent_ahead', v_endpoint.sent_ahead,
         'secrets', array_remove(array[v_endpoint.secret, case when v_endpoint.old_secret_until > v_now then v_endpoint.old_secret end], null),
         'probing', breaker_is_open(v_endpoint.failures), 'full', v_endpoint.retrying >= max_retrying(),
         'retrying', v_endpoint.retrying, 'position', v_position, 'skipped', v_skipped, 'retries', v_retries, 'blocked', v_blocked);

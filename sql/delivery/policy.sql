@@ -4,7 +4,9 @@ create or replace function max_retrying() returns integer language sql immutable
 -- A round's retries end with the event that takes them past this, and so does its stretch of the feed.
 create or replace function max_round_bytes() returns bigint language sql immutable return 4 * 1024 * 1024;
 create or replace function retry_span() returns interval language sql immutable return interval '72 hours';
-create or replace function breaker_is_open(p_failures integer) returns boolean language sql immutable return p_failures >= 5;
+create or replace function failures_to_open() returns integer language sql immutable return 5;
+create or replace function breaker_is_open(p_failures integer) returns boolean language sql immutable
+return p_failures >= failures_to_open();
 
 -- Half as long as the trouble has lasted: a short outage is over soon after it ends, and a long one costs few tries.
 create or replace function backoff(p_failing_for interval, p_longest interval) returns interval language sql volatile

@@ -8,7 +8,7 @@ declare
     v_outcome text := 'replayed';
 begin
     perform check_access(shop, 'admin');
-    if (lock_webhook(shop, id)).disabled_reason is not null then
+    if (lock_endpoint(shop, 'webhook', id)).disabled_reason is not null then
         perform refuse('wrong_state', format('the webhook %s is disabled: enable it first', quoted(id)));
     end if;
     select r.event into v_event from retries r where r.shop = shop and r.endpoint = id and r.position = 0;
@@ -41,7 +41,7 @@ declare
     v_event json;
 begin
     perform check_access(shop, 'admin');
-    v_room := greatest(max_retrying() - (lock_webhook(shop, id)).retrying, 0);
+    v_room := greatest(max_retrying() - (lock_endpoint(shop, 'webhook', id)).retrying, 0);
     if positions is null then
         positions := array(select d.position from dead_letters d where d.shop = shop and d.endpoint = id order by d.position limit v_room);
     elsif cardinality(positions) not between 1 and 1000 then

@@ -23,14 +23,15 @@ select a.shop, a.endpoint, a.last_attempt - a.size + x.n as attempt, (x.entry ->
 from attempts a, json_array_elements(a.entries) with ordinality x (entry, n);
 
 -- Every change to an endpoint, its cursor or its retries is made under this lock.
-create or replace function lock_webhook(p_shop text, p_id text) returns endpoints language plpgsql as $$
+create or replace function lock_endpoint(p_shop text, p_kind text, p_id text) returns endpoints
+language plpgsql as $$
 declare
     v_endpoint endpoints;
 begin
     perform check_name('id', p_id);
-    select * into v_endpoint from endpoints e where e.shop = p_shop and e.id = p_id and e.kind = 'webhook' for update;
+    select * into v_endpoint from endpoints e where e.shop = p_shop and e.id = p_id and e.kind = p_kind for update;
     if not found then
-        perform refuse('not_found', format('there is no webhook %s', quoted(p_id)));
+        perform refuse('not_found', format('there is no %s %s', p_kind, quoted(p_id)));
     end if;
     return v_endpoint;
 end
@@ -70,21 +71,6 @@ begin
     update endpoints e set failures = 0, first_failed_at = null, paused_until = null where e.shop = p_shop and e.id = p_id;
     update retries r set due_at = null where r.shop = p_shop and r.endpoint = p_id and r.due_at is not null;
     perform summarize_retries(p_shop, p_id);
-end
-$$;
-
--- After a change of types. Otherwise an event that is no longer wanted would go on holding up its subject.
-create or replace function drop_unwanted_retries(p_shop text, p_id text, p_types text[]) returns void language plpgsql as $$
-declare
-    v_patterns text[] := array(select replace(t, '*', '%') from unnest(p_types) t);
-    v_unwanted bigint[];
-begin
-    if p_types is not null then
-        v_unwanted := array(select r.position from retries r
-                            where r.shop = p_shop and r.endpoint = p_id and r.position > 0 and r.event::json ->> 'type' not like all (v_patterns));
-        delete from retries r where r.shop = p_shop and r.endpoint = p_id and r.position = any (v_unwanted);
-        perform summarize_retries(p_shop, p_id);
-    end if;
 end
 $$;
 

@@ -70,7 +70,7 @@ declare
     v_token bigint;
 begin
     perform check_access(shop, 'admin');
-    v_old := lock_webhook(shop, id);
+    v_old := lock_endpoint(shop, 'webhook', id);
     url := coalesce(url, v_old.url);
     types := case when types = array[keep_text()] then v_old.types else endpoint_types(types) end;
     description := case when description = keep_text() then v_old.description else description end;
@@ -85,6 +85,7 @@ begin
 
     if after is not null then
         after := starting_position(shop, after, false);
+        update endpoints e set sent_ahead = '{}' where e.shop = shop and e.id = id;
         delete from retries r where r.shop = shop and r.endpoint = id and r.position > after;
         delete from dead_letters d where d.shop = shop and d.endpoint = id and d.position > after;
     end if;
@@ -118,7 +119,7 @@ begin
     if is_repeat(shop, key, jsonb_build_array('rotate_webhook_secret', id, overlap_seconds)) then
         return webhook_with_secret('replayed', shop, id);
     end if;
-    perform lock_webhook(shop, id);
+    perform lock_endpoint(shop, 'webhook', id);
     update endpoints e set secret = v_secret, old_secret = e.secret, old_secret_until = v_until where e.shop = shop and e.id = id;
     return webhook_with_secret('ok', shop, id);
 exception when sqlstate 'EM000' then
@@ -131,7 +132,7 @@ create or replace function earmark.delete_webhook(id text, shop text default 'de
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
     perform check_access(shop, 'admin');
-    perform drop_endpoint(lock_webhook(shop, id));
+    perform drop_endpoint(lock_endpoint(shop, 'webhook', id));
     return row('ok'::text, null::text, jsonb_build_object('id', id));
 exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);

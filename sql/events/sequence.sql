@@ -5,6 +5,7 @@ declare
     v_last bigint;
     v_tids tid[];
     v_events bigint;
+    v_latest jsonb;
 begin
     if not exists (select from outbox o where o.shop = p_shop) then
         return null;
@@ -26,7 +27,9 @@ begin
            o.snapshots, o.snapshot_of, o.data, o.traces
     from outbox o where o.ctid = any (v_tids) and o.shop = p_shop collate "POSIX";
     delete from outbox o where o.ctid = any (v_tids) and o.shop = p_shop collate "POSIX";
-    update feeds f set last_position = v_last + v_events where f.shop = p_shop;
+    select jsonb_object_agg(e.type, e.last_position order by e.last_position) into v_latest
+    from events e where e.shop = p_shop and e.last_position > v_last;
+    update feeds f set last_position = v_last + v_events, latest = f.latest || v_latest where f.shop = p_shop;
     -- Read after the outbox, so that whatever commits after start_capture() is captured.
     if (select i.capturing from installation i) then
         perform capture_events(p_shop, v_last, v_last + v_events);

@@ -11,13 +11,20 @@ begin
 end
 $$;
 
+-- How far the sale's units of an item are from p_line.quantity.
+create or replace function change_of(p_shop text, p_sale text, p_line cart_line) returns bigint language plpgsql as $$
+begin
+    return p_line.quantity - (select coalesce(sum(i.quantity), 0) from sale_items i
+                              where i.shop = p_shop and i.sale = p_sale and i.sku = p_line.sku
+                                and i.location = coalesce(p_line.location, i.location));
+end
+$$;
+
 -- Brings the sale's units of one item to p_line.quantity: at the line's location, or in total.
 -- Answers whether anything changed.
 create or replace function set_aside(p_shop text, p_sale text, p_line cart_line, p_ended boolean) returns boolean language plpgsql as $$
 declare
-    v_change bigint := p_line.quantity - (
-        select coalesce(sum(i.quantity), 0) from sale_items i
-        where i.shop = p_shop and i.sale = p_sale and i.sku = p_line.sku and i.location = coalesce(p_line.location, i.location));
+    v_change bigint := change_of(p_shop, p_sale, p_line);
     o offer;
     v_placed placement;
 begin
@@ -128,6 +135,7 @@ declare
     v_now timestamptz := clock_timestamp();
     v_lines cart_line[];
     v_former cart_line[];
+    v_locked text[];
     v_created boolean;
     v_old sales;
     v_new sales;
@@ -156,7 +164,14 @@ begin
         perform refuse('invalid_request', 'items is required for a new sale');
     end if;
     perform check_known(shop, v_lines);
-    v_old := lock_sale(shop, sale, skus_in(v_lines));
+    v_old := lock_sale(shop, sale);
+    starts_at := case when starts_at = keep_time() then v_old.starts_at else starts_at end;
+    if is_dormant(v_old, starts_at) then
+        v_locked := skus_in(array(select l from unnest(v_lines) l where change_of(shop, sale, l) <> 0));
+        perform lock_items(shop, v_locked);
+    else
+        v_locked := lock_sale_items(shop, sale, skus_in(v_lines));
+    end if;
     v_now := clock_timestamp();
     if coalesce(ends_at, 'infinity') > v_now and has_timed_out(v_old, v_now) and is_untouched(shop, sale) then
         v_former := reopen_sale(shop, sale);
@@ -166,7 +181,7 @@ begin
 
     v_new := case when draws_at <> v_old.draws_at and is_untouched(shop, sale) then undrawn(v_old, draws_at)
                   else v_old end;
-    v_new.starts_at := case when starts_at = keep_time() then v_old.starts_at else starts_at end;
+    v_new.starts_at := starts_at;
     v_new.ends_at := case when ends_at = keep_time() then v_old.ends_at else ends_at end;
     v_new.hold_seconds := coalesce(hold_seconds, v_old.hold_seconds);
     v_new.limit_per_buyer := case when limit_per_buyer = keep_number() then v_old.limit_per_buyer else limit_per_buyer end;
@@ -184,7 +199,7 @@ begin
     end if;
     v_new := with_mode(v_new, coalesce(mode, v_old.mode), draws_at, v_now);
 
-    perform reclaim(shop, skus_in(v_lines || v_former), v_now);
+    perform reclaim(shop, array(select unnest(skus_in(v_lines || v_former)) intersect select unnest(v_locked)), v_now);
     if (put_sale_items(shop, sale, items, v_lines, v_ended) or v_new is distinct from v_old) and v_ended then
         perform raise_refusal(sale_refusal(v_old, v_now));
     end if;
@@ -204,7 +219,7 @@ begin
         -- A time that is moved into the past shuts out nobody who has entered.
         perform draw(v_new, case when v_new.draws_at = v_old.draws_at then v_new.draws_at else v_now end);
     end if;
-    perform serve_queues(shop, skus_of_sale(shop, sale));
+    perform serve_queues(shop, v_locked);
     v_result := sale_result(shop, sale);
     v_result.created := v_created;
     return v_result;

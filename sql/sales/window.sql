@@ -104,27 +104,16 @@ begin
 end
 $$;
 
--- Locks a sale and then its items, which keeps every reservation in it out until the commit.
-create or replace function lock_sale(p_shop text, p_sale text, p_more_skus text[] default '{}') returns sales language plpgsql as $$
-declare
-    v sales;
-begin
-    select * into v from sales s where s.shop = p_shop and s.sale = p_sale for no key update;
-    if not found then
-        perform refuse('not_found', format('there is no sale %s', quoted(p_sale)));
-    end if;
-    perform lock_items(p_shop, skus_of_sale(p_shop, p_sale) || p_more_skus);
-    perform revise_items(p_shop, skus_of_sale(p_shop, p_sale));
-    return v;
-end
-$$;
-
 create or replace function set_paused(p_shop text, p_sale text, p_paused boolean) returns earmark.sale_result language plpgsql as $$
 declare
     v sales;
+    v_locked text[] := '{}'::text[];
 begin
     perform check_access(p_shop, 'admin');
     v := lock_sale(p_shop, check_name('sale', p_sale));
+    if not is_dormant(v, v.starts_at) then
+        v_locked := lock_sale_items(p_shop, p_sale);
+    end if;
     if sale_state(v, clock_timestamp()) = 'ended' then
         perform raise_refusal(sale_refusal(v, clock_timestamp()));
     end if;
@@ -136,7 +125,7 @@ begin
     perform announce_opening(p_shop, p_sale);
     update sales s set paused = p_paused where s.shop = p_shop and s.sale = p_sale;
     perform emit_sale(p_shop, p_sale, case when p_paused then 'sale.paused' else 'sale.resumed' end);
-    perform serve_queues(p_shop, skus_of_sale(p_shop, p_sale));
+    perform serve_queues(p_shop, v_locked);
     return sale_result(p_shop, p_sale);
 exception when sqlstate 'EM000' then
     return refused(null::earmark.sale_result, sqlerrm);
@@ -166,6 +155,7 @@ declare
 begin
     perform check_access(shop, 'admin');
     v := lock_sale(shop, check_name('sale', sale));
+    perform lock_sale_items(shop, sale);
     perform announce_opening(shop, sale);
     perform close_sale(shop, sale, actor());
     return sale_result(shop, sale, case when v.ended_at is null then 'ok' else 'replayed' end);

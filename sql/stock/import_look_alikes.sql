@@ -1,18 +1,3 @@
--- A name without its case, width and Unicode form. Outside ASCII, lower() depends on the database's locale, so the
--- capitals that decomposing leaves are listed: those of the Latin, Greek, Cyrillic and Armenian alphabets.
-create or replace function folded(p_name text) returns text language sql immutable
-return case
-    when octet_length(p_name) = length(p_name) then lower(p_name collate "C")
-    when normalize(p_name, nfkd) collate "C" !~ '[\u00c6-\u058f\u1e9e]' then lower(normalize(p_name, nfkd) collate "C")
-    else replace(translate(lower(normalize(p_name, nfkd) collate "C"),
-        'ÆÐØÞĐĦŁŊŒŦƁƂƄƆƇƉƊƋƎƏƐƑƓƔƖƗƘƜƝƟƢƤƦƧƩƬƮƱƲƳƵƷƸƼǤǶǷΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩςϏЂЄЅІЈЉЊЋЏАБВГДЕЖЗ'
-        'ИКЛМНОПРСТУФХЦЧШЩЪЫЬЭЮЯҊҌҎҐҒҔҖҘҚҜҞҠҢҤҦҨҪҬҮҰҲҴҶҸҺҼҾӀӃӅӇӉӋӍӔӘӠӨӶӺӼӾԱԲԳԴԵԶԷԸԹԺԻԼԽԾԿՀՁՂՃՄՅՆՇՈՉ'
-        'ՊՋՌՍՎՏՐՑՒՓՔՕՖẞ',
-        'æðøþđħłŋœŧɓƃƅɔƈɖɗƌǝəɛƒɠɣɩɨƙɯɲɵƣƥʀƨʃƭʈʊʋƴƶʒƹƽǥƕƿαβγδεζηθικλμνξοπρστυφχψωσϗђєѕіјљњћџабвгдежз'
-        'иклмнопрстуфхцчшщъыьэюяҋҍҏґғҕҗҙқҝҟҡңҥҧҩҫҭүұҳҵҷҹһҽҿӏӄӆӈӊӌӎӕәӡөӷӻӽӿաբգդեզէըթժիլխծկհձղճմյնշոչ'
-        'պջռսվտրցւփքօֆß'), 'ß', 'ss')
-end;
-
 -- An error for each new name that is another spelling of one in use, or of an earlier new one. Those of an export
 -- were told apart by the shop that it came from.
 create or replace function look_alikes(

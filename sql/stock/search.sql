@@ -5,16 +5,22 @@ returns earmark.result language plpgsql security definer set search_path = earma
 declare
     c_stretch constant integer := 50000;
     v_after text := coalesce(after, '');
-    v_needle text := lower(q collate "default");
+    v_needle text := folded(q);
+    v_capitals text;
+    v_small text;
     v_skus text[];
     v_next text;
     v_items jsonb;
 begin
     perform check_access(shop, 'read');
     perform check_name('q', q), check_number('max_rows', max_rows, 1, 10000);
+    select coalesce(string_agg(l.capital, ''), ''), coalesce(string_agg(l.small, ''), '') into v_capitals, v_small
+    from unnest(string_to_array(capital_letters(), null), string_to_array(small_letters(), null)) l (capital, small)
+    where strpos(v_needle, folded(l.small)) > 0;
     v_skus := array(
         select i.sku from (select i.sku, i.name from items i where i.shop = shop and i.sku > v_after order by i.sku limit c_stretch) i
-        where strpos(lower(i.sku collate "default"), v_needle) > 0 or strpos(lower(i.name), v_needle) > 0
+        where strpos(folded(i.sku, v_capitals, v_small), v_needle) > 0
+           or strpos(folded(i.name, v_capitals, v_small), v_needle) > 0
         order by i.sku limit max_rows + 1);
     if cardinality(v_skus) > max_rows then
         v_skus := v_skus[:max_rows];

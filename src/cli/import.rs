@@ -21,7 +21,7 @@ pub struct ImportArgs {
     #[arg(long)]
     dry_run: bool,
     /// When the file was counted (RFC 3339). What has moved since then is applied on top
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", value_parser = crate::store::time::parse)]
     as_of: Option<DateTime<Utc>>,
     /// The header of a field: sku, name, location, quantity, low_stock_threshold or exported_at
     #[arg(long, value_name = "FIELD=HEADER")]

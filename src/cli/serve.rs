@@ -13,7 +13,6 @@ use tokio_util::task::TaskTracker;
 
 use super::database::{Database, DatabaseArgs};
 use super::output;
-use crate::db::embedded::Embedded;
 use crate::{http, worker};
 
 #[derive(Args)]
@@ -53,7 +52,7 @@ impl WorkerArgs {
 
 pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
     let admin_key = args.admin_key.as_deref().map(str::trim);
-    let data_dir = std::env::var_os("EARMARK_DATA_DIR").map_or_else(Embedded::default_data_dir, Into::into);
+    let data_dir = database.data_dir();
     ensure!(admin_key.is_none_or(|key| key.chars().count() >= 16), "EARMARK_ADMIN_KEY must have 16 characters or more");
     let database = args.worker.open(database).await?;
     let listener = listen(&args.listen)

@@ -12,10 +12,10 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::sync::watch;
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
-use tokio_postgres::Client;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::pool::{CONNECT, DbError, Pool};
+use super::server::Server;
 use crate::metrics::PROCESS;
 
 pub(super) const SUSPICIOUS_SILENCE: Duration = Duration::from_millis(500);
@@ -72,10 +72,8 @@ impl Breaker {
 
     /// Where an old primary hangs, a new connection that finds another may be the only sign of the failover:
     /// its answers hide the silence of the rest.
-    pub async fn note_server(&self, client: &Client, connected: Instant) -> Result<(), tokio_postgres::Error> {
-        let query = "select pg_postmaster_start_time() where not pg_is_in_recovery()";
-        let Some(row) = client.query_typed_opt(query, &[]).await? else { return Ok(()) };
-        let start = row.try_get(0)?;
+    pub fn note_server(&self, server: &Server, connected: Instant) {
+        let Some(start) = server.primary_since else { return };
         self.state.send_if_modified(|state| {
             if state.primaries.iter().all(|(known, _)| *known != start) {
                 if !state.primaries.is_empty() {
@@ -85,7 +83,6 @@ impl Breaker {
             }
             false
         });
-        Ok(())
     }
 
     fn leads_to_former_primary(&self, connected: Instant) -> bool {
@@ -213,7 +210,8 @@ impl Pool {
             let (client, driver) = self.target().dial().await?;
             // It would outlive the probe on a server that never answers.
             let _driver = AbortOnDropHandle::new(driver);
-            self.breaker().note_server(&client, Instant::now()).await
+            let connected = Instant::now();
+            Server::behind(&client).await.map(|server| self.breaker().note_server(&server, connected))
         };
         let is_refusal = |code: &str| !code.starts_with("08") && !code.starts_with("57P");
         match timeout(limit, ask).await {

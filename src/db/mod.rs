@@ -5,4 +5,5 @@ mod breaker;
 pub mod embedded;
 pub mod migrate;
 pub mod pool;
+mod server;
 pub mod target;

@@ -4,6 +4,7 @@ mod cancel;
 mod connection;
 mod isolation;
 mod receipts;
+mod scarcity;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -21,7 +22,9 @@ use tokio_postgres::{Client, Config};
 pub use self::connection::Connection;
 use self::isolation::Isolation;
 use self::receipts::Receipts;
+use self::scarcity::Scarcity;
 use super::breaker::{Breaker, SUSPICIOUS_SILENCE};
+use super::server::Server;
 use super::target::Target;
 use crate::metrics::PROCESS;
 
@@ -56,6 +59,8 @@ pub enum DbError {
     Exhausted,
     #[error("the database cannot be reached: {0}")]
     Unreachable(Arc<str>),
+    #[error("{0}")]
+    OutOfRoom(Arc<str>),
     #[error("the database did not answer in time")]
     TimedOut,
     #[error("{}", .0.as_db_error().map_or_else(|| .0.to_string(), |error| error.message().to_owned()))]
@@ -90,6 +95,7 @@ struct Shared {
     breaker: Arc<Breaker>,
     isolation: Arc<Isolation>,
     receipts: Arc<Receipts>,
+    scarcity: Scarcity,
 }
 
 impl Connect for Target {
@@ -116,7 +122,9 @@ impl Pool {
             .post_create(Hook::async_fn(move |client, connection| {
                 let (isolation, breaker, receipts) = observers.clone();
                 let greeting = async move {
-                    tokio::try_join!(isolation.note_default(client), breaker.note_server(client, connection.created))?;
+                    let server = Server::behind(client).await?;
+                    isolation.note_default(&server);
+                    breaker.note_server(&server, connection.created);
                     // It may lead to a new primary, which must sell nothing before it is checked.
                     if receipts.is_empty() { Ok(()) } else { receipts.check(client, &isolation).await }
                 };
@@ -132,7 +140,16 @@ impl Pool {
             .build()?;
         let share = |divisor: usize| Arc::new(Semaphore::new((size / divisor).max(1)));
         let shares = [share(3), share(5), share(4), share(8)];
-        Ok(Self(Arc::new(Shared { connections, target: target.clone(), shares, breaker, isolation, receipts })))
+        let scarcity = Scarcity::default();
+        Ok(Self(Arc::new(Shared {
+            connections,
+            target: target.clone(),
+            shares,
+            breaker,
+            isolation,
+            receipts,
+            scarcity,
+        })))
     }
 
     pub fn size(&self) -> usize {
@@ -178,7 +195,8 @@ impl Pool {
             }
         };
         let asked = Instant::now();
-        let client = self.0.connections.get().await.map_err(|error| match error {
+        let got = self.0.scarcity.get(&self.0.connections, matches!(share, Share::Any)).await;
+        let client = got.map_err(|error| match error {
             PoolError::Timeout(TimeoutType::Wait) => DbError::Exhausted,
             other => DbError::unreachable(other),
         })?;

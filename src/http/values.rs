@@ -14,6 +14,7 @@ use serde_json::value::RawValue;
 use tokio_postgres::types::Json;
 
 use self::stored_json::check_storable;
+use crate::store::time;
 
 pub const MAX_QUANTITY: i64 = 1_000_000_000;
 pub const MAX_HOLD_SECONDS: i64 = 30 * 86_400;
@@ -110,9 +111,7 @@ impl TryFrom<String> for Moment {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let time = DateTime::parse_from_rfc3339(&text)
-            .map_err(|_| "must be an RFC 3339 time with an offset, such as 2027-03-01T10:00:00+08:00")?;
-        Ok(Self(time.to_utc()))
+        time::parse(&text).map(Self)
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use tokio_postgres::Row;
 use tokio_postgres::types::{Json, Type};
 
 use super::time::Time;
@@ -26,7 +27,8 @@ pub struct Endpoint {
     /// None for a broker.
     pub url: Option<String>,
     pub secrets: Vec<String>,
-    pub types: Option<Vec<String>>,
+    /// Each that it wants, or none for all.
+    types: Option<Vec<String>>,
     pub batch_size: Option<usize>,
     pub concurrency: usize,
     /// The breaker is open: one request shows whether it may close.
@@ -38,6 +40,10 @@ pub struct Endpoint {
     /// Events before `position` that retention removed before they were sent.
     pub skipped: i64,
     pub retries: Vec<Stored>,
+    /// A probe from further on in the feed, which is all that this round sends.
+    pub ahead: Option<Stored>,
+    /// The positions that such probes have delivered.
+    sent_ahead: Vec<i64>,
     /// Subjects with waiting events that are not among `retries`.
     pub blocked: HashSet<String>,
 }
@@ -48,6 +54,12 @@ pub struct Stored {
     pub position: i64,
     pub attempts: u32,
     pub body: String,
+}
+
+/// A stretch of the feed, without what the endpoint does not want or has had.
+pub struct Stretch {
+    pub events: Vec<Stored>,
+    pub through: i64,
 }
 
 #[derive(Default, Serialize)]
@@ -66,6 +78,8 @@ pub struct Report {
     pub last_error: Option<String>,
     pub pause_seconds: Option<u64>,
     pub gone: bool,
+    pub overflow: bool,
+    pub sent_ahead: Option<i64>,
     #[serde(skip)]
     pub attempts: Vec<Attempt>,
 }
@@ -129,12 +143,19 @@ impl Store {
         self.under_lease(lease, sql, &[(&(most_retries as i32), Type::INT4)]).await
     }
 
-    pub async fn events_to_deliver(&self, shop: &str, after: i64, most: usize) -> Result<Vec<Stored>, Error> {
-        let sql = "select position, event from earmark_core.scan_events($3, $1, $2, earmark_core.max_round_bytes())
-                   where event is not null";
-        let params: [Param; 3] = [(&after, Type::INT8), (&(most as i64), Type::INT8), (&shop, Type::TEXT)];
+    pub async fn events_to_deliver(&self, shop: &str, endpoint: &Endpoint, most: usize) -> Result<Stretch, Error> {
+        let sql =
+            "select position, event from earmark_core.scan_events($1, $2, $3, earmark_core.max_round_bytes(), $4)";
+        let params: [Param; _] = [
+            (&shop, Type::TEXT),
+            (&endpoint.position, Type::INT8),
+            (&(most as i64), Type::INT8),
+            (&endpoint.types, Type::TEXT_ARRAY),
+        ];
         let rows = self.query(Share::Any, sql, &params).await?;
-        Ok(rows.iter().map(|row| Stored { position: row.get(0), attempts: 0, body: row.get(1) }).collect())
+        let stored = |row: &Row| Some(Stored { position: row.get(0), attempts: 0, body: row.get::<_, Option<_>>(1)? });
+        let events = rows.iter().filter_map(stored).filter(|event| !endpoint.sent_ahead.contains(&event.position));
+        Ok(Stretch { events: events.collect(), through: rows.last().map_or(endpoint.position, |row| row.get(0)) })
     }
 
     /// None where the lease is lost, and nothing was written.

@@ -81,8 +81,9 @@ impl From<DbError> for Error {
             SqlState::PROGRAM_LIMIT_EXCEEDED => {
                 Self::invalid(format!("the names in this request are together too long to store: {error}"))
             }
-            // Postgres could not take a value as it was given.
-            _ if code.code().starts_with("22") => Self::invalid(error.to_string()),
+            SqlState::CHARACTER_NOT_IN_REPERTOIRE | SqlState::UNTRANSLATABLE_CHARACTER => {
+                Self::invalid(format!("text must not contain NUL: {error}"))
+            }
             _ => Self::internal(format_args!("{error} (SQLSTATE {})", code.code())),
         }
     }

@@ -20,6 +20,15 @@ impl Serialize for Time {
     }
 }
 
+/// RFC 3339, perhaps without seconds, which Java leaves out where they are zero.
+pub fn parse(text: &str) -> Result<DateTime<Utc>, &'static str> {
+    let time = match text.split_at_checked("2027-03-01T10:00".len()) {
+        Some((time, offset)) if !offset.starts_with(':') => DateTime::parse_from_rfc3339(&format!("{time}:00{offset}")),
+        _ => DateTime::parse_from_rfc3339(text),
+    };
+    Ok(time.map_err(|_| "must be an RFC 3339 time with an offset, such as 2027-03-01T10:00:00+08:00")?.to_utc())
+}
+
 /// Postgres writes a row's times in the session's zone. Fields named `at` or `…_at` are times.
 pub fn rewrite_in_utc(row: &mut Value) {
     for (name, field) in row.as_object_mut().into_iter().flatten() {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use tokio_postgres::types::Type;
 use tokio_util::sync::CancellationToken;
 
@@ -23,15 +24,13 @@ async fn run_once(store: &Store, warmed: &Mutex<Sales>) -> Result<Duration, Erro
     let before = std::mem::replace(&mut *warmed.lock().map_err(Error::internal)?, upcoming.clone());
 
     for (shop, sale) in upcoming.difference(&before) {
-        // Held together, so that they are different connections.
-        let mut connections = Vec::new();
-        for _ in 0..store.pool().size().div_ceil(3) {
-            connections.push(store.pool().get(Share::Any).await?);
-        }
-        for connection in &mut connections {
-            let params = [(shop as _, Type::TEXT), (sale as _, Type::TEXT)];
-            connection.query("select earmark_core.warm($1, $2)", &params, Duration::from_secs(5)).await?;
-        }
+        let params = [(shop as _, Type::TEXT), (sale as _, Type::TEXT)];
+        let warm = async |_| {
+            let mut connection = store.pool().get(Share::Any).await?;
+            connection.query("select earmark_core.warm($1, $2)", &params, Duration::from_secs(5)).await
+        };
+        // At once, so that they get different connections.
+        join_all((0..store.pool().size().div_ceil(3)).map(warm)).await.into_iter().collect::<Result<Vec<_>, _>>()?;
         tracing::info!(?shop, ?sale, "ready for a sale that is about to open");
     }
     Ok(Duration::from_secs(1))

@@ -66,7 +66,8 @@ async fn with_a_grant(role: &Role<'_>, first: &Shop, twin: &Shop, faults: &mut V
     }
     assert_eq!(role.as_admin(async |sql| snapshot(sql, &twin.name).await).await, before, "{}", role.access);
     for (_, call) in IN_A_SHOP.iter().filter(|(allowed, _)| is_allowed(allowed)) {
-        expect(role, &in_shop(twin, call), "ok", faults).await;
+        let has_nothing_to_do = call.starts_with("resume_after_restore") || call.starts_with("drop_dead");
+        expect(role, &in_shop(twin, call), if has_nothing_to_do { "replayed" } else { "ok" }, faults).await;
     }
 }
 

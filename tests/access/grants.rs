@@ -92,7 +92,16 @@ async fn not_even_an_admin_of_every_shop_gets_past_the_public_functions() {
     let with_owners_rights = format!(
         "select proname as name from pg_proc where pronamespace = {core} and prosecdef and proname !~ '^view_of_' order by 1"
     );
-    let tried_below = ["due_shops", "health_rows", "item_locks", "viewable_grants", "viewable_shops", "work"];
+    let tried_below = [
+        "due_shops",
+        "health_rows",
+        "installed_version",
+        "item_locks",
+        "notice_copy",
+        "viewable_grants",
+        "viewable_shops",
+        "work",
+    ];
     assert_eq!(names(&with_owners_rights).await, tried_below);
     for helper in
         ["drop_shop('default')", "first_admin_key()", "adopt_admin_key('')", "begin_round('default', '', 0, 1)"]

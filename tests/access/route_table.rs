@@ -99,6 +99,7 @@ pub const ROUTES: &[(&str, u16, u16, &str)] = &[
     (ADMIN, 200, 404, r#"PATCH /v1/webhooks/$WEBHOOK {"concurrency": 2}"#),
     (ADMIN, 202, 404, "POST /v1/webhooks/$WEBHOOK/test"),
     (ADMIN, 202, 404, "POST /v1/webhooks/$WEBHOOK/resend"),
+    (ADMIN, 200, 404, r#"POST /v1/webhooks/$WEBHOOK/dead-deliveries/drop {"positions": [1]}"#),
     (ADMIN, 200, 404, "POST /v1/webhooks/$WEBHOOK/rotate-secret"),
     (ADMIN, 200, 404, "DELETE /v1/webhooks/$SPARE"),
 ];

@@ -12,7 +12,7 @@ pub async fn snapshot(sql: &Session, shop: &str) -> Value {
     let query = QUERY.get_or_init(async || {
         let tables = "select c.relname from pg_class c join pg_attribute a on a.attrelid = c.oid and a.attname = 'shop'
                       where c.relnamespace = 'earmark_core'::regnamespace and c.relkind = 'r' and c.relname !~ '_[0-9]+$'
-                        and c.relname not in ('outbox', 'events', 'feeds', 'sale_outcomes')";
+                        and c.relname not in ('outbox', 'events', 'feeds', 'sale_outcomes', 'receipts')";
         let digests = sql.rows(tables).await.into_iter().map(|table| {
             let table = table["relname"].as_str().unwrap();
             format!("(select sum(hashtext(t::text)) from earmark_core.{table} t where shop = '$S') as {table}")

@@ -92,3 +92,13 @@ async fn the_ledger_reads_from_its_end_too() {
         assert_eq!((newest_first.len(), newest_first), (entries, list(&world.api, path).await));
     }
 }
+
+#[tokio::test]
+async fn a_search_ignores_case_in_every_alphabet() {
+    let world = World::without_workers().await;
+    world.sql.call("import_counts('{ÖL-2,B,C,D}', '{1,1,1,1}', names => '{null,СТОЛ,ΟΔΌΣ,Łódź 100%}')").await;
+    for (needle, sku) in [("öl", "ÖL-2"), ("стол", "B"), ("οδός", "C"), ("ŁÓDŹ", "D"), ("%", "D")] {
+        let found = world.sql.call(&format!("search_items('{needle}')")).await["data"]["items"].take();
+        assert_eq!(found.as_array().unwrap().iter().map(|item| &item["sku"]).collect::<Vec<_>>(), [sku], "{needle}");
+    }
+}

@@ -57,3 +57,20 @@ async fn an_answer_that_cannot_be_read_is_no_outage() {
     world.sql.run(garbled).await;
     assert_logged(&world, world.confirm("o", None).await, "cannot be read").await;
 }
+
+#[tokio::test]
+async fn a_data_exception_is_our_fault_and_a_full_disk_is_named() {
+    let world = World::without_workers().await;
+    let plant = async |body: &str| {
+        let head = "earmark_core.check_access(p_shop text, p_needed text) returns void language plpgsql";
+        world.sql.run(&format!("create or replace function {head} as $$ begin {body}; end $$")).await;
+        world.api.put("/v1/items/A", json!({})).await
+    };
+    assert_logged(&world, plant("perform 1 / 0").await, "division by zero").await;
+
+    let full = plant("raise disk_full using message = 'could not extend file'").await.refused(503, "busy");
+    assert!(!full["detail"].as_str().unwrap().contains("extend"));
+    let is_logged = || world.process.printed().contains("the database's disk is full: could not extend file");
+    eventually("the cause is in the log", async || is_logged().then_some(())).await;
+    assert!(!world.process.printed().contains("cannot be reached"));
+}

@@ -1,6 +1,7 @@
 //! Webhooks and brokers.
 
 mod addresses;
+mod fairness;
 mod leases;
 mod managing;
 mod ordering;

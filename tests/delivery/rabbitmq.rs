@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use cloudevents::{AttributesReader, Event};
 use futures_util::StreamExt;
-use lapin::options::{BasicConsumeOptions, QueueDeclareOptions};
+use lapin::options::{BasicConsumeOptions, ExchangeDeclareOptions, QueueDeclareOptions};
 use lapin::types::{AMQPValue, FieldTable};
-use lapin::{Channel, Connection};
+use lapin::{Channel, Connection, ExchangeKind};
 use serde_json::Value;
 
 use super::ordering::by_subject;
 use super::rabbitmq_node::{Node, PASSWORD};
-use super::{hold, world};
+use super::{age, hold, world};
 use crate::support::{Database, Process, World, eventually};
 
 async fn until(world: &World, condition: &str) {
@@ -26,8 +26,15 @@ async fn until(world: &World, condition: &str) {
 
 /// Declares the queue, and answers how many messages it has.
 async fn queue(channel: &Channel) -> u32 {
-    let options = QueueDeclareOptions { durable: true, ..Default::default() };
-    channel.queue_declare("orders".into(), options, FieldTable::default()).await.unwrap().message_count()
+    declare(channel, "orders", [("x-queue-type", AMQPValue::LongString("quorum".into()))]).await
+}
+
+async fn declare<const N: usize>(channel: &Channel, name: &str, arguments: [(&str, AMQPValue); N]) -> u32 {
+    let (options, mut table) = (QueueDeclareOptions { durable: true, ..Default::default() }, FieldTable::default());
+    for (name, value) in arguments {
+        table.insert(name.into(), value);
+    }
+    channel.queue_declare(name.into(), options, table).await.unwrap().message_count()
 }
 
 async fn bind(channel: &Channel, pattern: &str) {
@@ -104,6 +111,41 @@ async fn no_event_is_lost_to_a_missing_binding_or_a_restart() {
     assert!(!format!("{attempts:?}{}", world.process.printed()).contains(PASSWORD));
 
     assert_eq!(world.sql.call("forget_broker('rabbitmq')").await["outcome"], "ok");
+}
+
+#[tokio::test]
+#[ignore = "needs rabbitmq-server"]
+async fn a_full_queue_does_not_repeat_an_event_into_the_others_for_ever() {
+    let mut node = Node::new();
+    let connection = node.start().await;
+    let channel = connection.create_channel().await.unwrap();
+    let durable = ExchangeDeclareOptions { durable: true, ..Default::default() };
+    channel.exchange_declare("earmark".into(), ExchangeKind::Topic, durable, FieldTable::default()).await.unwrap();
+    queue(&channel).await;
+    bind(&channel, "#").await;
+    let overflow = AMQPValue::LongString("reject-publish".into());
+    declare(&channel, "full", [("x-max-length", AMQPValue::LongInt(1)), ("x-overflow", overflow)]).await;
+    channel
+        .queue_bind("full".into(), "earmark".into(), "#".into(), Default::default(), Default::default())
+        .await
+        .unwrap();
+    let world = world(&["--rabbitmq-url", &node.url, "--rabbitmq-types", "reservation.*"]).await;
+    hold(&world, 0..1).await;
+    until(&world, "lag = 0 and last_delivered_at is not null").await;
+    hold(&world, 1..2).await;
+    until(&world, "state = 'failing' and last_error ~ 'full'").await;
+
+    age(&world, "endpoints", &["first_failed_at"], "1 hour").await;
+    until(&world, "resumes_at > now() + interval '45 minutes'").await;
+    hold(&world, 2..20).await;
+    age(&world, "endpoints", &["first_failed_at", "paused_until"], "3 days").await;
+    until(&world, "disabled_reason = 'kept_failing'").await;
+    assert!(queue(&channel).await <= 10);
+
+    channel.queue_delete("full".into(), Default::default()).await.unwrap();
+    assert_eq!(world.sql.call("resume_broker('rabbitmq')").await["outcome"], "ok");
+    until(&world, "lag = 0 and retrying = 0 and state = 'active'").await;
+    assert_eq!(by_subject(&drain(&connection).await), by_subject(&world.events("reservation").await));
 }
 
 #[tokio::test]

@@ -44,7 +44,7 @@ async fn a_preflight_passes_for_listed_origins_and_a_tokens_calls() {
         assert_eq!((reply.status, header(&reply, "allow-origin")), (204, SHOP), "{call}");
         assert!(call.starts_with(header(&reply, "allow-methods")) && header(&reply, "max-age") == "7200");
         assert!(
-            ["authorization", "content-type", "idempotency-key"]
+            ["authorization", "content-type", "idempotency-key", "traceparent", "tracestate"]
                 .iter()
                 .all(|name| header(&reply, "allow-headers").contains(name))
         );

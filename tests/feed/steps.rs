@@ -71,16 +71,20 @@ impl EventSource {
         Self { response, unread: Vec::new(), last_id }
     }
 
-    /// The data of the next message, which is null for a bare id. None once the stream has ended.
+    /// The data of the next message, or null for one of the kind `position`. None once the stream has ended.
     pub async fn message(&mut self) -> Option<Value> {
-        let mut data = Value::Null;
+        let (mut data, mut is_position) = (Value::Null, false);
         loop {
             let line = self.line().await?;
             match line.trim_end().split_once(": ") {
                 Some(("id", id)) => self.last_id = Some(id.parse().unwrap()),
                 Some(("data", json)) => data = serde_json::from_str(json).unwrap(),
+                Some(("event", kind)) => is_position = kind == "position",
                 Some(_) => {}
-                None => return Some(data),
+                None => {
+                    assert!(data.is_object(), "common clients throw on a block without data");
+                    return Some(if is_position { Value::Null } else { data });
+                }
             }
         }
     }

@@ -154,3 +154,17 @@ async fn a_request_that_makes_its_batch_raise_fails_alone() {
     crate::support::eventually("the cause is in the log", async || logged().then_some(())).await;
     world.assert_audit_clean().await;
 }
+
+#[tokio::test]
+async fn a_time_may_leave_out_its_seconds() {
+    let world = World::without_workers().await;
+    world.stock("A", 1).await;
+    let items = json!([{"sku": "A", "quantity": 1}]);
+    let body = json!({"items": items, "starts_at": "2999-12-01T10:00+08:00", "ends_at": "2999-12-02T10:00Z"});
+    let sale = world.api.put("/v1/sales/drop", body).await.expect(201);
+    assert_eq!([&sale["starts_at"], &sale["ends_at"]], ["2999-12-01T02:00:00Z", "2999-12-02T10:00:00Z"]);
+    world.api.get("/v1/items/A/ledger?since=2020-12-01T10:00+08:00").await.expect(200);
+    for time in ["2999-12-01T10:00", "2999-12-01T10+08:00", "2999-12-01T10:0é+08:00"] {
+        world.api.put("/v1/sales/drop", json!({"starts_at": time})).await.refused(400, "invalid_request");
+    }
+}

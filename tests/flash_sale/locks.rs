@@ -267,3 +267,30 @@ async fn a_hang_up_shortly_before_the_answer_costs_no_connection() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn an_open_edit_of_tomorrows_sale_does_not_hold_up_todays() {
+    let world = World::new().await;
+    world.sale("today", "A", 9).await;
+    for sku in ["A", "B"] {
+        world.stock(sku, 10).await;
+    }
+    let items = json!([{"sku": "A", "quantity": 5}, {"sku": "B", "quantity": 5}]);
+    put_sale(&world, "tomorrow", json!({"starts_at": "2999-01-01T00:00:00Z", "items": items})).await.expect(201);
+    let edits = [
+        "put_sale('tomorrow', limit_per_buyer => 3, starts_at => '2999-01-02Z', mode => 'queue')",
+        r#"put_sale('tomorrow', '[{"sku": "A", "quantity": 5, "limit_per_buyer": 2}, {"sku": "B", "quantity": 7}]')"#,
+        "pause_sale('tomorrow')",
+    ];
+    for (n, edit) in edits.into_iter().enumerate() {
+        let gate = Gate::after(&world, "").await;
+        assert_eq!(gate.0.call(edit).await["outcome"], "ok");
+        let id = format!("o-{n}");
+        world.reserve(&id, &id, Some("today"), "A", 1).await.expect(201);
+        world.confirm(&id, None).await.expect(200);
+        world.reserve(&format!("plain-{n}"), "u", None, "A", 1).await.expect(201);
+        gate.0.run("commit").await;
+    }
+    assert_eq!(world.figures("B").await[2], 7);
+    world.assert_audit_clean().await;
+}

@@ -11,16 +11,20 @@ use crate::support::{Api, Database, Process, eventually};
 async fn curl_line(process: &Process) -> (String, String) {
     let find = async || process.printed().lines().find(|line| line.contains("curl ")).map(str::to_owned);
     let line = eventually("the greeting is printed", find).await;
-    let key = line.split_once("Bearer ").unwrap().1.split('"').next().unwrap().to_owned();
+    let key = match process.first_key_file().await {
+        Some(file) => std::fs::read_to_string(file).unwrap().trim().to_owned(),
+        None => line.split_once("Bearer ").unwrap().1.split('"').next().unwrap().to_owned(),
+    };
     (line, key)
 }
 
 #[tokio::test]
 async fn the_first_start_needs_no_set_up_and_prints_a_curl_line_that_works() {
     let folder = tempfile::tempdir().unwrap();
-    let start = || Process::spawn(Process::bare_command().env("EARMARK_DATA_DIR", folder.path().join("data")));
+    let start = || Process::spawn(Process::bare_command().arg("--data-dir").arg(folder.path().join("data")));
     let mut first = start();
     first.url().await;
+    assert!(first.first_key_file().await.unwrap().starts_with(folder.path()));
     let (line, key) = curl_line(&first).await;
     let curl = tokio::process::Command::new("sh").args(["-c", &line]).env("no_proxy", "*").output().await.unwrap();
     assert!(String::from_utf8_lossy(&curl.stdout).contains(r#""sku":"SHOE-42""#), "{curl:?}");

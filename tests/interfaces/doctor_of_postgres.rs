@@ -2,8 +2,9 @@
 
 use earmark::internals::{Embedded, migrate};
 
+use super::Run;
 use super::doctor::Diagnosis;
-use crate::support::Session;
+use crate::support::{Process, Session};
 
 #[tokio::test]
 async fn it_notices_each_fault_of_the_server() {
@@ -30,6 +31,15 @@ async fn it_notices_each_fault_of_the_server() {
         ("replication_slots", "warn", "forgotten has no reader"),
         ("transactions", "warn", "'left'"),
     ]);
+
+    sql.run("alter database earmark set neon.timeline_id = 'a1'").await;
+    Diagnosis::of(&server.target(), &[]).await.expect(&[("durability", "ok", "Neon")]);
+    for (least, status) in [("1", "ok"), ("4000000000", "fail")] {
+        let mut doctor = Process::bare_command();
+        doctor.args(["doctor", "--min-free-megabytes", least, "--data-dir"]).arg(&data_dir);
+        let printed = Run::of(&mut doctor).await.printed;
+        assert!(printed.contains(&format!("{status:4}  disk")), "{printed}");
+    }
 
     sql.run("rollback prepared 'left'").await;
     for _ in 0..2 {

@@ -4,6 +4,7 @@ mod commands;
 mod description;
 mod doctor;
 mod doctor_of_postgres;
+mod roles;
 
 use serde_json::Value;
 use tokio::process::Command;

@@ -125,9 +125,9 @@ fn in_a_shop() -> Vec<Case> {
                  where (select count(*) from earmark_core.locations where shop = '$S') = 1",
             )
             .http("PUT /v1/locations/new")
-            .http("POST /v1/imports sku,location,quantity\nA,new,1")
+            .http("POST /v1/imports sku,location,quantity\nNEW,new,1")
             .sql("put_location('new')")
-            .sql("import_counts('{A}', '{1}', '{new}', dry_run => true)"),
+            .sql("import_counts('{NEWER}', '{1}', '{new}', dry_run => true)"),
         limit("Consumers in a shop")
             .before(
                 "delete from earmark_core.cursors where shop = '$S';

@@ -24,7 +24,7 @@ const SET_BY_FLAGS: [(&str, &str); 12] = [
 
 /// A limit, its source with `#` for the figure, and the test that reaches it. Without one, the page has a †.
 #[rustfmt::skip]
-const DECLARED: [(&str, &str, Option<&str>); 38] = [
+const DECLARED: [(&str, &str, Option<&str>); 40] = [
     ("Items that one search looks at", "c_stretch constant integer := #;", Some("a_search_takes_its_text_literally_and_reads_a_bounded_stretch")),
     ("Findings of one sort in an audit", "c.witness, c.figure limit #;", None),
     ("A shop's sales whose outcomes one process counts at once", "MAX_SALES: usize = #;", Some("a_shop_has_bounded_room_of_its_own_and_quiet_sales_give_it_back")),
@@ -44,6 +44,8 @@ const DECLARED: [(&str, &str, Option<&str>); 38] = [
     ("Long polls and streams of one buyer, in one process", "MAX_PER_BUYER: usize = #;", Some("a_buyer_has_only_so_many_waits_open")),
     ("Rows under the header, blank ones aside", "MAX_ROWS: usize = #;", Some("sizes_are_limited")),
     ("Faults listed by `invalid_file`", "MAX_LISTED_ERRORS: usize = #;", Some("errors_past_the_limit_are_counted")),
+    ("Notes, and skipped rows, listed by an import", "MAX_LISTED_REMARKS: usize = #;", Some("long_lists_are_cut_and_counted")),
+    ("Rows that a shop has staged with `stage_counts`", "max_staged_rows() returns integer language sql immutable return #;", Some("parts_that_nobody_takes_are_limited_and_lapse")),
     ("Changes listed by a dry run", "r.rank <= #)", Some("a_long_dry_run_says_how_many_changes_it_leaves_out")),
     ("A workbook, unpacked", "MAX_UNPACKED_BYTES: u64 = # << 20;", Some("the_unpacked_size_is_measured")),
     ("A workbook's styles, once loaded", "MAX_LOADED_STYLES_BYTES: usize = # << 20;", Some("styles_that_would_fill_memory_are_refused")),
@@ -59,7 +61,7 @@ const DECLARED: [(&str, &str, Option<&str>); 38] = [
     ("Waiting for a connection to the database", "const WAIT: Duration = Duration::from_secs(#);", Some("a_pool_that_is_used_up_does_not_open_it")),
     ("Waiting for a lock", "pub const PATIENCE: Duration = Duration::from_secs(#);", Some("one_locked_item_stalls_no_other_item_and_no_event")),
     ("A batch in the database", "TIME_LIMIT: Duration = Duration::from_secs(#);", None),
-    ("Another call", "else { # });", None),
+    ("Another call", "else { # })", None),
     ("An audit, repair, import or export", "Share::Reports) { # }", None),
     ("Finishing requests at shutdown", "DRAIN_LIMIT: Duration = Duration::from_secs(#);", None),
     ("Downloading Postgres", "MAX_ARCHIVE_BYTES: usize = # << 20;", None),

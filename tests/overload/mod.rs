@@ -3,5 +3,7 @@
 mod breaker;
 pub mod client;
 mod connections;
+mod few_connections;
+mod lossy_poolers;
 mod proxy;
 mod shedding;

@@ -21,6 +21,8 @@ pub enum Mode {
     Pass,
     /// Passes, but takes seconds to connect.
     Distant,
+    /// Logs in, and then passes no statement on.
+    LosesStatements,
     Refuse,
     /// Stays connected and says nothing, even after the next change of mode.
     Hang,
@@ -90,7 +92,7 @@ impl Proxy {
         if mode == Mode::Distant {
             tokio::time::sleep(Duration::from_millis(2500)).await;
         }
-        if matches!(mode, Mode::Pass | Mode::Distant)
+        if matches!(mode, Mode::Pass | Mode::Distant | Mode::LosesStatements)
             && cut.run_until_cancelled(self.relay(&mut client, &database)).await.is_some()
         {
             return;
@@ -125,7 +127,10 @@ impl Proxy {
                 };
                 gate.cancelled().await;
             }
-            to.write_all(&bytes).await?;
+            let is_statement = String::from_utf8_lossy(&bytes).contains("select");
+            if !is_statement || self.0.lock().unwrap().mode != Mode::LosesStatements {
+                to.write_all(&bytes).await?;
+            }
             bytes.clear();
         }
         Ok(())

@@ -171,7 +171,8 @@ impl Story {
 
     /// A committed dump must answer alike for decades. The last event has no position yet.
     async fn leave_for_later(&mut self) {
-        self.call(&["acknowledge('erp', 2)", "set_retention(null, null, null, null)"]).await;
+        self.call(&["acknowledge('erp', 2)", "stage_counts('{A}', '{1}')", "set_retention(null, null, null, null)"])
+            .await;
         let deleted = self.sql.call("create_webhook('https://shop.example/deleted')").await["data"]["id"].take();
         let delete = format!("delete_webhook('{}')", deleted.as_str().unwrap());
         self.call(&[&delete, "declare_restore()", "resume_after_restore()", "resume_after_restore('outlet')"]).await;

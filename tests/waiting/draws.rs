@@ -89,8 +89,8 @@ async fn draw_verify_accepts_the_published_draw_and_no_altered_one() {
         let mut draw = published.clone();
         change(&mut draw);
         std::fs::write(&file, format!("\u{feff}{draw:#}")).unwrap();
-        let (code, printed, _) =
-            earmark(&world.database, &["draw", "verify", "--file", file.path().to_str().unwrap()]).await;
+        let verify = ["draw", "verify", "--file", file.path().to_str().unwrap(), "--seed-hash", hash.as_str().unwrap()];
+        let (code, printed, _) = earmark(&world.database, &verify).await;
         assert_eq!(code, expected, "{printed}");
     }
 }

@@ -2,13 +2,16 @@
 
 mod checks;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Args;
+use nix::sys::statvfs::statvfs;
 use serde::Serialize;
 use serde_json::json;
 use tokio_postgres::Client;
+use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 
 use self::checks::{Check, OF_EARMARK, OF_POSTGRES};
@@ -29,6 +32,9 @@ pub struct DoctorArgs {
     /// How long a transaction may have been open
     #[arg(long, env = "EARMARK_MAX_TRANSACTION_SECONDS", default_value_t = 60, value_name = "SECONDS")]
     max_transaction_seconds: u32,
+    /// How much room the embedded database's disk must have
+    #[arg(long, env = "EARMARK_MIN_FREE_MEGABYTES", default_value_t = 256, value_name = "MEGABYTES")]
+    min_free_megabytes: u32,
     #[command(flatten)]
     output: JsonArg,
 }
@@ -61,12 +67,19 @@ pub async fn run(settings: &DatabaseArgs, args: DoctorArgs) -> Result<ExitCode> 
         findings.extend(match examine(&mut client, check, limits).await {
             Ok(found) => found,
             Err(error) => match error.as_db_error().filter(|_| !client.is_closed()) {
+                Some(cause) if *cause.code() == SqlState::INSUFFICIENT_PRIVILEGE => {
+                    let detail = "not checked: it needs the role that owns Earmark's schema";
+                    vec![Finding::new(check.name, "warn", detail, None)]
+                }
                 Some(cause) => {
                     vec![Finding::new(check.name, "warn", format!("not checked: {}", cause.message()), None)]
                 }
                 None => return Err(Fault::Unreachable(error.into()).into()),
             },
         });
+    }
+    if database.is_embedded() {
+        findings.insert(1, disk(&settings.data_dir(), args.min_free_megabytes)?);
     }
     drop(progress);
 
@@ -93,12 +106,21 @@ async fn versions(client: &Client) -> Result<Finding> {
         }
     }
     let sql = "select split_part(current_setting('server_version'), ' ', 1), sql_revision,
-                      (select max(version) from earmark_core.migrations) from earmark_core.installation";
+                      (select max(v) from unnest(versions) v) from earmark_core.installed_version()";
     let row = client.query_typed_one(sql, &[]).await?;
     let (server, revision, migration): (&str, i32, i32) = (row.get(0), row.get(1), row.get(2));
     let earmark = env!("CARGO_PKG_VERSION");
     let detail = format!("Earmark {earmark} on Postgres {server}, migration {migration}, SQL revision {revision}");
     finding("ok", detail, None)
+}
+
+/// SQL cannot see the disk, so this is for the embedded server alone.
+fn disk(data_dir: &Path, min_free_megabytes: u32) -> Result<Finding> {
+    let space = statvfs(&data_dir.join("postgres/data")).context("cannot read the disk's free space")?;
+    let free = (u128::from(space.blocks_available()) * u128::from(space.fragment_size())) >> 20;
+    let is_full = free < min_free_megabytes.into();
+    let advice = is_full.then_some("Make room. Once the disk is full, every write is refused.");
+    Ok(Finding::new("disk", if is_full { "fail" } else { "ok" }, format!("{free} MB are free"), advice))
 }
 
 async fn examine(client: &mut Client, check: &Check, limits: [i64; 3]) -> Result<Vec<Finding>, tokio_postgres::Error> {

@@ -6,7 +6,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::download;
 use super::folder::Folder;
@@ -16,6 +16,11 @@ const BIN_VARIABLE: &str = "EARMARK_POSTGRES_BIN";
 const COPIES: &str = "/var/cache/earmark";
 const INSTALL: &str = "install Postgres 15 or later (`apt install postgresql`, `dnf install \
     postgresql-server` or `brew install postgresql@18`), or set DATABASE_URL to a running server";
+
+const DOWNLOAD_NEEDS: &str = match cfg!(target_os = "macos") {
+    true => "Homebrew's OpenSSL (`brew install openssl@3`)",
+    false => "libxml2.so.2 (`apt install libxml2`, `dnf install libxml2`)",
+};
 
 /// Folders that hold a folder for each version, and how those folders' names begin.
 const VERSIONED_PLACES: &[(&str, &str)] = &[
@@ -55,9 +60,12 @@ pub fn choose(folder: &Folder, needed: Option<u32>) -> Result<PathBuf> {
     if let Some(major) = needed.filter(|&major| major != download::MAJOR) {
         bail!(version_is_gone(folder, major));
     }
-    download::fetch(folder).and_then(|release| use_release(folder, &release, needed)).with_context(|| match needed {
+    let release = download::fetch(folder).with_context(|| match needed {
         Some(major) => format!("{}\nIt could not be downloaded either", version_is_gone(folder, major)),
         None => format!("no Postgres was found or could be downloaded; {INSTALL}"),
+    })?;
+    use_release(folder, &release, needed).map_err(|cause| {
+        anyhow!("Postgres was downloaded, but cannot run here: {cause:#}\nIt needs {DOWNLOAD_NEEDS}. Or {INSTALL}")
     })
 }
 
@@ -70,7 +78,8 @@ fn version_is_gone(folder: &Folder, major: u32) -> String {
          To move to a later one, do that first, unless you have a backup, and then:\n  \
          earmark backup earmark.backup\n  \
          mv '{path}' '{path}-{major}'\n  \
-         {BIN_VARIABLE}=<the later one's bin folder, or download> earmark restore earmark.backup"
+         {BIN_VARIABLE}=<the later one's bin folder, or download> earmark restore earmark.backup\n  \
+         earmark resume"
     )
 }
 

@@ -28,8 +28,9 @@ pub fn render(extra: &[(&str, &str)]) -> Result<String> {
         ("autovacuum_vacuum_cost_limit", "2000"),
         // By default a user's new tables would land in the schema of the user's name, which grantees can read.
         ("search_path", "public, earmark"),
-        ("timezone", "UTC"),
-        ("log_timezone", "UTC"),
+        // The one zone that Postgres knows without tzdata.
+        ("timezone", "GMT"),
+        ("log_timezone", "GMT"),
         ("log_checkpoints", "off"),
         ("log_lock_waits", "on"),
         // Parameters may hold buyers' data and secrets.

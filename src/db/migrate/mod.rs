@@ -33,6 +33,7 @@ pub async fn migrate_if_older(target: &Target) -> Result<()> {
 async fn bring_up(target: &Target, replaces_builds: bool) -> Result<()> {
     let mut client = target.connect().await?;
     check_server(&client).await?;
+    ensure!(standing::may_read_tables(&client).await?, "this needs the Postgres role that owns Earmark's schema");
     if matches!(Standing::of(&client).await?, Standing::Current) && !standing::lacks_privileges(&client).await? {
         return notice_copy(&client).await;
     }
@@ -85,6 +86,7 @@ pub async fn check_migrated(target: &Target) -> Result<()> {
             bail!("the database has not been migrated for this version: run `earmark migrate`")
         }
         Standing::AnotherBuild => bail!(ANOTHER_BUILD),
+        Standing::Current if !standing::may_read_tables(&client).await? => return Ok(()),
         Standing::Current if standing::lacks_privileges(&client).await? => {
             tracing::warn!("privileges are out of date, as after a restore or a dropped role: run `earmark migrate`");
         }

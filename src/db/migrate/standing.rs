@@ -1,6 +1,6 @@
 //! How a database stands to this binary.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use refinery::Migration;
 use tokio_postgres::GenericClient;
 
@@ -15,6 +15,9 @@ pub const SQL_CHECKSUM: &str = env!("SQL_CHECKSUM");
 pub const SQL_REVISION: i32 = part(env!("CARGO_PKG_VERSION_MAJOR")) * 1_000_000
     + part(env!("CARGO_PKG_VERSION_MINOR")) * 1000
     + part(env!("CARGO_PKG_VERSION_PATCH"));
+
+const NO_ACCESS: &str = "this Postgres role has no access to this version of Earmark: the database's owner must run \
+    `earmark migrate`, or give the role access with earmark.grant_access()";
 
 const fn part(digits: &str) -> i32 {
     match i32::from_str_radix(digits, 10) {
@@ -58,7 +61,11 @@ impl Standing {
                      from earmark_core.installation i,
                           (select array_agg(version::integer) as versions, array_agg(checksum::text) as checksums
                            from earmark_core.migrations) m";
-        let row = client.query_typed_one(query, &[]).await?;
+        let row = match may_read_tables(client).await? {
+            true => client.query_typed_one(query, &[]).await?,
+            false => (client.query_typed_one("select * from earmark_core.installed_version()", &[]).await)
+                .map_err(|error| if error.code().is_some() { anyhow!(NO_ACCESS) } else { error.into() })?,
+        };
         let (revision, installed): (i32, &str) = (row.try_get(0)?, row.try_get(1)?);
         let (versions, checksums): (Vec<i32>, Vec<&str>) = (row.try_get(2)?, row.try_get(3)?);
         check_not_newer(revision).context("this Earmark cannot use the database")?;
@@ -83,6 +90,14 @@ impl Standing {
 pub async fn is_installed(client: &impl GenericClient) -> Result<bool> {
     let query =
         "select exists (select from pg_tables where schemaname = 'earmark_core' and tablename = 'installation')";
+    Ok(client.query_typed_one(query, &[]).await?.get(0))
+}
+
+/// False for a role that only has a grant.
+pub async fn may_read_tables(client: &impl GenericClient) -> Result<bool> {
+    let query = "select coalesce(bool_and(has_table_privilege(c.oid, 'select')), true)
+                 from pg_class c join pg_namespace n on n.oid = c.relnamespace
+                 where n.nspname = 'earmark_core' and c.relname = 'installation'";
     Ok(client.query_typed_one(query, &[]).await?.get(0))
 }
 

@@ -53,9 +53,11 @@ impl Connection {
         Self { client: Some(client), pool, state: State::Idle, permit }
     }
 
-    /// Runs one statement as its own transaction.
+    /// Runs one SELECT, which has no OFFSET, as its own transaction.
     pub async fn query(&mut self, sql: &str, params: &[Param<'_>], limit: Duration) -> Result<Vec<Row>, DbError> {
-        self.run(limit, Statement::Query(sql, params)).await
+        // Some proxies pass no cancel request on, so Postgres gets a limit too.
+        let sql = format!("{sql} offset earmark_core.time_limit({})", (limit + GRACE).as_millis());
+        self.run(limit, Statement::Query(&sql, params)).await
     }
 
     /// The same for a statement that ends in `next_receipt()`, whose connection and last receipt follow `params`.
@@ -100,14 +102,18 @@ impl Connection {
                 Err(error) if is_outage(&error) => Err(DbError::unreachable(error)),
                 result => {
                     pool.breaker().note_answer();
-                    result.map_err(DbError::Statement)
+                    result.map_err(|error| lack_of_room(&error).unwrap_or(DbError::Statement(error)))
                 }
             }
         };
         self.state = State::Running;
         // A report is expected to take its time.
         let result = pool.guarded(SUSPICIOUS_SILENCE.max(limit / 60), Object::metrics(client).created, statement).await;
-        self.state = if matches!(result, Ok(_) | Err(DbError::Statement(_))) { State::Idle } else { State::Unsound };
+        self.state = if matches!(result, Ok(_) | Err(DbError::Statement(_) | DbError::OutOfRoom(_))) {
+            State::Idle
+        } else {
+            State::Unsound
+        };
         result
     }
 }
@@ -115,14 +121,25 @@ impl Connection {
 fn is_outage(error: &Error) -> bool {
     error.code().is_none_or(|code| {
         *code == SqlState::READ_ONLY_SQL_TRANSACTION
-            || ["08", "53", "57P", "58"].iter().any(|class| code.code().starts_with(class))
+            || ["08", "57P", "58"].iter().any(|class| code.code().starts_with(class))
     })
+}
+
+fn lack_of_room(error: &Error) -> Option<DbError> {
+    let error = error.as_db_error().filter(|error| error.code().code().starts_with("53"))?;
+    let lack = match *error.code() {
+        SqlState::DISK_FULL => "the database's disk is full",
+        _ => "the database has run out of a resource",
+    };
+    Some(DbError::OutOfRoom(format!("{lack}: {}", error.message()).into()))
 }
 
 impl Drop for Connection {
     /// Dropping a query does not stop it, and the next borrower would wait behind it.
     fn drop(&mut self) {
-        let Some(client) = self.client.take().filter(|_| self.state != State::Idle) else { return };
+        let Some(client) = self.client.take().filter(|_| self.state != State::Idle) else {
+            return self.pool.0.scarcity.note_returned();
+        };
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return drop(Object::take(client)) };
         let (pool, permit, state) = (self.pool.clone(), self.permit.take(), self.state);
         runtime.spawn(async move {

@@ -9,6 +9,7 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Error, Row};
 
 use super::Param;
+use crate::db::server::Server;
 
 #[derive(Default)]
 pub struct Isolation {
@@ -17,10 +18,8 @@ pub struct Isolation {
 }
 
 impl Isolation {
-    pub async fn note_default(&self, client: &Client) -> Result<(), Error> {
-        let query = "select current_setting('default_transaction_isolation') <> 'read committed'";
-        self.must_be_named.fetch_or(client.query_typed_one(query, &[]).await?.try_get(0)?, Ordering::Relaxed);
-        Ok(())
+    pub fn note_default(&self, server: &Server) {
+        self.must_be_named.fetch_or(!server.defaults_to_read_committed, Ordering::Relaxed);
     }
 
     /// Runs one statement as its own transaction. It is unnamed, which every pooler accepts.
@@ -32,7 +31,7 @@ impl Isolation {
         let result = client.query_typed(sql, params).await;
         // The default can change while a connection is open.
         if result.as_ref().is_err_and(|error| error.code() == Some(&SqlState::T_R_SERIALIZATION_FAILURE)) {
-            Box::pin(self.note_default(client)).await?;
+            self.note_default(&Box::pin(Server::behind(client)).await?);
         }
         result
     }

@@ -7,8 +7,8 @@ use axum::response::{IntoResponse, Response};
 use super::gate::is_for_buyers;
 use crate::store::Error;
 
-const ALLOWED: &str =
-    "authorization, cache-control, content-type, idempotency-key, if-none-match, last-event-id, x-request-id";
+const ALLOWED: &str = "authorization, baggage, cache-control, content-type, idempotency-key, if-none-match, \
+    last-event-id, traceparent, tracestate, x-request-id";
 const EXPOSED: &str = "etag, idempotent-replayed, ratelimit, ratelimit-policy, retry-after, x-request-id";
 /// The longest that Chromium keeps a preflight.
 const MAX_AGE_SECONDS: &str = "7200";

@@ -27,7 +27,10 @@ pub fn router() -> Routes {
         .about("Always pass `next` as the next `after`. A filtered page can be short or empty though more follows.")
         .query::<String>("after", after);
     let stream = get("/v1/events/stream", stream::stream, "stream_events", "Follow the feed as Server-Sent Events")
-        .about("A message's `id` is the position, and its `data` the event.")
+        .about(
+            "A message's `id` is the position, and its `data` the event. Those with an `event` field are no events: \
+             `position` only moves the id, and `problem` ends the stream.",
+        )
         .query::<String>("after", after)
         .header::<String>("Last-Event-ID", "Overrides `after`, so that a client which reconnects misses nothing.")
         .sends("text/event-stream", "A stream that stays open", Some("id: 42\ndata: {\"specversion\":\"1.0\",…}\n\n"));

@@ -40,7 +40,7 @@ pub async fn stream(
     let after = start.resolve(&app, &actor.shop, follower.newest().await?).await?;
     // Read before the headers go, so that a position which is gone gets its own status.
     let page = follower.read(after, &filter, CHUNK).await?;
-    let first = format!("retry: 1000\n\n{}", render(&page));
+    let first = format!("retry: 1000\n{}", render(&page));
 
     let stream = Stream { app, caller, follower, filter, after: page.next };
     let rest = unfold(Some(stream), async |stream| {
@@ -95,14 +95,14 @@ impl Stream {
     }
 }
 
-/// An id without data moves the client's Last-Event-ID past what was filtered out, and raises no event.
+/// A `position` moves the client's Last-Event-ID past what was filtered out. Clients trip over a block without data.
 fn render(page: &Page) -> String {
     let mut text = String::with_capacity(page.events.iter().map(|event| event.json.len() + 32).sum());
     for event in &page.events {
         let _ = write!(text, "id: {}\ndata: {}\n\n", event.position, event.json);
     }
     if page.events.last().is_none_or(|last| last.position < page.next) {
-        let _ = write!(text, "id: {}\n\n", page.next);
+        let _ = write!(text, "event: position\nid: {0}\ndata: {{\"position\":\"{0}\"}}\n\n", page.next);
     }
     text
 }

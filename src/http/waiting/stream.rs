@@ -63,7 +63,8 @@ impl Stream {
         let standing = self.watcher.latest();
         self.told = standing.position;
         let goes_on = standing.position.is_some();
-        Some((if goes_on && standing.position == before { Bytes::from(":\n\n") } else { message(&standing) }, goes_on))
+        // No blank line follows the comment, since some clients would take that for a message.
+        Some((if goes_on && standing.position == before { Bytes::from(":\n") } else { message(&standing) }, goes_on))
     }
 }
 

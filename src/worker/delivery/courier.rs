@@ -10,7 +10,7 @@ use super::Depot;
 use super::brokers::Publisher;
 use super::round::{Limits, Round};
 use crate::store::Error;
-use crate::store::delivery::{Endpoint, Lease, Recorded, Report};
+use crate::store::delivery::{Endpoint, Lease, Recorded, Report, Stretch};
 
 /// A round starts no request after this long, so that its results are recorded soon.
 const ROUND: Duration = Duration::from_secs(1);
@@ -22,7 +22,8 @@ const GRACE: Duration = Duration::from_secs(2);
 const WINDOW: (usize, usize) = (128, 1000);
 
 pub async fn run(depot: Arc<Depot>, lease: Lease, claimed_at: Instant) {
-    let mut courier = Courier { depot: &depot, lease: &lease, renewed_at: claimed_at, window: WINDOW.0 };
+    let mut courier =
+        Courier { depot: &depot, lease: &lease, renewed_at: claimed_at, window: WINDOW.0, has_failed: false };
     loop {
         match courier.round(claimed_at + SHIFT).await {
             Ok(Next::Round) => {}
@@ -53,15 +54,20 @@ struct Courier<'a> {
     /// Taken before the database was asked, so the lease ends here no later than it does there.
     renewed_at: Instant,
     window: usize,
+    /// Whether anything failed in the last round.
+    has_failed: bool,
 }
 
 impl Courier<'_> {
     async fn round(&mut self, shift_ends: Instant) -> Result<Next, Error> {
-        let Self { depot, lease, window, renewed_at } = *self;
+        let Self { depot, lease, window, renewed_at, has_failed } = *self;
         // Reading may take longer than a term, while the lease is renewed beside it.
         let renewed_at = watch::Sender::new(renewed_at);
         let work = async {
-            let Some((endpoint, round)) = read(depot, lease, window).await? else { return Ok(None) };
+            let Some((endpoint, mut round)) = read(depot, lease, window).await? else { return Ok(None) };
+            if has_failed {
+                round.put_retries_last();
+            }
             let last_start = (Instant::now() + ROUND).min(*renewed_at.borrow() + depot.lease_term);
             let report = send(depot, lease, &endpoint, round, last_start).await?;
             let asked_at = Instant::now();
@@ -82,9 +88,9 @@ impl Courier<'_> {
         };
 
         announce(lease, &endpoint, &report, &recorded);
-        self.renewed_at = asked_at;
+        (self.renewed_at, self.has_failed) = (asked_at, report.last_error.is_some());
         let handled = (report.through - endpoint.position) as usize + report.settled.len();
-        self.window = (handled * 2).clamp(WINDOW.0, WINDOW.1);
+        self.window = handled.saturating_mul(2).clamp(WINDOW.0, WINDOW.1);
         Ok(if recorded.more { Next::Round } else { Next::Done })
     }
 }
@@ -103,9 +109,10 @@ async fn read(depot: &Depot, lease: &Lease, window: usize) -> Result<Option<(End
     }
     let most = window.max(endpoint.batch_size.unwrap_or(1));
     // Where retention gets in between, this is refused, and the next round starts past the gap.
-    let feed = match endpoint.full {
-        true => Vec::new(),
-        false => depot.store.events_to_deliver(&lease.shop, endpoint.position, most).await?,
+    let feed = match endpoint.ahead.take() {
+        Some(probe) => Stretch { events: vec![probe], through: endpoint.position },
+        None if endpoint.full => Stretch { events: Vec::new(), through: endpoint.position },
+        None => depot.store.events_to_deliver(&lease.shop, &endpoint, most).await?,
     };
     let round = Round::new(&mut endpoint, feed)?;
     Ok(Some((endpoint, round)))

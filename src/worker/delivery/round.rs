@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::sink::{Event, Failure, Fault, Message, Outcome, Sink};
-use crate::store::delivery::{Attempt, Endpoint, Failed, Parked, Report, Stored, TEST_POSITION};
+use crate::store::delivery::{Attempt, Endpoint, Failed, Parked, Report, Stored, Stretch, TEST_POSITION};
 use crate::store::time::Time;
 
 const MAX_BATCH_BYTES: usize = 1 << 20;
@@ -50,21 +50,12 @@ struct Schedule {
     batch_size: usize,
 }
 
-fn wants(types: Option<&[String]>, event: &Event) -> bool {
-    let matches = |pattern: &String| match pattern.strip_suffix('*') {
-        Some(family) => event.r#type.starts_with(family),
-        None => event.r#type == *pattern,
-    };
-    types.is_none_or(|types| types.iter().any(matches))
-}
-
 impl Round {
     /// Takes the endpoint's retries.
-    pub fn new(endpoint: &mut Endpoint, feed: Vec<Stored>) -> serde_json::Result<Self> {
-        let read = (endpoint.position, feed.last().map_or(endpoint.position, |event| event.position));
+    pub fn new(endpoint: &mut Endpoint, feed: Stretch) -> serde_json::Result<Self> {
+        let read = (endpoint.position, feed.through);
         let parse = |stored: Vec<Stored>| stored.into_iter().map(Event::try_from).collect::<Result<Vec<_>, _>>();
-        let (mut events, mut fresh) = (parse(std::mem::take(&mut endpoint.retries))?, parse(feed)?);
-        fresh.retain(|event| wants(endpoint.types.as_deref(), event));
+        let (mut events, mut fresh) = (parse(std::mem::take(&mut endpoint.retries))?, parse(feed.events)?);
 
         // An event that has failed before says less about the endpoint, so a probe prefers a new one.
         if endpoint.probing
@@ -87,6 +78,13 @@ impl Round {
             batch_size: endpoint.batch_size.filter(|_| !endpoint.probing).unwrap_or(1),
         };
         Ok(Self { events, schedule, read, concurrency: endpoint.concurrency, probing: endpoint.probing })
+    }
+
+    /// A few failures end a round, so retries that keep failing would leave no turn to the other subjects.
+    pub fn put_retries_last(&mut self) {
+        let retries = self.events.partition_point(|event| event.position <= self.read.0);
+        let Schedule { unsent, lane_of, .. } = &mut self.schedule;
+        unsent.make_contiguous().sort_by_key(|&index| lane_of[index] < retries);
     }
 
     pub async fn run(mut self, sink: &impl Sink, limits: &Limits<'_>) -> Report {
@@ -118,6 +116,7 @@ impl Round {
                     failures_in_a_row += 1;
                     report.strikes += u32::from(self.events[indexes[0]].attempts == 0);
                     report.gone |= fault == Fault::Gone;
+                    report.overflow |= fault == Fault::Overflow;
                     if let Fault::Busy(pause) = fault {
                         report.pause_seconds = report.pause_seconds.max(Some(pause.as_secs()));
                     }
@@ -138,17 +137,18 @@ impl Round {
         let (after, read_through) = self.read;
         let tried = self.events.iter().zip(&results).filter(|(_, result)| result.is_some());
         let tried_through = tried.map(|(event, _)| event.position).fold(after, i64::max);
-        let next_up = self.schedule.unsent.iter().find(|&&index| {
+        let waiting = self.schedule.unsent.iter().filter(|&&index| {
             self.events[index].position > tried_through
                 && self.schedule.lanes[self.schedule.lane_of[index]] != Lane::Blocked
         });
-        report.through = next_up.map_or(read_through, |&index| self.events[index].position - 1);
+        report.through = waiting.map(|&index| self.events[index].position - 1).fold(read_through, i64::min);
 
         for (Event { position, subject, body, .. }, result) in self.events.into_iter().zip(results) {
             let is_retry = position <= after;
             let is_over = matches!(result, Some(Ok(()))) || (position == TEST_POSITION && result.is_some());
             if is_over {
                 report.settled.extend(is_retry.then_some(position));
+                report.sent_ahead = (position > read_through).then_some(position);
                 continue;
             }
             if let Some(Err(error)) = result {

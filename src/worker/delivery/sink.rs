@@ -14,6 +14,7 @@ pub struct Event {
     /// Failed tries so far.
     pub attempts: u32,
     pub id: String,
+    #[cfg_attr(not(feature = "rabbitmq"), expect(dead_code, reason = "only brokers route by it"))]
     pub r#type: String,
     pub subject: String,
     /// The whole CloudEvent.
@@ -93,6 +94,8 @@ pub enum Fault {
     Failed,
     /// The endpoint asks to be left alone for a while.
     Busy(Duration),
+    /// One of a broker's queues is full, and the others may have kept the message.
+    Overflow,
     /// The endpoint asks to be left alone for good.
     Gone,
 }

@@ -56,6 +56,7 @@ impl Sale {
 
 #[derive(Clone, Default)]
 pub struct Model {
+    last_import: Value,
     pub priorities: BTreeMap<String, i64>,
     /// Every item, and whether it is stopped.
     pub items: BTreeMap<String, bool>,
@@ -156,7 +157,9 @@ impl Model {
                 require(args["expected_on_hand"].as_i64().is_none_or(|expected| expected == on_hand), "stale_count")?;
                 self.count(&here, number("on_hand"), &args["as_of"])?;
             }
+            "import_counts" if self.last_import == *args => return Ok(true),
             "import_counts" => {
+                self.last_import = args.clone();
                 for (row, sku) in list(&args["skus"]).iter().enumerate() {
                     let place = (text(sku), text(&args["locations"][row]));
                     self.items.entry(place.0.clone()).or_default();

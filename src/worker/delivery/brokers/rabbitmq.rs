@@ -151,7 +151,9 @@ impl Broker for RabbitMq {
                 Ok(Confirmation::Ack(Some(_))) => {
                     Err(Failure { fault: Fault::Rejected, error: format!("no queue is bound for {}", event.r#type) })
                 }
-                Ok(_) => Err(failed("the broker refused the message".into())),
+                Ok(_) => {
+                    Err(Failure { fault: Fault::Overflow, error: "the broker refused it: a queue may be full".into() })
+                }
                 Err(error) => Err(failed(format!("cannot publish: {error}"))),
             }
         })

@@ -1,0 +1,12 @@
+set local search_path = earmark_core, pg_temp;
+
+-- The position of the latest event of each type, so that a filtered endpoint need not read the feed to find none.
+alter table feeds add latest jsonb not null default '{}';
+update feeds f set latest = l.latest
+from (select t.shop, jsonb_object_agg(t.type, t.position) as latest
+      from (select e.shop, e.type, max(e.last_position) as position from events e group by e.shop, e.type) t
+      group by t.shop) l
+where l.shop = f.shop;
+
+-- The events past its cursor that a probe has delivered.
+alter table endpoints add sent_ahead bigint[] not null default '{}';

@@ -1,0 +1,56 @@
+//! A Postgres that has room for one more connection.
+
+use futures_util::future::join_all;
+use serde_json::json;
+
+use crate::support::{Database, Host, Process, World, eventually};
+
+async fn with_one_connection() -> World {
+    // A superuser is exempt from the limit.
+    let database = Database::empty_on(Host { owner: true, serializable: false, pgbouncer: None }).await;
+    let (process, api) = Process::serve(&database, &[]).await;
+    let world = World { api, sql: database.admin().await, process, database };
+    world.stock("A", 1000).await;
+    let others = "from pg_stat_activity
+                  where datname = current_database() and backend_type = 'client backend' and pid <> pg_backend_pid()";
+    world.sql.run(&format!("alter database {} connection limit 2", world.database.name)).await;
+    world.sql.run(&format!("select pg_terminate_backend(pid, 10000) {others}")).await;
+    eventually("it serves again", async || (world.api.get("/v1/items/A").await.status == 200).then_some(())).await;
+    assert_eq!(world.sql.value(&format!("select count(*) {others}")).await, 1);
+    world
+}
+
+#[tokio::test]
+async fn every_request_waits_for_the_connection_that_there_is() {
+    let world = with_one_connection().await;
+    let buy = async |buyer: u32| {
+        for order in 0..5 {
+            let id = format!("o-{buyer}-{order}");
+            world.reserve(&id, &id, None, "A", 1).await.expect(201);
+            world.confirm(&id, Some(&id)).await.expect(200);
+            world.api.get(&format!("/v1/reservations?buyer={id}")).await.expect(200);
+        }
+    };
+    join_all((0..10).map(buy)).await;
+}
+
+#[tokio::test]
+async fn a_payment_goes_before_the_calls_that_wait() {
+    let world = with_one_connection().await;
+    world.reserve("o", "u", None, "A", 1).await.expect(201);
+    let slow = "create or replace function earmark_core.check_known(p_shop text, p_lines earmark_core.cart_line[])
+                returns void language plpgsql as 'begin perform pg_sleep(0.5); end'";
+    world.sql.run(slow).await;
+    let adjust = async |_| {
+        world.api.post_once("/v1/items/A/adjustments", json!({"delta": 1})).await;
+    };
+    let pay = async {
+        let sleepers = "select count(*) from pg_stat_activity
+                        where datname = current_database() and wait_event = 'PgSleep'";
+        eventually("one runs", async || (world.sql.value(sleepers).await == 1).then_some(())).await;
+        world.confirm("o", Some("pay")).await.expect(200);
+    };
+    tokio::join!(join_all((0..3).map(adjust)), pay);
+    let last = "select kind from earmark.ledger order by at desc limit 1";
+    assert_eq!(world.sql.value(last).await, "adjust");
+}

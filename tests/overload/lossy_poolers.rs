@@ -1,0 +1,36 @@
+//! Poolers that lose an answer, or pass no cancel request on.
+
+use nix::sys::signal::Signal;
+
+use super::proxy::{Mode, Proxy};
+use crate::support::eventually;
+
+#[tokio::test]
+async fn a_new_connection_that_never_answers_hangs_nothing() {
+    let (mut world, proxy) = Proxy::world(&[]).await;
+    proxy.switch(Mode::LosesStatements);
+    world.api.get("/v1/items").await.refused(503, "busy");
+    eventually("the log says so", async || world.process.printed().contains("does not answer").then_some(())).await;
+    world.process.signal(Signal::SIGTERM);
+    assert!(world.process.wait().await.success());
+}
+
+#[tokio::test]
+async fn postgres_ends_a_statement_whose_cancel_request_is_lost() {
+    let (world, proxy) = Proxy::world(&["--no-workers"]).await;
+    let slow = "create or replace function earmark_core.check_access(p_shop text, p_needed text) returns void
+                language plpgsql as 'begin perform pg_sleep(600); end'";
+    world.sql.run(slow).await;
+    let sleepers =
+        "select count(*) from pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'";
+    let cut_off = async {
+        eventually("it runs", async || (world.sql.value(sleepers).await == 1).then_some(())).await;
+        proxy.switch(Mode::Hang);
+    };
+    tokio::join!(world.api.get("/v1/items/A"), cut_off).0.refused(503, "busy");
+    eventually("it has ended", async || {
+        tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+        (world.sql.value(sleepers).await == 0).then_some(())
+    })
+    .await;
+}
