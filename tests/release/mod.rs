@@ -5,6 +5,7 @@ mod backups;
 mod dumps;
 mod moving;
 mod old_database;
+mod on_citus;
 mod one_version;
 pub mod receiver;
 pub mod site;
