@@ -10,3 +10,7 @@ where l.shop = f.shop;
 
 -- The events past its cursor that a probe has delivered.
 alter table endpoints add sent_ahead bigint[] not null default '{}';
+-- The latest subjects that probes have tried since the breaker opened.
+alter table endpoints add probed text[] not null default '{}';
+-- How many rounds in a row a broker has refused for a full queue.
+alter table endpoints add overflows integer not null default 0;

@@ -12,7 +12,7 @@ begin
                   and (select true from sale_items i
                        where i.shop = p_shop and i.sale = e.sale and i.live is not false
                          and array_position(v_skus, i.sku) > 0 limit 1)) then
-        return v_skus;
+        return case when not is_stopped(p_shop) then v_skus end;
     end if;
     return null;
 end
@@ -146,7 +146,7 @@ declare
 begin
     for k in 1 .. cardinality(v_offers) loop
         o := v_offers[k];
-        if p_way = 'late' and sale_state(o.terms, clock_timestamp()) = 'ended' then
+        if p_way = 'late' and sale_state(o.terms, clock_timestamp()) = 'ended' and not awaits_resume(o.terms) then
             -- The sale's units are ordinary stock by now, and it may take back no more than it gave.
             o.allowance := handed_back(p_shop, o.sale, o.sku);
             o.levels := (after_waiters(p_shop, read_offer(p_shop, null, o.sku))).levels;

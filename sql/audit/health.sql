@@ -7,12 +7,14 @@ create or replace function health_rows(p_shop text) returns table (
 #variable_conflict use_variable
 declare
     v_now timestamptz := clock_timestamp();
+    v_due_by timestamptz;
 begin
     for shop, audited_at, audit_findings in select s.shop, s.audited_at, s.findings from shops s where s.shop = coalesce(p_shop, s.shop) order by s.shop loop
         continue when not may(shop, 'read');
+        v_due_by := case when is_stopped(shop) then '-infinity' else v_now end;
         select count(h.expires_at), coalesce(v_now - min(h.expires_at), '0') into overdue_holds, expiry_lag
         from (select (select r.expires_at from reservations r where r.shop = shop and r.id = k.id and r.state = 'held' and r.expires_at <= v_now)
-              from (select distinct unnest(d.ids) as id from deadlines d where d.shop = shop and d.due_at <= v_now) k offset 0) h (expires_at);
+              from (select distinct unnest(d.ids) as id from deadlines d where d.shop = shop and d.due_at <= v_due_by) k offset 0) h (expires_at);
         select coalesce(sum(o.size), 0), greatest(v_now - min(o.at), '0') into unsequenced_events, event_lag from outbox o where o.shop = shop;
         select string_agg(format('%s by pid %s', l.sku, array_to_string(l.pids, ' or ')), ', ') into locked_items
         from (select * from item_locks(shop) limit 20) l;

@@ -48,7 +48,7 @@ returns earmark.result language plpgsql security definer set search_path = earma
 begin
     perform check_access(shop, 'admin');
     perform lock_endpoint(shop, 'broker', id);
-    update endpoints e set disabled_reason = null where e.shop = shop and e.id = id;
+    update endpoints e set disabled_reason = null, overflows = 0 where e.shop = shop and e.id = id;
     perform wake_endpoint(shop, id);
     return row('ok'::text, null::text, jsonb_build_object('id', id));
 exception when sqlstate 'EM000' then

@@ -38,21 +38,16 @@ end
 $$;
 
 -- A broker has refused an event for one queue, and may have kept it for the others. Each try repeats it there, so the
--- whole endpoint rests for as long as the trouble has lasted, and in the end is disabled.
-create or replace function after_overflow(p_endpoint endpoints, p_failed jsonb) returns endpoints
-language plpgsql as $$
+-- whole endpoint rests twice as long each time, and after some three days of that is disabled.
+create or replace function after_overflow(p_endpoint endpoints) returns endpoints language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
-    v_failed bigint[] := array(select (f ->> 'position')::bigint from jsonb_array_elements(p_failed) f);
-    v_since timestamptz;
 begin
-    select min(r.first_failed_at) into v_since from retries r
-    where r.shop = p_endpoint.shop and r.endpoint = p_endpoint.id and r.position = any (v_failed);
-    v_since := least(v_since, p_endpoint.first_failed_at, v_now);
+    p_endpoint.paused_until := v_now + least(2 ^ p_endpoint.overflows, 6 * 3600) * interval '1 second';
+    p_endpoint.overflows := p_endpoint.overflows + 1;
     p_endpoint.failures := greatest(p_endpoint.failures, failures_to_open());
-    p_endpoint.first_failed_at := v_since;
-    p_endpoint.paused_until := v_now + backoff(2 * (v_now - v_since), interval '6 hours');
-    if v_now - v_since >= retry_span() then
+    p_endpoint.first_failed_at := coalesce(p_endpoint.first_failed_at, v_now);
+    if p_endpoint.overflows > 26 then
         p_endpoint.disabled_reason := coalesce(p_endpoint.disabled_reason, 'kept_failing');
     end if;
     return p_endpoint;
@@ -89,7 +84,13 @@ begin
         v_now + (p_round ->> 'pause_seconds')::integer * interval '1 second',
         case when breaker_is_open(v_new.failures) and p_round ->> 'last_error' is not null
              then v_now + backoff(v_now - v_new.first_failed_at, interval '2 seconds') end);
-    return case when (p_round -> 'overflow')::boolean then after_overflow(v_new, p_round -> 'failed') else v_new end;
+    if (p_round -> 'overflow')::boolean then
+        return after_overflow(v_new);
+    -- A probe may have gone to other queues alone.
+    elsif (p_round -> 'any_delivered')::boolean and not breaker_is_open(p_endpoint.failures) then
+        v_new.overflows := 0;
+    end if;
+    return v_new;
 end
 $$;
 
@@ -145,7 +146,7 @@ begin
     end if;
     update endpoints e set failures = v_new.failures, first_failed_at = v_new.first_failed_at, paused_until = v_new.paused_until,
         last_error = v_new.last_error, last_delivered_at = v_new.last_delivered_at, disabled_reason = v_new.disabled_reason,
-        last_attempt = v_old.last_attempt + v_size, sent_ahead = v_new.sent_ahead
+        last_attempt = v_old.last_attempt + v_size, sent_ahead = v_new.sent_ahead, overflows = v_new.overflows
     where e.shop = p_shop and e.id = p_id;
     perform summarize_retries(p_shop, p_id);
     -- With nothing left to try, the trouble is over. Otherwise one failure, days later, would disable the webhook.

@@ -68,7 +68,8 @@ $$;
 -- Closes the breaker, and makes every retry due.
 create or replace function wake_endpoint(p_shop text, p_id text) returns void language plpgsql as $$
 begin
-    update endpoints e set failures = 0, first_failed_at = null, paused_until = null where e.shop = p_shop and e.id = p_id;
+    update endpoints e set failures = 0, first_failed_at = null, paused_until = null, probed = '{}'
+    where e.shop = p_shop and e.id = p_id;
     update retries r set due_at = null where r.shop = p_shop and r.endpoint = p_id and r.due_at is not null;
     perform summarize_retries(p_shop, p_id);
 end

@@ -41,6 +41,9 @@ begin
     if not may(p_shop, 'admin') then
         perform check_access(p_shop, 'admin');
     end if;
+    if p_job in ('expiry', 'sales') and is_stopped(p_shop) then
+        return null;
+    end if;
     perform commit_durably();
     return case p_job
         when 'events' then sequence_events(p_shop)

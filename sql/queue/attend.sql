@@ -66,6 +66,16 @@ begin
 end
 $$;
 
+-- Whether a count has left a sale with nothing of an item to sell or to ship. That may be a slip, and a rejection is
+-- final.
+create or replace function is_counted_away(p_shop text, p_sku text, p_sale text) returns boolean language plpgsql as $$
+begin
+    return (select sum(i.lost) > 0 and (sum(i.sold) = 0 or exists (
+                select from stock s where s.shop = p_shop and s.sku = p_sku and s.shortfall > 0))
+            from sale_items i where i.shop = p_shop and i.sale = p_sale and i.sku = p_sku) is true;
+end
+$$;
+
 -- All that a line may need: rejects who has nothing left to wait for, serves who can be served, and
 -- says when to look again. Its item is locked. Answers the movements, whose events are the caller's.
 create or replace function attend_queue(p_shop text, p_sku text, p_sale text) returns movement[] language plpgsql as $$
@@ -79,7 +89,7 @@ declare
 begin
     if v_state = 'ended' then
         q := cut(q, q.tail, 'sale_ended');
-    elsif not is_unsold(o) then
+    elsif not is_unsold(o) and not is_counted_away(p_shop, p_sku, p_sale) then
         q := cut(q, q.tail, 'sold_out');
     elsif awaits_draw(o.terms) then
         q.due_at := 'infinity';

@@ -86,22 +86,37 @@ begin
 end
 $$;
 
--- Records, once, that a payment did not buy this reservation.
+-- `r` is null where a restore has lost the reservation.
+create or replace function emit_unmatched(p payments, r reservations) returns void language plpgsql as $$
+begin
+    perform emit(p.shop, 'payment.unmatched', array[p.reservation], array[jsonb_build_object(
+        'payment', p.payment, 'reservation', p.reservation, 'id', p.reservation, 'buyer', p.buyer, 'sale', r.sale,
+        'code', p.refusal, 'metadata', r.metadata)]);
+end
+$$;
+
+-- Records, once, that a payment did not buy this reservation. One that was settled as stray is owed no more.
 create or replace function record_unmatched(r reservations, p_payment text, p_code text) returns void
 language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
+    v_shop text := r.shop;
+    v payments;
 begin
-    insert into payments as p (shop, payment, reservation, refusal, created_at, buyer)
-    values (r.shop, p_payment, r.id, p_code, v_now, r.buyer)
+    select * into v from payments p
+    where p.shop = v_shop and p.payment = p_payment and p.refusal = 'not_found' and p.settled_at is not null limit 1;
+    insert into payments as p (shop, payment, reservation, refusal, created_at, buyer, settled_at, settled_by, note)
+    values (r.shop, p_payment, r.id, p_code, v_now, r.buyer, v.settled_at, v.settled_by, v.note)
     on conflict (shop, payment, reservation) do update
-    set refusal = excluded.refusal, created_at = excluded.created_at, buyer = excluded.buyer
-    where p.refusal = 'not_found' and p.settled_at is null;
+    set refusal = excluded.refusal, created_at = excluded.created_at, buyer = excluded.buyer,
+        settled_at = excluded.settled_at, settled_by = excluded.settled_by, note = excluded.note
+    where p.refusal = 'not_found' and p.settled_at is null
+    returning p.* into v;
     if found then
-        perform touch_reservation(r.shop, r.id),
-                emit(r.shop, 'payment.unmatched', array[r.id], array[jsonb_build_object(
-                    'payment', p_payment, 'reservation', r.id, 'id', r.id, 'buyer', r.buyer, 'sale', r.sale,
-                    'code', p_code, 'metadata', r.metadata)]);
+        perform touch_reservation(r.shop, r.id);
+        if v.settled_at is null then
+            perform emit_unmatched(v, r);
+        end if;
     end if;
 end
 $$;

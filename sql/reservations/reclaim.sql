@@ -51,12 +51,13 @@ $$;
 -- Waiters get their turn at what is free. Answers the items of which there may be more to take back, behind someone's lock.
 create or replace function reclaim(p_shop text, p_skus text[], p_due_by timestamptz) returns text[] language plpgsql as $$
 declare
-    v_left text[] := reclaim_holds(p_shop, p_skus, p_due_by);
+    v_due_by timestamptz := case when is_stopped(p_shop) then '-infinity' else p_due_by end;
+    v_left text[] := reclaim_holds(p_shop, p_skus, v_due_by);
     v_sale text;
     v_skus text[];
     v_stuck text[];
 begin
-    for v_sale in select s.sale from sales s where s.shop = p_shop and s.ended_at is null and s.ends_at <= p_due_by loop
+    for v_sale in select s.sale from sales s where s.shop = p_shop and s.ended_at is null and s.ends_at <= v_due_by loop
         v_skus := array(select unnest(live_skus_of_sale(p_shop, v_sale)) intersect select unnest(p_skus));
         v_stuck := lock_items(p_shop, v_skus, null);
         v_left := v_left || v_stuck;
@@ -76,7 +77,8 @@ language plpgsql as $$
 declare
     v_rows reservations[] := array(select unnest(reservations_of(u, false)) from unnest(p_holders) u);
 begin
-    perform expire_ids(p_shop, array(select r.id from unnest(in_state(v_rows, 'held')) r), p_due_by, null, null);
+    perform expire_ids(p_shop, array(select r.id from unnest(in_state(v_rows, 'held')) r), p_due_by, null, null)
+    where not is_stopped(p_shop);
     perform reject(p_shop, array_agg(distinct r.id), r.reason)
     from unnest(in_state(standing(v_rows), 'rejected')) r group by r.reason;
 end

@@ -9,12 +9,12 @@ create or replace function deadline(p_now timestamptz, p_asked_seconds integer, 
 returns timestamptz language sql immutable
 return seconds_after(p_now, coalesce(p_asked_seconds, p_sale_seconds, default_hold_seconds()));
 
-create or replace function has_lapsed(r reservations, p_now timestamptz) returns boolean language sql immutable
-return r.state = 'expired' or (r.state = 'held' and r.expires_at <= p_now);
+create or replace function has_lapsed(r reservations, p_now timestamptz) returns boolean language sql stable
+return case when r.state = 'held' and r.expires_at <= p_now then not is_stopped(r.shop) else r.state = 'expired' end;
 
 -- The reservation as it will be once a worker has caught up.
 create or replace function as_of(r reservations, p_now timestamptz) returns reservations
-language plpgsql immutable as $$
+language plpgsql stable as $$
 begin
     if has_lapsed(r, p_now) then
         r.state := 'expired';

@@ -72,12 +72,22 @@ $$;
 create or replace function carry_payments(p_facts jsonb, p_shops text[]) returns void language plpgsql as $$
 declare
     v pending_payments;
+    p payments;
 begin
-    insert into payments select * from facts_of(null::payments, p_facts, 'payments', p_shops)
-    on conflict (shop, payment, reservation) do update
-    set refusal = excluded.refusal, settled_at = excluded.settled_at, settled_by = excluded.settled_by,
-        note = excluded.note, buyer = excluded.buyer
-    where payments.refusal is not null and payments.settled_at is null;
+    for p in
+        insert into payments as k select * from facts_of(null::payments, p_facts, 'payments', p_shops)
+        on conflict (shop, payment, reservation) do update
+        set refusal = excluded.refusal, settled_at = excluded.settled_at, settled_by = excluded.settled_by,
+            note = excluded.note, buyer = excluded.buyer
+        where k.refusal is not null and k.settled_at is null
+          and (k.refusal <> excluded.refusal or excluded.settled_at is not null)
+        returning k.*
+    loop
+        -- Its event was lost with the history, perhaps before it was delivered.
+        if p.refusal <> 'not_found' and p.settled_at is null then
+            perform emit_unmatched(p, (read_reservations(p.shop, array[p.reservation]))[1]);
+        end if;
+    end loop;
     for v in select * from facts_of(null::pending_payments, p_facts, 'pending_payments', p_shops) loop
         if exists (select from reservations r where r.shop = v.shop and r.id = v.reservation) then
             insert into pending_payments select v.* on conflict do nothing;

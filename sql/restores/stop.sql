@@ -59,9 +59,10 @@ begin
     where e.shop = p_shop and e.disabled_reason is null;
     perform skip_lost_positions(p_shop, p_cause, v_now);
     foreach v in array v_sales loop
-        if sale_state(v, v_now) in ('scheduled', 'open') then
+        -- One whose end has passed is paused too, in case that is moved.
+        if not v.paused then
             update sales s set paused = true, paused_by_restore = true where s.shop = p_shop and s.sale = v.sale;
-            perform emit_sale(p_shop, v.sale, 'sale.paused');
+            perform emit_sale(p_shop, v.sale, 'sale.paused') where sale_state(v, v_now) <> 'ended';
         end if;
         if awaits_draw(v) and v.draws_at <= v_now then
             perform reseed(p_shop, v.sale);

@@ -177,7 +177,7 @@ begin
         v_former := reopen_sale(shop, sale);
         v_old := find_sale(shop, sale);
     end if;
-    v_ended := sale_state(v_old, v_now) = 'ended';
+    v_ended := sale_state(v_old, v_now) = 'ended' and not awaits_resume(v_old);
 
     v_new := case when draws_at <> v_old.draws_at and is_untouched(shop, sale) then undrawn(v_old, draws_at)
                   else v_old end;

@@ -30,7 +30,7 @@ begin
 end
 $$;
 
--- Every shop has `main`, so it counts as new until it has had stock.
+-- Every shop has `main`, so it counts as new while it has no units.
 create or replace function look_alike_locations(
     p_shop text, p_rows import_row[], p_new_locations text[], p_from_export boolean
 ) returns remark[] language plpgsql as $$
@@ -41,7 +41,8 @@ declare
     v_is_main_new boolean := false;
 begin
     if exists (select from unnest(v_in_use || p_new_locations) l where l <> 'main' and folded(l) = 'main') then
-        v_is_main_new := not exists (select from stock s where s.shop = p_shop and s.location = 'main');
+        v_is_main_new := not exists (select from stock s where s.shop = p_shop and s.location = 'main'
+                                                         and s.on_hand > 0);
     end if;
     select array_agg(r.location), array_agg(r.line) into v_new, v_lines
     from (select r.location, min(r.line) as line from unnest(p_rows) r

@@ -22,9 +22,12 @@ $$;
 
 create or replace function unedited_notes(p_rows import_row[]) returns remark[] language sql stable as $$
     select array_agg(row(r.line, format(
-        'the row says %s, as it did when it was exported, so the stock stays at %s; to count it, clear its exported_at',
-        r.quantity, coalesce(r.before, 0)))::remark)
-    from unnest(p_rows) r where not r.is_count and r.quantity <> coalesce(r.before, 0)
+               'the row says %s, as it did when it was exported, so the stock stays at %s; to count it, clear its '
+               'exported_at', r.quantity, coalesce(r.before, 0)))::remark)
+               filter (where r.quantity <> coalesce(r.before, 0))
+        || array_agg(row(r.line, 'the name or threshold in this row replaces the one that the item has now')::remark)
+               filter (where r.is_described)
+    from unnest(p_rows) r where not r.is_count
 $$;
 
 create or replace function import_report(p_rows import_row[], p_new_locations text[], p_notes remark[]) returns jsonb

@@ -20,7 +20,7 @@ begin
                         quoted(s.location)) as units
           from (select u.sku, array_agg(u.location) as listed,
                        (array_agg(u order by u.is_new_location desc, u.names_location, u.line)
-                            filter (where u.is_new_location or (u.before is null and u.delta > 0)
+                            filter (where u.is_new_location or (coalesce(u.before, 0) = 0 and u.delta > 0)
                                           or (not u.names_location and coalesce(u.before, 0) = 0)))[1] as suspect
                 from unnest(p_rows) u where not u.is_new group by u.sku offset 0) i,
           lateral (select s.location, s.on_hand from stock s

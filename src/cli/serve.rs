@@ -64,14 +64,15 @@ pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
     let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
     tasks.spawn(worker::warm::run(database.store.clone(), stop.clone()));
     tasks.spawn(worker::restores::run(database.store.clone(), stop.clone()));
-    if !args.no_workers {
-        worker::start(&database.store, &tasks, &stop, &args.worker.delivery).await?;
-    }
+    // Before the workers, which may take the database's last free connection.
     let key = match admin_key {
         Some(key) => admin_key::adopt(&database, key).await?,
         None => admin_key::make_first(&database, &data_dir).await?,
     };
     output::print(&greeting(&database, &listener, key)?)?;
+    if !args.no_workers {
+        worker::start(&database.store, &tasks, &stop, &args.worker.delivery).await?;
+    }
 
     let settings =
         http::Settings { webhook_allow_private: args.worker.delivery.webhook_allow_private, door: args.door };

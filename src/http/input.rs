@@ -29,7 +29,7 @@ async fn read_within(
     mut body: axum::body::Body,
     max_bytes: usize,
     limit: Duration,
-    claim: Option<Claim>,
+    claim: Option<(Claim, usize)>,
 ) -> Result<Bytes, Error> {
     let read = async {
         let read = collect(&mut body, max_bytes, claim).await;
@@ -45,11 +45,18 @@ async fn read_within(
 }
 
 /// Claims only what has arrived while more is awaited, so a declared length takes nothing from others.
-async fn collect(body: &mut axum::body::Body, max_bytes: usize, mut claim: Option<Claim>) -> Result<Bytes, Error> {
+async fn collect(
+    body: &mut axum::body::Body,
+    max_bytes: usize,
+    mut claim: Option<(Claim, usize)>,
+) -> Result<Bytes, Error> {
     let too_large = || Error::refusal("too_large", format!("the body must be at most {max_bytes} bytes"));
     let declared = body.size_hint().lower();
     if declared > max_bytes as u64 {
         return Err(too_large());
+    }
+    if let Some((claim, head)) = &mut claim {
+        claim.grow_to(*head)?;
     }
     let mut received = Vec::new();
     while let Some(frame) = body.frame().await {
@@ -59,8 +66,8 @@ async fn collect(body: &mut axum::body::Body, max_bytes: usize, mut claim: Optio
             return Err(too_large());
         } else if body.is_end_stream() && received.is_empty() {
             return Ok(data);
-        } else if let Some(claim) = claim.as_mut().filter(|_| !body.is_end_stream()) {
-            claim.grow_to(length)?;
+        } else if let Some((claim, head)) = claim.as_mut().filter(|_| !body.is_end_stream()) {
+            claim.grow_to(*head + length)?;
         }
         // Copied, since a frame of one byte would keep the connection's whole buffer.
         received.extend_from_slice(&data);
@@ -78,7 +85,11 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
         let (parts, body) = request.into_parts();
         let of_buyer = parts.extensions.get::<BuyerFields>().copied();
         let budgets = if of_buyer.is_some() { &budget::OF_TOKENS } else { &budget::OF_KEYS };
-        let bytes = read_within(body, budgets.max_body_bytes, JSON_TIME_LIMIT, Some(budgets.uploads.claim())).await?;
+        // The headers stay in memory while the body is awaited.
+        let head = parts.headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum::<usize>()
+            + parts.uri.path_and_query().map_or(0, |path| path.as_str().len());
+        let claim = Some((budgets.uploads.claim(), head));
+        let bytes = read_within(body, budgets.max_body_bytes, JSON_TIME_LIMIT, claim).await?;
         // Passing over `?dry_run=true` or `?payment=…` would do what the caller did not mean.
         if let Some(query) = parts.uri.query() {
             Query::parse(query).finish()?;

@@ -59,15 +59,14 @@ pub(super) fn decode(mut bytes: Vec<u8>, label: Option<&str>) -> Result<Decoded,
     Ok(Decoded { text, encoding: encoding.name(), is_guess })
 }
 
-/// Shows the first SKU or location that depends on a guessed encoding.
+pub(super) const IF_MISREAD: &str = "if that is wrong, set the `encoding` option or save the file as UTF-8";
+
+/// Shows the first SKU or location, or else the first name, that depends on a guessed encoding.
 pub(super) fn note_on_guess(encoding: &str, rows: &Rows) -> Option<Remark> {
-    let mut names = rows.iter().flat_map(|row| [Some(row.sku), row.location].map(|name| Some((row.line, name?))));
-    let (line, name) = names.find_map(|name| name.filter(|(_, name)| !name.is_ascii()))?;
-    let detail = format!(
-        "read as {encoding}, this says {}; if that is wrong, set the `encoding` option or save the file as UTF-8",
-        text::quoted(name)
-    );
-    Some(Remark { line, detail })
+    let keys = rows.iter().flat_map(|row| [(row.line, Some(row.sku)), (row.line, row.location)]);
+    let mut texts = keys.chain(rows.iter().map(|row| (row.line, row.name)));
+    let (line, sample) = texts.find_map(|(line, text)| Some((line, text.filter(|text| !text.is_ascii())?)))?;
+    Some(Remark { line, detail: format!("read as {encoding}, this says {}; {IF_MISREAD}", text::quoted(sample)) })
 }
 
 fn first_malformed_line(mut bytes: &[u8], encoding: &'static Encoding) -> u32 {

@@ -128,7 +128,8 @@ impl Candidate {
                 quantity.extend(new_quantity.take());
             }
             if quantity.is_empty() && !has_location {
-                quantity.extend(location_labels.iter().map(|label| label.column).filter(|c| !mapped.contains(c)));
+                let locations = location_labels.iter().filter(|label| !text::is_total_label(&label.text));
+                quantity.extend(locations.map(|label| label.column).filter(|c| !mapped.contains(c)));
                 has_location_columns = !quantity.is_empty();
             }
         }

@@ -15,7 +15,7 @@ pub(super) fn known_headers(field: Field) -> &'static [&'static str] {
              partnumber articleno articlenumber artikelnummer artikelnr artnr \
              商品编码 商品编号 商品代码 商品货号 商家编码 产品编码 产品编号 物料编码 物料编号 \
              存货编码 货号 料号 商品編碼 商品編號 貨號 料號",
-            "code itemid productid reference référence referencia 编码 編碼",
+            "code itemid productid ref réf reference productreference référence referencia 编码 編碼",
         ],
         Field::Name => &[
             "name productname itemname title producttitle bezeichnung artikelname nom nombre \

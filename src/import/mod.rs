@@ -131,7 +131,11 @@ pub fn read(bytes: Vec<u8>, options: &Options) -> Result<StockFile, ReadError> {
         return Err(foreign::refuse(kind));
     }
     let Decoded { text, encoding, is_guess } = encoding::decode(bytes, options.encoding.as_deref())?;
-    let mut file = StockFile { encoding: Some(encoding), ..delimited::read(text, options)? };
+    let mut read = delimited::read(text, options);
+    if let (true, Err(ReadError::Invalid(errors))) = (is_guess, &mut read) {
+        errors[0].detail += &format!(". The file was read as {encoding}; {}", encoding::IF_MISREAD);
+    }
+    let mut file = StockFile { encoding: Some(encoding), ..read? };
     if is_guess && let Some(note) = encoding::note_on_guess(encoding, &file.rows) {
         file.notes.merge(Listed { first: vec![note], count: 1 });
     }

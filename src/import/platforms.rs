@@ -41,7 +41,7 @@ const PRESTASHOP_LIST: Platform =
 
 /// The files of products and of combinations. A warehouse is an id in PrestaShop's database, or 0 for none.
 const PRESTASHOP: Platform = Platform {
-    marks: "active01 impactonprice advancedstockmanagement",
+    marks: "active01 impactonprice advancedstockmanagement minimalquantity pricetaxexcluded",
     headers: &[(Field::Sku, "reference"), (Field::LowStockThreshold, "lowstocklevel")],
     ignored: "warehouse",
 };

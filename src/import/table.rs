@@ -252,6 +252,9 @@ impl<'a> Table<'a> {
         let field = if field == Field::Sku { "SKU" } else { field.name() };
         match self.layout {
             Layout::Sheet => format!("the {field} in cell {}", row_col_to_cell(line - 1, column as u16)),
+            Layout::Separated(_) if self.header.has_location_columns && field == Field::Quantity.name() => {
+                format!("the {field} under {}", quoted(self.header.label(column).unwrap_or_default()))
+            }
             Layout::Separated(_) => format!("the {field}"),
         }
     }

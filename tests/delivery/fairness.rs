@@ -28,6 +28,9 @@ async fn an_event_gets_past_a_run_of_orders_that_fail() {
         let before = receiver.requests().len();
         world.reserve("good", "u", None, "A", 1).await.expect(201);
         world.confirm("good", None).await.expect(200);
+        if failing == 40 {
+            hold(&world, 40..43).await;
+        }
         arrival(&receiver, "good", 1).await;
         let waited_for = receiver.requests().iter().position(|request| request.accepted).unwrap() - before;
         assert!(waited_for <= 10, "it came after {waited_for} more requests");

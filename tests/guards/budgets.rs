@@ -77,6 +77,20 @@ async fn stalled_uploads_have_a_total_and_keep_no_small_request_out() {
     }
 }
 
+#[tokio::test]
+async fn headers_count_toward_the_total_of_stalled_uploads() {
+    let world = world_with_sale().await;
+    let (token, padding) = (token(&world).await, "x".repeat(30 * KIB));
+    let head = format!("POST {RESERVE} HTTP/1.1\r\nauthorization: Bearer {token}\r\nx-padding: {padding}");
+    let mut stalled = Vec::new();
+    for _ in 0..8 * MIB / padding.len() + 2 {
+        let mut client = Client::connect(&world).await;
+        client.send(&format!("{head}\r\ncontent-length: 2\r\n\r\n")).await;
+        stalled.push(client);
+    }
+    assert_eq!(select_all(stalled.iter_mut().map(|client| Box::pin(status(client)))).await.0, "503");
+}
+
 /// Every entry's `key`, and the number of pages.
 async fn walk(api: &Api, list: &str, key: &str) -> (Vec<Value>, usize) {
     let (mut keys, mut pages, mut after) = (Vec::new(), 0, String::new());

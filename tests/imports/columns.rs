@@ -34,3 +34,12 @@ async fn weak_headers_that_compete_are_refused_by_name() {
     import(&world, "", "Référence,Description,Product,Quantité\nC,Holds tea,Cup,7").await.expect(200);
     assert_eq!(stock(&world, "sku, name, on_hand").await, ["A 5", "B 6", "C Cup 7"]);
 }
+
+#[tokio::test]
+async fn a_products_id_does_not_win_over_its_reference() {
+    let world = World::without_workers().await;
+    for reference in ["Product reference", "Ref"] {
+        let file = format!("Product ID;{reference};Name;Quantity\n1;POT-1;Teapot;14");
+        assert_refused(&world, file, &[(1, reference)]).await;
+    }
+}

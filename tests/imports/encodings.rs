@@ -47,3 +47,12 @@ async fn utf16_without_a_byte_order_mark_has_to_be_named() {
     assert_eq!(import(&world, "encoding=utf-16le", file).await.expect(200)["encoding"], "UTF-16LE");
     assert_eq!(shelves(&world).await, ["ÖL main 5"]);
 }
+
+#[tokio::test]
+async fn a_header_that_is_misread_is_refused_with_the_encoding() {
+    let world = World::without_workers().await;
+    let file = encoding_rs::GBK.encode("货号,库存\nA,5").0.into_owned();
+    let problem = import(&world, "", file.clone()).await.refused(422, "invalid_file");
+    assert!(problem["detail"].as_str().unwrap().contains("set the `encoding` option"), "{problem}");
+    import(&world, "encoding=gbk", file).await.expect(200);
+}

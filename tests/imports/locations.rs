@@ -51,3 +51,13 @@ async fn a_row_without_a_location_is_refused_where_the_units_lie_elsewhere() {
     import(&world, "location=main", "sku,qty\nA,1").await.expect(200);
     assert_eq!(shelves(&world).await, ["A depot 4", "A main 1", "B depot 5", "B main 2", "C depot 0", "C main 5"]);
 }
+
+#[tokio::test]
+async fn units_that_return_to_a_location_at_zero_get_a_note() {
+    let world = World::without_workers().await;
+    for file in ["sku,qty\nA,5", "sku,location,qty\nA,Depot,5\nA,main,0"] {
+        import(&world, "", file).await.expect(200);
+    }
+    let answer = import(&world, "", "sku,location,qty\nA,main,5").await.expect(200);
+    assert_lines(&answer["notes"], &[(2, r#"5 units at "Depot""#)]);
+}

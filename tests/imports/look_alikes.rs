@@ -26,6 +26,8 @@ async fn a_first_file_may_spell_main_its_own_way_and_later_ones_keep_to_it() {
     prepare(&world, &["put_item('never stocked')"]).await;
     import(&world, "", world.api.get("/v1/exports").await.bytes).await.expect(200);
     assert_eq!(shelves(&world).await, ["LAMP-1 Main 6", "never stocked main 0"]);
+    import(&world, "", "sku,qty\nZ,0").await.expect(200);
+    assert_refused(&world, "sku,qty\nZ,3", &[(2, r#"from "Main" only"#)]).await;
 }
 
 #[tokio::test]

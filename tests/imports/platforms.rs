@@ -41,7 +41,10 @@ async fn shopify_may_have_a_column_for_each_location() {
     assert_lines(&answer["notes"], &[(1, "available")]);
 
     // These locations have names that are also headers.
-    import(&world, "", "Handle,Title,SKU,HS Code,COO,Stock,Warehouse\nhat,Hat,HAT,6505,DE,-1,2").await.expect(200);
+    import(&world, "", "Handle,Title,SKU,HS Code,COO,Stock,Warehouse,Total\nhat,Hat,HAT,6505,DE,-1,2,1")
+        .await
+        .expect(200);
+    assert_refused(&world, "Handle,SKU,COO,Stock,Seen\nhat,HAT,DE,1,yes", &[(2, r#"under "Seen""#)]).await;
     let expected = [
         "HAT Hat Stock 0",
         "HAT Hat Warehouse 2",

@@ -23,6 +23,8 @@ async fn a_read_role_exports_and_is_told_what_it_may_not_do() {
     assert!(!doctor.contains("permission denied") && doctor.contains("needs the role that owns"), "{doctor}");
     let refused = run(&["keys", "create", "--role", "admin"]).await;
     assert!(refused.code == 1 && refused.errors.contains("has no admin access"), "{}", refused.errors);
+    let refused = run(&["keys", "list"]).await;
+    assert!(refused.code == 1 && refused.errors.contains("role that owns"), "{}", refused.errors);
 
     admin.call(&format!("revoke_access('{role}')")).await;
     for command in ["export", "doctor"] {

@@ -63,3 +63,19 @@ async fn an_ended_sale_another_location_and_a_transfer_make_nothing_good() {
     assert_eq!((world.figures("A").await, sales(&world).await), ([5, 5, 0, 0, 0, 0], json!({"drop": [0, 3]})));
     world.assert_audit_clean().await;
 }
+
+#[tokio::test]
+async fn a_count_of_nothing_rejects_no_waiter_and_no_entry() {
+    for terms in [json!({"mode": "queue"}), json!({"mode": "draw", "draws_at": "2999-01-01T00:00:00Z"})] {
+        let world = World::without_workers().await;
+        world.sale("drop", "A", 100).await;
+        world.api.put("/v1/sales/drop", terms.clone()).await.expect(200);
+        world.reserve("w", "w", Some("drop"), "A", 1).await.expect(202);
+        count(&world, 0).await;
+        world.sql.run("call earmark.maintain()").await;
+        assert_eq!(world.state("w").await, "queued");
+        count(&world, 100).await;
+        world.sql.run("call earmark.maintain()").await;
+        assert_eq!(world.state("w").await, if terms["mode"] == "draw" { "queued" } else { "held" });
+    }
+}

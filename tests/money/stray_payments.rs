@@ -43,7 +43,10 @@ async fn once_settled_it_confirms_nothing() {
         world.confirm(id, payment).await.refused(409, "wrong_state");
     }
     assert_eq!(listed(&world, &format!("{STRAY}&settled=true")).await, ["p o not_found"]);
-    assert_eq!(unmatched(&world).await, ["p other wrong_state"]);
+    // It has been refunded whole, so nothing more is owed.
+    assert_eq!(listed(&world, "&settled=true").await, ["p other wrong_state"]);
+    assert!(listed(&world, "&settled=false").await.is_empty());
+    assert!(world.events("payment.unmatched").await.is_empty());
 }
 
 #[tokio::test]

@@ -54,3 +54,13 @@ async fn a_payment_goes_before_the_calls_that_wait() {
     let last = "select kind from earmark.ledger order by at desc limit 1";
     assert_eq!(world.sql.value(last).await, "adjust");
 }
+
+#[tokio::test]
+async fn a_first_start_needs_only_one_connection() {
+    let database = Database::empty_on(Host { owner: true, serializable: false, pgbouncer: None }).await;
+    let admin = database.admin().await;
+    admin.run(&format!("alter database {} connection limit 2", database.name)).await;
+    let mut process = Process::spawn(Process::command(&database).env_remove("EARMARK_ADMIN_KEY"));
+    process.url().await;
+    assert!(process.first_key_file().await.is_some());
+}

@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 
 use super::proxy::{Mode, Proxy};
-use crate::support::eventually;
+use crate::support::{Process, eventually};
 
 #[tokio::test]
 async fn a_new_connection_that_never_answers_hangs_nothing() {
@@ -11,6 +11,10 @@ async fn a_new_connection_that_never_answers_hangs_nothing() {
     proxy.switch(Mode::LosesStatements);
     world.api.get("/v1/items").await.refused(503, "busy");
     eventually("the log says so", async || world.process.printed().contains("does not answer").then_some(())).await;
+    let mut doctor = Process::command(&world.database);
+    let doctor =
+        doctor.args(["doctor", "--database-url", &format!("{} connect_timeout=1", proxy.url())]).output().await;
+    assert_eq!(doctor.unwrap().status.code(), Some(3));
     world.process.signal(Signal::SIGTERM);
     assert!(world.process.wait().await.success());
 }

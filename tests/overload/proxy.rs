@@ -30,6 +30,7 @@ pub enum Mode {
 
 #[derive(Default)]
 struct State {
+    url: String,
     mode: Mode,
     cut: CancellationToken,
     gate: CancellationToken,
@@ -53,6 +54,7 @@ impl Proxy {
             config.get_user().unwrap(),
             String::from_utf8_lossy(config.get_password().unwrap_or_default()),
         );
+        proxy.0.lock().unwrap().url.clone_from(&url);
         let accepting = proxy.clone();
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
@@ -68,6 +70,10 @@ impl Proxy {
         let mut state = self.0.lock().unwrap();
         state.mode = mode;
         std::mem::take(&mut state.cut).cancel();
+    }
+
+    pub fn url(&self) -> String {
+        self.0.lock().unwrap().url.clone()
     }
 
     pub fn accepted(&self) -> usize {

@@ -1,5 +1,6 @@
 //! A database that goes back in time repeats nothing, and says so.
 
+mod catching_up;
 mod copies;
 mod durability;
 mod files;

@@ -189,6 +189,8 @@ async fn what_was_revoked_deleted_blocked_or_owed_stays_so_and_the_rest_is_saved
         assert_eq!(api.get("/v1/unmatched-payments").await.expect(200), owed);
         let strays = api.get("/v1/unmatched-payments?code=not_found").await.expect(200);
         assert_eq!(strays["data"][0]["payment"], "pay-pending");
+        let announced = feed(&api).await;
+        assert_eq!(of_type(&announced, "payment.unmatched").len(), 2, "it may not have been delivered before");
         // It may have been refunded, so it must not buy the hold that has come back.
         api.post("/v1/reservations/left/confirm", json!({"payment": "pay-left"})).await.refused(409, "wrong_state");
         restore(&site, process, "shop").await;

@@ -33,7 +33,7 @@ async fn the_runbook_prints_what_it_shows() {
     let page = include_str!("../../docs/runbook.md").replace("storefront", &database.name);
     // Earmark's own role need not be allowed to create or drop it.
     let (role, owner) = (&database.name, database.direct.config().get_user().unwrap());
-    let (create_role, drop_role) = (format!("create role {role};"), format!("drop role {role};"));
+    let (create_role, drop_role) = (format!("create role {role} login;"), format!("drop role {role};"));
     database.admin().await.run(&format!("{create_role} grant {role} to \"{owner}\"")).await;
     let page = page.replace(&create_role, "").replace(&drop_role, "");
     let examples = examples(&page);

@@ -9,9 +9,11 @@ mod tls;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use tokio::task::JoinHandle;
+use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
@@ -70,7 +72,7 @@ impl Target {
 
     /// Opens one connection, which a spawned task drives until the client is dropped.
     pub async fn connect(&self) -> Result<Client> {
-        let connecting = self.dial();
+        let connecting = self.dial_until_answered();
         // The driver's timeout covers only the TCP handshake, not a server that then says nothing.
         let outcome = match self.config.get_connect_timeout() {
             Some(per_host) => {
@@ -82,8 +84,25 @@ impl Target {
             }
             None => connecting.await.map_err(anyhow::Error::from),
         };
-        let (client, _) = outcome.with_context(|| format!("cannot connect to Postgres at {self}"))?;
-        Ok(client)
+        outcome.with_context(|| format!("cannot connect to Postgres at {self}"))
+    }
+
+    /// A slot may be about to come free, such as that of a connection which this process has just closed.
+    async fn dial_until_answered(&self) -> Result<Client, tokio_postgres::Error> {
+        let mut tries_left = 20;
+        loop {
+            match self.dial().await {
+                Err(error) if error.code() == Some(&SqlState::TOO_MANY_CONNECTIONS) && tries_left > 0 => {
+                    tries_left -= 1;
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                }
+                dialled => {
+                    // A pooler logs a client in by itself, and may have no server behind it.
+                    let (client, _) = dialled?;
+                    return client.batch_execute("select").await.map(|()| client);
+                }
+            }
+        }
     }
 
     /// The same server and credentials, with another database.

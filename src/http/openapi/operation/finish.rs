@@ -18,7 +18,7 @@ impl Operation {
             step(&mut self);
         }
         if let Some(required) = self.key.take() {
-            let about = "Makes the call safe to send again. A shop keeps its keys for 30 days.";
+            let about = "Makes the call safe to send again.";
             let key = ParameterBuilder::new().name("Idempotency-Key").parameter_in(ParameterIn::Header);
             let key = key.required(required).description(Some(about)).example(Some(json!("po-17")));
             self.parameters.push(key.schema(Some(Name::schema())));
