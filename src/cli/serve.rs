@@ -60,16 +60,17 @@ pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
         .with_context(|| format!("cannot listen on {} (--listen sets another address)", args.listen))?;
     let shutdown = on_signal()?;
 
-    // The workers outlast the API, so that the last requests' events get their positions.
-    let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
-    tasks.spawn(worker::warm::run(database.store.clone(), stop.clone()));
-    tasks.spawn(worker::restores::run(database.store.clone(), stop.clone()));
     // Before the workers, which may take the database's last free connection.
     let key = match admin_key {
         Some(key) => admin_key::adopt(&database, key).await?,
         None => admin_key::make_first(&database, &data_dir).await?,
     };
     output::print(&greeting(&database, &listener, key)?)?;
+
+    // The workers outlast the API, so that the last requests' events get their positions.
+    let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
+    tasks.spawn(worker::warm::run(database.store.clone(), stop.clone()));
+    tasks.spawn(worker::restores::run(database.store.clone(), stop.clone()));
     if !args.no_workers {
         worker::start(&database.store, &tasks, &stop, &args.worker.delivery).await?;
     }

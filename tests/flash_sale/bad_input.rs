@@ -163,7 +163,7 @@ async fn a_time_may_leave_out_its_seconds() {
     let body = json!({"items": items, "starts_at": "2999-12-01T10:00+08:00", "ends_at": "2999-12-02T10:00Z"});
     let sale = world.api.put("/v1/sales/drop", body).await.expect(201);
     assert_eq!([&sale["starts_at"], &sale["ends_at"]], ["2999-12-01T02:00:00Z", "2999-12-02T10:00:00Z"]);
-    world.api.get("/v1/items/A/ledger?since=2020-12-01T10:00+08:00").await.expect(200);
+    world.api.get("/v1/sales/drop/history?since=2020-12-01T10:00+08:00").await.expect(200);
     for time in ["2999-12-01T10:00", "2999-12-01T10+08:00", "2999-12-01T10:0é+08:00"] {
         world.api.put("/v1/sales/drop", json!({"starts_at": time})).await.refused(400, "invalid_request");
     }

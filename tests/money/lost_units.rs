@@ -71,7 +71,10 @@ async fn a_count_of_nothing_rejects_no_waiter_and_no_entry() {
         world.sale("drop", "A", 100).await;
         world.api.put("/v1/sales/drop", terms.clone()).await.expect(200);
         world.reserve("w", "w", Some("drop"), "A", 1).await.expect(202);
+        // A count would first serve a queue that is open.
+        world.sql.call("pause_sale('drop')").await;
         count(&world, 0).await;
+        world.sql.call("resume_sale('drop')").await;
         world.sql.run("call earmark.maintain()").await;
         assert_eq!(world.state("w").await, "queued");
         count(&world, 100).await;

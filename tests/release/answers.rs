@@ -69,16 +69,22 @@ pub async fn collect(api: &Api, requests: &[Request]) -> Vec<Answer> {
 
 pub async fn check(api: &Api, answers: &[Answer]) {
     assert!(answers.iter().any(|answer| answer.replayed));
+    // The feed goes on with the restore's own events.
+    let length = |page: &Value| page["data"].as_array().unwrap().len();
+    let feed = answers.iter().find(|answer| answer.request.path.starts_with("/v1/events?")).unwrap();
+    let added = length(&feed.request.send(api).await.body) - length(&feed.answer);
     for Answer { request, status, replayed, answer } in answers {
-        let mut request = request.clone();
-        // The feed goes on with the restore's own events.
-        if request.path.starts_with("/v1/events?") {
-            request.path = format!("/v1/events?limit={}", answer["data"].as_array().unwrap().len());
+        let (mut request, mut answer) = (request.clone(), answer.clone());
+        if request.path == feed.request.path {
+            request.path = format!("/v1/events?limit={}", length(&answer));
+        } else if request.path == "/v1/consumers" {
+            let lag = &mut answer["data"][0]["lag"];
+            *lag = (lag.as_u64().unwrap() + added as u64).into();
         }
         let reply = request.send(api).await;
         let call = format!("{} {}", request.method, request.path);
         assert_eq!((reply.status, reply.replayed()), (*status, *replayed), "{call}: {}", reply.body);
-        assert_kept(answer, Some(&reply.body), &call);
+        assert_kept(&answer, Some(&reply.body), &call);
     }
 }
 

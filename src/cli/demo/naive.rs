@@ -47,7 +47,8 @@ impl Naive {
     }
 
     async fn query(&self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>, Error> {
-        self.store.query(Share::Any, &self.in_schema(sql), params).await
+        let mut connection = self.store.pool().get(Share::Any).await?;
+        Ok(connection.execute(&self.in_schema(sql), params, STATEMENT_LIMIT).await?)
     }
 
     async fn create_tables(&self, units: u32) -> Result<(), Error> {
@@ -75,7 +76,7 @@ impl Naive {
         // One connection for both steps: a wait for the pool between them would widen the race unfairly.
         let mut connection = self.store.pool().get(Share::Any).await?;
         let seen = connection
-            .query(&self.in_schema(read), &[(&id, Type::TEXT), (&buyer, Type::TEXT)], STATEMENT_LIMIT)
+            .execute(&self.in_schema(read), &[(&id, Type::TEXT), (&buyer, Type::TEXT)], STATEMENT_LIMIT)
             .await?;
         let (is_repeat, has_one, available): (bool, bool, i64) = (seen[0].get(0), seen[0].get(1), seen[0].get(2));
         if is_repeat {
@@ -93,7 +94,7 @@ impl Naive {
                      update {schema}.stock set available = $4 from placed returning placed.id";
         let (seconds, left) = (HOLD_SECONDS as i64, available - 1);
         let params: [Param; 4] = [(&id, Type::TEXT), (&buyer, Type::TEXT), (&seconds, Type::INT8), (&left, Type::INT8)];
-        let placed = connection.query(&self.in_schema(write), &params, STATEMENT_LIMIT).await?;
+        let placed = connection.execute(&self.in_schema(write), &params, STATEMENT_LIMIT).await?;
         Ok(if placed.is_empty() { Answer::Replayed(()) } else { Answer::Done(()) })
     }
 }

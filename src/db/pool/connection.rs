@@ -57,10 +57,15 @@ impl Connection {
     pub async fn query(&mut self, sql: &str, params: &[Param<'_>], limit: Duration) -> Result<Vec<Row>, DbError> {
         // Some proxies pass no cancel request on, so Postgres gets a limit too.
         let sql = format!("{sql} offset earmark_core.time_limit({})", (limit + GRACE).as_millis());
-        self.run(limit, Statement::Query(&sql, params)).await
+        self.execute(&sql, params, limit).await
     }
 
-    /// The same for a statement that ends in `next_receipt()`, whose connection and last receipt follow `params`.
+    /// Runs a statement of any kind. Past `limit`, only a cancel request stops it.
+    pub async fn execute(&mut self, sql: &str, params: &[Param<'_>], limit: Duration) -> Result<Vec<Row>, DbError> {
+        self.run(limit, Statement::Query(sql, params)).await
+    }
+
+    /// As `query`, for a statement that ends in `next_receipt()`, whose connection and last receipt follow `params`.
     /// `receipt` finds its answer in a row.
     pub async fn write(
         &mut self,
