@@ -85,7 +85,12 @@ type Imported = {
   created: number;
   updated: number;
   unchanged: number;
+  encoding: string | null;
+  columns: Record<string, string>;
+  new_locations: string[];
   skipped: { line: number; reason: string }[];
+  skipped_count: number;
+  notes: { line: number; detail: string }[];
   changes?: Change[];
 };
 
