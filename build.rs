@@ -6,6 +6,8 @@ use std::{env, fs, io};
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=sql");
     println!("cargo::rerun-if-changed=migrations");
+    // A file that is added to the console must be embedded too.
+    println!("cargo::rerun-if-changed=src/console");
 
     let order = fs::read_to_string("sql/order.txt")?;
     let mut files: Vec<PathBuf> = Vec::new();

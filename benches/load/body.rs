@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::Ids;
+use super::ids::Ids;
 use super::traffic::{Goods, Hold, Sku};
 
 impl Hold {

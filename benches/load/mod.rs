@@ -22,10 +22,7 @@ pub use ids::Ids;
 pub use tally::{Cpu, Tally};
 use traffic::Traffic;
 pub use wire::API_KEY;
-use wire::{Answer, Connection};
-
-/// A crowd that gets no answer for this long gives up, so that a stuck server fails the run.
-const PATIENCE: Duration = Duration::from_secs(60);
+use wire::{Answer, Connection, TIMEOUT};
 
 #[derive(Clone)]
 pub struct Crowd {
@@ -125,7 +122,7 @@ async fn drive(
     }
     let mut answers_seen = 0;
     loop {
-        match tokio::time::timeout(PATIENCE, callers.join_next()).await {
+        match tokio::time::timeout(TIMEOUT, callers.join_next()).await {
             Ok(None) => break,
             Ok(Some(Ok(Ok(())))) => {}
             Ok(Some(Ok(Err(error)))) => shared.borrow_mut().tally.fail(|| format!("{error:#}")),
@@ -133,7 +130,7 @@ async fn drive(
             Err(_) => {
                 let tally = &mut shared.borrow_mut().tally;
                 if tally.decided() == answers_seen {
-                    tally.fail(|| format!("no call was decided in {PATIENCE:?}"));
+                    tally.fail(|| format!("no call was decided in {TIMEOUT:?}"));
                     break;
                 }
                 answers_seen = tally.decided();

@@ -10,9 +10,11 @@ use anyhow::{Context, Result};
 use tokio::task::{LocalSet, spawn_local};
 use tokio::time::sleep;
 
+use super::ids::Ids;
+use super::tally::Tally;
 use super::traffic::{Call, Traffic};
 use super::wire::Connection;
-use super::{Ids, PATIENCE, Tally};
+use super::wire::TIMEOUT;
 
 const TICK: Duration = Duration::from_millis(1);
 /// A call that the generator gets to later than this is left out, and the rate offered shows it.
@@ -68,7 +70,7 @@ impl Arrivals {
         }
 
         while shared.borrow().under_way > 0 {
-            anyhow::ensure!(started.elapsed() < self.duration + PATIENCE, "calls went unanswered for {PATIENCE:?}");
+            anyhow::ensure!(started.elapsed() < self.duration + TIMEOUT, "calls went unanswered for {TIMEOUT:?}");
             sleep(TICK).await;
         }
         let tally = &mut shared.borrow_mut().tally;

@@ -7,9 +7,11 @@ use anyhow::{Context, Result, ensure};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use super::Ids;
+use super::ids::Ids;
 use super::traffic::Call;
 
+/// A crowd that gets no answer for this long gives up, so that a stuck server fails the run.
+pub const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(60);
 /// Sent to every contender, though only Earmark checks it. The servers listen on loopback alone.
 pub const API_KEY: &str = "benchmark-key-0123456789abcdef0123456789";
 

@@ -1,6 +1,7 @@
 //! Draws each workload's rates as bars: the median, with a line across the range of the rounds.
 
-use super::{Section, grouped};
+use super::numbers::grouped;
+use super::section::Section;
 use crate::sample::Series;
 
 const WIDTH: f64 = 780.0;

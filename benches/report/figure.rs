@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::section::{grouped, ranged};
+use super::numbers::{grouped, ranged};
 use crate::sample::Spread;
 
 #[derive(Serialize, Deserialize)]

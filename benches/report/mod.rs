@@ -2,6 +2,7 @@
 
 mod chart;
 mod figure;
+mod numbers;
 mod section;
 
 use std::collections::BTreeMap;
@@ -12,7 +13,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub use figure::Figure;
-pub use section::{Section, Table, grouped, millis};
+pub use numbers::{grouped, millis};
+pub use section::{Section, Table};
 
 #[derive(Serialize, Deserialize)]
 struct Entry {

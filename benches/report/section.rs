@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Figure;
+use super::figure::Figure;
+use super::numbers::{grouped, millis, ranged};
 use crate::sample::{Sample, Series, Spread};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -91,28 +92,4 @@ impl Table {
         }
         lines.join("\n") + "\n\n"
     }
-}
-
-/// The median, and the range where there is one.
-pub(super) fn ranged(spread: Spread, unit: &str, show: impl Fn(f64) -> String) -> String {
-    let median = format!("{} {unit}", show(spread.median));
-    let (median, low, high) = (median.trim_end(), show(spread.low), show(spread.high));
-    match low == high {
-        true => median.to_owned(),
-        false => format!("{median} ({low}–{high})"),
-    }
-}
-
-/// A number that is not negative, rounded, with commas.
-pub fn grouped(number: f64) -> String {
-    let mut digits = format!("{number:.0}");
-    for place in (1..digits.len()).rev().skip(2).step_by(3) {
-        digits.insert(place, ',');
-    }
-    digits
-}
-
-pub fn millis(ms: f64) -> String {
-    let decimals = if ms < 10.0 { 2 } else { usize::from(ms < 100.0) };
-    format!("{ms:.decimals$} ms")
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
-use super::{PLENTY, Shop, UNTIL_DONE};
+use super::shop::{PLENTY, Shop, UNTIL_DONE};
 use crate::load::API_KEY;
 use crate::load::traffic::{Call, Goods, Hold, Offer};
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::Stage;
+use super::host::Stage;
 use super::usage::{megabytes, system_fact};
 use crate::sample::Spread;
 

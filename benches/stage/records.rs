@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use redis::cmd;
 
-use super::Shop;
+use super::shop::Shop;
 use crate::contender::Store;
 use crate::load::traffic::Offer;
 use crate::rivals::redis::buyers_key;

@@ -7,7 +7,8 @@ use redis::aio::MultiplexedConnection;
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
-use super::{Stage, process, usage};
+use super::host::Stage;
+use super::{process, usage};
 use crate::contender::Persistence;
 use crate::rivals;
 

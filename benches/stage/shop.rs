@@ -9,9 +9,11 @@ use reqwest::Method;
 use tokio::process::Command;
 use tokio_postgres::Client;
 
+use super::host::{Stage, wait_until};
 use super::process::Server;
 use super::redis::RedisServer;
-use super::{Stage, Turn, usage, wait_until};
+use super::turn::Turn;
+use super::usage;
 use crate::contender::{Contender, Store};
 use crate::load::traffic::{HOT, Offer, Orders, Sku, Traffic};
 use crate::load::{API_KEY, Cpu, Crowd, Ids, Tally};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Stage;
+use super::host::Stage;
 use crate::contender::Contender;
 
 #[derive(Clone, Copy)]

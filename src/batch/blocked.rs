@@ -8,7 +8,7 @@ use super::MAX_WEIGHT;
 use super::job::{Job, fail};
 use super::load::LANE_CAPACITY;
 use crate::store::batches::Batch;
-use crate::store::{Error, PATIENCE};
+use crate::store::{Error, LOCK_TIMEOUT};
 
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
@@ -39,7 +39,7 @@ impl<B: Batch> Blocked<B> {
 
     /// Takes what a batch could not decide. `was_round` where that batch had some that were due.
     pub fn add(&mut self, mut held_up: Vec<Job<B>>, was_round: bool) {
-        fail(held_up.extract_if(.., |job| job.arrived.elapsed() >= PATIENCE), &Error::Contended);
+        fail(held_up.extract_if(.., |job| job.arrived.elapsed() >= LOCK_TIMEOUT), &Error::Contended);
         let room = LANE_CAPACITY.saturating_sub(self.resting.len() + self.due.len());
         fail(held_up.split_off(room.min(held_up.len())), &Error::Contended);
         let Some(newest) = held_up.iter().map(|job| job.arrived).max() else { return };

@@ -12,8 +12,8 @@ const TURN_WAIT_MS: i32 = 50;
 /// Where many writers take turns at an item, giving up early only sends a batch to the end of their line.
 const CROWDED_WAIT_MS: i32 = 500;
 const CROWDED_MEMORY: Duration = Duration::from_secs(10);
-/// For what cannot be skipped: a twin's uncommitted row in a unique index.
-const TWIN_WAIT_MS: i32 = 5;
+/// For what cannot be skipped: a duplicate's uncommitted row in a unique index.
+const DUPLICATE_WAIT_MS: i32 = 5;
 /// After a wait ran out, batches wait for nothing for this long. It bounds the time lost where
 /// one transaction has locked a great many items.
 const CAUTION: Duration = Duration::from_millis(500);
@@ -37,7 +37,7 @@ impl Contention {
         shops.retain(|_, shop| shop.forget_at > now);
         let shop = shops.get(shop);
         if failed_before || shop.is_some_and(|shop| shop.cautious_until > now) {
-            return Locking { wait_ms: TWIN_WAIT_MS, stuck: None, first: true };
+            return Locking { wait_ms: DUPLICATE_WAIT_MS, stuck: None, first: true };
         }
         let (wait_ms, stuck) = shop.map_or((TURN_WAIT_MS, Vec::new()), |shop| (shop.wait_ms, shop.stuck.clone()));
         // Batches that lock last and batches that lock first can stand in each other's way, so after any trouble all

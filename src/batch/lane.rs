@@ -14,7 +14,7 @@ use super::forming::{Claims, Forming};
 use super::job::{Job, fail};
 use super::lanes::{LaneKey, SECOND_BATCH, Traffic};
 use super::load::LANE_CAPACITY;
-use crate::store::PATIENCE;
+use crate::store::LOCK_TIMEOUT;
 use crate::store::batches::Batch;
 
 /// A call costs about as much as deciding dozens of requests, so a crowd's batches aim for this weight.
@@ -120,9 +120,11 @@ impl<B: Batch> Batcher<B> {
             Ok(connection) => connection,
             Err(error) => return fail(jobs, &error.into()),
         };
-        let metrics = self.metrics(&key.batch);
-        metrics.sizes.record(jobs.len());
-        metrics.waits.record(first.arrived.elapsed());
+        let (metrics, label) = (crate::metrics::shop(&key.batch.actor().shop), self.label());
+        metrics.batch_sizes.get_or_create(&label).observe(jobs.len() as f64);
+        metrics.batch_waits.get_or_create(&label).observe(first.arrived.elapsed().as_secs_f64());
+        // The series is there at 0, so that its first rise shows in a rate.
+        drop(metrics.shed.get_or_create(&label));
         let (batcher, batch) = (self.clone(), key.batch.clone());
         let task = progress.out.spawn(async move { batcher.decide(&batch, &mut connection, jobs).await });
         progress.claims.push((task.id(), claims));
@@ -132,7 +134,7 @@ impl<B: Batch> Batcher<B> {
     /// The next requests: those that have had to wait, then the lane's, in arrival order.
     fn take(&self, key: &LaneKey<B>, progress: &mut Progress<B>) -> (Vec<Job<B>>, Claims) {
         let mut forming = Forming::beside(progress.claims.first().map(|(_, claims)| claims));
-        let too_old = Instant::now().checked_sub(PATIENCE * 2);
+        let too_old = Instant::now().checked_sub(LOCK_TIMEOUT * 2);
         let mut shed = Vec::new();
         let mut offer = |job: Job<B>| {
             if Some(job.arrived) >= too_old {

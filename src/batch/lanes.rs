@@ -78,7 +78,7 @@ impl<B: Batch> Lanes<B> {
         }
 
         let Some(lane) = lane else {
-            if new.is_none() && !Load::default().admits(self.kind, Duration::ZERO, self.queued) {
+            if new.is_none() && !Load::default().has_room(self.kind, Duration::ZERO, self.queued) {
                 return Joined::Shed(key.batch);
             }
             let mut lane = new.unwrap_or_else(Lane::new);
@@ -91,7 +91,7 @@ impl<B: Batch> Lanes<B> {
         };
         let before = lane.load.weight();
         let longest_wait = lane.queue.front().map_or(Duration::ZERO, |first| job.arrived - first.arrived);
-        if !lane.load.admits(self.kind, longest_wait, self.queued) {
+        if !lane.load.has_room(self.kind, longest_wait, self.queued) {
             return Joined::Shed(key.batch);
         }
         lane.push(job);

@@ -25,7 +25,7 @@ pub struct Load {
 }
 
 impl Load {
-    pub fn admits(&mut self, kind: Kind, longest_wait: Duration, in_all_lanes: usize) -> bool {
+    pub fn has_room(&mut self, kind: Kind, longest_wait: Duration, in_all_lanes: usize) -> bool {
         if self.weight < SHORT {
             return in_all_lanes < 2 * SHARED_CAPACITY;
         }
@@ -58,8 +58,8 @@ mod tests {
     /// How many of 20,000 get in.
     fn offer(load: &mut Load, kind: Kind, longest_wait_ms: u64, elsewhere: usize) -> usize {
         let mut try_one = || {
-            let admitted = load.admits(kind, Duration::from_millis(longest_wait_ms), elsewhere + load.requests);
-            admitted.then(|| load.add(1))
+            let accepted = load.has_room(kind, Duration::from_millis(longest_wait_ms), elsewhere + load.requests);
+            accepted.then(|| load.add(1))
         };
         (0..20_000).filter_map(|_| try_one()).count()
     }
@@ -75,8 +75,8 @@ mod tests {
             (Kind::Reserve, 0, SHARED_CAPACITY, SHORT),
             (Kind::Reserve, 0, 2 * SHARED_CAPACITY, 0),
         ] {
-            let admitted = offer(&mut Load::default(), kind, longest_wait_ms, elsewhere);
-            assert_eq!(admitted, room, "{kind:?} after {longest_wait_ms} ms, with {elsewhere} elsewhere");
+            let accepted = offer(&mut Load::default(), kind, longest_wait_ms, elsewhere);
+            assert_eq!(accepted, room, "{kind:?} after {longest_wait_ms} ms, with {elsewhere} elsewhere");
         }
     }
 

@@ -64,19 +64,20 @@ impl<B: Batch> Batcher<B> {
     }
 
     fn shed(&self, batch: &B) -> Error {
-        self.metrics(batch).shed.increment();
+        metrics::shop(&batch.actor().shop).shed.get_or_create(&self.label()).inc();
         SHED.clone()
     }
 
-    fn metrics(&self, batch: &B) -> &'static metrics::Batches {
-        metrics::shop(&batch.actor().shop).batches.get(match self.kind {
+    fn label(&self) -> metrics::Label {
+        let kind = match self.kind {
             Kind::Reserve => "reserve",
             Kind::Confirm => "confirm",
             Kind::Release => "release",
             Kind::Settle => "settle",
             Kind::Lookup => "lookup",
             Kind::Proof => "proof",
-        })
+        };
+        [("kind", kind)]
     }
 
     fn lanes(&self) -> MutexGuard<'_, Lanes<B>> {

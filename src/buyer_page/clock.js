@@ -1,4 +1,4 @@
-// The server's clock. It decides when a sale opens and a hold lapses, and a phone's may be minutes off.
+// The server's clock. It decides when a sale opens and a hold expires, and a phone's may be minutes off.
 
 const SAMPLES = 3;
 

@@ -37,7 +37,7 @@ const REJECTIONS = new Map(
   Object.entries({
     sold_out: "The last one was sold before your turn came.",
     sale_ended: "The sale ended before your turn came.",
-    waited_too_long: "Your turn did not come in time, so your place has lapsed.",
+    waited_too_long: "Your turn did not come in time, so your place has expired.",
     blocked: BLOCKED,
   }),
 );

@@ -98,14 +98,13 @@ async fn fetch(database: &DatabaseArgs, shop: &str, sale: String) -> Result<Draw
     loop {
         let after = entries.len() as i64;
         let call = Call::read("draw_entries").arg("sale", sale.clone()).arg("after", after).arg("max_rows", PAGE);
-        for row in database.store.rows(&actor, call).await? {
-            entries.push(serde_json::from_str(&row)?);
-        }
+        entries.extend(database.store.list(&actor, call).await?);
         if (entries.len() as i64) < after + PAGE {
             break;
         }
     }
-    let found = database.store.call(&actor, Call::read("get_sale").arg("sale", sale.clone())).await?.body;
+    let found =
+        database.store.call::<serde_json::Value>(&actor, Call::read("get_sale").arg("sale", sale.clone())).await?.body;
     let text = |field: &str| found["draw"][field].as_str().map(str::to_owned).context("the sale shows no draw");
     Ok(Draw { sale, seed_hash: text("seed_hash")?, seed: text("seed")?, entries })
 }

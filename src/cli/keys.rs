@@ -51,7 +51,7 @@ pub async fn run(database: &DatabaseArgs, command: KeysCommand) -> Result<()> {
     match command {
         KeysCommand::Create { role, name, shop, output } => {
             let call = Call::write("create_key").arg("role", role).opt("name", name);
-            let key = store.call(&Actor::command_line(&shop.shop), call).await?.body;
+            let key = store.call::<Value>(&Actor::command_line(&shop.shop), call).await?.body;
             eprintln!(
                 "Made the {} key with the id {}. Keep it: it is shown only this once.",
                 output::cell(&key["role"]),
@@ -70,7 +70,9 @@ pub async fn run(database: &DatabaseArgs, command: KeysCommand) -> Result<()> {
         KeysCommand::Revoke { id, shop, output } => {
             // Postgres may log what it is sent.
             ensure!(!id.starts_with("em_"), "that is a key: revoke it by its id, which `earmark keys list` shows");
-            let answer = store.call(&Actor::command_line(&shop.shop), Call::write("revoke_key").arg("id", id)).await?;
+            let mut answer =
+                store.call::<Value>(&Actor::command_line(&shop.shop), Call::write("revoke_key").arg("id", id)).await?;
+            time::rewrite_in_utc(&mut answer.body);
             tokio::time::sleep(KEY_CACHE_LIFE).await;
             output.say(&answer.body, "Revoked.")?;
         }

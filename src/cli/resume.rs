@@ -23,7 +23,8 @@ pub async fn run(database: &DatabaseArgs, args: ResumeArgs) -> Result<()> {
     };
     let mut resumed: Vec<Value> = Vec::new();
     for shop in shops {
-        let answer = database.store.call(&Actor::command_line(&shop), Call::write("resume_after_restore")).await?;
+        let answer =
+            database.store.call::<Value>(&Actor::command_line(&shop), Call::write("resume_after_restore")).await?;
         if !answer.replayed {
             resumed.push(json!({"shop": shop, "sales": answer.body["sales"], "endpoints": answer.body["endpoints"]}));
         }

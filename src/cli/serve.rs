@@ -41,7 +41,7 @@ pub struct ServeArgs {
     #[command(flatten)]
     worker: WorkerArgs,
     #[command(flatten)]
-    door: http::door::Settings,
+    guard: http::guard::Settings,
 }
 
 impl WorkerArgs {
@@ -76,7 +76,7 @@ pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
     }
 
     let settings =
-        http::Settings { webhook_allow_private: args.worker.delivery.webhook_allow_private, door: args.door };
+        http::Settings { webhook_allow_private: args.worker.delivery.webhook_allow_private, guard: args.guard };
     let router = http::router(database.store.clone(), shutdown.clone(), settings);
     let connections = args.connections.within_file_limit(database.store.pool().size());
     // Spawned, since the main thread is not one of the runtime's own.

@@ -24,7 +24,7 @@ pub async fn run(database: &DatabaseArgs, command: ShopsCommand) -> Result<()> {
     match command {
         ShopsCommand::Create { name, output } => {
             let database = database.open().await?;
-            let answer = database.store.call(&Actor::command_line(&name), Call::write("create_shop")).await?;
+            let answer = database.store.call::<Value>(&Actor::command_line(&name), Call::write("create_shop")).await?;
             let outcome = if answer.replayed { "exists already" } else { "is created" };
             output.say(&json!({"shop": name, "created": !answer.replayed}), &format!("The shop {name} {outcome}."))?;
         }

@@ -3,6 +3,7 @@
 mod cancel;
 mod connection;
 mod isolation;
+mod outages;
 mod receipts;
 mod scarcity;
 
@@ -21,15 +22,15 @@ use tokio_postgres::{Client, Config};
 
 pub use self::connection::Connection;
 use self::isolation::Isolation;
+use self::outages::SUSPICIOUS_SILENCE;
 use self::receipts::Receipts;
 use self::scarcity::Scarcity;
-use super::breaker::{Breaker, SUSPICIOUS_SILENCE};
+use super::breaker::{Breaker, CONNECT_TIMEOUT};
 use super::server::Server;
 use super::target::Target;
 use crate::metrics::PROCESS;
 
 const WAIT: Duration = Duration::from_secs(3);
-pub(super) const CONNECT: Duration = Duration::from_secs(10);
 
 pub type Param<'a> = (&'a (dyn ToSql + Sync), Type);
 
@@ -118,7 +119,7 @@ impl Pool {
             .queue_mode(deadpool::managed::QueueMode::Lifo)
             .runtime(Runtime::Tokio1)
             .wait_timeout(Some(WAIT))
-            .create_timeout(Some(CONNECT))
+            .create_timeout(Some(CONNECT_TIMEOUT))
             .post_create(Hook::async_fn(move |client, connection| {
                 let (isolation, breaker, receipts) = observers.clone();
                 let greeting = async move {
@@ -129,7 +130,7 @@ impl Pool {
                     if receipts.is_empty() { Ok(()) } else { receipts.check(client, &isolation).await }
                 };
                 Box::pin(async {
-                    let greeted = tokio::time::timeout(CONNECT, greeting).await;
+                    let greeted = tokio::time::timeout(CONNECT_TIMEOUT, greeting).await;
                     greeted.map_err(|_| HookError::message("it does not answer"))?.map_err(HookError::Backend)
                 })
             }))
@@ -166,11 +167,11 @@ impl Pool {
         self.0.breaker.is_open()
     }
 
-    pub(super) fn breaker(&self) -> &Breaker {
+    fn breaker(&self) -> &Breaker {
         &self.0.breaker
     }
 
-    pub(super) fn target(&self) -> &Target {
+    fn target(&self) -> &Target {
         &self.0.target
     }
 
@@ -178,9 +179,10 @@ impl Pool {
         let asked = Instant::now();
         // Boxed, since connecting takes much state, and every waiting request would have room for it.
         let connection = self.guarded(SUSPICIOUS_SILENCE, asked, Box::pin(self.wait_for_connection(share))).await;
+        let label = [("share", share.name())];
         match connection {
-            Ok(_) => PROCESS.pool_waits.get(share.name()).record(asked.elapsed()),
-            Err(DbError::Exhausted) => PROCESS.pool_timeouts.get(share.name()).increment(),
+            Ok(_) => PROCESS.pool_waits.get_or_create(&label).observe(asked.elapsed().as_secs_f64()),
+            Err(DbError::Exhausted) => _ = PROCESS.pool_timeouts.get_or_create(&label).inc(),
             Err(_) => {}
         }
         connection
@@ -207,13 +209,13 @@ impl Pool {
     }
 
     /// The breaker hears of the answer, if there is one.
-    pub(super) async fn ping_idle_connection(&self) {
+    async fn ping_idle_connection(&self) {
         let at_once = Timeouts { wait: Some(Duration::ZERO), create: Some(Duration::ZERO), recycle: None };
         if self.status().available > 0
             && let Ok(client) = self.0.connections.timeout_get(&at_once).await
         {
             let mut connection = Connection::new(client, self.clone(), None);
-            let _ = connection.query("select", &[], CONNECT).await;
+            let _ = connection.query("select", &[], CONNECT_TIMEOUT).await;
         }
     }
 }

@@ -3,12 +3,15 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use aide::OperationInput;
+use aide::generate::GenContext;
+use aide::openapi::Operation;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
 
-use super::App;
 use super::cache::Cache;
+use super::{App, openapi};
 use crate::store::keys::{KEY_CACHE_LIFE, Key, KeyHash, hash};
 use crate::store::{Actor, Error};
 
@@ -40,7 +43,7 @@ pub async fn find_key(parts: &Parts, app: &App) -> Result<Arc<Key>, Error> {
     let missing = || Error::refusal("unauthorized", "send an API key, as the header Authorization: Bearer KEY");
     let hash = hash(credential(&parts.headers).ok_or_else(missing)?);
     let fetch = async || {
-        if app.door.distrusts(parts) && !app.keys.familiar().contains(&hash) {
+        if app.guard.distrusts(parts) && !app.keys.familiar().contains(&hash) {
             return Ok(None);
         }
         let key = app.store.find_key(&hash).await?;
@@ -48,8 +51,8 @@ pub async fn find_key(parts: &Parts, app: &App) -> Result<Arc<Key>, Error> {
         Ok(key.map(Arc::new))
     };
     let key = app.keys.cache.get(hash, 0, fetch).await?;
-    key.inspect(|key| super::metrics::note_caller(parts, &key.actor.shop))
-        .ok_or_else(|| app.door.turn_away(parts, Error::refusal("unauthorized", "the API key is unknown or revoked")))
+    key.inspect(|key| crate::metrics::request::note_caller(parts, &key.actor.shop))
+        .ok_or_else(|| app.guard.reject(parts, Error::refusal("unauthorized", "the API key is unknown or revoked")))
 }
 
 async fn authorize(parts: &Parts, app: &App, roles: &[&str]) -> Result<Arc<Actor>, Error> {
@@ -68,8 +71,10 @@ macro_rules! callers {
         $(#[$doc])*
         pub struct $name(pub Arc<Actor>);
 
-        impl $name {
-            pub const ROLES: &[&str] = &$roles;
+        impl OperationInput for $name {
+            fn operation_input(_: &mut GenContext, operation: &mut Operation) {
+                openapi::input::roles(operation, &$roles);
+            }
         }
 
         impl FromRequestParts<App> for $name {

@@ -2,19 +2,20 @@
 
 use std::time::Duration;
 
+use aide::OperationInput;
+use aide::generate::GenContext;
+use aide::openapi::{Operation, Response};
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, Uri, header};
-use axum::response::IntoResponse;
 use bytes::Bytes;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
-use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::App;
 use super::cache::Cache;
-use super::reply::{self, Reply};
+use super::reply::{Json, Reply};
+use super::{App, openapi};
 use crate::store::{Actor, Error};
 
 const LIFE: Duration = Duration::from_millis(200);
@@ -63,8 +64,21 @@ impl<S: Sync> FromRequestParts<S> for CachedRead {
     }
 }
 
+impl OperationInput for CachedRead {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        let about = "`no-cache` for a fresh read. Otherwise it may be 200 ms old.";
+        openapi::input::header::<String>(context, operation, "Cache-Control", about);
+        openapi::input::header::<String>(context, operation, "If-None-Match", "The `ETag` of an earlier answer.");
+    }
+
+    fn inferred_early_responses(_: &mut GenContext, _: &mut Operation) -> Vec<(Option<u16>, Response)> {
+        let description = "Nothing has changed since the answer with that `ETag`.".into();
+        vec![(Some(304), Response { description, ..Response::default() })]
+    }
+}
+
 impl CachedRead {
-    /// A buyer sees no locations, and cannot get past the cache, by a header or by spelling the path another way.
+    /// Buyers have entries of their own, and cannot get past the cache, by a header or by spelling the path another way.
     pub fn of_sale_for_buyer(self, sale: &str) -> Result<Self, Error> {
         let uri = format!("/v1/sales/{}", utf8_percent_encode(sale, NON_ALPHANUMERIC));
         Ok(Self {
@@ -81,12 +95,9 @@ impl CachedRead {
         app: &App,
         actor: &Actor,
         fetch: impl Future<Output = Result<T, Error>>,
-    ) -> Reply {
+    ) -> Reply<T> {
         let fetch = async || {
-            let body = match self.audience {
-                Audience::Keys => serde_json::to_vec(&fetch.await?)?,
-                Audience::Buyers => serde_json::to_vec(&without_locations(serde_json::to_value(fetch.await?)?))?,
-            };
+            let body = serde_json::to_vec(&fetch.await?)?;
             let etag = format!("\"{}\"", hex::encode(&Sha256::digest(&body)[..12]));
             Ok(Snapshot { body: body.into(), etag: etag.try_into().map_err(Error::internal)? })
         };
@@ -98,23 +109,14 @@ impl CachedRead {
         };
 
         let mut known = self.known_etags.iter().flat_map(|value| value.to_str().unwrap_or_default().split(','));
-        let mut response = if known.any(|etag| etag == "*" || etag.trim().trim_start_matches("W/") == snapshot.etag) {
-            StatusCode::NOT_MODIFIED.into_response()
-        } else {
-            reply::document(StatusCode::OK, "application/json", snapshot.body)
+        let mut json = match known.any(|etag| etag == "*" || etag.trim().trim_start_matches("W/") == snapshot.etag) {
+            true => Json::written(StatusCode::NOT_MODIFIED, Bytes::new()),
+            false => Json::written(StatusCode::OK, snapshot.body),
         };
-        response.headers_mut().insert(header::ETAG, snapshot.etag);
-        response
+        json.0.headers_mut().insert(header::ETAG, snapshot.etag);
+        json.0
             .headers_mut()
             .insert(header::CACHE_CONTROL, HeaderValue::from_static("private, max-age=0, must-revalidate"));
-        Ok(response)
+        Ok(json)
     }
-}
-
-/// Where a shop keeps its stock, and how much at each place, is its own business.
-fn without_locations(mut sale: Value) -> Value {
-    for item in sale["items"].as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
-        item.shift_remove("locations");
-    }
-    sale
 }

@@ -1,42 +1,38 @@
 //! Buyers whose new reservations are refused.
 
-use axum::extract::State;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use utoipa::ToSchema;
 
-use super::App;
-use super::auth::{Admin, Reader};
-use super::input::{Body, PathName, Query};
-use super::openapi::answers::{BlockedBuyer, UnblockedBuyer};
-use super::openapi::{self, Routes, delete, get, put};
-use super::page::Page;
-use super::reply::{self, Reply};
-use super::values::Note;
-use crate::store::Call;
+use crate::http::App;
+use crate::http::auth::{Admin, Reader};
+use crate::http::input::{Body, PathName};
+use crate::http::openapi::{self, Route, delete, get, put};
+use crate::http::page::{List, Paged};
+use crate::http::query::NoQuery;
+use crate::http::reply::{self, Reply};
+use crate::http::resources::{BlockedBuyer, UnblockedBuyer};
+use crate::http::values::Note;
+use crate::store::{Call, views};
 
-pub fn router() -> Routes {
+pub fn routes() -> Vec<Route> {
     let operations = [
-        get("/v1/blocked-buyers", list, "list_blocked_buyers", "List blocked buyers").lists::<BlockedBuyer>(),
+        get("/v1/blocked-buyers", list, "list_blocked_buyers", "List blocked buyers"),
         put("/v1/blocked-buyers/{buyer}", block, "block_buyer", "Block a buyer")
             .about(
                 "Every request for more units gets `forbidden`. `POST /v1/releases` takes back what the buyer holds or waits for.",
             )
-            .example(json!({"reason": "resells"}))
-            .answers::<BlockedBuyer>()
-            .creates::<BlockedBuyer>(),
-        delete("/v1/blocked-buyers/{buyer}", unblock, "unblock_buyer", "Lift a block").answers::<UnblockedBuyer>(),
+            .example(json!({"reason": "resells"})).also(201, "Created"),
+        delete("/v1/blocked-buyers/{buyer}", unblock, "unblock_buyer", "Lift a block"),
     ];
     openapi::tagged("Buyers", operations)
 }
 
-async fn list(State(app): State<App>, Reader(actor): Reader, mut query: Query) -> Reply {
-    let page = Page::read(&mut query, 100)?;
-    query.finish()?;
-    reply::json(&page.of_view(&app.store, &actor, "blocked_buyers", "buyer", "true").await?)
+async fn list(app: App, Reader(actor): Reader, Paged(page, _): Paged) -> Reply<List<BlockedBuyer>> {
+    reply::json(page.of_view(&app, &actor, views::BLOCKED_BUYERS).await?)
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Block {
     /// For your own records: the buyer is not told.
@@ -44,15 +40,15 @@ struct Block {
 }
 
 async fn block(
-    State(app): State<App>,
+    app: App,
     Admin(actor): Admin,
     PathName(buyer): PathName,
     Body(body): Body<Block>,
-) -> Reply {
-    let call = Call::write("block_buyer").arg("buyer", buyer).opt("reason", body.reason.map(|reason| reason.0));
-    reply::answer(app.store.call(&actor, call).await?)
+) -> Reply<BlockedBuyer> {
+    let call = Call::write("block_buyer").arg("buyer", buyer).opt("reason", body.reason);
+    app.answer(&actor, call).await
 }
 
-async fn unblock(State(app): State<App>, Admin(actor): Admin, PathName(buyer): PathName) -> Reply {
-    reply::answer(app.store.call(&actor, Call::write("unblock_buyer").arg("buyer", buyer)).await?)
+async fn unblock(app: App, Admin(actor): Admin, PathName(buyer): PathName, _: NoQuery) -> Reply<UnblockedBuyer> {
+    app.answer(&actor, Call::write("unblock_buyer").arg("buyer", buyer)).await
 }

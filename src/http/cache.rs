@@ -1,110 +1,67 @@
 //! A short-lived cache in which concurrent misses share one fetch.
 
-use std::collections::HashMap;
 use std::hash::Hash;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::sync::OnceCell;
+use moka::policy::EvictionPolicy;
 
 use crate::store::Error;
 
-struct Entry<V> {
-    /// Age counts from before the fetch, so it is never understated.
-    asked: Instant,
-    generation: u64,
-    value: OnceCell<Result<V, Error>>,
-}
-
 pub struct Cache<K, V> {
+    /// By key, generation and period.
+    entries: moka::future::Cache<(K, u64, u128), V>,
     life: Duration,
-    capacity: usize,
-    entries: Mutex<Entries<K, V>>,
+    started: Instant,
 }
 
-struct Entries<K, V> {
-    by_key: HashMap<K, Arc<Entry<V>>>,
-    swept: Instant,
-}
-
-impl<K: Eq + Hash, V: Clone> Cache<K, V> {
-    pub fn new(life: Duration, capacity: usize) -> Self {
-        Self { life, capacity, entries: Mutex::new(Entries { by_key: HashMap::new(), swept: Instant::now() }) }
+impl<K: Eq + Hash + Send + Sync + 'static, V: Clone + Send + Sync + 'static> Cache<K, V> {
+    pub fn new(life: Duration, capacity: u64) -> Self {
+        let entries = moka::future::Cache::builder().max_capacity(capacity).time_to_live(life);
+        // The default policy would turn away every entry of a new period.
+        Self { entries: entries.eviction_policy(EvictionPolicy::lru()).build(), life, started: Instant::now() }
     }
 
-    /// An entry of an earlier `generation`, or a failed one, is fetched again.
+    /// A failure is not kept, and another `generation` has entries of its own.
     pub async fn get<F: Future<Output = Result<V, Error>>>(
         &self,
         key: K,
         generation: u64,
         fetch: impl FnOnce() -> F,
     ) -> Result<V, Error> {
-        let entry = {
-            let Entries { by_key: entries, swept } = &mut *self.entries.lock().unwrap_or_else(PoisonError::into_inner);
-            let now = Instant::now();
-            let is_fresh = |entry: &Entry<V>| now - entry.asked < self.life;
-            let usable = entries.get(&key).filter(|entry| is_fresh(entry) && entry.generation >= generation);
-            match usable.map(|entry| (entry, entry.value.get())) {
-                Some((_, Some(Ok(value)))) => return Ok(value.clone()),
-                Some((entry, None)) => entry.clone(),
-                _ => {
-                    // An old entry may be a page of megabytes, so it does not stay until the cache is full.
-                    let is_full = entries.len() >= self.capacity;
-                    if is_full || now - *swept >= self.life {
-                        *swept = now;
-                        entries.retain(|_, entry| is_fresh(entry));
-                        if is_full && entries.len() >= self.capacity / 2 {
-                            entries.clear();
-                        }
-                    }
-                    let entry = Arc::new(Entry { asked: now, generation, value: OnceCell::new() });
-                    entries.insert(key, entry.clone());
-                    entry
-                }
-            }
-        };
+        // moka counts an entry's age from the end of its fetch. A revoked key must stop working however slow that
+        // was, so an entry serves only the period in which it was asked for.
+        let key = (key, generation, self.started.elapsed().as_nanos() / self.life.as_nanos());
+        if let Some(value) = self.entries.get(&key).await {
+            return Ok(value);
+        }
         // Boxed, since a fetch's state is large and every request's future would have room for it.
-        Box::pin(entry.value.get_or_init(fetch)).await.clone()
+        Box::pin(self.entries.try_get_with(key, fetch())).await.map_err(Arc::unwrap_or_clone)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::cell::Cell;
-
-    use futures_util::future::join_all;
-
     use super::*;
 
-    const LONG: Duration = Duration::from_secs(3600);
-
     #[tokio::test]
-    async fn concurrent_misses_share_one_fetch_until_the_next_write() {
-        let (cache, fetches) = (Cache::new(LONG, 8), Cell::new(0));
-        let fetch = async || {
-            fetches.set(fetches.get() + 1);
-            tokio::task::yield_now().await;
-            Ok(fetches.get())
-        };
-        for (generation, expected) in [(0, 1), (0, 1), (1, 2)] {
-            let values = join_all((0..20).map(|_| cache.get("key", generation, fetch))).await;
-            assert!(values.into_iter().all(|value| value.unwrap() == expected));
+    async fn a_value_is_kept_until_the_next_write_and_a_failure_is_not() {
+        let cache = Cache::new(Duration::from_secs(3600), 8);
+        assert!(cache.get("key", 0, async || Err(Error::Contended)).await.is_err());
+        for (generation, fetched, expected) in [(0, 1, 1), (0, 2, 1), (1, 3, 3)] {
+            assert_eq!(cache.get("key", generation, async || Ok(fetched)).await.unwrap(), expected);
         }
     }
 
     #[tokio::test]
-    async fn failures_and_old_values_are_fetched_again_and_the_size_is_bounded() {
-        let cache = Cache::new(LONG, 8);
-        assert!(cache.get(0, 0, async || Err(Error::Contended)).await.is_err());
-        for key in 0..100 {
-            assert_eq!(cache.get(key, 0, async || Ok(key)).await.unwrap(), key);
-            assert!(cache.entries.lock().unwrap().by_key.len() <= 8);
-        }
-        let cache = Cache::new(Duration::ZERO, 8);
-        for value in [1, 2] {
-            assert_eq!(cache.get("key", 0, async || Ok(value)).await.unwrap(), value);
-        }
-        cache.get("another", 0, async || Ok(3)).await.unwrap();
-        assert_eq!(cache.entries.lock().unwrap().by_key.len(), 1);
+    async fn a_value_is_as_old_as_the_start_of_its_fetch() {
+        let life = Duration::from_millis(20);
+        let cache = Cache::new(life, 8);
+        let slow = async || {
+            tokio::time::sleep(life).await;
+            Ok(1)
+        };
+        cache.get("key", 0, slow).await.unwrap();
+        assert_eq!(cache.get("key", 0, async || Ok(2)).await.unwrap(), 2);
     }
 }

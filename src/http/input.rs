@@ -1,21 +1,22 @@
-//! Reads the parts of a request: body, path, query and idempotency key.
+//! Reads the parts of a request: body, path and idempotency key.
 
-use std::str::FromStr;
 use std::time::Duration;
 
+use aide::OperationInput;
+use aide::generate::GenContext;
+use aide::openapi::Operation;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::request::Parts;
 use bytes::Bytes;
-use chrono::{DateTime, Utc};
 use http_body_util::BodyExt;
 use hyper::body::Body as _;
-use serde::Deserialize;
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use utoipa::ToSchema;
 
 use super::budget::{self, Claim};
-use super::door::BuyerFields;
-use super::values::{Moment, Name, Object};
+use super::guard::BuyerFields;
+use super::values::{Name, Nothing, Object};
+use super::{openapi, query};
 use crate::store::Error;
 
 const JSON_TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -91,8 +92,8 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
         let claim = Some((budgets.uploads.claim(), head));
         let bytes = read_within(body, budgets.max_body_bytes, JSON_TIME_LIMIT, claim).await?;
         // Passing over `?dry_run=true` or `?payment=…` would do what the caller did not mean.
-        if let Some(query) = parts.uri.query() {
-            Query::parse(query).finish()?;
+        if parts.uri.query().is_some() {
+            query::parse::<Nothing>(query::pairs(&parts))?;
         }
         let json = match bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes).trim_ascii() {
             [] => b"{}",
@@ -104,10 +105,11 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
     }
 }
 
-// The body of a call that takes no fields. A doc comment would be published as its description.
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Nothing {}
+impl<T: JsonSchema> OperationInput for Body<T> {
+    fn operation_input(_: &mut GenContext, operation: &mut Operation) {
+        openapi::input::json_body::<T>(operation);
+    }
+}
 
 /// Reads the body again to find the path to the fault, which good requests need not pay for.
 fn describe<T: DeserializeOwned>(json: &[u8], error: &serde_json::Error) -> Error {
@@ -136,6 +138,12 @@ impl<S: Send + Sync> FromRequestParts<S> for PathName {
     }
 }
 
+impl OperationInput for PathName {
+    fn operation_input(_: &mut GenContext, operation: &mut Operation) {
+        openapi::input::refuses(operation, &["invalid_request", "not_found"]);
+    }
+}
+
 fn checked(what: &str, name: String) -> Result<String, Error> {
     Name::check(name).map(|name| name.0).map_err(|fault| Error::invalid(format!("{what} {fault}")))
 }
@@ -158,98 +166,9 @@ impl<S: Sync> FromRequestParts<S> for IdempotencyKey {
     }
 }
 
-/// The query string. A handler takes the parameters that it knows, and `finish` refuses the rest, and empty ones.
-pub struct Query {
-    /// A name without `=` has no value.
-    pairs: Vec<(String, Option<String>)>,
-    /// A parameter that was taken, and had no value or an empty one.
-    empty: Option<String>,
-}
-
-impl<S: Sync> FromRequestParts<S> for Query {
-    type Rejection = Error;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Error> {
-        Ok(Self::parse(parts.uri.query().unwrap_or_default()))
-    }
-}
-
-impl Query {
-    fn parse(query: &str) -> Self {
-        let pairs = query.split('&').flat_map(|pair| {
-            let decoded = url::form_urlencoded::parse(pair.as_bytes()).into_owned();
-            decoded.map(|(name, value)| (name, pair.contains('=').then_some(value)))
-        });
-        Self { pairs: pairs.collect(), empty: None }
-    }
-
-    /// Every value of a parameter.
-    pub fn all(&mut self, name: &str) -> Vec<String> {
-        let given = self.pairs.extract_if(.., |(key, _)| key == name).map(|(_, value)| value.unwrap_or_default());
-        let (empty, values): (Vec<_>, Vec<_>) = given.partition(String::is_empty);
-        // A loop over pages begins with an empty cursor.
-        if !empty.is_empty() && name != "after" {
-            self.empty = Some(name.to_owned());
-        }
-        values
-    }
-
-    pub fn text(&mut self, name: &str) -> Result<Option<String>, Error> {
-        let mut values = self.all(name);
-        if values.len() > 1 {
-            return Err(Error::invalid(format!("{name} is given more than once")));
-        }
-        Ok(values.pop())
-    }
-
-    pub fn name(&mut self, name: &str) -> Result<Option<String>, Error> {
-        self.text(name)?.map(|value| checked(name, value)).transpose()
-    }
-
-    pub fn names(&mut self, name: &str) -> Result<Vec<String>, Error> {
-        self.all(name).into_iter().map(|value| checked(name, value)).collect()
-    }
-
-    pub fn number(&mut self, name: &str, least: i64, most: i64) -> Result<Option<i64>, Error> {
-        let number = |text: String| text.parse().ok().filter(|number| (least..=most).contains(number));
-        let fault = || Error::invalid(format!("{name} must be a whole number from {least} to {most}"));
-        self.text(name)?.map(|text| number(text).ok_or_else(fault)).transpose()
-    }
-
-    pub fn flag(&mut self, name: &str) -> Result<Option<bool>, Error> {
-        // A bare `?dry_run` is true.
-        for (_, value) in self.pairs.iter_mut().filter(|(key, _)| key == name) {
-            value.get_or_insert_with(|| "true".into());
-        }
-        match self.text(name)?.map(|text| text.to_ascii_lowercase()).as_deref() {
-            None => Ok(None),
-            Some("true" | "1") => Ok(Some(true)),
-            Some("false" | "0") => Ok(Some(false)),
-            Some(_) => Err(Error::invalid(format!("{name} must be true or false"))),
-        }
-    }
-
-    pub fn time(&mut self, name: &str) -> Result<Option<DateTime<Utc>>, Error> {
-        // An offset's `+` that was not percent-encoded arrives as a space.
-        let read = |text: String| Moment::try_from(text.clone()).or_else(|_| Moment::try_from(text.replace(' ', "+")));
-        let time = self.text(name)?.map(read).transpose().map_err(|fault| Error::invalid(format!("{name} {fault}")))?;
-        Ok(time.map(|moment| moment.0))
-    }
-
-    pub fn parsed<T: FromStr<Err = String>>(&mut self, name: &str) -> Result<Option<T>, Error> {
-        self.text(name)?
-            .map(|text| text.parse())
-            .transpose()
-            .map_err(|fault| Error::invalid(format!("{name}: {fault}")))
-    }
-
-    pub fn finish(self) -> Result<(), Error> {
-        match (self.empty, self.pairs.first()) {
-            (Some(name), _) => {
-                Err(Error::invalid(format!("the query parameter `{name}` has no value: give one, or leave it out")))
-            }
-            (_, Some((name, _))) => Err(Error::invalid(format!("unknown query parameter `{name:.255}`"))),
-            _ => Ok(()),
-        }
+impl OperationInput for IdempotencyKey {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        openapi::input::header::<Name>(context, operation, "Idempotency-Key", "Makes the call safe to send again.");
+        openapi::input::refuses(operation, &["idempotency_conflict"]);
     }
 }

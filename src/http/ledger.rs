@@ -1,17 +1,19 @@
 //! Why the figures are what they are.
 
-use axum::extract::State;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::App;
-use super::auth::Reader;
-use super::input::{PathName, Query};
-use super::openapi::answers::{LedgerEntry, OrderAtRisk};
-use super::openapi::{self, Operation, Routes, get};
-use super::page::Page;
-use super::reply::{self, Reply};
-use crate::store::{Actor, Call};
+use crate::http::App;
+use crate::http::auth::Reader;
+use crate::http::input::PathName;
+use crate::http::openapi::{self, Route, get};
+use crate::http::page::{List, Paged};
+use crate::http::query::Param;
+use crate::http::reply::{self, Reply};
+use crate::http::resources::{LedgerEntry, OrderAtRisk};
+use crate::store::Call;
 
-pub fn router() -> Routes {
+pub fn routes() -> Vec<Route> {
     openapi::tagged(
         "Ledger",
         [
@@ -23,36 +25,33 @@ pub fn router() -> Routes {
                 "list_orders_at_risk",
                 "List the orders that a shortfall leaves out",
             )
-            .about("Holds first, then the newest paid orders.")
-            .lists::<OrderAtRisk>(),
+            .about("Holds first, then the newest paid orders."),
         ],
     )
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Order {
+    /// Default: false, the oldest first.
+    newest_first: Option<Param<bool>>,
+}
+
 /// The path gives `explain` its `argument`.
-fn ledger(path: &'static str, argument: &'static str, id: &'static str, summary: &'static str) -> Operation {
+fn ledger(path: &'static str, argument: &'static str, id: &'static str, summary: &'static str) -> Route {
     let read =
-        async move |State(app): State<App>, Reader(actor): Reader, PathName(name): PathName, mut query: Query| {
-            let call = Call::read("explain").arg(argument, name).opt("newest_first", query.flag("newest_first")?);
-            list(&app, &actor, call, query).await
+        async move |app: App, Reader(actor): Reader, PathName(name): PathName, Paged(page, order): Paged<Order>| {
+            let call = Call::read("explain").arg(argument, name).opt("newest_first", order.newest_first);
+            reply::json(page.of::<LedgerEntry>(&app, &actor, call, "cursor").await?)
         };
-    get(path, read, id, summary)
-        .about("What moved, who moved it and why.")
-        .query::<bool>("newest_first", "Default: false, the oldest first.")
-        .lists::<LedgerEntry>()
+    get(path, read, id, summary).about("What moved, who moved it and why.")
 }
 
-async fn at_risk(State(app): State<App>, Reader(actor): Reader, PathName(sku): PathName, query: Query) -> Reply {
-    list(&app, &actor, Call::read("at_risk").arg("sku", sku), query).await
-}
-
-/// Pages through a function whose rows carry a cursor.
-async fn list(app: &App, actor: &Actor, call: Call, mut query: Query) -> Reply {
-    let page = Page::read(&mut query, 100)?;
-    query.finish()?;
-    let mut list = page.list(app.store.list(actor, page.of(call)).await?, "cursor");
-    for entry in list.data.iter_mut().filter_map(|entry| entry.as_object_mut()) {
-        entry.shift_remove("cursor");
-    }
-    reply::json(&list)
+async fn at_risk(
+    app: App,
+    Reader(actor): Reader,
+    PathName(sku): PathName,
+    Paged(page, _): Paged,
+) -> Reply<List<OrderAtRisk>> {
+    reply::json(page.of(&app, &actor, Call::read("at_risk").arg("sku", sku), "cursor").await?)
 }

@@ -1,41 +1,37 @@
 //! Where stock can lie.
 
-use axum::extract::State;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use utoipa::ToSchema;
 
-use super::App;
-use super::auth::{Reader, Stock};
-use super::input::{Body, PathName, Query};
-use super::openapi::answers::Location;
-use super::openapi::{self, Routes, get, put};
-use super::page::Page;
-use super::reply::{self, Reply};
-use super::values::Whole;
-use crate::store::Call;
+use crate::http::App;
+use crate::http::auth::{Reader, Stock};
+use crate::http::input::{Body, PathName};
+use crate::http::openapi::{self, Route, get, put};
+use crate::http::page::{List, Paged};
+use crate::http::reply::{self, Reply};
+use crate::http::resources::Location;
+use crate::http::values::Whole;
+use crate::store::{Call, views};
 
-pub fn router() -> Routes {
+pub fn routes() -> Vec<Route> {
     let operations = [
-        get("/v1/locations", list_locations, "list_locations", "List locations").lists::<Location>(),
+        get("/v1/locations", list_locations, "list_locations", "List locations"),
         put("/v1/locations/{location}", put_location, "put_location", "Create or change a location")
             .about("`main` always exists.")
             .example(json!({"priority": 50}))
-            .answers::<Location>()
-            .creates::<Location>(),
+            .also(201, "Created"),
     ];
     openapi::tagged("Items", operations)
 }
 
-async fn list_locations(State(app): State<App>, Reader(actor): Reader, mut query: Query) -> Reply {
-    let page = Page::read(&mut query, 100)?;
-    query.finish()?;
-    reply::json(&page.of_view(&app.store, &actor, "locations", "location", "true").await?)
+async fn list_locations(app: App, Reader(actor): Reader, Paged(page, _): Paged) -> Reply<List<Location>> {
+    reply::json(page.of_view(&app, &actor, views::LOCATIONS).await?)
 }
 
 type Priority = Whole<-1_000_000, 1_000_000>;
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct PutLocation {
     /// Lower ones are drawn on first. Default: 100.
@@ -43,12 +39,11 @@ struct PutLocation {
 }
 
 async fn put_location(
-    State(app): State<App>,
+    app: App,
     Stock(actor): Stock,
     PathName(location): PathName,
     Body(body): Body<PutLocation>,
-) -> Reply {
-    let call =
-        Call::write("put_location").arg("location", location).opt("priority", body.priority.map(|priority| priority.0));
-    reply::answer(app.store.call(&actor, call).await?)
+) -> Reply<Location> {
+    let call = Call::write("put_location").arg("location", location).opt("priority", body.priority);
+    app.answer(&actor, call).await
 }

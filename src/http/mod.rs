@@ -7,8 +7,8 @@ mod blocked_buyers;
 mod budget;
 mod cache;
 mod console;
-pub mod door;
 mod events;
+pub mod guard;
 mod health;
 mod input;
 mod items;
@@ -19,8 +19,10 @@ mod metrics;
 mod openapi;
 mod page;
 mod problem;
+mod query;
 mod reply;
 mod reservations;
+mod resources;
 mod restores;
 mod sales;
 pub mod server;
@@ -29,20 +31,25 @@ mod values;
 mod waiting;
 mod webhooks;
 
+use std::convert::Infallible;
 use std::ops::Deref;
 use std::sync::Arc;
 
 use axum::Router;
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
 use crate::batch::{Batcher, Kind};
 use crate::store::batches::{Confirms, Lookups, Releases, Reserves, Settlements};
-use crate::store::{Error, Store};
+use crate::store::{Actor, Call, Error, Store};
 
 #[derive(Default)]
 pub struct Settings {
     pub webhook_allow_private: bool,
-    pub door: door::Settings,
+    pub guard: guard::Settings,
 }
 
 #[derive(Clone)]
@@ -59,9 +66,11 @@ pub struct Shared {
     watchers: Arc<waiting::Watchers>,
     outcomes: Arc<sales::Outcomes>,
     keys: auth::Keys,
-    door: door::Door,
+    guard: guard::Guard,
     availability: availability::Availability,
     files: stock_files::Turns,
+    tails: Arc<events::Tails>,
+    scrapes: metrics::Scrapes,
     shutdown: CancellationToken,
 }
 
@@ -70,6 +79,23 @@ impl Deref for App {
 
     fn deref(&self) -> &Shared {
         &self.0
+    }
+}
+
+impl FromRequestParts<App> for App {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(_: &mut Parts, app: &App) -> Result<Self, Infallible> {
+        Ok(app.clone())
+    }
+}
+
+impl aide::OperationInput for App {}
+
+impl App {
+    /// Makes the call, and answers as it does.
+    async fn answer<T: DeserializeOwned + Serialize>(&self, actor: &Actor, call: Call) -> reply::Reply<T> {
+        reply::answer(self.store.call(actor, call).await?)
     }
 }
 
@@ -83,36 +109,42 @@ pub fn router(store: Store, shutdown: CancellationToken, settings: Settings) -> 
         watchers: Arc::default(),
         outcomes: sales::Outcomes::start(store.clone(), shutdown.clone()),
         keys: auth::Keys::default(),
-        door: door::Door::new(&store, settings.door.clone()),
+        guard: guard::Guard::new(&store, settings.guard.clone()),
         availability: availability::Availability::default(),
         files: stock_files::Turns::default(),
+        tails: Arc::default(),
+        scrapes: metrics::Scrapes::default(),
         store,
         settings,
         shutdown,
     }));
-    let routes = openapi::Routes::default()
-        .merge(audit::router())
-        .merge(restores::router())
-        .merge(console::router().into())
-        .merge(door::router())
-        .merge(blocked_buyers::router())
-        .merge(events::router())
-        .merge(health::router())
-        .merge(items::router())
-        .merge(ledger::router())
-        .merge(locations::router())
-        .merge(me::router())
-        .merge(metrics::router())
-        .merge(reservations::router())
-        .merge(sales::router())
-        .merge(stock_files::router())
-        .merge(waiting::router())
-        .merge(webhooks::router());
-    openapi::publish(routes)
+    let resources = [
+        items::routes,
+        locations::routes,
+        sales::routes,
+        reservations::routes,
+        waiting::routes,
+        guard::routes,
+        blocked_buyers::routes,
+        stock_files::routes,
+        events::routes,
+        webhooks::routes,
+        ledger::routes,
+        health::routes,
+        audit::routes,
+        restores::routes,
+        me::routes,
+        metrics::routes,
+    ];
+    let router = openapi::publish(|| resources.iter().flat_map(|routes| routes()).collect())
+        .merge(console::router())
         .fallback(async || Error::refusal("not_found", "there is no such route"))
         .method_not_allowed_fallback(async || {
             Error::refusal("method_not_allowed", "this route does not take that method")
         })
-        .layer(door::GateLayer(app.clone()))
-        .with_state(app)
+        .layer(guard::GuardLayer(app.clone()));
+    match app.guard.cors() {
+        Some(cors) => router.layer(cors).with_state(app),
+        None => router.with_state(app),
+    }
 }

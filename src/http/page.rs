@@ -1,113 +1,138 @@
 //! Lists: `{"data": [...], "next": CURSOR or null}`, paged by `after` and `limit`.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-
+use aide::OperationInput;
+use aide::generate::GenContext;
+use aide::openapi::Operation;
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use serde::Serialize;
-use serde_json::Value;
-use tokio_postgres::types::Type;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
-use super::input::Query;
-use super::values::Whole;
-use crate::db::pool::Share;
-use crate::store::{Actor, Call, Error, Store, time};
+use super::App;
+use super::query::{self, FromQuery, Param, Query};
+use super::values::{Nothing, Whole};
+use crate::store::views::View;
+use crate::store::{Actor, Call, Error};
 
 pub const MAX_LIMIT: i64 = 1000;
 /// A page ends with the entry that takes it to this size.
 pub const PAGE_BYTES: usize = 4 * 1024 * 1024;
+const NO_CURSOR: &str = "must be the `next` of an earlier page";
 pub type PageSize = Whole<1, MAX_LIMIT>;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "{T}List")]
 pub struct List<T> {
     pub data: Vec<T>,
-    pub next: Option<String>,
+    /// Pass it as `after` for the next page. Null on the last.
+    pub next: Option<Cursor>,
 }
 
+/// The key of a page's last entry. It is encoded, so that it needs no escaping in a URL.
+#[derive(JsonSchema)]
+#[schemars(inline)]
+pub struct Cursor(pub String);
+
+impl Serialize for Cursor {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&URL_SAFE_NO_PAD.encode(&self.0))
+    }
+}
+
+impl FromQuery for Cursor {
+    fn from_query(text: String) -> Result<Self, String> {
+        let key = URL_SAFE_NO_PAD.decode(text).ok().and_then(|key| String::from_utf8(key).ok());
+        key.filter(|key| !key.contains('\0')).map(Self).ok_or_else(|| NO_CURSOR.into())
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
 pub struct Page {
-    after: Option<String>,
-    limit: i64,
-    /// The call left rows in the database, since they were past `PAGE_BYTES`.
-    ended_early: Arc<AtomicBool>,
+    /// The `next` of the page before.
+    after: Option<Param<Cursor>>,
+    /// The most entries on the page. Default: 100.
+    pub limit: Option<Param<PageSize>>,
+}
+
+/// The query of a list: its page, and its own parameters.
+pub struct Paged<T = Nothing>(pub Page, pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Paged<T> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Error> {
+        let is_of_page = |pair: &&str| matches!(pair.split('=').next(), Some("after" | "limit"));
+        let (page, own): (Vec<_>, Vec<_>) = query::pairs(parts).partition(is_of_page);
+        Ok(Self(query::parse(page.into_iter())?, query::parse(own.into_iter())?))
+    }
+}
+
+impl<T: JsonSchema> OperationInput for Paged<T> {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        <(Query<T>, Query<Page>)>::operation_input(context, operation);
+    }
 }
 
 impl Page {
-    pub fn read(query: &mut Query, default_limit: i64) -> Result<Self, Error> {
-        let decode = |cursor: String| {
-            String::from_utf8(URL_SAFE_NO_PAD.decode(cursor).ok()?).ok().filter(|key| !key.contains('\0'))
-        };
-        let after = query
-            .text("after")?
-            .map(|cursor| decode(cursor).ok_or_else(|| Error::invalid("after must be the `next` of an earlier page")));
-        let limit = query.number("limit", 1, MAX_LIMIT)?.unwrap_or(default_limit);
-        Ok(Self { after: after.transpose()?, limit, ended_early: Arc::default() })
+    pub fn after(&self) -> Option<String> {
+        self.after.as_ref().map(|Param(Cursor(key))| key.clone())
     }
 
-    pub fn of(&self, call: Call) -> Call {
-        self.bound(call.opt("after", self.after.clone()))
+    /// One more than the page has, to learn whether there is a next one.
+    pub fn max_rows(&self) -> i64 {
+        self.limit.as_ref().map_or(100, |Param(Whole(limit))| *limit) + 1
     }
 
-    /// The same for a list in the order of a number.
-    pub fn of_numbered(&self, call: Call) -> Result<Call, Error> {
-        let after = self.after.as_deref().map(str::parse::<i64>).transpose();
-        let after = after.map_err(|_| Error::invalid("after must be the `next` of an earlier page"))?;
-        Ok(self.bound(call.opt("after", after)))
-    }
-
-    /// Asks for one row more than the page has, to learn whether there is a next one.
-    fn bound(&self, call: Call) -> Call {
-        call.arg("max_rows", self.limit + 1).up_to(PAGE_BYTES, &self.ended_early)
-    }
-
-    /// `key` names the field that the rows are in the order of.
-    pub fn list(&self, mut data: Vec<Value>, key: &str) -> List<Value> {
-        // A view's rows, and those that a search answers as one, have not been measured yet.
-        let mut bytes = 0;
-        let fitting = data.iter().take_while(|entry| {
-            let has_room = bytes < PAGE_BYTES;
-            bytes += serde_json::to_vec(entry).map_or(0, |json| json.len());
-            has_room
-        });
-        let fitting = fitting.count();
-        let next = self.cut_to(fitting, &mut data).and_then(|last| last[key].as_str()).map(cursor);
-        List { data, next }
-    }
-
-    /// Cuts the rows to the page. Answers its last row where more follow.
-    pub fn cut<'a, T>(&self, rows: &'a mut Vec<T>) -> Option<&'a T> {
-        self.cut_to(rows.len(), rows)
-    }
-
-    fn cut_to<'a, T>(&self, fitting: usize, rows: &'a mut Vec<T>) -> Option<&'a T> {
-        let length = fitting.min(self.limit as usize);
-        let more = rows.len() > length || self.ended_early.load(Ordering::Relaxed);
-        rows.truncate(length);
-        rows.last().filter(|_| more)
-    }
-
-    /// A page of a public view, in the order of its text column `key`.
-    pub async fn of_view(
+    /// A page of a function's rows, which are in the order of the text `key`.
+    pub async fn of<T: DeserializeOwned>(
         &self,
-        store: &Store,
+        app: &App,
         actor: &Actor,
-        view: &str,
+        call: Call,
         key: &str,
-        filter: &str,
-    ) -> Result<List<Value>, Error> {
-        let sql = format!(
-            "select to_jsonb(v) - 'shop' from earmark.{view} v where shop = $1 and {key} > $2 and {filter} order by {key} limit $3"
-        );
-        let (after, max_rows) = (self.after.as_deref().unwrap_or_default(), self.limit + 1);
-        let rows = store
-            .query(Share::Reads, &sql, &[(&actor.shop, Type::TEXT), (&after, Type::TEXT), (&max_rows, Type::INT8)])
-            .await?;
-        let mut rows: Vec<Value> = rows.iter().map(|row| row.try_get(0)).collect::<Result<_, _>>()?;
-        rows.iter_mut().for_each(time::rewrite_in_utc);
-        Ok(self.list(rows, key))
+    ) -> Result<List<T>, Error> {
+        let call = call.opt("after", self.after()).arg("max_rows", self.max_rows());
+        self.cut(app.store.rows(actor, call, Some(PAGE_BYTES)).await?, key)
+    }
+
+    /// The same where `key` is a number.
+    pub async fn of_numbered<T: DeserializeOwned>(
+        &self,
+        app: &App,
+        actor: &Actor,
+        call: Call,
+        key: &str,
+    ) -> Result<List<T>, Error> {
+        let after = self.after().map(|after| after.parse::<i64>()).transpose();
+        let after = after.map_err(|_| Error::invalid(format!("the query parameter `after` {NO_CURSOR}")))?;
+        let call = call.opt("after", after).arg("max_rows", self.max_rows());
+        self.cut(app.store.rows(actor, call, Some(PAGE_BYTES)).await?, key)
+    }
+
+    pub async fn of_view<T: DeserializeOwned>(&self, app: &App, actor: &Actor, view: View) -> Result<List<T>, Error> {
+        let rows = app.store.view_rows(&actor.shop, view, &self.after().unwrap_or_default(), self.max_rows()).await?;
+        self.cut(rows.into_iter().map(Some).collect(), view.key)
+    }
+
+    /// Makes the page from rows of JSON. None stands for one that was left in the database.
+    pub fn cut<T: DeserializeOwned>(&self, rows: Vec<Option<String>>, key: &str) -> Result<List<T>, Error> {
+        let mut bytes = 0;
+        let fitting = rows.iter().flatten().take(self.max_rows() as usize - 1).take_while(|row| {
+            bytes += row.len();
+            bytes - row.len() < PAGE_BYTES
+        });
+        let fitting: Vec<&String> = fitting.collect();
+        let next = fitting.last().filter(|_| fitting.len() < rows.len()).map(|last| cursor(last, key)).transpose()?;
+        Ok(List { data: fitting.iter().map(|row| serde_json::from_str(row)).collect::<Result<_, _>>()?, next })
     }
 }
 
-pub fn cursor(key: &str) -> String {
-    URL_SAFE_NO_PAD.encode(key)
+fn cursor(row: &str, key: &str) -> Result<Cursor, Error> {
+    let fields: std::collections::HashMap<&str, &RawValue> = serde_json::from_str(row)?;
+    let json = fields.get(key).ok_or_else(|| Error::internal(format_args!("a row has no {key}")))?.get();
+    Ok(Cursor(if json.starts_with('"') { serde_json::from_str(json)? } else { json.to_owned() }))
 }

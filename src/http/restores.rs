@@ -1,31 +1,26 @@
 //! Going on after the database has gone back in time.
 
-use axum::extract::State;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use utoipa::ToSchema;
 
-use super::App;
-use super::auth::Admin;
-use super::input::Body;
-use super::openapi::{self, Routes, post};
-use super::reply::{self, Reply};
+use crate::http::App;
+use crate::http::auth::Admin;
+use crate::http::input::Body;
+use crate::http::openapi::{self, Route, post};
+use crate::http::reply::Reply;
+use crate::http::values::Nothing;
 use crate::store::Call;
 
-pub fn router() -> Routes {
+pub fn routes() -> Vec<Route> {
     let resume = post("/v1/restore/resume", resume, "resume_after_restore", "Resume what a restore has stopped")
         .about("A restore, or a failover that lost writes, pauses the shop's sales and disables its deliveries.")
-        .example(json!({}))
-        .answers::<Resumed>();
+        .example(json!({}));
     openapi::tagged("Operations", [resume])
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct ResumeAfterRestore {}
-
-#[derive(Deserialize, Serialize, ToSchema)]
-#[schema(examples(json!({"sales": ["drop"], "endpoints": ["wh_5f2c9a1b7e3d4c60"]})))]
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[schemars(example = json!({"sales": ["drop"], "endpoints": ["wh_5f2c9a1b7e3d4c60"]}))]
 struct Resumed {
     /// The sales that take reservations again.
     sales: Vec<String>,
@@ -33,6 +28,6 @@ struct Resumed {
     endpoints: Vec<String>,
 }
 
-async fn resume(State(app): State<App>, Admin(actor): Admin, Body(_): Body<ResumeAfterRestore>) -> Reply {
-    reply::answer(app.store.call(&actor, Call::write("resume_after_restore")).await?)
+async fn resume(app: App, Admin(actor): Admin, _: Body<Nothing>) -> Reply<Resumed> {
+    app.answer(&actor, Call::write("resume_after_restore")).await
 }

@@ -4,48 +4,41 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use axum::extract::State;
 use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::Response;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::App;
-use super::auth::{Reader, Stock};
-use super::input::{IdempotencyKey, Query, read_body};
-use super::openapi::answers::Imported;
-use super::openapi::{self, File, Routes, get, post};
-use super::reply::{self, Reply};
-use super::values::{Moment, Name};
-use crate::import::{self, Format, MAX_FILE_BYTES, Options};
+use crate::http::App;
+use crate::http::auth::{Reader, Stock};
+use crate::http::input::{IdempotencyKey, read_body};
+use crate::http::openapi::{self, Route, get, post};
+use crate::http::query::{Param, Parsed, Query};
+use crate::http::reply::{self, Reply};
+use crate::http::resources::Imported;
+use crate::http::values::{Moment, Name};
+use crate::import::{self, ColumnMapping, Decimal, Format, MAX_FILE_BYTES, Options};
 use crate::store::stock_files::Import;
-use crate::store::{Error, PATIENCE};
+use crate::store::{Arg, Error, LOCK_TIMEOUT};
 
 const MAX_FILES_AT_ONCE: usize = 4;
 
-pub fn router() -> Routes {
+pub fn routes() -> Vec<Route> {
     let import = post("/v1/imports", import, "import_stock", "Count stock from a file")
         .about(
             "Takes CSV, TSV or xlsx, of up to 128 MiB. It creates the items and locations named, all rows or none. \
              Without a key, the same rows and `as_of` as the shop's latest import of the past hour are a replay.",
         )
-        .query::<bool>("dry_run", "Show what would change, and change nothing.")
-        .query::<Moment>("as_of", "When it was counted. What has moved since then is applied on top.")
-        .query::<Name>("location", "For rows that name none. Default: `main`.")
-        .repeated::<String>("column", "The header of a field, as in `sku=Artikelnummer`.")
-        .query::<Name>("encoding", "Of a text file, such as `gbk`. Default: detected.")
-        .query::<String>("decimal", "The decimal mark, where it cannot be told: `point` or `comma`.")
-        .query::<Name>("sheet", "The sheet of a workbook.")
-        .takes::<File>("application/octet-stream")
-        .example("sku,quantity\nSHOE-42,100\n".into())
-        .answers::<Imported>()
+        .takes_file("sku,quantity\nSHOE-42,100\n")
         .refuses(&["invalid_file", "stale_count"]);
     let sample = "sku,name,location,on_hand,available,in_sales,held,committed,shortfall,low_stock_threshold,\
                   exported_at\nSHOE-42,,main,100,100,0,0,0,0,,2027-03-01T08:00:00.000000Z\n";
     let export = get("/v1/exports", export, "export_stock", "Download all stock as a file")
         .about("Each row has the time of the export. Imported again, a row that was not edited moves no stock.")
-        .query::<String>("format", "`csv` (the default), `tsv` or `xlsx`.")
-        .sends("text/csv", "A stock file", Some(sample))
-        .sends("text/tab-separated-values", "A stock file", None)
-        .sends(Format::Xlsx.media_type(), "A stock file", None);
+        .sends("text/csv", "A stock file", sample)
+        .sends("text/tab-separated-values", "A stock file", "…")
+        .sends(Format::Xlsx.media_type(), "A stock file", "…");
     openapi::tagged("Stock files", [import, export])
 }
 
@@ -69,44 +62,63 @@ impl Turns {
             by_shop.entry(shop.to_owned()).or_insert_with(|| Arc::new(Semaphore::new(1))).clone()
         };
         let both = async { Some([own.acquire_owned().await.ok()?, self.total.clone().acquire_owned().await.ok()?]) };
-        let permits = tokio::time::timeout(PATIENCE, both).await.ok().flatten();
+        let permits = tokio::time::timeout(LOCK_TIMEOUT, both).await.ok().flatten();
         permits.ok_or_else(|| Error::refusal("busy", "other stock files are being imported or exported; try again"))
     }
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ImportOptions {
+    /// Show what would change, and change nothing.
+    dry_run: Option<Param<bool>>,
+    /// When it was counted. What has moved since then is applied on top.
+    as_of: Option<Param<Moment>>,
+    /// For rows that name none. Default: `main`.
+    location: Option<Param<Name>>,
+    /// The header of a field, as in `sku=Artikelnummer`.
+    #[serde(default)]
+    column: Vec<Param<Parsed<ColumnMapping>>>,
+    /// Of a text file, such as `gbk`. Default: detected.
+    encoding: Option<Param<Name>>,
+    /// The decimal mark, where it cannot be told: `point` or `comma`.
+    decimal: Option<Param<Parsed<Decimal>>>,
+    /// The sheet of a workbook.
+    sheet: Option<Param<Name>>,
+}
+
 async fn import(
-    State(app): State<App>,
+    app: App,
     Stock(actor): Stock,
     IdempotencyKey(key): IdempotencyKey,
-    mut query: Query,
+    Query(query): Query<ImportOptions>,
     body: axum::body::Body,
-) -> Reply {
-    let import = Import { dry_run: query.flag("dry_run")?.unwrap_or(false), as_of: query.time("as_of")?, key };
-    let columns = query
-        .all("column")
-        .into_iter()
-        .map(|mapping| mapping.parse().map_err(|fault| Error::invalid(format!("column: {fault}"))));
+) -> Reply<Imported> {
+    let import = Import { dry_run: query.dry_run.into_sql() == Some(true), as_of: query.as_of.into_sql(), key };
     let options = Options {
-        columns: columns.collect::<Result<_, _>>()?,
-        location: query.name("location")?,
-        encoding: query.name("encoding")?,
-        decimal: query.parsed("decimal")?,
-        sheet: query.name("sheet")?,
+        columns: query.column.into_iter().map(|Param(Parsed(mapping))| mapping).collect(),
+        location: query.location.into_sql(),
+        encoding: query.encoding.into_sql(),
+        decimal: query.decimal.map(|Param(Parsed(mark))| mark),
+        sheet: query.sheet.into_sql(),
     };
-    query.finish()?;
-
     let turn = app.files.take(&actor.shop).await?;
     let bytes = read_body(body, MAX_FILE_BYTES, Duration::from_secs(300)).await?;
     // Parsing goes on when the client hangs up, so the turn goes with it.
     let parsing = tokio::task::spawn_blocking(move || (import::read(bytes.into(), &options), turn));
     let (file, _turn) = parsing.await.map_err(Error::internal)?;
-    reply::answer(app.store.import(&actor, file?, import).await?)
+    reply::answer(app.store.import(&actor, file?, import).await?.try_map(serde_json::from_value)?)
 }
 
-async fn export(State(app): State<App>, Reader(actor): Reader, mut query: Query) -> Reply {
-    let format = query.parsed("format")?.unwrap_or(Format::Csv);
-    query.finish()?;
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ExportOptions {
+    /// `csv` (the default), `tsv` or `xlsx`.
+    format: Option<Param<Parsed<Format>>>,
+}
 
+async fn export(app: App, Reader(actor): Reader, Query(query): Query<ExportOptions>) -> Result<Response, Error> {
+    let format = query.format.map_or(Format::Csv, |Param(Parsed(format))| format);
     let turn = app.files.take(&actor.shop).await?;
     // Writing goes on when the client hangs up, so the turn goes with it.
     let writing = tokio::spawn(async move {

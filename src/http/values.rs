@@ -1,6 +1,7 @@
 //! The shapes of values in requests. SQL checks the same for its own callers; checking here keeps
 //! a bad request out of its neighbours' batch.
 
+mod schemas;
 mod stored_json;
 
 use std::collections::BTreeSet;
@@ -11,10 +12,12 @@ use chrono::{DateTime, Utc};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
-use tokio_postgres::types::Json;
+use tokio_postgres::types::{Json, Type};
 
 use self::stored_json::check_storable;
-use crate::store::time;
+use crate::store::feed::MAX_POSITION;
+use crate::store::{Arg, time};
+use schemars::JsonSchema;
 
 pub const MAX_QUANTITY: i64 = 1_000_000_000;
 pub const MAX_HOLD_SECONDS: i64 = 30 * 86_400;
@@ -88,7 +91,7 @@ pub type Level = Whole<0, MAX_QUANTITY>;
 pub type Delta = Whole<{ -MAX_QUANTITY }, MAX_QUANTITY>;
 pub type HoldSeconds = Whole<1, MAX_HOLD_SECONDS>;
 pub type HoldCount = Whole<1, 1000>;
-pub type LineLength = Whole<1, 1_000_000>;
+pub type QueueLength = Whole<1, 1_000_000>;
 
 impl<'de, const LEAST: i64, const MOST: i64> Deserialize<'de> for Whole<LEAST, MOST> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -98,8 +101,30 @@ impl<'de, const LEAST: i64, const MOST: i64> Deserialize<'de> for Whole<LEAST, M
             .split_once('.')
             .filter(|(_, fraction)| fraction.bytes().all(|byte| byte == b'0'))
             .map_or(raw, |(whole, _)| whole);
+        Self::parse(digits).map_err(de::Error::custom)
+    }
+}
+
+impl<const LEAST: i64, const MOST: i64> Whole<LEAST, MOST> {
+    pub fn parse(digits: &str) -> Result<Self, String> {
         let number = digits.parse().ok().filter(|number| (LEAST..=MOST).contains(number));
-        number.map(Self).ok_or_else(|| de::Error::custom(format_args!("must be a whole number from {LEAST} to {MOST}")))
+        number.map(Self).ok_or_else(|| format!("must be a whole number from {LEAST} to {MOST}"))
+    }
+}
+
+/// A position in the feed: a number, or text as in `next` and `sequence`.
+pub struct Position(pub i64);
+
+impl Position {
+    pub fn parse(digits: &str) -> Result<Self, String> {
+        Whole::<0, MAX_POSITION>::parse(digits).map(|number| Self(number.0))
+    }
+}
+
+impl<'de> Deserialize<'de> for Position {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let raw = <&RawValue>::deserialize(deserializer)?.get().trim_matches('"');
+        Self::parse(raw.strip_suffix(".0").unwrap_or(raw)).map_err(de::Error::custom)
     }
 }
 
@@ -115,16 +140,31 @@ impl TryFrom<String> for Moment {
     }
 }
 
-/// JSON that SQL reads for itself. It is only known to be something that Postgres can store.
-pub struct Document(pub Json<Box<RawValue>>);
+/// A list of `T` that SQL reads and checks for itself. Here it is only known to be JSON that Postgres can store.
+pub struct Entries<T>(pub Json<Box<RawValue>>, PhantomData<T>);
 
-impl<'de> Deserialize<'de> for Document {
+impl<'de, T> Deserialize<'de> for Entries<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let raw = Box::<RawValue>::deserialize(deserializer)?;
         check_storable(raw.get()).map_err(de::Error::custom)?;
-        Ok(Self(Json(raw)))
+        Ok(Self(Json(raw), PhantomData))
     }
 }
+
+#[derive(serde::Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CartLine {
+    pub sku: Name,
+    /// Default: 1.
+    pub quantity: Option<Quantity>,
+    /// Without it, any location serves.
+    pub location: Option<Name>,
+}
+
+// A body or a query without fields. A doc comment would be published as its description.
+#[derive(serde::Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Nothing {}
 
 pub struct Metadata(pub Box<RawValue>);
 
@@ -165,4 +205,28 @@ pub fn nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Option<Option<T>>, D::Error> {
     Option::deserialize(deserializer).map(Some)
+}
+
+macro_rules! args {
+    ($([$($generics:tt)*] $value:ty => $sql:ty, $convert:expr;)*) => {$(
+        impl<$($generics)*> Arg for $value {
+            type Sql = $sql;
+            const TYPE: Type = <$sql>::TYPE;
+            fn into_sql(self) -> $sql {
+                let convert: fn(Self) -> $sql = $convert;
+                convert(self)
+            }
+        }
+    )*};
+}
+
+args! {
+    [] Name => String, |name| name.0;
+    [] Note => String, |note| note.0;
+    [] Moment => DateTime<Utc>, |moment| moment.0;
+    [] Position => i64, |position| position.0;
+    [const LEAST: i64, const MOST: i64] Whole<LEAST, MOST> => i64, |number| number.0;
+    [T] Entries<T> => Json<Box<RawValue>>, |entries| entries.0;
+    [] Vec<Name> => Vec<String>, |names| names.into_iter().map(|name| name.0).collect();
+    [] Vec<Position> => Vec<i64>, |positions| positions.into_iter().map(|position| position.0).collect();
 }

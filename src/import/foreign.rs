@@ -2,29 +2,21 @@
 
 use super::ReadError;
 
-const SIGNATURES: &[(&[u8], &str)] = &[
-    (b"\xD0\xCF\x11\xE0", "an old Excel workbook (.xls), or an Office file with a password"),
-    (b"%PDF-", "a PDF document"),
-    (b"\x1F\x8B", "a gzip archive"),
-    (b"7z\xBC\xAF", "a 7z archive"),
-    (b"Rar!\x1A", "a RAR archive"),
-    (b"\x89PNG", "a PNG image"),
-    (b"\xFF\xD8\xFF", "a JPEG image"),
-    (b"SQLite format 3\0", "an SQLite database"),
-    (b"PAR1\x15", "a Parquet file"),
-    (b"\xFF\xFE\0\0", "UTF-32 text"),
-    (b"\0\0\xFE\xFF", "UTF-32 text"),
-];
-
 pub(super) fn refuse(kind: &str) -> ReadError {
     let detail = format!("this is {kind}; send the stock as CSV or TSV in UTF-8, or as xlsx");
     ReadError::at(1, detail)
 }
 
-pub(super) fn binary_kind(bytes: &[u8]) -> Option<&'static str> {
-    let mut signatures = SIGNATURES.iter();
-    let (_, kind) = signatures.find(|(signature, _)| bytes.starts_with(signature))?;
-    Some(kind)
+pub(super) fn binary_kind(bytes: &[u8]) -> Option<String> {
+    if bytes.starts_with(b"\xFF\xFE\0\0") || bytes.starts_with(b"\0\0\xFE\xFF") {
+        return Some("UTF-32 text".into());
+    }
+    match infer::get(bytes)?.extension() {
+        "doc" | "msi" => Some("an old Excel workbook (.xls), or an Office file with a password".into()),
+        "pdf" => Some("a PDF document".into()),
+        // Some signatures are two letters, with which a header may begin too.
+        extension => is_binary(bytes).then(|| format!("a .{extension} file")),
+    }
 }
 
 pub(super) fn text_kind(text: &str) -> Option<&'static str> {

@@ -128,7 +128,7 @@ pub fn read(bytes: Vec<u8>, options: &Options) -> Result<StockFile, ReadError> {
         return workbook::read(&bytes, options);
     }
     if let Some(kind) = foreign::binary_kind(&bytes) {
-        return Err(foreign::refuse(kind));
+        return Err(foreign::refuse(&kind));
     }
     let Decoded { text, encoding, is_guess } = encoding::decode(bytes, options.encoding.as_deref())?;
     let mut read = delimited::read(text, options);

@@ -1,119 +1,102 @@
-//! What this process counts. Counting takes no lock and allocates only for a series' first value.
+//! What this process counts.
 //!
-//! A series belongs to one shop or to the process, and no series of the process names a shop or
-//! counts its requests.
+//! A series belongs to one shop or to the process, and no series of the process names a shop or counts its requests.
 
-mod histogram;
 pub mod request;
-mod sheet;
-mod table;
 
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::collections::HashMap;
+use std::sync::{LazyLock, PoisonError, RwLock};
 
-use self::histogram::{Durations, Sizes};
-pub use self::sheet::{Sheet, Value};
-use self::table::Table;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::{Metric, Registry};
 
-static SHOPS: LazyLock<Table<Shop, 256>> = LazyLock::new(Table::default);
-pub static PROCESS: LazyLock<Process> = LazyLock::new(Process::default);
+use self::request::{RequestLabels, RouteLabels};
 
-#[derive(Default)]
-pub struct Number(AtomicU64);
+static SHOPS: LazyLock<RwLock<HashMap<String, &'static Shop>>> = LazyLock::new(RwLock::default);
+pub static PROCESS: LazyLock<Process> = LazyLock::new(Process::new);
 
-impl Number {
-    pub fn increment(&self) {
-        self.0.fetch_add(1, Ordering::Relaxed);
-    }
+/// One label's name and value.
+pub type Label = [(&'static str, &'static str); 1];
 
-    pub fn set(&self, value: usize) {
-        self.0.store(value as u64, Ordering::Relaxed);
-    }
-
-    fn counter(&self) -> Value {
-        Value::Counter(self.0.load(Ordering::Relaxed))
-    }
-
-    fn gauge(&self) -> Value {
-        Value::Gauge(self.0.load(Ordering::Relaxed) as f64)
-    }
+fn durations<Labels: Clone + Eq + std::hash::Hash>() -> Family<Labels, Histogram> {
+    const SECONDS: [f64; 13] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0];
+    Family::new_with_constructor(|| Histogram::new(SECONDS))
 }
 
-#[derive(Default)]
+/// Its names gain `earmark_`, and its series the shop's label.
+pub fn registry(shop: Option<&str>) -> Registry {
+    Registry::with_prefix_and_labels("earmark", shop.map(|shop| ("shop".into(), shop.to_owned().into())).into_iter())
+}
+
+/// The registry adds the help's full stop.
+fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+    registry.register(name, help, metric.clone());
+    metric
+}
+
 pub struct Shop {
-    /// By the route's pattern, then by method.
-    routes: Table<Table<Route, 1>, 16>,
-    /// By kind.
-    pub batches: Table<Batches, 1>,
-}
-
-#[derive(Default)]
-struct Route {
-    outcomes: Table<Number, 1>,
-    durations: Durations,
-}
-
-#[derive(Default)]
-pub struct Batches {
-    pub sizes: Sizes,
-    pub waits: Durations,
-    pub shed: Number,
+    requests: Family<RequestLabels, Counter>,
+    durations: Family<RouteLabels, Histogram>,
+    /// By kind, as are the next two.
+    pub batch_sizes: Family<Label, Histogram>,
+    pub batch_waits: Family<Label, Histogram>,
+    pub shed: Family<Label, Counter>,
+    pub registry: Registry,
 }
 
 /// For a shop that a key has vouched for: its series last as long as the process.
 pub fn shop(name: &str) -> &'static Shop {
-    SHOPS.get(name)
+    let known = SHOPS.read().unwrap_or_else(PoisonError::into_inner).get(name).copied();
+    known.unwrap_or_else(|| {
+        let mut shops = SHOPS.write().unwrap_or_else(PoisonError::into_inner);
+        shops.entry(name.to_owned()).or_insert_with(|| Box::leak(Box::new(Shop::new(name))))
+    })
 }
 
 impl Shop {
-    pub fn report(&self, shop: &str, sheet: &mut Sheet) {
-        for (route, methods) in self.routes.iter() {
-            for (method, Route { outcomes, durations }) in methods.iter() {
-                let labels = [("shop", shop), ("method", method), ("route", route)];
-                for (outcome, count) in outcomes.iter() {
-                    let labels = [&labels[..], &[("outcome", outcome)]].concat();
-                    sheet.add("requests", "Requests answered.", &labels, count.counter());
-                }
-                sheet.add("request_duration_seconds", "Time until the answer began.", &labels, durations.value());
-            }
-        }
-        for (kind, Batches { sizes, waits, shed }) in self.batches.iter() {
-            let labels = [("shop", shop), ("kind", kind)];
-            sheet.add("batch_size", "Requests in a batch.", &labels, sizes.value());
-            sheet.add("batch_wait_seconds", "How long a batch's first request had waited.", &labels, waits.value());
-            sheet.add("shed_requests", "Requests refused because too many were waiting.", &labels, shed.counter());
+    fn new(name: &str) -> Self {
+        let mut registry = registry(Some(name));
+        let (r, sizes) = (&mut registry, || Histogram::new(exponential_buckets(1.0, 2.0, 11)));
+        Self {
+            requests: add(r, "requests", "Requests answered", Family::default()),
+            durations: add(r, "request_duration_seconds", "Time until the answer began", durations()),
+            batch_sizes: add(r, "batch_size", "Requests in a batch", Family::new_with_constructor(sizes)),
+            batch_waits: add(r, "batch_wait_seconds", "How long a batch's first request had waited", durations()),
+            shed: add(r, "shed_requests", "Requests refused because too many were waiting", Family::default()),
+            registry,
         }
     }
 }
 
-#[derive(Default)]
 pub struct Process {
-    /// By outcome: those that no key tied to a shop.
-    keyless_requests: Table<Number, 1>,
-    pub connections: Number,
-    pub connection_limit: Number,
+    keyless_requests: Family<[(&'static str, String); 1], Counter>,
+    pub connections: Gauge,
+    pub connection_limit: Gauge,
     /// By reason.
-    pub connections_dropped: Table<Number, 1>,
+    pub connections_dropped: Family<Label, Counter>,
     /// By share of the pool, as are the timeouts.
-    pub pool_waits: Table<Durations, 1>,
-    pub pool_timeouts: Table<Number, 1>,
-    pub breaker_openings: Number,
+    pub pool_waits: Family<Label, Histogram>,
+    pub pool_timeouts: Family<Label, Counter>,
+    pub breaker_openings: Counter,
+    pub registry: Registry,
 }
 
 impl Process {
-    pub fn report(&self, sheet: &mut Sheet) {
-        for (name, help, label, counts) in [
-            ("keyless_requests", "Requests that no key tied to a shop.", "outcome", &self.keyless_requests),
-            ("connections_dropped", "Clients' connections that Earmark ended.", "reason", &self.connections_dropped),
-            ("pool_timeouts", "Waits for a database connection that ran out.", "share", &self.pool_timeouts),
-        ] {
-            counts.iter().for_each(|(value, count)| sheet.add(name, help, &[(label, value)], count.counter()));
+    fn new() -> Self {
+        let mut registry = registry(None);
+        let r = &mut registry;
+        Self {
+            keyless_requests: add(r, "keyless_requests", "Requests that no key tied to a shop", Family::default()),
+            connections: add(r, "connections", "Clients' open connections", Gauge::default()),
+            connection_limit: add(r, "connection_limit", "The most connections that are kept open", Gauge::default()),
+            connections_dropped: add(r, "connections_dropped", "Connections that Earmark ended", Family::default()),
+            pool_waits: add(r, "pool_wait_seconds", "Time to get a database connection", durations()),
+            pool_timeouts: add(r, "pool_timeouts", "Waits for a database connection that ran out", Family::default()),
+            breaker_openings: add(r, "breaker_openings", "Times that the database was found down", Counter::default()),
+            registry,
         }
-        for (share, waits) in self.pool_waits.iter() {
-            sheet.add("pool_wait_seconds", "Time to get a database connection.", &[("share", share)], waits.value());
-        }
-        sheet.add("connections", "Clients' open connections.", &[], self.connections.gauge());
-        sheet.add("connection_limit", "The most connections that are kept open.", &[], self.connection_limit.gauge());
-        sheet.add("breaker_openings", "Times that the database was found down.", &[], self.breaker_openings.counter());
     }
 }

@@ -1,40 +1,53 @@
 //! One call of a public SQL function, by name and with named arguments, as psql users write it.
 
 use std::fmt::Write;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use tokio_postgres::types::{Json, ToSql, Type};
 
-use super::reservation::Reservation;
-use super::{Actor, Error, PATIENCE, Refusal, Store, time};
+use super::{Actor, Error, LOCK_TIMEOUT, Refusal, Store, time};
 use crate::db::pool::{Param, Share};
 use crate::trace::{self, TraceParent};
 
-/// A try gives up its locks and its connection this soon, and is made again until `PATIENCE` ends.
+/// A try gives up its locks and its connection this soon, and is made again until `LOCK_TIMEOUT` ends.
 /// It is short because writes to other items queue for the same few connections.
 const LOCK_WAIT: Duration = Duration::from_millis(50);
 
-/// A Rust type with its SQL type.
-pub trait Arg: ToSql + Send + Sync + 'static {
+/// A value with its SQL type.
+pub trait Arg {
+    type Sql: ToSql + Send + Sync + 'static;
     const TYPE: Type;
+    fn into_sql(self) -> Self::Sql;
 }
 
 macro_rules! args {
-    ($($rust:ty => $sql:ident),* $(,)?) => { $(impl Arg for $rust { const TYPE: Type = Type::$sql; })* };
+    ($($rust:ty => $sql:ident),* $(,)?) => {$(
+        impl Arg for $rust {
+            type Sql = Self;
+            const TYPE: Type = Type::$sql;
+            fn into_sql(self) -> Self {
+                self
+            }
+        }
+    )*};
 }
 args! {
     String => TEXT, i64 => INT8, bool => BOOL, DateTime<Utc> => TIMESTAMPTZ, Json<Box<RawValue>> => JSONB,
-    Vec<String> => TEXT_ARRAY, Vec<Option<String>> => TEXT_ARRAY, Vec<i64> => INT8_ARRAY, Vec<Option<i64>> => INT8_ARRAY,
+    Vec<String> => TEXT_ARRAY, Vec<Option<String>> => TEXT_ARRAY, Vec<i64> => INT8_ARRAY,
+    Vec<Option<i64>> => INT8_ARRAY, Vec<Option<DateTime<Utc>>> => TIMESTAMPTZ_ARRAY,
 }
 
 impl<T: Arg> Arg for Option<T> {
+    type Sql = Option<T::Sql>;
     const TYPE: Type = T::TYPE;
+    fn into_sql(self) -> Self::Sql {
+        self.map(T::into_sql)
+    }
 }
 
 #[derive(Clone)]
@@ -42,7 +55,7 @@ pub struct Answer<T> {
     /// The same request was carried out before, or there was nothing to change.
     pub replayed: bool,
     pub created: bool,
-    /// The reservation was put in line when it was made.
+    /// The reservation was queued when it was made.
     pub waited: bool,
     pub body: T,
 }
@@ -53,21 +66,15 @@ impl<T> Answer<T> {
     }
 }
 
-struct Cutoff {
-    bytes: usize,
-    was_reached: Arc<AtomicBool>,
-}
-
 pub struct Call {
     function: &'static str,
     share: Share,
     args: Vec<(&'static str, Box<dyn ToSql + Send + Sync>, Type)>,
-    cutoff: Option<Cutoff>,
 }
 
 impl Call {
     pub fn read(function: &'static str) -> Self {
-        Self { function, share: Share::Reads, args: Vec::new(), cutoff: None }
+        Self { function, share: Share::Reads, args: Vec::new() }
     }
 
     pub fn write(function: &'static str) -> Self {
@@ -80,7 +87,7 @@ impl Call {
     }
 
     pub fn arg<T: Arg>(mut self, name: &'static str, value: T) -> Self {
-        self.args.push((name, Box::new(value), T::TYPE));
+        self.args.push((name, Box::new(value.into_sql()), T::TYPE));
         self
     }
 
@@ -90,11 +97,6 @@ impl Call {
             Some(value) => self.arg(name, value),
             None => self,
         }
-    }
-
-    /// Leaves in the database the rows after the one that reaches `bytes`, and notes whether there were any.
-    pub fn up_to(self, bytes: usize, was_reached: &Arc<AtomicBool>) -> Self {
-        Self { cutoff: Some(Cutoff { bytes, was_reached: was_reached.clone() }), ..self }
     }
 
     fn sql(&self, with_receipt: bool) -> String {
@@ -108,46 +110,63 @@ impl Call {
         for (index, (name, ..)) in self.args.iter().enumerate() {
             let _ = write!(sql, ", \"{name}\" => ${}", index + 5);
         }
-        sql += ") r";
-        let Some(Cutoff { bytes, .. }) = self.cutoff else { return sql };
-        // A row past the cutoff comes as null. `offset 0` has each turned into JSON only once.
-        format!(
-            "select case when sum(octet_length(entry)) over (rows unbounded preceding) - octet_length(entry) \
-             < {bytes} then entry end from ({sql} offset 0) entries (entry)"
-        )
+        sql + ") r"
     }
 }
 
 #[derive(Deserialize)]
 struct Head<'a> {
     outcome: &'a str,
-    created: Option<bool>,
+    /// Where a plain `earmark.result` has its thing.
+    #[serde(borrow)]
+    data: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Created {
+    /// An import has a number here.
+    #[serde(default)]
+    created: Value,
 }
 
 impl Store {
-    /// The thing that a call answers with, as JSON.
-    pub async fn call(&self, actor: &Actor, call: Call) -> Result<Answer<Value>, Error> {
-        let mut answer = self.call_for_text(actor, call).await?.try_map(|row| thing(&row))?;
-        answer.created |= answer.body.get("created") == Some(&Value::Bool(true));
-        Ok(answer)
-    }
-
-    /// The same for a reservation, whose metadata must come back digit for digit.
-    pub async fn call_for_reservation(&self, actor: &Actor, call: Call) -> Result<Answer<Box<RawValue>>, Error> {
-        Ok(self.call_for_text(actor, call).await?.try_map(|row| Reservation::from_json(&row))?)
+    /// The thing that a call answers with.
+    pub async fn call<T: DeserializeOwned>(&self, actor: &Actor, call: Call) -> Result<Answer<T>, Error> {
+        let row = self.rows(actor, call, None).await?.pop().flatten();
+        let row = row.ok_or_else(|| Error::internal("a call gave no row"))?;
+        let Head { outcome, data } = serde_json::from_str(&row)?;
+        if !matches!(outcome, "ok" | "replayed") {
+            return Err(refusal(serde_json::from_str(&row)?).into());
+        }
+        let thing = data.map_or(&*row, RawValue::get);
+        let created = serde_json::from_str::<Created>(thing)?.created == true;
+        Ok(Answer { replayed: outcome == "replayed", created, waited: false, body: serde_json::from_str(thing)? })
     }
 
     /// The rows of a function that answers with a list.
-    pub async fn list(&self, actor: &Actor, call: Call) -> Result<Vec<Value>, Error> {
-        self.rows(actor, call).await?.iter().map(|row| thing(row)).collect()
+    pub async fn list<T: DeserializeOwned>(&self, actor: &Actor, call: Call) -> Result<Vec<T>, Error> {
+        self.rows(actor, call, None).await?.iter().flatten().map(|row| Ok(serde_json::from_str(row)?)).collect()
     }
 
-    /// Each row as the text of a JSON object.
-    pub async fn rows(&self, actor: &Actor, call: Call) -> Result<Vec<String>, Error> {
+    /// Each row as the text of a JSON object. Those after the one that reaches `max_bytes` stay in the database, and
+    /// are None here.
+    pub async fn rows(
+        &self,
+        actor: &Actor,
+        call: Call,
+        max_bytes: Option<usize>,
+    ) -> Result<Vec<Option<String>>, Error> {
         // A command ends with its answer, and so would never check a receipt.
         let with_receipt = !matches!(call.share, Share::Reads) && !actor.name.is_empty();
-        let sql = call.sql(with_receipt);
-        let wait = if matches!(call.share, Share::Reports) { PATIENCE } else { LOCK_WAIT };
+        let mut sql = call.sql(with_receipt);
+        if let Some(bytes) = max_bytes {
+            // `offset 0` has each row turned into JSON only once.
+            sql = format!(
+                "select case when sum(octet_length(entry)) over (rows unbounded preceding) - octet_length(entry) \
+                 < {bytes} then entry end from ({sql} offset 0) entries (entry)"
+            );
+        }
+        let wait = if matches!(call.share, Share::Reports) { LOCK_TIMEOUT } else { LOCK_WAIT };
         let wait_ms = wait.as_millis() as i32;
         let trace = trace::current();
         let trace = trace.as_ref().map(TraceParent::as_str);
@@ -163,7 +182,7 @@ impl Store {
             };
             match result {
                 // Ever longer pauses leave the connections to calls that are not held up.
-                Err(Error::Contended) if started.elapsed() < PATIENCE => {
+                Err(Error::Contended) if started.elapsed() < LOCK_TIMEOUT => {
                     tokio::time::sleep(started.elapsed() / 4).await
                 }
                 result => break result,
@@ -172,40 +191,8 @@ impl Store {
         if !matches!(call.share, Share::Reads) {
             self.note_write(&actor.shop);
         }
-        let rows: Vec<Option<String>> = rows?.iter().map(|row| row.try_get(0)).collect::<Result<_, _>>()?;
-        if let Some(cutoff) = call.cutoff {
-            cutoff.was_reached.store(rows.contains(&None), Ordering::Relaxed);
-        }
-        Ok(rows.into_iter().flatten().collect())
+        Ok(rows?.iter().map(|row| row.try_get(0)).collect::<Result<_, _>>()?)
     }
-
-    async fn call_for_text(&self, actor: &Actor, call: Call) -> Result<Answer<String>, Error> {
-        let body = self.rows(actor, call).await?.pop().ok_or_else(|| Error::internal("a call gave no row"))?;
-        let head: Head = serde_json::from_str(&body)?;
-        match head.outcome {
-            "ok" | "replayed" => Ok(Answer {
-                replayed: head.outcome == "replayed",
-                created: head.created == Some(true),
-                waited: false,
-                body,
-            }),
-            _ => Err(refusal(serde_json::from_str(&body)?).into()),
-        }
-    }
-}
-
-/// A row without its outcome. A plain result carries its thing in `data`.
-fn thing(row: &str) -> Result<Value, Error> {
-    let mut fields: Map<String, Value> = serde_json::from_str(row)?;
-    let mut thing = if fields.shift_remove("outcome").is_none() {
-        Value::Object(fields)
-    } else {
-        fields.shift_remove("detail");
-        fields.shift_remove("created");
-        fields.shift_remove("data").unwrap_or(Value::Object(fields))
-    };
-    time::rewrite_in_utc(&mut thing);
-    Ok(thing)
 }
 
 fn refusal(mut fields: Map<String, Value>) -> Refusal {

@@ -34,7 +34,7 @@ impl Refusal {
 pub enum Error {
     #[error(transparent)]
     Refused(Arc<Refusal>),
-    /// Someone else's lock or twin was in the way. Nothing changed.
+    /// Someone else's lock, or its duplicate of this request, was in the way. Nothing changed.
     #[error("another transaction holds a lock on what this request needs")]
     Contended,
     /// The call may or may not have committed, and is safe to send again.

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use tokio_postgres::types::Type;
 
-use super::{Error, PATIENCE, Store};
+use super::{Error, LOCK_TIMEOUT, Store};
 use crate::db::pool::Share;
 
 pub const MAX_POSITION: i64 = 9_000_000_000_000_000_000;
@@ -71,7 +71,7 @@ impl Store {
         self.0.event_types.get_or_try_init(fetch).await.map(Vec::as_slice)
     }
 
-    /// Gives positions to what has committed, and answers the newest. A large backlog gets `PATIENCE`.
+    /// Gives positions to what has committed, and answers the newest. A large backlog gets `LOCK_TIMEOUT`.
     pub async fn catch_up(&self, share: Share, shop: &str) -> Result<i64, Error> {
         let started = Instant::now();
         loop {
@@ -79,7 +79,7 @@ impl Store {
                 "select last_position, is_behind from earmark_core.catch_up(earmark_core.enter($1, '', 1000, null))";
             let rows = self.query(share, sql, &[(&shop, Type::TEXT)]).await?;
             let newest: Option<i64> = rows[0].try_get(0)?;
-            if !rows[0].try_get::<_, bool>(1)? || started.elapsed() > PATIENCE {
+            if !rows[0].try_get::<_, bool>(1)? || started.elapsed() > LOCK_TIMEOUT {
                 return newest.ok_or_else(|| Error::refusal("not_found", format!("there is no shop {shop:?}")));
             }
         }

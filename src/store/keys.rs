@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
-use tokio_postgres::types::Type;
+use tokio_postgres::types::{Json, Type};
 
 use super::{Actor, Error, Store};
 use crate::db::pool::Share;
@@ -30,6 +31,16 @@ impl Store {
         Ok(rows
             .first()
             .map(|row| Key { actor: Arc::new(Actor { shop: row.get(0), name: row.get(1) }), role: row.get(2) }))
+    }
+
+    /// What the actor's own key is, with the database's clock.
+    pub async fn describe_key<T: DeserializeOwned>(&self, actor: &Actor) -> Result<Option<T>, Error> {
+        // The ledger calls a key `key:NAME/ID`.
+        let id = actor.name.rsplit('/').next().unwrap_or_default();
+        let sql = "select to_json(k) from (select shop, id, name, role, clock_timestamp() as now
+                                           from earmark.api_keys where shop = $1 and id = $2) k";
+        let rows = self.query(Share::Reads, sql, &[(&actor.shop, Type::TEXT), (&id, Type::TEXT)]).await?;
+        Ok(rows.first().map(|row| row.try_get(0)).transpose()?.map(|Json(key)| key))
     }
 
     /// Makes the key an admin key of the shop `default`. False, with no change, where it cannot be one.

@@ -2,23 +2,26 @@
 
 pub mod batches;
 mod binary;
+pub mod buyers;
 mod call;
 pub mod delivery;
-pub mod door;
 mod error;
 pub mod feed;
+mod jobs;
 pub mod keys;
+pub mod monitoring;
 mod queues;
 pub mod reservation;
 pub mod stock_files;
 pub mod time;
+pub mod views;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-pub use call::{Answer, Call};
+pub use call::{Answer, Arg, Call};
 pub use error::{Error, Refusal};
 use tokio::sync::OnceCell;
 use tokio_postgres::Row;
@@ -27,7 +30,7 @@ use tokio_postgres::types::Type;
 use crate::db::pool::{Param, Pool, Share};
 
 /// How long a request waits for someone else's lock before it is `busy`.
-pub const PATIENCE: Duration = Duration::from_secs(3);
+pub const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A shop, and who acts in it, as the ledger will name them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -4,7 +4,6 @@ use chrono::{DateTime, Utc};
 use serde_json::{Map, Value, json};
 use tokio_postgres::types::Type;
 
-use super::call::Arg;
 use super::{Actor, Answer, Call, Error, Refusal, Store};
 use crate::db::pool::Share;
 use crate::import::{self, ExportRow, Format, Listed, ReadError, Row, StockFile};
@@ -42,7 +41,7 @@ impl Store {
         let (mut unsent, mut parts) = (rows.iter(), Vec::<String>::new());
         while unsent.len() > ROWS_PER_CALL {
             let call = with_rows(Call::report("stage_counts"), unsent.by_ref().take(ROWS_PER_CALL).collect());
-            parts.push(serde_json::from_value(self.call(actor, call).await?.body["part"].take())?);
+            parts.push(serde_json::from_value(self.call::<Value>(actor, call).await?.body["part"].take())?);
         }
         let call = with_rows(Call::report("import_counts"), unsent.collect())
             .arg("parts", parts)
@@ -51,7 +50,7 @@ impl Store {
             .opt("as_of", import.as_of)
             .opt("key", import.key);
         drop(rows);
-        let mut answer = self.call(actor, call).await?;
+        let mut answer = self.call::<Value>(actor, call).await?;
         let body = &mut answer.body;
         notes.merge(Listed {
             first: serde_json::from_value(body["notes"].take())?,
@@ -85,10 +84,6 @@ impl Store {
         };
         tokio::task::spawn_blocking(write).await.map_err(Error::internal)?.map_err(Error::internal)
     }
-}
-
-impl Arg for Vec<Option<DateTime<Utc>>> {
-    const TYPE: Type = Type::TIMESTAMPTZ_ARRAY;
 }
 
 fn with_rows(call: Call, rows: Vec<Row>) -> Call {

@@ -1,11 +1,13 @@
 //! Times as Earmark writes them: UTC, in microseconds unless the second is whole.
 
 use chrono::{DateTime, SecondsFormat, Utc};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
-#[derive(Clone, Copy, Debug, Deserialize)]
-pub struct Time(pub DateTime<Utc>);
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[schemars(inline, extend("format" = "date-time"))]
+pub struct Time(#[schemars(with = "String")] pub DateTime<Utc>);
 
 impl Time {
     fn text(self) -> String {

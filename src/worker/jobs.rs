@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tokio_postgres::types::Type;
 use tokio_util::sync::CancellationToken;
 
 use crate::db::pool::Share;
@@ -35,17 +34,14 @@ impl Job {
 
     /// Takes the shops in turn, a step each, so that one shop's backlog or fault delays no other.
     async fn run_once(self, store: &Store, stop: &CancellationToken) -> Result<Duration, Error> {
-        let rows = store.query(Share::Any, "select earmark_core.due_shops($1)", &[(&self.name, Type::TEXT)]).await?;
-        let shops: Vec<String> = rows[0].try_get(0)?;
+        let shops = store.due_shops(self.name).await?;
         let pause = Duration::from_millis(if shops.is_empty() { self.pause_ms.1 } else { self.pause_ms.0 });
 
         let mut turns: VecDeque<(String, Value)> = shops.into_iter().map(|shop| (shop, json!({}))).collect();
         while let Some((shop, progress)) = turns.pop_front() {
-            let params = [(&shop as _, Type::TEXT), (&self.name as _, Type::TEXT), (&progress as _, Type::JSONB)];
-            let step = store.query(self.share, "select earmark_core.work($1, $2, $3)", &params);
-            match stop.run_until_cancelled(step).await {
+            match stop.run_until_cancelled(store.work(self.share, &shop, self.name, &progress)).await {
                 None => break,
-                Some(Ok(rows)) => turns.extend(rows[0].try_get::<_, Option<Value>>(0)?.map(|next| (shop, next))),
+                Some(Ok(next)) => turns.extend(next.map(|next| (shop, next))),
                 Some(Err(Error::Contended)) => {}
                 Some(Err(error @ Error::Unavailable(_))) => return Err(error),
                 Some(Err(error)) => tracing::error!(worker = self.name, ?shop, %error, "a step failed"),

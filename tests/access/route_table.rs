@@ -10,7 +10,7 @@ const ORDERS: &str = "checkout stock admin";
 const ADMIN: &str = "admin";
 
 /// Those that `/openapi.json` leaves out: one of each kind.
-pub const UNDESCRIBED: [&str; 5] = ["/", "/console/main.js", "/docs", "/docs/reference.js", "/openapi.json"];
+pub const UNDESCRIBED: [&str; 4] = ["/", "/console/main.js", "/docs", "/openapi.json"];
 
 /// Who may call it, the status that they get, the status in a shop that has nothing, and `METHOD PATH BODY`.
 #[rustfmt::skip]

@@ -138,5 +138,5 @@ fn assert_the_table_is_whole(description: &Value) {
         }
     }
     let routings = sources(&["src/http"]).matches(".route(").count();
-    assert_eq!(routings, 5, "besides the described routes, there are only the console, /docs and /openapi.json");
+    assert_eq!(routings, 3, "besides the described routes, there are only the console, /docs and /openapi.json");
 }

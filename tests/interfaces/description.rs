@@ -44,11 +44,14 @@ async fn every_operation_is_described_in_full() {
         assert!(responses.keys().any(|status| status.starts_with('2')), "{id} has no success");
         for (status, response) in responses {
             let unexplained = response["description"].as_str().unwrap().lines().find(|line| line.ends_with("`: "));
-            assert_eq!(unexplained, None, "{id} has a code without a row in refusals.rs");
+            assert_eq!(unexplained, None, "{id} has a code without a row in codes.rs");
             let Some(answer) = contents(response) else { continue };
-            let schema = answer["schema"]["$ref"].as_str().and_then(|reference| document.pointer(&reference[1..]));
-            let example = schema.map_or(&answer["example"], |schema| &schema["examples"][0]);
-            assert!(!example.is_null(), "{id} has no example of its {status}");
+            let target = |schema: &Value| document.pointer(schema["$ref"].as_str()?.strip_prefix('#')?);
+            let schema = target(&answer["schema"]).unwrap_or(&Value::Null);
+            // A page is shown by the example of its entries.
+            let entry = target(&schema["properties"]["data"]["items"]).unwrap_or(schema);
+            let examples = [&answer["example"], &schema["examples"][0], &entry["examples"][0]];
+            assert!(examples.iter().any(|example| !example.is_null()), "{id} has no example of its {status}");
         }
     }
 }
@@ -126,18 +129,29 @@ async fn the_docs_and_the_description_have_the_same_calls() {
 #[tokio::test]
 async fn the_reference_needs_no_key_and_nothing_from_elsewhere() {
     let world = World::without_workers().await;
-    let (mut paths, mut served) = (vec!["/docs".to_owned()], BTreeSet::new());
-    while let Some(path) = paths.pop() {
-        let reply = world.api.with_key("none").get(&path).await;
-        assert_eq!(reply.status, 200, "{path}");
-        let policy = reply.headers["content-security-policy"].to_str().unwrap();
-        assert!(policy.starts_with("default-src 'none'") && !policy.contains("unsafe"), "{policy}");
+    let reply = world.api.with_key("none").get("/docs").await;
+    assert_eq!(reply.status, 200);
+    let policy = reply.headers["content-security-policy"].to_str().unwrap();
+    assert!(policy.starts_with("default-src 'none'; script-src 'sha256-"), "{policy}");
+    assert!(policy.contains("connect-src 'self';") && !policy.contains("http"), "{policy}");
+}
 
-        let text = String::from_utf8(reply.bytes.to_vec()).unwrap();
-        assert!(!text.contains("://"), "{path} names another host");
-        served.insert(path);
-        let files = text.split('"').filter_map(|word| word.strip_prefix("docs/").or(word.strip_prefix("./")));
-        paths.extend(files.map(|file| format!("/docs/{file}")).filter(|path| !served.contains(path)));
-    }
-    assert!(served.contains("/docs/reference.js") && served.contains("/docs/text.js"), "{served:?}");
+#[tokio::test]
+async fn every_event_type_is_described_and_so_is_a_webhooks_request() {
+    let world = World::without_workers().await;
+    let (document, _) = read(&world).await;
+    let described = document["components"]["schemas"]["Event"]["discriminator"]["mapping"].as_object().unwrap();
+    let types = world.sql.value("select earmark_core.event_types() || '{webhook.test}'").await;
+    let types = types.as_array().unwrap().iter().map(|name| format!("earmark.{}", name.as_str().unwrap()));
+    assert_eq!(described.keys().cloned().collect::<BTreeSet<_>>(), types.collect());
+    assert!(document["webhooks"]["event"]["post"]["requestBody"].to_string().contains("schemas/Event"));
+}
+
+#[tokio::test]
+async fn the_feeds_next_is_a_webhooks_after() {
+    let world = World::without_workers().await;
+    world.stock("A", 1).await;
+    let next = world.api.get("/v1/events").await.expect(200)["next"].take();
+    let webhook = serde_json::json!({"url": "https://shop.example/earmark", "after": next});
+    assert_eq!(world.api.post("/v1/webhooks", webhook).await.expect(201)["position"].to_string(), next);
 }

@@ -59,7 +59,7 @@ const DECLARED: [(&str, &str, Option<&str>); 40] = [
     ("Requests waiting in one [lane](overload.md#shedding)", "LANE_CAPACITY: usize = #;", Some("a_full_queue_is_busy_at_once_and_other_lanes_have_their_own_room")),
     ("Requests waiting in all lanes of a kind", "SHARED_CAPACITY: usize = #;", Some("room_depends_on_the_kind_the_delay_and_the_other_lanes")),
     ("Waiting for a connection to the database", "const WAIT: Duration = Duration::from_secs(#);", Some("a_pool_that_is_used_up_does_not_open_it")),
-    ("Waiting for a lock", "pub const PATIENCE: Duration = Duration::from_secs(#);", Some("one_locked_item_stalls_no_other_item_and_no_event")),
+    ("Waiting for a lock", "pub const LOCK_TIMEOUT: Duration = Duration::from_secs(#);", Some("one_locked_item_stalls_no_other_item_and_no_event")),
     ("A batch in the database", "TIME_LIMIT: Duration = Duration::from_secs(#);", None),
     ("Another call", "else { # })", None),
     ("An audit, repair, import or export", "Share::Reports) { # }", None),

@@ -8,7 +8,7 @@ use serde::Serialize;
 use url::Url;
 
 use super::report::number;
-use super::{line, watch};
+use super::{queue, watch};
 use crate::cli::output::JsonArg;
 
 #[derive(Clone, Copy, PartialEq, Serialize, ValueEnum)]
@@ -16,7 +16,7 @@ use crate::cli::output::JsonArg;
 pub enum Mode {
     /// Each request is decided at once
     Instant,
-    /// Buyers line up, and are served in order
+    /// Buyers queue, and are served in order
     Queue,
     /// Buyers enter, and a draw orders them
     Draw,
@@ -98,7 +98,7 @@ impl DemoArgs {
             ensure!(self.seconds.is_none(), "--seconds needs --watch");
         }
         if self.mode != Mode::Instant {
-            at_most(line::MAX_BUYERS, "a queue or a draw")?;
+            at_most(queue::MAX_BUYERS, "a queue or a draw")?;
         }
         allow_connections(self.connections())
     }

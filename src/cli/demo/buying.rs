@@ -6,14 +6,15 @@ use reqwest::{Method, StatusCode};
 use serde::Deserialize;
 
 use super::api::{Api, Reply, SALE, SKU};
-use super::play::{Figures, Seller};
+use super::plan::Figures;
+use super::play::Seller;
 use super::stage::Answer;
 
 const LONG_POLL_SECONDS: u32 = 10;
 
 /// A reservation, as far as its buyer cares.
 #[derive(Deserialize)]
-pub struct Standing {
+pub struct SchemaStatus {
     pub state: String,
     pub position: Option<u64>,
     pub reason: Option<String>,
@@ -21,7 +22,7 @@ pub struct Standing {
     pub expires_at: Option<DateTime<Utc>>,
 }
 
-impl Standing {
+impl SchemaStatus {
     fn read(reply: &Reply) -> Result<Self> {
         serde_json::from_slice(&reply.body).context("the answer was not a reservation")
     }
@@ -48,21 +49,27 @@ impl Seller for Api {
 
 impl Api {
     /// A reserve that may have to wait.
-    pub async fn enter(&self, id: &str, buyer: &str, hold_seconds: u64, waitlist: bool) -> Result<Answer<Standing>> {
+    pub async fn enter(
+        &self,
+        id: &str,
+        buyer: &str,
+        hold_seconds: u64,
+        waitlist: bool,
+    ) -> Result<Answer<SchemaStatus>> {
         let body = order(id, buyer, &format!(r#","hold_seconds":{hold_seconds},"waitlist":{waitlist}"#));
         self.as_buyer(self.new_reservation().body(body), |reply| {
-            let standing = Standing::read(reply)?;
-            let has_place = reply.status == StatusCode::ACCEPTED && standing.position.is_some();
-            ensure!(has_place || !standing.is_queued(), "a buyer was queued without a 202 and a position");
-            Ok(standing)
+            let status = SchemaStatus::read(reply)?;
+            let has_place = reply.status == StatusCode::ACCEPTED && status.position.is_some();
+            ensure!(has_place || !status.is_queued(), "a buyer was queued without a 202 and a position");
+            Ok(status)
         })
         .await
     }
 
     /// Answers once the reservation is no longer queued, or after some seconds.
-    pub async fn long_poll(&self, id: &str) -> Result<Answer<Standing>> {
+    pub async fn long_poll(&self, id: &str) -> Result<Answer<SchemaStatus>> {
         let request = self.request(Method::GET, &format!("reservations/{id}?wait={LONG_POLL_SECONDS}"));
-        self.as_buyer(request, Standing::read).await
+        self.as_buyer(request, SchemaStatus::read).await
     }
 
     pub async fn release(&self, id: &str) -> Result<Answer> {

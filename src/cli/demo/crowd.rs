@@ -28,7 +28,7 @@ impl Buyer {
         (1..=attempts).map(move |attempt| format!("order-{}-{round}-{attempt}", self.number))
     }
 
-    /// In a line, half of those who do not pay release their hold, and the others leave it to lapse.
+    /// In a queue, half of those who do not pay release their hold, and the others leave it to expire.
     pub fn lets_go(self) -> bool {
         !self.pays && self.number.is_multiple_of(2)
     }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::api::{Api, SALE, SLOW_REQUEST_LIMIT};
-use super::play::Plan;
+use super::plan::Plan;
 use super::report::{line, number};
 use crate::cli::draw::{self, Draw, Entry};
 use crate::cli::output;

@@ -5,9 +5,10 @@ mod args;
 mod buying;
 mod crowd;
 mod drawing;
-mod line;
 mod naive;
+mod plan;
 mod play;
+mod queue;
 mod report;
 mod server;
 mod stage;
@@ -27,7 +28,8 @@ use self::api::Api;
 pub use self::args::DemoArgs;
 use self::args::Mode;
 use self::crowd::Crowd;
-use self::play::{HOLD_SECONDS, Plan};
+use self::plan::Plan;
+use self::play::HOLD_SECONDS;
 use self::report::{Summary, Verdict, number};
 use self::server::Server;
 use self::watch::{Script, Show};
@@ -53,7 +55,10 @@ pub async fn run(database: &DatabaseArgs, args: DemoArgs) -> Result<ExitCode> {
     let name = &shop.shop;
 
     // Only a shop that this run has made is ever removed.
-    ensure!(!store.call(&shop, Call::write("create_shop")).await?.replayed, "the shop {name} exists already");
+    ensure!(
+        !store.call::<serde_json::Value>(&shop, Call::write("create_shop")).await?.replayed,
+        "the shop {name} exists already"
+    );
     let demo = Demo { store, shop: &shop, args: &args, plan: &plan };
     let result = match url {
         Some(url) => async { demo.perform(demo.api(&url).await?, &url).await }.await,
@@ -93,7 +98,10 @@ impl Demo<'_> {
     }
 
     async fn new_key(&self, role: &str) -> Result<String> {
-        let answer = self.store.call(self.shop, Call::write("create_key").arg("role", role.to_owned())).await?;
+        let answer = self
+            .store
+            .call::<serde_json::Value>(self.shop, Call::write("create_key").arg("role", role.to_owned()))
+            .await?;
         Ok(answer.body["key"].as_str().context("create_key gave no key")?.to_owned())
     }
 
@@ -142,7 +150,7 @@ impl Demo<'_> {
         plan.say(&format!("\nEarmark, at {} in the throwaway shop {shop}\n", url.as_str().trim_end_matches('/')))?;
         let record = match mode {
             Mode::Instant => play::play(api.clone(), plan).await?,
-            Mode::Queue | Mode::Draw => line::play(api.clone(), plan, mode).await?,
+            Mode::Queue | Mode::Draw => queue::play(api.clone(), plan, mode).await?,
         };
         let (verdict, findings) = (Verdict::new(plan, &record), api.audit().await?);
         plan.say(&report::of_earmark(&verdict, &record, &findings))?;
@@ -157,10 +165,10 @@ impl Demo<'_> {
 
     fn introduction(&self) -> String {
         let (unpaid, order) = match self.args.mode {
-            Mode::Instant => ("their holds lapse", ""),
-            Mode::Queue => ("they let go, or their holds lapse", "All line up, and then long-poll for their turn.\n"),
+            Mode::Instant => ("their holds expire", ""),
+            Mode::Queue => ("they let go, or their holds expire", "All queue, and then long-poll for their turn.\n"),
             Mode::Draw => {
-                ("they let go, or their holds lapse", "All enter a draw, and then long-poll for their turn.\n")
+                ("they let go, or their holds expire", "All enter a draw, and then long-poll for their turn.\n")
             }
         };
         format!(

@@ -9,7 +9,8 @@ use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 use tokio_util::sync::CancellationToken;
 
-use super::play::{Figures, HOLD_SECONDS, Plan, Seller, play};
+use super::plan::{Figures, Plan};
+use super::play::{HOLD_SECONDS, Seller, play};
 use super::stage::{Answer, Record};
 use crate::db::pool::{Param, Share};
 use crate::store::{Error, Store};
@@ -63,8 +64,8 @@ impl Naive {
     }
 
     async fn expire_holds(&self) -> Result<Duration, Error> {
-        let sql = "with lapsed as (update {schema}.orders set state = 'expired' where state = 'held' and expires_at <= now() returning id)
-                   update {schema}.stock set available = available + (select count(*) from lapsed) where exists (select from lapsed)";
+        let sql = "with expired as (update {schema}.orders set state = 'expired' where state = 'held' and expires_at <= now() returning id)
+                   update {schema}.stock set available = available + (select count(*) from expired) where exists (select from expired)";
         self.query(sql, &[]).await?;
         Ok(Duration::from_millis(250))
     }

@@ -1,49 +1,18 @@
 //! Plays the crowd against a seller that answers at once, and records the answers.
 
 use std::collections::HashSet;
-use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde::Deserialize;
-use tokio_util::sync::CancellationToken;
 
-use super::crowd::{self, Buyer, Crowd};
+use super::crowd::{self, Buyer};
+use super::plan::{Figures, Plan};
 use super::stage::{Answer, Record, Stage, Step};
 use crate::cli::output;
 
 pub const HOLD_SECONDS: u64 = 2;
-const LAPSE_PATIENCE: Duration = Duration::from_secs(HOLD_SECONDS + 10);
-
-pub struct Plan {
-    pub crowd: Crowd,
-    pub units: u32,
-    pub connections: usize,
-    pub interrupt: CancellationToken,
-    /// Standard output is kept for a line of JSON.
-    pub ends_in_json: bool,
-}
-
-impl Plan {
-    /// Tells people how it goes.
-    pub fn say(&self, text: &str) -> io::Result<()> {
-        if self.ends_in_json { io::stderr().write_all(text.as_bytes()) } else { output::print(text) }
-    }
-
-    /// The units that a faultless seller sells to this crowd.
-    pub fn demand(&self) -> usize {
-        self.crowd.payers().take(self.units as usize).count()
-    }
-}
-
-/// The seller's own account of the sale.
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
-pub struct Figures {
-    pub available: i64,
-    pub held: i64,
-    pub sold: i64,
-}
+const EXPIRY_TIMEOUT: Duration = Duration::from_secs(HOLD_SECONDS + 10);
 
 pub trait Seller: Send + Sync + 'static {
     fn reserve(&self, id: &str, buyer: &str) -> impl Future<Output = Result<Answer>> + Send;
@@ -56,7 +25,7 @@ pub async fn play<S: Seller>(seller: Arc<S>, plan: &Plan) -> Result<Record> {
     let stage = &game.stage;
     stage.time_rush(game.round(1, plan.crowd.everyone())).await?;
 
-    wait_for_lapses(stage, &*game.seller).await?;
+    wait_for_expiries(stage, &*game.seller).await?;
     for round in 2.. {
         let paid = stage.record().paid.clone();
         let missing = plan.demand().saturating_sub(paid.len());
@@ -67,7 +36,7 @@ pub async fn play<S: Seller>(seller: Arc<S>, plan: &Plan) -> Result<Record> {
         let winners: HashSet<u32> = paid.iter().copied().collect();
         let back = plan.crowd.payers().filter(|buyer| !winners.contains(&buyer.number)).take(3 * missing);
         game.round(round, back.collect()).await?;
-        wait_for_lapses(stage, &*game.seller).await?;
+        wait_for_expiries(stage, &*game.seller).await?;
         if stage.record().paid.len() == paid.len() {
             break;
         }
@@ -76,11 +45,11 @@ pub async fn play<S: Seller>(seller: Arc<S>, plan: &Plan) -> Result<Record> {
 }
 
 /// Records the figures once nothing is held, or as they stand when that is long overdue.
-pub async fn wait_for_lapses(stage: &Stage, seller: &impl Seller) -> Result<()> {
+pub async fn wait_for_expiries(stage: &Stage, seller: &impl Seller) -> Result<()> {
     let (_spinner, started) = (output::progress("unpaid holds are lapsing"), Instant::now());
     loop {
         let figures = seller.figures().await?;
-        if figures.held == 0 || started.elapsed() > LAPSE_PATIENCE {
+        if figures.held == 0 || started.elapsed() > EXPIRY_TIMEOUT {
             stage.record().figures = figures;
             return Ok(());
         }

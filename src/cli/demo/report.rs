@@ -6,7 +6,7 @@ use indicatif::HumanCount;
 use serde::Serialize;
 
 use super::crowd;
-use super::play::{Figures, Plan};
+use super::plan::{Figures, Plan};
 use super::stage::Record;
 use super::turns::Turns;
 
@@ -94,7 +94,7 @@ pub fn of_earmark(verdict: &Verdict, record: &Record, findings: &[String]) -> St
     let agreement = match (verdict.figures_agree, held) {
         (true, _) => "as the buyers were told",
         (false, 0) => "NOT what the buyers were told",
-        (false, _) => "but every hold should have lapsed: are the server's workers running?",
+        (false, _) => "but every hold should have expired: are the server's workers running?",
     };
     let [available, held, sold] = [available, held, sold].map(signed);
     [
@@ -120,14 +120,17 @@ pub fn of_audit(findings: &[String]) -> String {
 }
 
 fn of_turns(turns: &Turns) -> String {
-    let [let_go, lapsed] = [turns.let_go, turns.lapsed].map(number);
+    let [let_go, expired] = [turns.let_go, turns.expired].map(number);
     let cause = match turns.rejected_otherwise {
         0 => "once all was sold".to_owned(),
         count => format!("but {} of them NOT because all was sold", number(count)),
     };
     let rejected = if turns.rejected == 0 { "0".to_owned() } else { format!("{}, {cause}", number(turns.rejected)) };
     line("served", number(turns.served))
-        + &line("unpaid holds", format!("{} ({let_go} let go, {lapsed} lapsed)", number(turns.let_go + turns.lapsed)))
+        + &line(
+            "unpaid holds",
+            format!("{} ({let_go} let go, {expired} expired)", number(turns.let_go + turns.expired)),
+        )
         + &line("out of turn", number(turns.out_of_turn))
         + &line("rejected", rejected)
 }
@@ -180,6 +183,6 @@ mod tests {
         assert_eq!(judge(2, &[1], 1, 0, 1), ([0, 1, 0], false));
         assert_eq!(judge(2, &[1, 1], 0, 0, 2), ([0, 0, 1], false));
         assert_eq!(judge(2, &[1, 2], 1, 0, 1), ([0, 0, 0], false), "a purchase that the sale forgot");
-        assert_eq!(judge(1, &[1], 0, 1, 1), ([0, 0, 0], false), "a hold that never lapsed");
+        assert_eq!(judge(1, &[1], 0, 1, 1), ([0, 0, 0], false), "a hold that never expired");
     }
 }

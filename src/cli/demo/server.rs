@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use axum::Router;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::net::TcpListener;
-use tokio_postgres::types::Type;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use url::Url;
@@ -57,10 +56,9 @@ impl Server {
 async fn work(store: &Store, shop: &str, job: &str) -> Result<Duration, Error> {
     let mut progress = Some(json!({}));
     while let Some(so_far) = progress {
-        let params = [(&shop as _, Type::TEXT), (&job as _, Type::TEXT), (&so_far as _, Type::JSONB)];
-        progress = match store.query(Share::Any, "select earmark_core.work($1, $2, $3)", &params).await {
+        progress = match store.work(Share::Any, shop, job, &so_far).await {
             Err(Error::Contended) => None,
-            rows => rows?[0].try_get::<_, Option<Value>>(0)?,
+            next => next?,
         };
     }
     Ok(Duration::from_millis(100))

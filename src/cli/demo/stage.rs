@@ -13,11 +13,11 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::crowd::Habit;
-use super::play::{Figures, Plan};
+use super::plan::{Figures, Plan};
 use super::turns::Turns;
 
 /// How long a buyer goes on sending one request.
-const RETRY_PATIENCE: Duration = Duration::from_secs(60);
+const RETRY_TIMEOUT: Duration = Duration::from_secs(60);
 const INTERRUPTED: &str = "the demo was interrupted";
 
 pub enum Answer<T = ()> {
@@ -48,9 +48,9 @@ pub enum Step {
 pub struct Record {
     pub reserves: BTreeMap<&'static str, u64>,
     pub confirms: BTreeMap<&'static str, u64>,
-    /// The buyer of each unit that was paid for, in the order of the line, or else of the answers.
+    /// The buyer of each unit that was paid for, in the order of the queue, or else of the answers.
     pub paid: Vec<u32>,
-    /// Without a line: the holds that were granted and never became a purchase.
+    /// Without a queue: the holds that were granted and never became a purchase.
     pub unpaid: u64,
     pub turns: Option<Turns>,
     /// Of each request of the opening rush, sorted. What follows is mostly waiting, and is not timed.
@@ -172,8 +172,8 @@ impl Stage {
                 Answer::Done(body) => return Ok(Some(Granted { body, is_first_answer: true })),
                 Answer::Replayed(body) => return Ok(Some(Granted { body, is_first_answer: false })),
                 Answer::Refused(_) => return Ok(None),
-                Answer::Later(outcome, _) if first_try.elapsed() > RETRY_PATIENCE => {
-                    bail!("a buyer gave up after {} seconds; the last outcome: {outcome}", RETRY_PATIENCE.as_secs())
+                Answer::Later(outcome, _) if first_try.elapsed() > RETRY_TIMEOUT => {
+                    bail!("a buyer gave up after {} seconds; the last outcome: {outcome}", RETRY_TIMEOUT.as_secs())
                 }
                 Answer::Later(_, pause) => pause,
             };

@@ -1,4 +1,4 @@
-//! Judges a line: was everyone served in their turn?
+//! Judges a queue: was everyone served in their turn?
 
 use chrono::{DateTime, Utc};
 
@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 pub enum Ending {
     Paid,
     LetGo,
-    Lapsed,
+    Expired,
     Rejected { all_was_sold: bool },
 }
 
@@ -24,7 +24,7 @@ pub struct Turn {
 pub struct Turns {
     pub served: u64,
     pub let_go: u64,
-    pub lapsed: u64,
+    pub expired: u64,
     pub rejected: u64,
     /// Of those, for another reason than that all was sold.
     pub rejected_otherwise: u64,
@@ -33,15 +33,15 @@ pub struct Turns {
 }
 
 impl Turns {
-    /// Takes them in the order of the line.
-    pub fn of(line: &[Turn]) -> Self {
+    /// Takes them in the order of the queue.
+    pub fn of(queue: &[Turn]) -> Self {
         let (mut turns, mut latest) = (Self::default(), DateTime::<Utc>::MIN_UTC);
-        for turn in line {
+        for turn in queue {
             turns.served += u64::from(turn.served_at.is_some());
             match turn.ending {
                 Ending::Paid => {}
                 Ending::LetGo => turns.let_go += 1,
-                Ending::Lapsed => turns.lapsed += 1,
+                Ending::Expired => turns.expired += 1,
                 Ending::Rejected { all_was_sold } => {
                     turns.rejected += 1;
                     turns.rejected_otherwise += u64::from(!all_was_sold);

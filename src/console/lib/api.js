@@ -3,9 +3,9 @@
 import { signOut, storedKey } from "./session.js";
 
 const WRITE_TRIES = 3;
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 /** Audits and stock files take as long as the shop is large. */
-const LONG_PATIENCE_MS = 30 * 60_000;
+const LONG_TIMEOUT_MS = 30 * 60_000;
 
 export class Problem extends Error {
   /** @param {{code?: string, detail: string, errors?: {line: number, detail: string}[]}} document */
@@ -61,7 +61,7 @@ export async function request(path, { method, body, idempotencyKey, signal, key 
   // A header is bytes, and a key may be any text.
   const headers = new Headers({ Authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}` });
   if (idempotencyKey) headers.set("Idempotency-Key", idempotencyKey);
-  const overdue = AbortSignal.timeout(/^(audit|imports)/.test(path) ? LONG_PATIENCE_MS : PATIENCE_MS);
+  const overdue = AbortSignal.timeout(/^(audit|imports)/.test(path) ? LONG_TIMEOUT_MS : TIMEOUT_MS);
   signal = signal ? AbortSignal.any([signal, overdue]) : overdue;
   let response;
   let answer;

@@ -1,4 +1,4 @@
-// The database's clock, which decides when sales open and holds lapse. The viewer's may be wrong.
+// The database's clock, which decides when sales open and holds expire. The viewer's may be wrong.
 
 import { request } from "./api.js";
 

@@ -17,7 +17,7 @@ import { numberColumn, pagedList, table } from "../parts/table.js";
 
 /** @type {Record<string, string>} */
 const REFUSALS = {
-  expired: "The hold had lapsed",
+  expired: "The hold had expired",
   wrong_state: "It had been released",
   duplicate_payment: "Paid twice",
   forbidden: "The buyer was blocked",
@@ -124,7 +124,7 @@ const lags = (health) =>
   tiles(
     lagTile("Expiry lag", health.expiry_lag_seconds, `${counted(health.overdue_holds, "hold")} overdue`),
     lagTile("Event lag", health.event_lag_seconds, `${counted(health.unsequenced_events, "event")} waiting`),
-    lagTile("Line lag", health.line_lag_seconds, `${number(health.waiting)} in line`),
+    lagTile("Queue lag", health.line_lag_seconds, `${number(health.waiting)} waiting`),
   );
 
 /** @param {Page} page */

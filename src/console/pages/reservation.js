@@ -51,7 +51,7 @@ function timeline({ state, created_at, expires_at, reason }, entries) {
     steps,
     state === "released" && last?.kind !== "release" && step("Released"),
     state === "rejected" && step("Turned away", reason && words(reason)),
-    state === "held" && expires_at && h("li", { class: "ahead" }, twoLines("Lapses unless paid", moment(expires_at))),
+    state === "held" && expires_at && h("li", { class: "ahead" }, twoLines("Expires unless paid", moment(expires_at))),
   );
 }
 
@@ -63,7 +63,7 @@ function details({ state, buyer, sale, payment, created_at, expires_at, position
     Payment: payment,
     Made: moment(created_at),
     "Time to pay": state === "held" && expires_at && countdown(Date.parse(expires_at) - now()),
-    "Place in line": state === "queued" && (position ? number(position) : "Not yet drawn"),
+    "Place in the queue": state === "queued" && (position ? number(position) : "Not yet drawn"),
   });
 }
 

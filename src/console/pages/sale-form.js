@@ -76,7 +76,7 @@ function ruleFields(sale) {
     h(
       "details",
       {},
-      h("summary", {}, "The line, and bots"),
+      h("summary", {}, "The queue, and bots"),
       row(
         field("Longest line", inputs.max_waiting, "Requests that may wait at once."),
         field("Longest wait, in seconds", inputs.max_wait_seconds, "A request is then turned away."),

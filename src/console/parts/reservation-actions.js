@@ -12,7 +12,7 @@ const left = (line) => line.quantity - line.fulfilled - line.refunded;
 /** @param {Reservation} reservation @param {() => void} refresh */
 function release({ id, state }, refresh) {
   const reason = reasonField();
-  const effect = { held: "Its units go back on sale", queued: "It loses its place" }[state] ?? "It has lapsed already";
+  const effect = { held: "Its units go back on sale", queued: "It loses its place" }[state] ?? "It has expired already";
   ask({
     title: "Release this reservation?",
     text: `${effect}, and a payment that comes later will be refused.`,

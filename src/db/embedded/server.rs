@@ -14,7 +14,7 @@ use super::folder::Folder;
 use super::log;
 
 /// Long enough for crash recovery, or a last checkpoint, on a slow disk.
-const PATIENCE: Duration = Duration::from_secs(300);
+const TIMEOUT: Duration = Duration::from_secs(300);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// Postgres's signal for a fast, clean shutdown.
 const FAST_SHUTDOWN: Signal = Signal::SIGINT;
@@ -115,12 +115,12 @@ fn clear_stale_locks(folder: &Folder, socket_dir: &Path) -> Result<()> {
 }
 
 fn wait_until(folder: &Folder, goal: &str, mut done: impl FnMut() -> Result<bool>) -> Result<()> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     while !done()? {
         ensure!(
             Instant::now() < deadline,
             "Postgres did not {goal} within {} s{}",
-            PATIENCE.as_secs(),
+            TIMEOUT.as_secs(),
             log::tail(folder)
         );
         end_orphans(folder);

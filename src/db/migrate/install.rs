@@ -6,7 +6,7 @@ use refinery::Migration;
 use tokio_postgres::Transaction;
 use tokio_postgres::types::Type;
 
-use super::standing::{SQL, SQL_CHECKSUM, SQL_REVISION};
+use super::status::{SQL, SQL_CHECKSUM, SQL_REVISION};
 
 const HISTORY: &str = "
     do $$ begin if to_regnamespace('earmark_core') is null then create schema earmark_core; end if; end $$;
@@ -68,11 +68,11 @@ async fn act_as(transaction: &Transaction<'_>, role: &str) -> Result<()> {
 async fn check_views_are_back(transaction: &Transaction<'_>) -> Result<()> {
     let query = "select string_agg('earmark.' || viewname, ', ') from pg_views
                  where schemaname = 'earmark' and definition like '%WHERE false;'";
-    let strangers: Option<String> = transaction.query_typed_one(query, &[]).await?.get(0);
+    let invalid_credentials: Option<String> = transaction.query_typed_one(query, &[]).await?.get(0);
     ensure!(
-        strangers.is_none(),
+        invalid_credentials.is_none(),
         "these views are not Earmark's, so move them to another schema: {}",
-        strangers.unwrap_or_default()
+        invalid_credentials.unwrap_or_default()
     );
     Ok(())
 }

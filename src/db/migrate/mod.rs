@@ -2,7 +2,7 @@
 
 mod install;
 mod older_processes;
-mod standing;
+mod status;
 mod waits;
 
 use std::time::Instant;
@@ -10,8 +10,8 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail, ensure};
 use tokio_postgres::{Client, Transaction};
 
-use self::standing::Standing;
-pub use self::standing::{Newer, check_not_newer, is_installed};
+use self::status::SchemaStatus;
+pub use self::status::{Newer, check_not_newer, is_installed};
 use super::target::Target;
 
 const LOCK: i64 = i64::from_be_bytes(*b"earmark\0");
@@ -33,8 +33,8 @@ pub async fn migrate_if_older(target: &Target) -> Result<()> {
 async fn bring_up(target: &Target, replaces_builds: bool) -> Result<()> {
     let mut client = target.connect().await?;
     check_server(&client).await?;
-    ensure!(standing::may_read_tables(&client).await?, "this needs the Postgres role that owns Earmark's schema");
-    if matches!(Standing::of(&client).await?, Standing::Current) && !standing::lacks_privileges(&client).await? {
+    ensure!(status::may_read_tables(&client).await?, "this needs the Postgres role that owns Earmark's schema");
+    if matches!(SchemaStatus::of(&client).await?, SchemaStatus::Current) && !status::lacks_privileges(&client).await? {
         return notice_copy(&client).await;
     }
     let mut tries = 1;
@@ -50,21 +50,21 @@ async fn bring_up(target: &Target, replaces_builds: bool) -> Result<()> {
 async fn try_once(client: &mut Client, replaces_builds: bool) -> Result<()> {
     let transaction = begin(client).await?;
     let started = Instant::now();
-    match Standing::of(&transaction).await? {
-        Standing::Empty { migrations } => install::create(&transaction, &migrations).await?,
-        Standing::Older { migrations } => {
+    match SchemaStatus::of(&transaction).await? {
+        SchemaStatus::Empty { migrations } => install::create(&transaction, &migrations).await?,
+        SchemaStatus::Older { migrations } => {
             waits::bound(&transaction).await?;
             older_processes::wait_until_gone(&transaction).await?;
             install::replace(&transaction, &migrations).await?;
             older_processes::check_still_gone(&transaction).await?;
         }
-        Standing::AnotherBuild => {
+        SchemaStatus::AnotherBuild => {
             ensure!(replaces_builds, ANOTHER_BUILD);
             waits::bound(&transaction).await?;
             install::replace(&transaction, &[]).await?;
         }
-        Standing::Current => {
-            if standing::lacks_privileges(&transaction).await? {
+        SchemaStatus::Current => {
+            if status::lacks_privileges(&transaction).await? {
                 waits::bound(&transaction).await?;
                 install::seal(&transaction).await?;
                 tracing::info!("set the privileges of functions and grantees again");
@@ -81,16 +81,16 @@ async fn try_once(client: &mut Client, replaces_builds: bool) -> Result<()> {
 /// For processes that were told not to migrate.
 pub async fn check_migrated(target: &Target) -> Result<()> {
     let client = target.connect().await?;
-    match Standing::of(&client).await? {
-        Standing::Empty { .. } | Standing::Older { .. } => {
+    match SchemaStatus::of(&client).await? {
+        SchemaStatus::Empty { .. } | SchemaStatus::Older { .. } => {
             bail!("the database has not been migrated for this version: run `earmark migrate`")
         }
-        Standing::AnotherBuild => bail!(ANOTHER_BUILD),
-        Standing::Current if !standing::may_read_tables(&client).await? => return Ok(()),
-        Standing::Current if standing::lacks_privileges(&client).await? => {
+        SchemaStatus::AnotherBuild => bail!(ANOTHER_BUILD),
+        SchemaStatus::Current if !status::may_read_tables(&client).await? => return Ok(()),
+        SchemaStatus::Current if status::lacks_privileges(&client).await? => {
             tracing::warn!("privileges are out of date, as after a restore or a dropped role: run `earmark migrate`");
         }
-        Standing::Current => {}
+        SchemaStatus::Current => {}
     }
     notice_copy(&client).await
 }
@@ -108,9 +108,9 @@ async fn notice_copy(client: &Client) -> Result<()> {
 
 /// Fails with `Newer` on a later release's database.
 pub async fn is_current(client: &Client) -> Result<bool> {
-    match Standing::of(client).await {
-        Err(error) if error.is::<standing::Diverged>() => Ok(false),
-        standing => Ok(matches!(standing?, Standing::Current)),
+    match SchemaStatus::of(client).await {
+        Err(error) if error.is::<status::Diverged>() => Ok(false),
+        status => Ok(matches!(status?, SchemaStatus::Current)),
     }
 }
 

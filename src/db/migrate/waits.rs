@@ -5,7 +5,7 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Transaction};
 
-const PATIENCE_SECONDS: i32 = 10;
+const LOCK_TIMEOUT_SECONDS: i32 = 10;
 
 /// Transactions older than the wait: those that use Earmark, or else all, since one may have changed the catalog.
 const HOLDERS: &str = "
@@ -19,7 +19,7 @@ const HOLDERS: &str = "
     fetch first row with ties";
 
 pub async fn bound(transaction: &Transaction<'_>) -> Result<()> {
-    Ok(transaction.batch_execute(&format!("set local lock_timeout = '{PATIENCE_SECONDS}s'")).await?)
+    Ok(transaction.batch_execute(&format!("set local lock_timeout = '{LOCK_TIMEOUT_SECONDS}s'")).await?)
 }
 
 pub fn is_deadlock(error: &Error) -> bool {
@@ -31,12 +31,12 @@ pub async fn explain(client: &Client, error: Error) -> Error {
     if code(&error) != Some(&SqlState::LOCK_NOT_AVAILABLE) {
         return error;
     }
-    let rows = client.query_typed(HOLDERS, &[(&PATIENCE_SECONDS, Type::INT4)]).await.unwrap_or_default();
+    let rows = client.query_typed(HOLDERS, &[(&LOCK_TIMEOUT_SECONDS, Type::INT4)]).await.unwrap_or_default();
     if rows.is_empty() {
         return error;
     }
     let holders = rows.iter().map(|row| row.get(0)).collect::<Vec<&str>>().join(", ");
-    error.context(format!("waited {PATIENCE_SECONDS} s for these open transactions to end: {holders}"))
+    error.context(format!("waited {LOCK_TIMEOUT_SECONDS} s for these open transactions to end: {holders}"))
 }
 
 fn code(error: &Error) -> Option<&SqlState> {

@@ -45,20 +45,20 @@ async fn ask<S>(target: &Target, token: &CancelToken, name: &str, socket: S) -> 
 where
     S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
-    let tls = MakeTlsConnect::<Patient<S>>::make_tls_connect(&mut target.tls(), name)?;
-    Ok(token.cancel_query_raw(Patient(socket), Patient(tls)).await?)
+    let tls = MakeTlsConnect::<UntilClosed<S>>::make_tls_connect(&mut target.tls(), name)?;
+    Ok(token.cancel_query_raw(UntilClosed(socket), UntilClosed(tls)).await?)
 }
 
 /// A stream whose shutdown waits for the other side's, or the TLS connector that makes one.
-struct Patient<T>(T);
+struct UntilClosed<T>(T);
 
-impl<S: AsyncRead + Unpin> AsyncRead for Patient<S> {
+impl<S: AsyncRead + Unpin> AsyncRead for UntilClosed<S> {
     fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
         Pin::new(&mut self.0).poll_read(context, buffer)
     }
 }
 
-impl<S: AsyncRead + AsyncWrite + Unpin> AsyncWrite for Patient<S> {
+impl<S: AsyncRead + AsyncWrite + Unpin> AsyncWrite for UntilClosed<S> {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.0).poll_write(context, bytes)
     }
@@ -74,18 +74,18 @@ impl<S: AsyncRead + AsyncWrite + Unpin> AsyncWrite for Patient<S> {
     }
 }
 
-impl<S: TlsStream + Unpin> TlsStream for Patient<S> {
+impl<S: TlsStream + Unpin> TlsStream for UntilClosed<S> {
     fn channel_binding(&self) -> ChannelBinding {
         self.0.channel_binding()
     }
 }
 
-impl<S, T: TlsConnect<S>> TlsConnect<S> for Patient<T> {
-    type Stream = Patient<T::Stream>;
+impl<S, T: TlsConnect<S>> TlsConnect<S> for UntilClosed<T> {
+    type Stream = UntilClosed<T::Stream>;
     type Error = T::Error;
     type Future = MapOk<T::Future, fn(T::Stream) -> Self::Stream>;
 
     fn connect(self, socket: S) -> Self::Future {
-        self.0.connect(socket).map_ok(Patient as fn(_) -> _)
+        self.0.connect(socket).map_ok(UntilClosed as fn(_) -> _)
     }
 }

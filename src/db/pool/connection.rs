@@ -10,8 +10,9 @@ use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Error, Row};
 
 use super::cancel::cancel;
-use super::{CONNECT, DbError, Param, Pool};
-use crate::db::breaker::SUSPICIOUS_SILENCE;
+use super::outages::SUSPICIOUS_SILENCE;
+use super::{DbError, Param, Pool};
+use crate::db::breaker::CONNECT_TIMEOUT;
 
 /// How long a statement may go on once its caller has left. A new connection starts cold, so replacing
 /// one for each impatient client would add to the overload that made them leave.
@@ -96,7 +97,7 @@ impl Connection {
     }
 
     pub async fn check_receipts(&mut self) -> Result<(), DbError> {
-        self.run(CONNECT, Statement::CheckReceipts).await.map(drop)
+        self.run(CONNECT_TIMEOUT, Statement::CheckReceipts).await.map(drop)
     }
 
     async fn run(&mut self, limit: Duration, statement: Statement<'_>) -> Result<Vec<Row>, DbError> {
@@ -155,7 +156,7 @@ impl Drop for Connection {
             let client = Object::take(client);
             drop(permit);
             if !client.is_closed() {
-                let _ = timeout(CONNECT, cancel(pool.target(), &client.cancel_token())).await;
+                let _ = timeout(CONNECT_TIMEOUT, cancel(pool.target(), &client.cancel_token())).await;
             }
         });
     }

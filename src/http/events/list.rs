@@ -1,50 +1,48 @@
 //! A page of the feed, perhaps after waiting for one.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Extension;
-use axum::extract::State;
-use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::response::Response;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout_at};
 
-use super::tail::Tails;
-use super::{Start, filtered, read_filter};
+use super::{Start, filter};
 use crate::db::pool::Share;
 use crate::http::App;
 use crate::http::auth::Reader;
-use crate::http::input::Query;
-use crate::http::openapi::Operation;
-use crate::http::openapi::answers::EventPage;
-use crate::http::page::{MAX_LIMIT, PAGE_BYTES, PageSize};
+use crate::http::page::{PAGE_BYTES, PageSize};
+use crate::http::query::{Param, Query};
 use crate::http::reply::{self, Reply};
-use crate::http::values::Whole;
-use crate::store::Error;
+use crate::http::resources::{Event, EventPage};
+use crate::http::values::{Name, Whole};
 use crate::store::feed::{Filter, Limit, Page};
+use crate::store::{Arg, Error};
 
-const MAX_WAIT_SECONDS: i64 = 60;
+pub type WaitSeconds = Whole<0, 60>;
 /// How long a filtered read goes on searching before it answers with how far it has come.
 const SEARCH_TIME: Duration = Duration::from_secs(1);
 
-pub async fn list(
-    State(app): State<App>,
-    Extension(tails): Extension<Arc<Tails>>,
-    Reader(actor): Reader,
-    mut query: Query,
-    caller: Parts,
-) -> Reply {
-    let start = Start::read(&mut query)?;
-    Listing::read(&app, query).await?.answer(&app, &tails, &actor.shop, start, caller).await
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FeedQuery {
+    /// A position, or `now`. Default: the oldest event kept.
+    after: Option<Param<Start>>,
+    /// Only these types, or groups such as `earmark.stock.*`.
+    #[serde(default)]
+    r#type: Vec<Param<String>>,
+    /// Only the events of this reservation, SKU or sale.
+    subject: Option<Param<Name>>,
+    /// The most events on the page, which also ends past 4 MiB. Default: 100.
+    limit: Option<Param<PageSize>>,
+    /// Seconds to wait for a first matching event. Default: 0.
+    wait: Option<Param<WaitSeconds>>,
 }
 
-/// Describes a route that answers with a `Listing`.
-pub fn paged(operation: Operation) -> Operation {
-    filtered(operation)
-        .query::<PageSize>("limit", "The most events on the page, which also ends past 4 MiB. Default: 100.")
-        .query::<Whole<0, MAX_WAIT_SECONDS>>("wait", "Seconds to wait for a first matching event. Default: 0.")
-        .answers::<EventPage>()
+pub async fn list(app: App, Reader(actor): Reader, Query(query): Query<FeedQuery>, caller: Parts) -> Reply<EventPage> {
+    let listing = Listing::new(filter(&app, query.r#type, query.subject).await?, query.limit, query.wait);
+    listing.answer(&app, &actor.shop, query.after.map_or(Start::Oldest, |start| start.0), caller).await
 }
 
 pub struct Listing {
@@ -54,22 +52,19 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub async fn read(app: &App, mut query: Query) -> Result<Self, Error> {
-        let filter = read_filter(app, &mut query).await?;
-        let events = query.number("limit", 1, MAX_LIMIT)?.unwrap_or(100) as usize;
-        let wait = Duration::from_secs(query.number("wait", 0, MAX_WAIT_SECONDS)?.unwrap_or(0) as u64);
-        query.finish()?;
-        Ok(Self { filter, limit: Limit { events, bytes: PAGE_BYTES }, wait })
+    pub fn new(filter: Filter, limit: Option<Param<PageSize>>, wait: Option<Param<WaitSeconds>>) -> Self {
+        let limit = Limit { events: limit.into_sql().unwrap_or(100) as usize, bytes: PAGE_BYTES };
+        Self { filter, limit, wait: Duration::from_secs(wait.into_sql().unwrap_or(0) as u64) }
     }
 
-    pub async fn answer(&self, app: &App, tails: &Arc<Tails>, shop: &str, start: Start, mut caller: Parts) -> Reply {
+    pub async fn answer(&self, app: &App, shop: &str, start: Start, mut caller: Parts) -> Reply<EventPage> {
         if self.wait.is_zero() {
-            return Ok(render(&self.at_once(app, shop, start).await?));
+            return render(&self.at_once(app, shop, start).await?);
         }
-        let page = self.patiently(app, tails, shop, start).await?;
+        let page = self.with_wait(app, shop, start).await?;
         // The key may have been revoked during the wait.
         super::authorize_again(&mut caller, app).await?;
-        Ok(render(&page))
+        render(&page)
     }
 
     async fn at_once(&self, app: &App, shop: &str, start: Start) -> Result<Page, Error> {
@@ -92,9 +87,9 @@ impl Listing {
         Ok(page)
     }
 
-    async fn patiently(&self, app: &App, tails: &Arc<Tails>, shop: &str, start: Start) -> Result<Page, Error> {
+    async fn with_wait(&self, app: &App, shop: &str, start: Start) -> Result<Page, Error> {
         let deadline = Instant::now() + self.wait;
-        let mut follower = tails.follow(&app.store, shop, &app.shutdown)?;
+        let mut follower = app.tails.follow(&app.store, shop, &app.shutdown)?;
         let mut after = start.resolve(app, shop, follower.newest().await?).await?;
         loop {
             let page = follower.read(after, &self.filter, self.limit).await?;
@@ -110,15 +105,7 @@ impl Listing {
     }
 }
 
-fn render(page: &Page) -> Response {
-    let mut body = String::with_capacity(page.events.iter().map(|event| event.json.len() + 1).sum::<usize>() + 64);
-    body += r#"{"data":["#;
-    for (index, event) in page.events.iter().enumerate() {
-        if index > 0 {
-            body.push(',');
-        }
-        body += &event.json;
-    }
-    body += &format!(r#"],"next":"{}"}}"#, page.next);
-    reply::document(StatusCode::OK, "application/json", body.into())
+fn render(page: &Page) -> Reply<EventPage> {
+    let data = page.events.iter().map(|event| RawValue::from_string(event.json.clone()).map(Event));
+    reply::json(EventPage { data: data.collect::<Result<_, _>>()?, next: page.next.to_string() })
 }

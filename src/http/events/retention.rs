@@ -1,38 +1,36 @@
 //! How long a shop keeps events, idempotency keys and finished reservations.
 
-use axum::extract::State;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use utoipa::ToSchema;
 
 use crate::http::App;
 use crate::http::auth::{Admin, Reader};
-use crate::http::input::{Body, Query};
-use crate::http::openapi::answers::Retention;
-use crate::http::openapi::{self, Routes, get};
-use crate::http::reply::{self, Reply};
+use crate::http::input::Body;
+use crate::http::openapi::{self, Route, get};
+use crate::http::query::NoQuery;
+use crate::http::reply::Reply;
+use crate::http::resources::Retention;
 use crate::http::values::{Whole, nullable};
 use crate::store::Call;
 
-pub fn router() -> Routes {
+pub fn routes() -> Vec<Route> {
     let operations = [
-        get("/v1/retention", read, "get_retention", "Read how long things are kept").answers::<Retention>(),
+        get("/v1/retention", read, "get_retention", "Read how long things are kept"),
         openapi::put("/v1/retention", put, "put_retention", "Change how long things are kept")
             .about("In days. Null keeps for ever, and what is left out stays.")
-            .example(json!({"event_days": 7, "reservation_days": null}))
-            .answers::<Retention>(),
+            .example(json!({"event_days": 7, "reservation_days": null})),
     ];
     openapi::tagged("Events", operations)
 }
 
-async fn read(State(app): State<App>, Reader(actor): Reader, query: Query) -> Reply {
-    query.finish()?;
-    reply::answer(app.store.call(&actor, Call::read("get_retention")).await?)
+async fn read(app: App, Reader(actor): Reader, _: NoQuery) -> Reply<Retention> {
+    app.answer(&actor, Call::read("get_retention")).await
 }
 
 type Days = Whole<1, 36_500>;
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct PutRetention {
     #[serde(default, deserialize_with = "nullable")]
@@ -48,12 +46,11 @@ struct PutRetention {
     reservation_days: Option<Option<Days>>,
 }
 
-async fn put(State(app): State<App>, Admin(actor): Admin, Body(body): Body<PutRetention>) -> Reply {
-    let number = |days: Option<Option<Days>>| days.map(|days| days.map(|days| days.0));
+async fn put(app: App, Admin(actor): Admin, Body(body): Body<PutRetention>) -> Reply<Retention> {
     let call = Call::write("set_retention")
-        .opt("event_days", number(body.event_days))
-        .opt("idle_follower_days", number(body.idle_follower_days))
-        .opt("key_days", number(body.key_days))
-        .opt("reservation_days", number(body.reservation_days));
-    reply::answer(app.store.call(&actor, call).await?)
+        .opt("event_days", body.event_days)
+        .opt("idle_follower_days", body.idle_follower_days)
+        .opt("key_days", body.key_days)
+        .opt("reservation_days", body.reservation_days);
+    app.answer(&actor, call).await
 }

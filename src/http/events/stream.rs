@@ -4,39 +4,52 @@ use std::fmt::Write;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use axum::Extension;
-use axum::extract::State;
+use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
+use axum::response::Response;
 use futures_util::stream::unfold;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::tail::{Follower, Tails};
-use super::{Start, authorize_again, position, read_filter};
+use super::tail::Follower;
+use super::{Start, authorize_again, filter};
 use crate::http::App;
 use crate::http::auth::Reader;
-use crate::http::input::Query;
-use crate::http::reply::{self, HEARTBEAT, Reply};
+use crate::http::openapi;
+use crate::http::query::{Param, Query};
+use crate::http::reply::{self, HEARTBEAT};
+use crate::http::values::{Name, Position};
 use crate::store::feed::{Filter, Limit, Page};
-use crate::store::{Error, Refusal};
+use crate::store::{Arg, Error, Refusal};
 
 const CHUNK: Limit = Limit { events: 1000, bytes: 128 * 1024 };
 /// How often an idle stream checks its key, and a failing one tries again.
 const TICK: Duration = Duration::from_secs(1);
 
-pub async fn stream(
-    State(app): State<App>,
-    Extension(tails): Extension<Arc<Tails>>,
-    Reader(actor): Reader,
-    mut query: Query,
-    caller: Parts,
-) -> Reply {
-    let start = Start::read(&mut query)?;
-    // A client reconnects to the same URL, so the header overrides `after`.
-    let start = last_event_id(&caller)?.map_or(start, Start::After);
-    let filter = read_filter(&app, &mut query).await?;
-    query.finish()?;
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct StreamQuery {
+    /// A position, or `now`. Default: the oldest event kept.
+    after: Option<Param<Start>>,
+    /// Only these types, or groups such as `earmark.stock.*`.
+    #[serde(default)]
+    r#type: Vec<Param<String>>,
+    /// Only the events of this reservation, SKU or sale.
+    subject: Option<Param<Name>>,
+}
 
-    let follower = tails.follow(&app.store, &actor.shop, &app.shutdown)?;
+pub async fn stream(
+    app: App,
+    Reader(actor): Reader,
+    Query(query): Query<StreamQuery>,
+    LastEventId(last): LastEventId,
+    caller: Parts,
+) -> Result<Response, Error> {
+    // A client reconnects to the same URL, so the header overrides `after`.
+    let start = last.map(Start::After).or(query.after.map(|start| start.0)).unwrap_or(Start::Oldest);
+    let filter = filter(&app, query.r#type, query.subject).await?;
+    let follower = app.tails.follow(&app.store, &actor.shop, &app.shutdown)?;
     let after = start.resolve(&app, &actor.shop, follower.newest().await?).await?;
     // Read before the headers go, so that a position which is gone gets its own status.
     let page = follower.read(after, &filter, CHUNK).await?;
@@ -47,16 +60,30 @@ pub async fn stream(
         let mut stream = stream?;
         match stream.app.shutdown.child_token().run_until_cancelled(stream.next_chunk()).await? {
             Ok(chunk) => Some((chunk, Some(stream))),
-            Err(refusal) => Some((last_words(&refusal), None)),
+            Err(refusal) => Some((problem_message(&refusal), None)),
         }
     });
     Ok(reply::server_sent_events(first, rest))
 }
 
-fn last_event_id(caller: &Parts) -> Result<Option<i64>, Error> {
-    let Some(value) = caller.headers.get("last-event-id").filter(|value| !value.is_empty()) else { return Ok(None) };
-    let fault = || Error::invalid("Last-Event-ID must be the id of a message of this stream, which is a position");
-    value.to_str().ok().and_then(position).ok_or_else(fault).map(Some)
+pub struct LastEventId(Option<i64>);
+
+impl<S: Sync> FromRequestParts<S> for LastEventId {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Error> {
+        let id = parts.headers.get("last-event-id").filter(|value| !value.is_empty());
+        let position = id.map(|id| Position::parse(id.to_str().unwrap_or_default())).transpose();
+        let fault = |_| Error::invalid("Last-Event-ID must be the id of a message of this stream, which is a position");
+        Ok(Self(position.map_err(fault)?.into_sql()))
+    }
+}
+
+impl aide::OperationInput for LastEventId {
+    fn operation_input(context: &mut aide::generate::GenContext, operation: &mut aide::openapi::Operation) {
+        let about = "Overrides `after`, so that a client which reconnects misses nothing.";
+        openapi::input::header::<String>(context, operation, "Last-Event-ID", about);
+    }
 }
 
 struct Stream {
@@ -107,7 +134,7 @@ fn render(page: &Page) -> String {
     text
 }
 
-fn last_words(refusal: &Refusal) -> String {
+fn problem_message(refusal: &Refusal) -> String {
     let mut problem = refusal.fields.clone();
     problem.insert("code".into(), refusal.code.as_str().into());
     problem.insert("detail".into(), refusal.detail.as_str().into());

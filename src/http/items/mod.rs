@@ -1,72 +1,105 @@
 //! Items: reading them, and changing all but their quantities.
 
 mod on_hand;
-mod search;
 
-use axum::extract::State;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use utoipa::ToSchema;
+use serde_json::value::RawValue;
 
-use super::App;
-use super::auth::{Reader, Stock};
-use super::availability::CachedRead;
-use super::input::{Body, PathName, Query};
-use super::openapi::answers::Item;
-use super::openapi::{self, Routes, get, put};
-use super::page::{MAX_LIMIT, Page};
-use super::reply::{self, Reply};
-use super::values::{Level, Moment, Name, nullable};
-use crate::store::{Call, Error};
+use crate::http::App;
+use crate::http::auth::{Reader, Stock};
+use crate::http::availability::CachedRead;
+use crate::http::input::{Body, PathName};
+use crate::http::openapi::{self, Route, get, put};
+use crate::http::page::{Cursor, List, MAX_LIMIT, Page, Paged};
+use crate::http::query::{Param, Query};
+use crate::http::reply::{self, Reply};
+use crate::http::resources::Item;
+use crate::http::values::{Level, Moment, Name, Whole, nullable};
+use crate::store::{Actor, Call, Error};
 
-pub fn router() -> Routes {
+pub fn routes() -> Vec<Route> {
     let operations = [
-        get("/v1/items", list, "list_items", "List items")
-            .repeated::<Name>("sku", "Only those of these items that exist. The default `limit` is then 1,000.")
-            .query::<Name>("q", "Text in the SKU or name, in any case. A page may be short though more follows.")
-            .lists::<Item>(),
-        get("/v1/items/{sku}", read, "get_item", "Read an item")
-            .query::<Moment>("at", "Its figures at that time, summed from the ledger.")
-            .answers::<Item>(),
+        get("/v1/items", list, "list_items", "List items"),
+        get("/v1/items/{sku}", read, "get_item", "Read an item"),
         put("/v1/items/{sku}", put_item, "put_item", "Create or change an item")
             .about("Changes only what is named, and never a quantity.")
             .example(json!({"name": "Runner, size 42", "low_stock_threshold": 10}))
-            .answers::<Item>()
-            .creates::<Item>(),
+            .also(201, "Created"),
+        get("/v1/shortfalls", shortfalls, "list_shortfalls", "List the items with a shortfall"),
     ];
-    openapi::tagged("Items", operations).merge(on_hand::router()).merge(search::router())
+    openapi::tagged("Items", operations).into_iter().chain(on_hand::routes()).collect()
 }
 
-async fn list(State(app): State<App>, Reader(actor): Reader, read: CachedRead, mut query: Query) -> Reply {
-    if let Some(text) = query.name("q")? {
-        return search::items(&app, &actor, text, query).await;
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Filter {
+    /// Only those of these items that exist. The default `limit` is then 1,000.
+    #[serde(default)]
+    sku: Vec<Param<Name>>,
+    /// Text in the SKU or name, in any case. A page may be short though more follows.
+    q: Option<Param<Name>>,
+}
+
+async fn list(
+    app: App,
+    Reader(actor): Reader,
+    read: CachedRead,
+    Paged(mut page, filter): Paged<Filter>,
+) -> Reply<List<Item>> {
+    let skus: Vec<Name> = filter.sku.into_iter().map(|sku| sku.0).collect();
+    let mut call = Call::read("find_items");
+    match (filter.q, skus.len() as i64) {
+        (Some(Param(text)), 0) => return reply::json(search(&app, &actor, text, &page).await?),
+        (Some(_), _) => return Err(Error::invalid("give q or sku, not both")),
+        (None, 0) => {}
+        (None, ..=MAX_LIMIT) => {
+            page.limit.get_or_insert(Param(Whole(MAX_LIMIT)));
+            call = call.arg("skus", skus);
+        }
+        (None, _) => return Err(Error::invalid(format!("sku may be given at most {MAX_LIMIT} times"))),
     }
-    let skus = Some(query.names("sku")?).filter(|skus| !skus.is_empty());
-    if skus.as_ref().is_some_and(|skus| skus.len() as i64 > MAX_LIMIT) {
-        return Err(Error::invalid(format!("sku may be given at most {MAX_LIMIT} times")));
-    }
-    let page = Page::read(&mut query, if skus.is_some() { MAX_LIMIT } else { 100 })?;
-    query.finish()?;
-    let call = page.of(Call::read("find_items").opt("skus", skus));
-    read.answer(&app, &actor, async { Ok(page.list(app.store.list(&actor, call).await?, "sku")) }).await
+    read.answer(&app, &actor, page.of(&app, &actor, call, "sku")).await
+}
+
+#[derive(Deserialize)]
+struct Found {
+    items: Vec<Box<RawValue>>,
+    next: Option<String>,
+}
+
+async fn search(app: &App, actor: &Actor, text: Name, page: &Page) -> Result<List<Item>, Error> {
+    let call = Call::read("search_items").arg("q", text).opt("after", page.after()).arg("max_rows", page.max_rows());
+    let found: Found = app.store.call(actor, call).await?.body;
+    let List { data, next } = page.cut(found.items.iter().map(|item| Some(item.to_string())).collect(), "sku")?;
+    // A page that is not full goes on where the search stopped.
+    Ok(List { data, next: next.or(found.next.map(Cursor)) })
+}
+
+async fn shortfalls(app: App, Reader(actor): Reader, Paged(page, _): Paged) -> Reply<List<Item>> {
+    reply::json(page.of(&app, &actor, Call::read("find_shortfalls"), "sku").await?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct When {
+    /// Its figures at that time, summed from the ledger.
+    at: Option<Param<Moment>>,
 }
 
 async fn read(
-    State(app): State<App>,
+    app: App,
     Reader(actor): Reader,
     PathName(sku): PathName,
     read: CachedRead,
-    mut query: Query,
-) -> Reply {
-    let call = match query.time("at")? {
-        Some(at) => Call::read("item_at").arg("at", at),
-        None => Call::read("get_item"),
-    };
-    query.finish()?;
-    read.answer(&app, &actor, async { Ok(app.store.call(&actor, call.arg("sku", sku)).await?.body) }).await
+    Query(When { at }): Query<When>,
+) -> Reply<Item> {
+    let call = Call::read(if at.is_some() { "item_at" } else { "get_item" }).arg("sku", sku).opt("at", at);
+    read.answer(&app, &actor, async { Ok(app.store.call(&actor, call).await?.body) }).await
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct PutItem {
     #[serde(default, deserialize_with = "nullable")]
@@ -78,16 +111,11 @@ struct PutItem {
     stopped: Option<bool>,
 }
 
-async fn put_item(
-    State(app): State<App>,
-    Stock(actor): Stock,
-    PathName(sku): PathName,
-    Body(body): Body<PutItem>,
-) -> Reply {
+async fn put_item(app: App, Stock(actor): Stock, PathName(sku): PathName, Body(body): Body<PutItem>) -> Reply<Item> {
     let call = Call::write("put_item")
         .arg("sku", sku)
-        .opt("name", body.name.map(|name| name.map(|name| name.0)))
-        .opt("low_stock_threshold", body.low_stock_threshold.map(|level| level.map(|level| level.0)))
+        .opt("name", body.name)
+        .opt("low_stock_threshold", body.low_stock_threshold)
         .opt("stopped", body.stopped);
-    reply::answer(app.store.call(&actor, call).await?)
+    app.answer(&actor, call).await
 }

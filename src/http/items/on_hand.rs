@@ -1,46 +1,40 @@
 //! The calls that change what is on hand: adjustments, counts and transfers.
 
-use axum::extract::State;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use utoipa::ToSchema;
 
 use crate::http::App;
 use crate::http::auth::Stock;
 use crate::http::input::{Body, IdempotencyKey, PathName};
-use crate::http::openapi::answers::{AdjustedItems, Item};
-use crate::http::openapi::lists::Adjustments;
-use crate::http::openapi::{self, Operation, Routes, post};
-use crate::http::reply::{self, Reply};
-use crate::http::values::{Delta, Document, Level, Moment, Name, Note, Quantity};
+use crate::http::openapi::{self, Route, post};
+use crate::http::reply::Reply;
+use crate::http::resources::{AdjustedItems, Item};
+use crate::http::values::{Delta, Entries, Level, Moment, Name, Note, Quantity};
 use crate::store::Call;
 
-pub fn router() -> Routes {
-    let changes_stock = |operation: Operation| operation.needs_key().refuses(&["unknown_location"]);
+pub fn routes() -> Vec<Route> {
+    let changes_stock = |operation: Route| operation.needs_key().refuses(&["unknown_location"]);
     let operations = [
         changes_stock(post("/v1/items/{sku}/adjustments", adjust, "adjust_item", "Add or take units"))
             .example(json!({"delta": 100, "reason": "delivery"}))
-            .answers::<Item>()
             .refuses(&["insufficient_stock"]),
         changes_stock(post("/v1/adjustments", adjust_many, "adjust_items", "Adjust several items, all or none"))
             .example(json!({"adjustments": [{"sku": "SHOE-42", "delta": 100}]}))
-            .answers::<AdjustedItems>()
             .refuses(&["insufficient_stock", "unknown_item"]),
         changes_stock(post("/v1/items/{sku}/counts", count, "count_item", "Record a stocktake"))
             .about("Missing units come out of `available`, then out of sales, and then become `shortfall`.")
             .example(json!({"on_hand": 97}))
-            .answers::<Item>()
             .refuses(&["stale_count"]),
         changes_stock(post("/v1/items/{sku}/transfers", transfer, "transfer_item", "Move units between locations"))
             .about("Only available units move.")
             .example(json!({"quantity": 5, "from": "main", "to": "outlet"}))
-            .answers::<Item>()
             .refuses(&["insufficient_stock"]),
     ];
     openapi::tagged("Items", operations)
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Adjust {
     /// Units to add, or below 0 to take. Not 0.
@@ -53,47 +47,57 @@ struct Adjust {
 }
 
 async fn adjust(
-    State(app): State<App>,
+    app: App,
     Stock(actor): Stock,
     PathName(sku): PathName,
     IdempotencyKey(key): IdempotencyKey,
     Body(body): Body<Adjust>,
-) -> Reply {
+) -> Reply<Item> {
     let call = Call::write("adjust")
         .arg("key", key)
         .arg("sku", sku)
-        .arg("delta", body.delta.0)
-        .opt("reason", body.reason.map(|reason| reason.0))
-        .opt("location", body.location.map(|location| location.0))
+        .arg("delta", body.delta)
+        .opt("reason", body.reason)
+        .opt("location", body.location)
         .opt("force", body.force);
-    reply::answer(app.store.call(&actor, call).await?)
+    app.answer(&actor, call).await
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct AdjustMany {
-    #[schema(value_type = Adjustments)]
-    adjustments: Document,
+    adjustments: Entries<Adjustment>,
     reason: Option<Note>,
     /// Takes more than is available, as a count does.
     force: Option<bool>,
 }
 
+#[derive(JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[expect(dead_code, reason = "SQL reads it")]
+struct Adjustment {
+    sku: Name,
+    /// Units to add, or below 0 to take. Not 0.
+    delta: Delta,
+    /// Default: `main`.
+    location: Option<Name>,
+}
+
 async fn adjust_many(
-    State(app): State<App>,
+    app: App,
     Stock(actor): Stock,
     IdempotencyKey(key): IdempotencyKey,
     Body(body): Body<AdjustMany>,
-) -> Reply {
+) -> Reply<AdjustedItems> {
     let call = Call::write("adjust_many")
         .arg("key", key)
-        .arg("adjustments", body.adjustments.0)
-        .opt("reason", body.reason.map(|reason| reason.0))
+        .arg("adjustments", body.adjustments)
+        .opt("reason", body.reason)
         .opt("force", body.force);
-    reply::answer(app.store.call(&actor, call).await?)
+    app.answer(&actor, call).await
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Count {
     on_hand: Level,
@@ -107,24 +111,24 @@ struct Count {
 }
 
 async fn count(
-    State(app): State<App>,
+    app: App,
     Stock(actor): Stock,
     PathName(sku): PathName,
     IdempotencyKey(key): IdempotencyKey,
     Body(body): Body<Count>,
-) -> Reply {
+) -> Reply<Item> {
     let call = Call::write("count")
         .arg("key", key)
         .arg("sku", sku)
-        .arg("on_hand", body.on_hand.0)
-        .opt("location", body.location.map(|location| location.0))
-        .opt("expected_on_hand", body.expected_on_hand.map(|level| level.0))
-        .opt("as_of", body.as_of.map(|moment| moment.0))
-        .opt("reason", body.reason.map(|reason| reason.0));
-    reply::answer(app.store.call(&actor, call).await?)
+        .arg("on_hand", body.on_hand)
+        .opt("location", body.location)
+        .opt("expected_on_hand", body.expected_on_hand)
+        .opt("as_of", body.as_of)
+        .opt("reason", body.reason);
+    app.answer(&actor, call).await
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Transfer {
     quantity: Quantity,
@@ -134,18 +138,18 @@ struct Transfer {
 }
 
 async fn transfer(
-    State(app): State<App>,
+    app: App,
     Stock(actor): Stock,
     PathName(sku): PathName,
     IdempotencyKey(key): IdempotencyKey,
     Body(body): Body<Transfer>,
-) -> Reply {
+) -> Reply<Item> {
     let call = Call::write("transfer")
         .arg("key", key)
         .arg("sku", sku)
-        .arg("quantity", body.quantity.0)
-        .arg("from_location", body.from.0)
-        .arg("to_location", body.to.0)
-        .opt("reason", body.reason.map(|reason| reason.0));
-    reply::answer(app.store.call(&actor, call).await?)
+        .arg("quantity", body.quantity)
+        .arg("from_location", body.from)
+        .arg("to_location", body.to)
+        .opt("reason", body.reason);
+    app.answer(&actor, call).await
 }

@@ -1,84 +1,97 @@
 //! `/metrics`, for Prometheus. A key gets its own shop's series, and a key of `default` the process's too.
 
-mod backlog;
 mod scrapers;
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use axum::Extension;
-use axum::extract::{MatchedPath, State};
 use axum::http::StatusCode;
-use axum::http::request::Parts;
+use axum::response::Response;
+use prometheus_client::encoding::text::{encode, encode_registry};
+use prometheus_client::metrics::gauge::ConstGauge;
+use prometheus_client::registry::Registry;
 
-use self::backlog::Backlogs;
-use self::scrapers::Scrapers;
-use super::App;
-use super::auth::Monitor;
-use super::input::Query;
-use super::openapi::{self, Routes, get};
-use super::reply::{self, Reply};
+use self::scrapers::{Scraper, Scrapers};
+use super::cache::Cache;
+use super::openapi::{self, Route, get};
+use super::query::NoQuery;
+use super::{App, reply};
 use crate::db::pool::Pool;
-use crate::metrics::{self, PROCESS, Sheet, Value};
+use crate::metrics::{self, PROCESS};
 use crate::store::Error;
+use crate::store::monitoring::Gauge;
 
 /// The shop of `EARMARK_ADMIN_KEY`, and so of whoever runs the process.
 const OPERATOR: &str = "default";
+/// Well within the 10 seconds that Prometheus gives a scrape.
+const TIME_LIMIT: Duration = Duration::from_secs(4);
 
-#[derive(Default)]
-struct Memory {
+type Readings = Arc<[(&'static Gauge, f64)]>;
+
+pub struct Scrapes {
     scrapers: Scrapers,
-    backlogs: Backlogs,
+    /// By shop. Scrapes that come together share one reading.
+    readings: Cache<String, Readings>,
 }
 
-pub fn router() -> Routes {
-    let example = "# TYPE earmark_breaker_open gauge\nearmark_breaker_open 0.0\n# EOF\n";
+impl Default for Scrapes {
+    fn default() -> Self {
+        Self { scrapers: Scrapers::default(), readings: Cache::new(Duration::from_millis(500), 1000) }
+    }
+}
+
+pub fn routes() -> Vec<Route> {
+    let example = "# TYPE earmark_breaker_open gauge\nearmark_breaker_open 0\n# EOF\n";
     let scrape = get("/metrics", scrape, "get_metrics", "Read the metrics")
         .about("For Prometheus. A key gets its own shop's series, and a key of `default` also the process's.")
-        .roles(Monitor::ROLES)
-        .sends("application/openmetrics-text", "The series, as OpenMetrics text", Some(example));
-    openapi::tagged("Operations", [scrape]).layer(Extension(Arc::new(Memory::default())))
+        .sends("application/openmetrics-text", "The series, as OpenMetrics text", example);
+    openapi::tagged("Operations", [scrape])
 }
 
-/// Counts this request as one of that shop's.
-pub fn note_caller(request: &Parts, shop: &str) {
-    if let Some(route) = request.extensions.get::<MatchedPath>() {
-        // A caller can make up any number of methods.
-        let method = match request.method.as_str() {
-            method @ ("GET" | "HEAD" | "POST" | "PUT" | "PATCH" | "DELETE") => method,
-            _ => "other",
-        };
-        metrics::request::note_caller(shop, method, route.as_str());
-    }
-}
-
-async fn scrape(
-    State(app): State<App>,
-    Extension(memory): Extension<Arc<Memory>>,
-    query: Query,
-    mut caller: Parts,
-) -> Reply {
-    let actor = memory.scrapers.authorize(&mut caller, &app).await?;
-    query.finish()?;
-
-    let (shop, pool, mut sheet) = (&actor.shop, app.store.pool(), Sheet::default());
-    memory.backlogs.report(&app.store, shop, &mut sheet).await;
-    metrics::shop(shop).report(shop, &mut sheet);
-    let is_open = Value::Gauge(pool.is_down().into());
-    sheet.add("breaker_open", "1 while the database is down and requests are refused at once.", &[], is_open);
+async fn scrape(app: App, Scraper(actor): Scraper, _: NoQuery) -> Result<Response, Error> {
+    let (shop, pool, mut text) = (&actor.shop, app.store.pool(), String::new());
+    encode_registry(&mut text, &backlog(&app, shop).await).map_err(Error::internal)?;
+    encode_registry(&mut text, &metrics::shop(shop).registry).map_err(Error::internal)?;
+    let mut process = metrics::registry(None);
+    let help = "1 while the database is down and requests are refused at once";
+    process.register("breaker_open", help, ConstGauge::new(i64::from(pool.is_down())));
     if shop == OPERATOR {
-        PROCESS.report(&mut sheet);
-        report_pool(pool, &mut sheet);
+        encode_registry(&mut text, &PROCESS.registry).map_err(Error::internal)?;
+        add_pool(pool, &mut process);
     }
-    Ok(reply::document(StatusCode::OK, Sheet::MEDIA_TYPE, sheet.render().map_err(Error::internal)?.into()))
+    encode(&mut text, &process).map_err(Error::internal)?;
+    Ok(reply::document(StatusCode::OK, "application/openmetrics-text; version=1.0.0; charset=utf-8", text.into()))
 }
 
-fn report_pool(pool: &Pool, sheet: &mut Sheet) {
-    let gauge = |count: usize| Value::Gauge(count as f64);
-    let status = pool.status();
-    for (state, count) in [("idle", status.available), ("in_use", status.size.saturating_sub(status.available))] {
-        sheet.add("pool_connections", "Open connections to the database.", &[("state", state)], gauge(count));
+/// Figures that cannot be read are left out: old ones would pass for new.
+async fn backlog(app: &App, shop: &str) -> Registry {
+    let read = app.scrapes.readings.get(shop.to_owned(), 0, async || Ok(app.store.gauges(shop).await?.into()));
+    let reading = tokio::time::timeout(TIME_LIMIT, read).await;
+    if let Ok(Err(Error::Internal(cause))) = &reading {
+        tracing::error!(?shop, %cause, "cannot read the backlog for /metrics");
     }
-    sheet.add("pool_limit", "The most connections that the pool opens.", &[], gauge(status.max_size));
-    let version = [("version", env!("CARGO_PKG_VERSION"))];
-    sheet.add("build_info", "Always 1. Its label has the version.", &version, gauge(1));
+    let (readings, mut registry) = (reading.ok().and_then(Result::ok), metrics::registry(Some(shop)));
+    let was_read = ConstGauge::new(i64::from(readings.is_some()));
+    registry.register("database_read", "1 where this scrape could read the shop's figures", was_read);
+    for &(&(name, help, _), value) in readings.as_deref().unwrap_or_default() {
+        registry.register(name, help, ConstGauge::new(value));
+    }
+    registry
+}
+
+fn add_pool(pool: &Pool, registry: &mut Registry) {
+    use prometheus_client::metrics::{family::Family, gauge::Gauge};
+
+    let (status, connections) = (pool.status(), Family::<_, Gauge>::default());
+    for (state, count) in [("idle", status.available), ("in_use", status.size.saturating_sub(status.available))] {
+        connections.get_or_create(&[("state", state)]).set(count as i64);
+    }
+    registry.register("pool_connections", "Open connections to the database", connections);
+    registry.register(
+        "pool_limit",
+        "The most connections that the pool opens",
+        ConstGauge::new(status.max_size as i64),
+    );
+    let versioned = registry.sub_registry_with_label(("version".into(), env!("CARGO_PKG_VERSION").into()));
+    versioned.register("build_info", "Always 1. Its label has the version", ConstGauge::new(1_i64));
 }

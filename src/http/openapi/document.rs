@@ -1,12 +1,17 @@
 //! The parts of the description that belong to no one route.
 
+use aide::openapi::OpenApi;
+use aide::transform::TransformOpenApi;
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{Schema, SchemaGenerator};
 use serde_json::{Value, json};
-use utoipa::openapi::OpenApi;
-use utoipa::{PartialSchema, ToSchema};
 
-use super::answers::Problem;
-use super::tidy::tidy;
+use super::operation;
+use super::route::Notes;
+use crate::http::problem::Problem;
 
+pub const SCHEMAS: &str = "#/components/schemas/";
 pub const API_KEY: &str = "apiKey";
 pub const BUYER_TOKEN: &str = "buyerToken";
 
@@ -37,12 +42,43 @@ const TAGS: &[(&str, &str)] = &[
     ("Operations", "Health, metrics, the audit and repair."),
 ];
 
-pub fn complete(mut api: OpenApi) -> Value {
-    let mut schemas = vec![(Problem::name().into(), Problem::schema())];
-    Problem::schemas(&mut schemas);
-    api.components.get_or_insert_default().schemas.extend(schemas);
+pub fn answer_schemas() -> SchemaGenerator {
+    let settings =
+        SchemaSettings::draft2020_12().for_serialize().with(|settings| settings.definitions_path = SCHEMAS.into());
+    settings.with_transform(RecursiveTransform(optional_is_never_null)).into_generator()
+}
 
+/// So it is of an answer's field that is left out where it has no value, and of a query parameter.
+pub fn optional_is_never_null(schema: &mut Schema) {
+    let required = schema.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
+    for (name, field) in
+        schema.ensure_object().get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten()
+    {
+        let Some(field) = field.as_object_mut().filter(|_| !required.contains(&name.as_str().into())) else { continue };
+        // schemars puts an `Option`'s null last.
+        if let Some(kind) = field.get_mut("type").filter(|kind| kind[1] == "null") {
+            *kind = kind[0].take();
+        } else if let Some(target) = field.get("anyOf").and_then(|choices| choices[0].get("$ref")).cloned() {
+            field.shift_remove("anyOf");
+            field.insert("$ref".into(), target);
+        }
+    }
+}
+
+/// Adds those that no handler's signature names.
+pub fn add_shared_schemas(api: TransformOpenApi) -> TransformOpenApi {
+    aide::generate::in_context(|context| context.schema.subschema_for::<Problem>());
+    api
+}
+
+pub fn complete(api: &OpenApi, routes: Vec<Notes>) -> Value {
     let mut document = json!(api);
+    let mut schemas = document["components"]["schemas"].take();
+    for notes in routes {
+        operation::finish(&mut document["paths"][notes.path][notes.method], notes, &mut schemas);
+    }
+    document["components"]["schemas"] = schemas;
+    document["webhooks"] = webhooks();
     document["info"] = json!({"title": "Earmark", "version": env!("CARGO_PKG_VERSION"), "description": INTRODUCTION});
     document["servers"] = json!([{"url": "/"}]);
     document["tags"] = TAGS.iter().map(|(name, about)| json!({"name": name, "description": about})).collect();
@@ -56,6 +92,30 @@ pub fn complete(mut api: OpenApi) -> Value {
             "description": "A token that the shop signs for one buyer, so that a browser can call Earmark itself.",
         },
     });
-    tidy(&mut document);
     document
+}
+
+/// The request that Earmark sends to a webhook's URL.
+fn webhooks() -> Value {
+    let event = json!({"$ref": format!("{SCHEMAS}Event")});
+    let headers = [
+        ("webhook-id", "The event's id, or a batch's own."),
+        ("webhook-timestamp", "When it was signed, in Unix seconds."),
+        ("webhook-signature", "As Standard Webhooks has it, by the webhook's `secret`."),
+    ];
+    let header = |(name, about)| json!({"name": name, "in": "header", "required": true, "description": about, "schema": {"type": "string"}});
+    json!({"event": {"post": {
+        "operationId": "receive_event", "summary": "Receive an event", "tags": ["Webhooks"], "security": [],
+        "description": "It comes at least once. A webhook with `batch_size` gets arrays.",
+        "parameters": headers.map(header),
+        "requestBody": {"required": true, "content": {
+            "application/cloudevents+json": {"schema": event},
+            "application/cloudevents-batch+json": {"schema": {"type": "array", "items": event}},
+        }},
+        "responses": {
+            "2XX": {"description": "It is delivered."},
+            "410": {"description": "The webhook is disabled."},
+            "default": {"description": "It is sent again, for three days."},
+        },
+    }}})
 }

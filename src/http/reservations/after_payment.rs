@@ -2,25 +2,28 @@
 
 use std::sync::Arc;
 
-use axum::extract::State;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use utoipa::ToSchema;
 
 use crate::http::App;
 use crate::http::auth::Orders;
 use crate::http::input::{Body, IdempotencyKey, PathName};
-use crate::http::openapi::answers::Reservation;
-use crate::http::openapi::lists::Cart;
-use crate::http::openapi::{self, Operation, Routes, post};
+use crate::http::openapi::{self, Route, post};
 use crate::http::reply::{self, Reply};
-use crate::http::values::{Document, Name, Note};
+use crate::http::resources::Reservation;
+use crate::http::values::{CartLine, Entries, Name, Note};
 use crate::store::Actor;
 use crate::store::batches::{Settlement, Settlements};
 
-pub fn router() -> Routes {
-    let on_confirmed = |operation: Operation| {
-        operation.needs_key().answers::<Reservation>().refuses(&["wrong_state", "exceeds_purchase", "unknown_location"])
+pub fn routes() -> Vec<Route> {
+    let on_confirmed = |operation: Route| {
+        let answer = super::example_with("confirmed", json!({"version": 3, "payment": "pay-93"}));
+        operation.needs_key().answer_example(200, answer).refuses(&[
+            "wrong_state",
+            "exceeds_purchase",
+            "unknown_location",
+        ])
     };
     let operations = [
         on_confirmed(post("/v1/reservations/{id}/fulfillments", fulfill, "fulfill", "Ship units"))
@@ -35,43 +38,41 @@ pub fn router() -> Routes {
     openapi::tagged("Orders", operations)
 }
 
-fn settlement(key: IdempotencyKey, id: PathName, lines: Option<Document>, reason: Option<Note>) -> Settlement {
+fn settlement(key: IdempotencyKey, id: PathName, lines: Option<Entries<CartLine>>, reason: Option<Note>) -> Settlement {
     let (lines, reason) = (lines.map(|lines| lines.0), reason.map(|reason| reason.0));
     Settlement { key: key.0, id: id.0, lines, reason, ..Settlement::default() }
 }
 
-async fn settle(app: &App, actor: Arc<Actor>, kind: &'static str, request: Settlement) -> Reply {
-    app.settlements.submit(Settlements { actor, kind }, request).await.map(reply::rendered)
+async fn settle(app: &App, actor: Arc<Actor>, kind: &'static str, request: Settlement) -> Reply<Reservation> {
+    app.settlements.submit(Settlements { actor, kind }, request).await.map(reply::written)
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Fulfill {
     /// Default: all that is left.
-    #[schema(value_type = Option<Cart>)]
-    lines: Option<Document>,
+    lines: Option<Entries<CartLine>>,
     /// Where it ships from. Default: where the units were reserved.
     location: Option<Name>,
     reason: Option<Note>,
 }
 
 async fn fulfill(
-    State(app): State<App>,
+    app: App,
     Orders(actor): Orders,
     id: PathName,
     key: IdempotencyKey,
     Body(body): Body<Fulfill>,
-) -> Reply {
+) -> Reply<Reservation> {
     let location = body.location.map(|location| location.0);
     settle(&app, actor, "fulfill", Settlement { location, ..settlement(key, id, body.lines, body.reason) }).await
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Refund {
     /// Default: all that is left.
-    #[schema(value_type = Option<Cart>)]
-    lines: Option<Document>,
+    lines: Option<Entries<CartLine>>,
     /// Restocked units go to the sale while it lasts, else to ordinary stock. The others cancel shortfall, then leave
     /// `on_hand`. Default: true.
     restock: Option<bool>,
@@ -81,22 +82,21 @@ struct Refund {
 }
 
 async fn refund(
-    State(app): State<App>,
+    app: App,
     Orders(actor): Orders,
     id: PathName,
     key: IdempotencyKey,
     Body(body): Body<Refund>,
-) -> Reply {
+) -> Reply<Reservation> {
     let Refund { lines, restock, restore_limit, reason } = body;
     settle(&app, actor, "refund", Settlement { restock, restore_limit, ..settlement(key, id, lines, reason) }).await
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Return {
     /// Default: all that is left.
-    #[schema(value_type = Option<Cart>)]
-    lines: Option<Document>,
+    lines: Option<Entries<CartLine>>,
     /// Where they come back to. Default: where they were reserved.
     location: Option<Name>,
     /// Whether they go into ordinary stock. Default: true.
@@ -105,12 +105,12 @@ struct Return {
 }
 
 async fn take_return(
-    State(app): State<App>,
+    app: App,
     Orders(actor): Orders,
     id: PathName,
     key: IdempotencyKey,
     Body(body): Body<Return>,
-) -> Reply {
+) -> Reply<Reservation> {
     let (location, restock) = (body.location.map(|location| location.0), body.restock);
     settle(&app, actor, "return", Settlement { location, restock, ..settlement(key, id, body.lines, body.reason) })
         .await

@@ -2,50 +2,61 @@
 
 use std::time::Duration;
 
-use axum::extract::State;
 use axum::http::StatusCode;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::http::door::Viewer;
-use crate::http::input::{PathName, Query};
-use crate::http::page::{self, List, Page};
-use crate::http::reply::{self, Reply};
+use crate::http::guard::Viewer;
+use crate::http::input::PathName;
+use crate::http::page::{List, Paged};
+use crate::http::query::{Param, Query};
+use crate::http::reply::{self, Json, Reply};
+use crate::http::resources::Reservation;
+use crate::http::resources::ReservationState;
+use crate::http::values::{Name, Whole};
+use crate::http::waiting::MAX_WAIT_SECONDS;
 use crate::http::{App, waiting};
-use crate::store::Call;
-use crate::store::reservation::Reservation;
+use crate::store::{Arg, Call};
 
-pub async fn read(State(app): State<App>, Viewer(caller): Viewer, PathName(id): PathName, mut query: Query) -> Reply {
-    let wait = Duration::from_secs(query.number("wait", 0, waiting::MAX_WAIT_SECONDS)?.unwrap_or(0) as u64);
-    query.finish()?;
-    let standing = waiting::look_up(&app, caller.actor(), id).await?;
-    caller.check_may_see(&standing)?;
-    let _place = if wait.is_zero() { None } else { app.door.begin_wait(&caller)? };
-    Ok(reply::document(
-        StatusCode::OK,
-        "application/json",
-        waiting::outcome(&app, caller.actor(), standing, wait).await?,
-    ))
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Wait {
+    /// Seconds to wait for it to be no longer `queued`.
+    wait: Option<Param<Whole<0, MAX_WAIT_SECONDS>>>,
 }
 
-#[derive(Deserialize)]
-struct Id {
-    id: String,
+pub async fn read(
+    app: App,
+    Viewer(caller): Viewer,
+    PathName(id): PathName,
+    Query(query): Query<Wait>,
+) -> Reply<Reservation> {
+    let wait = Duration::from_secs(query.wait.map_or(0, |Param(Whole(seconds))| seconds as u64));
+    let status = waiting::look_up(&app, caller.actor(), id).await?;
+    caller.check_may_see(&status)?;
+    let _place = if wait.is_zero() { None } else { app.guard.begin_wait(&caller)? };
+    Ok(Json::written(StatusCode::OK, waiting::outcome(&app, caller.actor(), status, wait).await?))
 }
 
-pub async fn list(State(app): State<App>, Viewer(caller): Viewer, mut query: Query) -> Reply {
-    let page = Page::read(&mut query, 100)?;
-    let mut call = page.of(Call::read("find_reservations"));
-    call = call.opt("buyer", caller.buyer(query.name("buyer")?)?).opt("sale", caller.sale(query.name("sale")?)?);
-    for filter in ["state", "payment"] {
-        call = call.opt(filter, query.name(filter)?);
-    }
-    query.finish()?;
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Filter {
+    /// Only this buyer's.
+    buyer: Option<Param<Name>>,
+    /// Only those in this sale.
+    sale: Option<Param<Name>>,
+    /// Only those in this state.
+    #[schemars(with = "Option<ReservationState>")]
+    state: Option<Param<Name>>,
+    /// Only those that this payment confirmed.
+    payment: Option<Param<Name>>,
+}
 
-    let mut rows = app.store.rows(caller.actor(), call).await?;
-    let next = page
-        .cut(&mut rows)
-        .map(|last| serde_json::from_str::<Id>(last))
-        .transpose()?
-        .map(|last| page::cursor(&last.id));
-    reply::json(&List { data: rows.iter().map(|row| Reservation::from_json(row)).collect::<Result<_, _>>()?, next })
+pub async fn list(app: App, Viewer(caller): Viewer, Paged(page, filter): Paged<Filter>) -> Reply<List<Reservation>> {
+    let call = Call::read("find_reservations")
+        .opt("buyer", caller.buyer(filter.buyer.map(Arg::into_sql))?)
+        .opt("sale", caller.sale(filter.sale.map(Arg::into_sql))?)
+        .opt("state", filter.state)
+        .opt("payment", filter.payment);
+    reply::json(page.of(&app, caller.actor(), call, "id").await?)
 }

@@ -8,22 +8,19 @@ mod payments;
 mod release;
 mod reserve;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use self::change_hold::{amend, extend};
 use self::confirm::confirm;
 use self::find::{list, read};
 use self::release::{release, release_all};
 use self::reserve::reserve;
-use crate::http::openapi::answers::{Released, Reservation, ReservationState};
-use crate::http::openapi::{self, Routes, get, post, put};
-use crate::http::values::{Name, Whole};
-use crate::http::waiting::MAX_WAIT_SECONDS;
+use crate::http::openapi::{self, Route, get, post, put};
 
 const STOCK_RULES: &[&str] =
     &["unknown_item", "unknown_location", "sale_not_started", "sale_paused", "sale_ended", "limit_reached", "sold_out"];
 
-pub fn router() -> Routes {
+pub fn routes() -> Vec<Route> {
     let operations = [
         post("/v1/reservations", reserve, "reserve", "Hold a cart")
             .about(
@@ -32,25 +29,21 @@ pub fn router() -> Routes {
                  With a buyer token, the answer's `id` is a hash of the one that was sent.",
             )
             .example(json!({"id": "order-1", "buyer": "u-7", "sale": "drop", "lines": [{"sku": "SHOE-42"}]}))
-            .creates::<Reservation>()
-            .answers_with::<Reservation>(202, "It waits in line.")
+            .status(
+                201,
+                "Created. A replay has the reservation as it is now, so check `state`: it may have been released.",
+            )
+            .also(202, "It is queued. A replay has the reservation as it is now.")
+            .answer_example(202, example_with("queued", json!({"position": 12, "expires_at": null})))
             .refuses(&["idempotency_key_required", "unknown_sale"])
             .refuses(&["proof_required", "proof_invalid", "proof_expired", "proof_used"])
             .refuses(STOCK_RULES),
-        get("/v1/reservations", list, "list_reservations", "List reservations")
-            .about(
-                "With `sale` or `state=held`, and neither `buyer` nor `payment`, by time of creation and then by id. \
+        get("/v1/reservations", list, "list_reservations", "List reservations").about(
+            "With `sale` or `state=held`, and neither `buyer` nor `payment`, by time of creation and then by id. \
                  Otherwise by id. A buyer token lists its buyer's own in its sale, by id.",
-            )
-            .query::<Name>("buyer", "Only this buyer's.")
-            .query::<Name>("sale", "Only those in this sale.")
-            .query::<ReservationState>("state", "Only those in this state.")
-            .query::<Name>("payment", "Only those that this payment confirmed.")
-            .lists::<Reservation>(),
+        ),
         get("/v1/reservations/{id}", read, "get_reservation", "Read a reservation")
-            .about("To a buyer token, any but its buyer's own in its sale is `not_found`.")
-            .query::<Whole<0, MAX_WAIT_SECONDS>>("wait", "Seconds to wait for it to be no longer `queued`.")
-            .answers::<Reservation>(),
+            .about("To a buyer token, any but its buyer's own in its sale is `not_found`."),
         post("/v1/reservations/{id}/confirm", confirm, "confirm", "Mark a reservation as paid")
             .about(
                 "Past the deadline, it takes the units afresh where stock and the limit allow, and the buyer is not \
@@ -61,16 +54,18 @@ pub fn router() -> Routes {
                  An order that was confirmed without a payment takes the first that is named.",
             )
             .example(json!({"payment": "pay-93"}))
-            .answers::<Reservation>()
+            .answer_example(200, example_with("confirmed", json!({"version": 2, "payment": "pay-93"})))
             .refuses(&["expired", "wrong_state", "duplicate_payment", "stale_version"]),
         post("/v1/reservations/{id}/release", release, "release", "Give a reservation up")
-            .about("Its units, or its place in line, and its share of the buyer's limit come back, for good. A confirmed one is refunded instead.")
+            .about(
+                "Its units, or its place in the queue, and its share of the buyer's limit come back, for good. \
+                 A confirmed one is refunded instead.",
+            )
             .example(json!({"reason": "the cart was emptied"}))
-            .answers::<Reservation>()
+            .answer_example(200, example_with("released", json!({"version": 2})))
             .refuses(&["wrong_state"]),
         post("/v1/reservations/{id}/extend", extend, "extend", "Move a hold's deadline later")
             .example(json!({"expires_at": "2027-03-01T10:30:00+08:00"}))
-            .answers::<Reservation>()
             .refuses(&["expired", "wrong_state"]),
         put("/v1/reservations/{id}/lines", amend, "amend", "Change a held cart")
             .about(
@@ -79,14 +74,22 @@ pub fn router() -> Routes {
                  With an `Idempotency-Key`, a late repeat does not undo a newer change.",
             )
             .example(json!({"lines": [{"sku": "SHOE-43"}], "expected_version": 1}))
-            .answers::<Reservation>()
             .refuses(&["expired", "wrong_state", "stale_version"])
             .refuses(STOCK_RULES),
         post("/v1/releases", release_all, "release_all", "Release the holds of a sale or a buyer")
             .about("Up to 10,000 in a call. Name a sale, a buyer or both.")
             .example(json!({"sale": "drop", "reason": "wrong price"}))
-            .answers::<Released>()
             .refuses(&["unknown_sale"]),
     ];
-    openapi::tagged("Reservations", operations).merge(after_payment::router()).merge(payments::router())
+    openapi::tagged("Reservations", operations)
+        .into_iter()
+        .chain(after_payment::routes())
+        .chain(payments::routes())
+        .collect()
+}
+
+fn example_with(state: &str, fields: Value) -> Value {
+    let mut reservation = crate::store::reservation::example(state);
+    fields.as_object().into_iter().flatten().for_each(|(name, value)| reservation[name] = value.clone());
+    reservation
 }

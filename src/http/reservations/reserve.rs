@@ -1,19 +1,18 @@
-//! Holds a cart, or puts it in line. The request joins a batch.
+//! Holds a cart, or queues it. The request joins a batch.
 
-use axum::extract::State;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use utoipa::ToSchema;
 
 use crate::http::App;
-use crate::http::door::{self, Shopper};
+use crate::http::guard::{self, Shopper};
 use crate::http::input::{Body, IdempotencyKey};
-use crate::http::openapi::lists::Cart;
 use crate::http::reply::{self, Reply};
-use crate::http::values::{HoldSeconds, Identities, MAX_LINES, Metadata, Name, Object, Quantity};
-use crate::store::batches::{self, CartLine, Reserve, Reserves};
+use crate::http::resources::Reservation;
+use crate::http::values::{CartLine, Entries, HoldSeconds, Identities, MAX_LINES, Metadata, Name, Object};
+use crate::store::batches::{self, Reserve, Reserves};
 use crate::store::{Answer, Error, keys};
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ReserveBody {
     /// Your order or cart number, which makes the call safe to repeat. It or `Idempotency-Key` is required.
@@ -23,14 +22,13 @@ pub struct ReserveBody {
     /// Without it, ordinary stock and no limit. A buyer token supplies it.
     sale: Option<Name>,
     /// Lines for one item are summed.
-    #[serde(default)]
-    #[schema(value_type = Cart, required)]
-    lines: Vec<Object<LineBody>>,
+    #[schemars(with = "Entries<CartLine>")]
+    lines: Vec<Object<CartLine>>,
     /// Default: the sale's, else 900. Not with a buyer token.
     hold_seconds: Option<HoldSeconds>,
-    /// Handed back here and in events. Not with a buyer token.
+    /// Any JSON, of at most 16 KiB and 32 levels. It is handed back here and in events. Not with a buyer token.
     metadata: Option<Metadata>,
-    /// Where there is no stock, wait in line for units that come back. The cart must have one line.
+    /// Where there is no stock, wait in a queue for units that come back. The cart must have one line.
     waitlist: Option<bool>,
     /// Your hashes of a card, an address or a device, which count against the limit as the buyer does. A buyer
     /// token supplies them.
@@ -39,20 +37,12 @@ pub struct ReserveBody {
     proof: Option<String>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct LineBody {
-    sku: Name,
-    location: Option<Name>,
-    quantity: Option<Quantity>,
-}
-
 pub async fn reserve(
-    State(app): State<App>,
+    app: App,
     Shopper(caller): Shopper,
     IdempotencyKey(key): IdempotencyKey,
     Body(body): Body<ReserveBody>,
-) -> Reply {
+) -> Reply<Reservation> {
     let buyer = caller.buyer(body.buyer.map(|buyer| buyer.0))?;
     let buyer = buyer.ok_or_else(|| Error::invalid("the body: missing field `buyer`"))?;
     let sale = caller.sale(body.sale.map(|sale| sale.0))?;
@@ -66,12 +56,12 @@ pub async fn reserve(
             return Err(Error::refusal("idempotency_key_required", "give an id, or an Idempotency-Key header"));
         }
     };
-    let lines = body.lines.into_iter().map(|Object(line)| CartLine {
+    let lines = body.lines.into_iter().map(|Object(line)| batches::CartLine {
         sku: line.sku.0,
         location: line.location.map(|location| location.0),
         quantity: line.quantity.map_or(1, |quantity| quantity.0 as i32),
     });
-    let mut lines: Vec<CartLine> = lines.collect();
+    let mut lines: Vec<_> = lines.collect();
     lines.sort_by(|a, b| (&a.sku, a.location.is_none(), &a.location).cmp(&(&b.sku, b.location.is_none(), &b.location)));
 
     let hold_seconds = body.hold_seconds.map(|seconds| seconds.0 as i32);
@@ -83,10 +73,10 @@ pub async fn reserve(
         identities: body.identities.map(|identities| identities.0).unwrap_or_default(),
     };
     let answer = app.outcomes.of(&caller.actor().shop, request.cart.sale.as_deref()).count(
-        match door::admit(&app, &caller, &mut request, body.proof).await {
+        match guard::authorize_reserve(&app, &caller, &mut request, body.proof).await {
             Ok(()) => app.reserves.submit(Reserves(caller.actor().clone()), request).await,
             Err(refusal) => Err(refusal),
         },
     );
-    Ok(reply::rendered(Answer { created: true, ..answer.map_err(|error| caller.without_others_ids(error))? }))
+    Ok(reply::written(Answer { created: true, ..answer.map_err(|error| caller.without_others_ids(error))? }))
 }

@@ -6,10 +6,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 use std::time::Duration;
 
-use tokio_postgres::types::Type;
 use tokio_util::sync::CancellationToken;
 
-use crate::db::pool::{Param, Share};
 use crate::store::batches::Outcome;
 use crate::store::{Error, Store};
 
@@ -111,25 +109,14 @@ impl Outcomes {
     }
 }
 
-/// Counts are taken only once there is a connection, so they outlast an outage. They are sent once:
-/// a statement that fails may have committed.
 async fn save(store: &Store, shop: &str, sales: &Sales) -> Result<(), Error> {
-    let mut connection = store.pool().get(Share::Writes).await?;
-    let unsaved = sales.iter().flat_map(|(sale, counts)| {
-        counts.unsaved().map(move |(code, count)| (sale.as_str(), code, count.swap(0, Ordering::Relaxed) as i64))
-    });
-    let (sales, codes, requests): (Vec<&str>, Vec<&str>, Vec<i64>) = unsaved.collect();
-    if !sales.is_empty() {
-        let sql = "select earmark_core.add_outcomes(earmark_core.enter($1, '', 1000, null), $2, $3, $4)";
-        let params: [Param; 4] = [
-            (&shop, Type::TEXT),
-            (&sales, Type::TEXT_ARRAY),
-            (&codes, Type::TEXT_ARRAY),
-            (&requests, Type::INT8_ARRAY),
-        ];
-        connection.query(sql, &params, Duration::from_secs(10)).await?;
-    }
-    Ok(())
+    let take = || {
+        let unsaved = sales.iter().flat_map(|(sale, counts)| {
+            counts.unsaved().map(move |(code, count)| (sale.as_str(), code, count.swap(0, Ordering::Relaxed) as i64))
+        });
+        unsaved.collect()
+    };
+    store.add_outcomes(shop, take).await
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! What a connection is waiting for its client to do. Its own task writes this, and the roster reads it.
+//! What a connection is waiting for its client to do. Its own task writes this, and `Connections` reads it.
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

@@ -12,7 +12,7 @@ use futures_util::future::Either;
 use hyper::body::Incoming;
 use tower_service::Service;
 
-use super::turnstile::Turnstile;
+use super::throttle::Throttle;
 use crate::http::problem::Cause;
 use crate::metrics;
 use crate::trace::{self, TraceParent};
@@ -25,7 +25,7 @@ const LOGGED_PER_SECOND: u64 = 50;
 
 pub struct Answerer {
     router: Router,
-    turnstile: Turnstile,
+    throttle: Throttle,
     next_id: AtomicU64,
     started: Instant,
     /// The current second in the high half, and the requests seen in it in the low half.
@@ -36,7 +36,7 @@ impl Answerer {
     pub fn new(router: Router) -> Self {
         Self {
             router,
-            turnstile: Turnstile::new(),
+            throttle: Throttle::new(),
             next_id: AtomicU64::new(rand::random()),
             started: Instant::now(),
             logged: AtomicU64::new(0),
@@ -48,7 +48,7 @@ impl Answerer {
         let started = Instant::now();
         let (id, trace) = (self.request_id(request.headers()), trace_parent(request.headers()));
         let (method, uri) = (request.method().clone(), request.uri().clone());
-        let routed = match self.turnstile.stops(&request) {
+        let routed = match self.throttle.stops(&request) {
             true => Either::Left(Box::pin(self.route_in_turn(request))),
             false => Either::Right(self.router.clone().call(request)),
         };
@@ -79,7 +79,7 @@ impl Answerer {
     }
 
     async fn route_in_turn(&self, request: Request<Incoming>) -> Result<Response, Infallible> {
-        self.turnstile.pass().await;
+        self.throttle.pass().await;
         self.router.clone().call(request).await
     }
 

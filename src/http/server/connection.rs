@@ -29,7 +29,7 @@ use crate::store::Error;
 const MAX_HEAD_BYTES: usize = 128 * 1024;
 const REFUSAL_LIMIT: Duration = Duration::from_secs(1);
 
-pub async fn converse(
+pub async fn serve(
     answerer: Arc<Answerer>,
     stream: TcpStream,
     peer: SocketAddr,
@@ -46,7 +46,7 @@ pub async fn converse(
     });
     let mut connection = pin!(
         http1::Builder::new()
-            // The roster keeps the time, and `Socket` notices a client that has gone.
+            // `Connections` keeps the time, and `Socket` notices a client that has gone.
             .header_read_timeout(None)
             .half_close(true)
             .max_buf_size(MAX_HEAD_BYTES)

@@ -55,7 +55,7 @@ impl Settings {
         self.max_connections as usize
     }
 
-    pub(super) fn patience(&self, wait: Wait) -> Option<Duration> {
+    pub(super) fn timeout_of(&self, wait: Wait) -> Option<Duration> {
         let seconds = match wait {
             Wait::Idle => self.idle_timeout_seconds,
             Wait::Head => self.head_timeout_seconds,

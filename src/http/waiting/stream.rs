@@ -2,36 +2,36 @@
 
 use std::time::Duration;
 
-use axum::extract::State;
 use axum::http::request::Parts;
+use axum::response::Response;
 use bytes::Bytes;
 use futures_util::stream::unfold;
 use tokio::time::timeout;
 
 use super::watch::Watcher;
 use crate::http::App;
-use crate::http::door::{self, Viewer, Wait};
-use crate::http::input::{PathName, Query};
-use crate::http::reply::{self, HEARTBEAT, Reply};
+use crate::http::guard::{self, Viewer, Wait};
+use crate::http::input::PathName;
+use crate::http::query::NoQuery;
+use crate::http::reply::{self, HEARTBEAT};
 use crate::store::Error;
-use crate::store::reservation::Standing;
+use crate::store::reservation::Status;
 
 /// A new position is sent no more often than this. An outcome is sent at once.
 const PACE: Duration = Duration::from_secs(1);
 
 pub async fn stream(
-    State(app): State<App>,
+    app: App,
     Viewer(caller): Viewer,
     PathName(id): PathName,
-    query: Query,
+    _: NoQuery,
     parts: Parts,
-) -> Reply {
-    query.finish()?;
-    let standing = super::look_up(&app, caller.actor(), id).await?;
-    caller.check_may_see(&standing)?;
-    let _wait = app.door.begin_wait(&caller)?;
-    let (first, told) = (message(&standing), standing.position);
-    let watcher = standing.position.map(|_| app.watchers.watch(&app.store, caller.actor(), standing)).transpose()?;
+) -> Result<Response, Error> {
+    let status = super::look_up(&app, caller.actor(), id).await?;
+    caller.check_may_see(&status)?;
+    let _wait = app.guard.begin_wait(&caller)?;
+    let (first, told) = (message(&status), status.position);
+    let watcher = status.position.map(|_| app.watchers.watch(&app.store, caller.actor(), status)).transpose()?;
 
     let rest = unfold(watcher.map(|watcher| Stream { app, parts, watcher, told, _wait }), async |stream| {
         let mut stream = stream?;
@@ -57,18 +57,18 @@ impl Stream {
         if timeout(PACE, self.watcher.until_decided()).await.is_err() && self.watcher.latest().position == before {
             let _ = timeout(HEARTBEAT, self.watcher.until_moved()).await;
         }
-        if let Err(Error::Refused(_)) = door::check_again(&self.app, &self.parts).await {
+        if let Err(Error::Refused(_)) = guard::check_again(&self.app, &self.parts).await {
             return None;
         }
-        let standing = self.watcher.latest();
-        self.told = standing.position;
-        let goes_on = standing.position.is_some();
+        let status = self.watcher.latest();
+        self.told = status.position;
+        let goes_on = status.position.is_some();
         // No blank line follows the comment, since some clients would take that for a message.
-        Some((if goes_on && standing.position == before { Bytes::from(":\n") } else { message(&standing) }, goes_on))
+        Some((if goes_on && status.position == before { Bytes::from(":\n") } else { message(&status) }, goes_on))
     }
 }
 
 /// The JSON is on one line, since Postgres prints metadata without line breaks.
-fn message(standing: &Standing) -> Bytes {
-    [b"data: ", &*standing.json, b"\n\n"].concat().into()
+fn message(status: &Status) -> Bytes {
+    [b"data: ", &*status.json, b"\n\n"].concat().into()
 }

@@ -1,5 +1,5 @@
 //! The one poller for each shop, which this process's waiting clients share. It reads a counter for
-//! each line that someone watches, and the reservations only where that has moved.
+//! each queue that someone watches, and the reservations only where that has moved.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
-use crate::store::reservation::{Line, Standing};
+use crate::store::reservation::{Queue, Status};
 use crate::store::{Actor, Error, Store};
 
 const MAX_WATCHERS: usize = 50_000;
@@ -16,7 +16,7 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
 const IDS_PER_READ: usize = 1000;
 
 pub struct Watchers {
-    by_shop: Mutex<HashMap<String, HashMap<Line, Watched>>>,
+    by_shop: Mutex<HashMap<String, HashMap<Queue, Watched>>>,
     places: Arc<Semaphore>,
 }
 
@@ -26,39 +26,39 @@ impl Default for Watchers {
     }
 }
 
-/// A reservation's watchers, and the line's count of changes when it was last read for them.
-type Watched = HashMap<String, (watch::Sender<Standing>, Option<i64>)>;
+/// A reservation's watchers, and the queue's count of changes when it was last read for them.
+type Watched = HashMap<String, (watch::Sender<Status>, Option<i64>)>;
 
 /// A reservation that has to be read again.
 struct Stale {
-    standing: watch::Sender<Standing>,
+    status: watch::Sender<Status>,
     changes: i64,
 }
 
 impl Watchers {
-    pub fn watch(self: &Arc<Self>, store: &Store, actor: &Actor, standing: Standing) -> Result<Watcher, Error> {
+    pub fn watch(self: &Arc<Self>, store: &Store, actor: &Actor, status: Status) -> Result<Watcher, Error> {
         let place = self.places.clone().try_acquire_owned().map_err(|_| {
             Error::refusal("busy", format!("{MAX_WATCHERS} clients are waiting already; poll without `wait`"))
         })?;
         let mut by_shop = self.lock();
-        let lines = by_shop.entry(actor.shop.clone()).or_insert_with(|| {
+        let queues = by_shop.entry(actor.shop.clone()).or_insert_with(|| {
             tokio::spawn(self.clone().run(store.clone(), actor.shop.clone()));
             HashMap::new()
         });
-        let watched = lines.entry(standing.line.clone()).or_default().entry(standing.id.clone());
-        let (sender, _) = watched.or_insert_with(|| (watch::Sender::new(standing), None));
-        Ok(Watcher { standing: sender.subscribe(), _place: place })
+        let watched = queues.entry(status.queue.clone()).or_default().entry(status.id.clone());
+        let (sender, _) = watched.or_insert_with(|| (watch::Sender::new(status), None));
+        Ok(Watcher { status: sender.subscribe(), _place: place })
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, HashMap<Line, Watched>>> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, HashMap<Queue, Watched>>> {
         self.by_shop.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn run(self: Arc<Self>, store: Store, shop: String) {
-        while let Some(lines) = self.watched_lines(&shop) {
+        while let Some(queues) = self.watched_queues(&shop) {
             let started = Instant::now();
             // However many are watching, the poller leaves the database alone for half of the time.
-            let pause = match self.round(&store, &shop, &lines).await {
+            let pause = match self.round(&store, &shop, &queues).await {
                 Ok(()) => PAUSE.max(started.elapsed()),
                 Err(error) => {
                     tracing::debug!(%error, "waiting clients are held up");
@@ -70,44 +70,44 @@ impl Watchers {
     }
 
     /// Forgets the clients that have gone. Others join under the same lock, so none is left without a poller.
-    fn watched_lines(&self, shop: &str) -> Option<Vec<Line>> {
+    fn watched_queues(&self, shop: &str) -> Option<Vec<Queue>> {
         let mut by_shop = self.lock();
-        let lines = by_shop.get_mut(shop)?;
-        lines.retain(|_, watched| {
+        let queues = by_shop.get_mut(shop)?;
+        queues.retain(|_, watched| {
             watched.retain(|_, (sender, _)| sender.receiver_count() > 0);
             !watched.is_empty()
         });
-        if lines.is_empty() {
+        if queues.is_empty() {
             by_shop.remove(shop);
             return None;
         }
-        Some(lines.keys().cloned().collect())
+        Some(queues.keys().cloned().collect())
     }
 
-    async fn round(&self, store: &Store, shop: &str, lines: &[Line]) -> Result<(), Error> {
-        let changes = store.queue_changes(shop, lines).await?;
+    async fn round(&self, store: &Store, shop: &str, queues: &[Queue]) -> Result<(), Error> {
+        let changes = store.queue_changes(shop, queues).await?;
         let mut stale: Vec<Stale> = Vec::new();
-        if let Some(watched_lines) = self.lock().get(shop) {
-            for (line, changes) in lines.iter().zip(changes) {
-                let watched = watched_lines.get(line).into_iter().flat_map(HashMap::values);
+        if let Some(watched_queues) = self.lock().get(shop) {
+            for (queue, changes) in queues.iter().zip(changes) {
+                let watched = watched_queues.get(queue).into_iter().flat_map(HashMap::values);
                 let behind = watched.filter(|(_, seen)| *seen != Some(changes));
-                stale.extend(behind.map(|(standing, _)| Stale { standing: standing.clone(), changes }));
+                stale.extend(behind.map(|(status, _)| Stale { status: status.clone(), changes }));
             }
         }
         // Those at the front are the likeliest to have news.
-        stale.sort_by_cached_key(|stale| stale.standing.borrow().position);
+        stale.sort_by_cached_key(|stale| stale.status.borrow().position);
 
         for stale in stale.chunks(IDS_PER_READ) {
-            let ids: Vec<String> = stale.iter().map(|stale| stale.standing.borrow().id.clone()).collect();
+            let ids: Vec<String> = stale.iter().map(|stale| stale.status.borrow().id.clone()).collect();
             let found = store.look_up(shop, &ids).await?;
             let mut by_shop = self.lock();
             for (stale, found) in stale.iter().zip(found) {
                 let Some(found) = found else { continue };
-                let entry = by_shop.get_mut(shop).and_then(|lines| lines.get_mut(&found.line)?.get_mut(&found.id));
+                let entry = by_shop.get_mut(shop).and_then(|queues| queues.get_mut(&found.queue)?.get_mut(&found.id));
                 if let Some((_, seen)) = entry {
                     *seen = Some(stale.changes);
                 }
-                stale.standing.send_if_modified(|known| {
+                stale.status.send_if_modified(|known| {
                     let has_moved = known.position != found.position;
                     *known = found;
                     has_moved
@@ -120,21 +120,21 @@ impl Watchers {
 
 /// One waiting client's view of its reservation.
 pub struct Watcher {
-    standing: watch::Receiver<Standing>,
+    status: watch::Receiver<Status>,
     _place: OwnedSemaphorePermit,
 }
 
 impl Watcher {
-    pub fn latest(&mut self) -> Standing {
-        self.standing.borrow_and_update().clone()
+    pub fn latest(&mut self) -> Status {
+        self.status.borrow_and_update().clone()
     }
 
     /// Waits for a change since `latest`.
     pub async fn until_moved(&mut self) {
-        let _ = self.standing.changed().await;
+        let _ = self.status.changed().await;
     }
 
     pub async fn until_decided(&mut self) {
-        let _ = self.standing.wait_for(|standing| standing.position.is_none()).await;
+        let _ = self.status.wait_for(|status| status.position.is_none()).await;
     }
 }

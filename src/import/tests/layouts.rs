@@ -82,7 +82,7 @@ fn other_kinds_of_file_are_named() {
         (b"%PDF-1.7\n", "PDF"),
         (b"[\n {\"sku\": \"A\", \"qty\": 1}]", "JSON"),
         (b"<!DOCTYPE html><table>", "HTML"),
-        (b"\x1F\x8B\x08", "gzip"),
+        (b"\x1F\x8B\x08\0\0\0\0\0\0\x03", ".gz"),
         (b"--x\r\nContent-Disposition: form-data\r\n\r\nsku,qty\r\nA,1", "multipart"),
         (b"\x01\x02\x03\x04\x05\x06\x07\x08", "binary"),
         (b"PK\x03\x04cut short", "damaged"),

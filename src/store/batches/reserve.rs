@@ -1,5 +1,6 @@
 //! Packs requests to reserve for `reserve_batch`.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::sync::Arc;
@@ -97,7 +98,7 @@ fn unpack(row: &Row, requests: &[&Reserve]) -> Decided {
                 };
             };
             (hold.id, hold.buyer) = (request.id.as_str().into(), request.buyer.as_str().into());
-            hold.metadata = metadata.get(n).map_or(Ok(None), |raw| json(*raw))?;
+            hold.metadata = metadata.get(n).map_or(Ok(None), |raw| json(*raw))?.map(Cow::Borrowed);
             Ok(granted(hold, false))
         });
         each.collect()

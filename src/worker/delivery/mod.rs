@@ -1,11 +1,11 @@
 //! Delivers the feed to webhooks and brokers.
 //!
-//! The dispatcher claims the endpoints that have work. Each gets a task (`courier`), which runs rounds
+//! The dispatcher claims the endpoints that have work. Each gets a task (`sender`), which runs rounds
 //! under its lease: read a stretch of the feed, send it (`round`) to a `Sink`, and record it in one commit.
 
 mod brokers;
-mod courier;
 mod round;
+mod sender;
 mod sink;
 mod webhook;
 
@@ -24,7 +24,7 @@ use super::repeat;
 use crate::store::{Error, Store};
 
 /// How many endpoints one process serves at the same moment.
-const MAX_COURIERS: usize = 1000;
+const MAX_SENDERS: usize = 1000;
 const CLAIM_EVERY: Duration = Duration::from_millis(100);
 const ATTACH_EVERY: Duration = Duration::from_secs(5);
 const TIDY_EVERY: Duration = Duration::from_secs(60);
@@ -45,16 +45,16 @@ pub struct Settings {
     brokers: brokers::Settings,
 }
 
-/// What the couriers of one process share.
-struct Depot {
+/// What the senders of one process share.
+struct Dispatcher {
     store: Store,
     stop: CancellationToken,
     lease_term: Duration,
     timeout: Duration,
     webhooks: webhook::Client,
     brokers: Vec<Box<dyn Broker>>,
-    couriers: TaskTracker,
-    /// Bounds the couriers' share of the pool, however many endpoints are busy.
+    senders: TaskTracker,
+    /// Bounds the senders' share of the pool, however many endpoints are busy.
     database_turns: Semaphore,
 }
 
@@ -65,36 +65,36 @@ pub async fn start(
     stop: &CancellationToken,
     settings: &Settings,
 ) -> anyhow::Result<()> {
-    let depot = Arc::new(Depot {
+    let dispatcher = Arc::new(Dispatcher {
         store: store.clone(),
         stop: stop.clone(),
         lease_term: Duration::from_secs(settings.lease_seconds),
         timeout: Duration::from_secs(settings.delivery_timeout_seconds),
         webhooks: webhook::Client::new(settings.webhook_allow_private),
         brokers: settings.brokers.configured()?,
-        couriers: TaskTracker::new(),
+        senders: TaskTracker::new(),
         database_turns: Semaphore::new((store.pool().size() / 8).max(1)),
     });
-    depot.attach_brokers().await?;
+    dispatcher.attach_brokers().await?;
     tasks.spawn(async move {
         tokio::join!(
-            repeat("delivery", &depot.stop, || depot.dispatch()),
-            repeat("brokers", &depot.stop, || depot.attach_brokers()),
-            repeat("delivery upkeep", &depot.stop, || depot.tidy()),
+            repeat("delivery", &dispatcher.stop, || dispatcher.dispatch()),
+            repeat("brokers", &dispatcher.stop, || dispatcher.attach_brokers()),
+            repeat("delivery upkeep", &dispatcher.stop, || dispatcher.tidy()),
         );
-        depot.couriers.close();
-        depot.couriers.wait().await;
+        dispatcher.senders.close();
+        dispatcher.senders.wait().await;
     });
     Ok(())
 }
 
-impl Depot {
+impl Dispatcher {
     async fn dispatch(self: &Arc<Self>) -> Result<Duration, Error> {
         let brokers: Vec<&str> = self.brokers.iter().map(|broker| broker.name()).collect();
-        let room = MAX_COURIERS.saturating_sub(self.couriers.len());
+        let room = MAX_SENDERS.saturating_sub(self.senders.len());
         let asked_at = Instant::now();
         for lease in self.store.claim_endpoints(&brokers, room, self.lease_term).await? {
-            self.couriers.spawn(courier::run(self.clone(), lease, asked_at));
+            self.senders.spawn(sender::run(self.clone(), lease, asked_at));
         }
         Ok(CLAIM_EVERY)
     }

@@ -29,6 +29,10 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
+fn choices(schema: &Value) -> impl Iterator<Item = &Value> {
+    items(&schema["oneOf"]).chain(items(&schema["anyOf"]))
+}
+
 fn word(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), Into::into)
 }
@@ -85,12 +89,12 @@ impl Reader<'_> {
         self.lines.extend(types.filter(|&kind| kind != "object").map(|kind| format!("{place} as {kind}")));
         self.lines.extend(items(&schema["enum"]).map(|value| format!("{place} may be {}", word(value))));
         self.lines.extend(items(&schema["required"]).map(|name| format!("{place} requires {}", word(name))));
-        items(&schema["oneOf"]).for_each(|choice| self.input(place, choice));
+        choices(schema).for_each(|choice| self.input(place, choice));
         fields(&schema["properties"]).for_each(|(name, field)| self.input(&format!("{place} takes {name}"), field));
         if schema["items"].is_object() {
             self.input(&format!("{place}[]"), &schema["items"]);
         }
-        if schema["type"].is_null() && schema["oneOf"].is_null() || schema["properties"].is_object() {
+        if schema["type"].is_null() && choices(schema).next().is_none() || schema["properties"].is_object() {
             self.lines.insert(place.to_owned());
         }
     }
@@ -104,7 +108,7 @@ impl Reader<'_> {
             }
             return name.to_owned();
         }
-        let mut kinds: Vec<String> = items(&schema["oneOf"]).map(|choice| self.output_type(choice)).collect();
+        let mut kinds: Vec<String> = choices(schema).map(|choice| self.output_type(choice)).collect();
         for kind in items(&schema["type"]).chain([&schema["type"]]).filter_map(Value::as_str) {
             kinds.push(if kind == "array" { format!("[{}]", self.output_type(&schema["items"])) } else { kind.into() });
         }

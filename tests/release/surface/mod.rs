@@ -34,13 +34,13 @@ fn source(path: &Path) -> String {
     }
 }
 
-/// A scrape lacks the series that have no value yet. In the source, each name is followed by its help.
+/// Those in the docs' tables that the source has. A scrape would lack the series that have no value yet.
 fn metrics() -> Lines {
-    let text = source(&in_checkout("src/metrics")) + &source(&in_checkout("src/http/metrics"));
-    let parts: Vec<&str> = text.split('"').collect();
-    let is_name = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_lowercase() || c == '_');
-    let named = parts.windows(3).filter(|three| is_name(three[0]) && three[1].trim() == "," && three[2].ends_with('.'));
-    named.map(|three| format!("metric earmark_{}", three[0])).collect()
+    let page = fs::read_to_string(in_checkout("docs/monitoring.md")).unwrap();
+    let code = source(&in_checkout("src"));
+    let cells = page.lines().filter_map(|row| row.strip_prefix("| `")?.split("` | ").next());
+    let names = cells.flat_map(|cell| cell.split("`, `")).map(|name| name.trim_end_matches("_total"));
+    names.filter(|name| code.contains(&format!("\"{name}\","))).map(|name| format!("metric earmark_{name}")).collect()
 }
 
 #[tokio::test]

@@ -18,7 +18,8 @@ use self::script::Part;
 pub use self::script::Script;
 use super::api::Api;
 use super::crowd::{self, Habit};
-use super::play::{Plan, Seller};
+use super::plan::Plan;
+use super::play::Seller;
 use super::stage::{Stage, Step};
 use super::{Mode, report};
 use crate::cli::output;
@@ -103,13 +104,13 @@ impl Show<'_> {
                 granted.push((id, answer.body));
             }
         }
-        for (id, mut standing) in granted {
-            while standing.is_queued() {
+        for (id, mut status) in granted {
+            while status.is_queued() {
                 let answer = stage.ask(Habit::AsksOnce, Step::Poll, || api.long_poll(&id)).await?;
-                standing = answer.context("a long poll was refused")?.body;
+                status = answer.context("a long poll was refused")?.body;
             }
-            // One whose hold has lapsed already still tries to pay, as people do.
-            if matches!(&*standing.state, "held" | "expired") {
+            // One whose hold has expired already still tries to pay, as people do.
+            if matches!(&*status.state, "held" | "expired") {
                 stage.pause(dithers_for).await?;
                 if buyer.pays {
                     stage.ask(buyer.habit, Step::Confirm, || api.confirm(&id)).await?;
@@ -132,7 +133,8 @@ impl Show<'_> {
                 ["sold", "held", "available", "waiting"].map(|figure| output::cell(&sale["items"][0][figure]));
             let state = output::cell(&sale["state"]);
             let ending = if has_left { ". The simulated buyers are done" } else { "" };
-            let news = format!("{state}: {sold} sold, {held} held, {available} available, {waiting} in line{ending}");
+            let news =
+                format!("{state}: {sold} sold, {held} held, {available} available, {waiting} in the queue{ending}");
             if news != last {
                 let seconds = started.elapsed().as_secs();
                 output::print(&report::line(&format!("{}:{:02}", seconds / 60, seconds % 60), news.clone()))?;

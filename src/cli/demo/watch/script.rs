@@ -45,7 +45,7 @@ impl Script {
                 _ if index >= early => (EARLY_UNTIL..1.0, buyer.pays),
                 _ => (
                     if index < early / 2 { 0.0..RUSH_UNTIL } else { RUSH_UNTIL..early_until },
-                    // Evenly spread, so that the line keeps moving.
+                    // Evenly spread, so that the queue keeps moving.
                     (index + 1) * early_payers / early > index * early_payers / early,
                 ),
             };

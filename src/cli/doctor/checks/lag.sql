@@ -3,6 +3,6 @@ select 'fail', format('%s: %s; the longest wait is %s s', h.shop, l.what, floor(
 from earmark.health h, lateral (values
     (h.expiry_lag, format('holds past their deadline: %s', h.overdue_holds)),
     (h.event_lag, format('events without a position: %s', h.unsequenced_events)),
-    (h.line_lag, 'a line is not being served')
+    (h.line_lag, 'a queue is not being served')
 ) l (lag, what)
 where l.lag > $1 * interval '1 second'
