@@ -7,6 +7,7 @@ use nix::sys::signal::Signal;
 use serde_json::Value;
 use tokio::process::Command;
 
+use crate::support::internals::{damage, locks, stored};
 use crate::support::{Database, Process, Session, World, eventually};
 
 const SMALL: [&str; 6] = ["--units", "40", "--buyers", "400", "--connections", "16"];
@@ -51,12 +52,9 @@ fn demo(database: &Database, args: &[&str]) -> Command {
 }
 
 async fn assert_nothing_left(sql: &Session) {
-    let tables = "select table_name from information_schema.columns where table_schema = 'earmark_core' and column_name = 'shop'";
-    let tables = sql.rows(tables).await;
+    let tables = stored::rows_of_other_shops(sql).await;
     assert!(tables.len() > 10);
-    for table in tables {
-        let table = table["table_name"].as_str().unwrap();
-        let left = sql.value(&format!("select count(*) from earmark_core.{table} where shop <> 'default'")).await;
+    for (table, left) in tables {
         assert_eq!(left, 0, "rows are left in {table}");
     }
     assert_eq!(sql.value("select count(*) from pg_namespace where nspname ~ '^earmark_demo'").await, 0);
@@ -137,12 +135,10 @@ async fn buyers_retry_busy_and_a_damaged_shop_fails() {
     let database = Database::new().await;
     let sql = database.session().await;
     let locker = database.session().await;
-    locker.run("begin; lock table earmark_core.arrivals in exclusive mode").await;
+    locker.run(&format!("begin; {}", locks::ARRIVALS)).await;
     let mut process = Process::spawn(demo(&database, &SMALL).args(["--log", "info"]));
     eventually("a buyer is told busy", async || process.printed().contains("status=503").then_some(())).await;
-    let damage = "insert into earmark_core.quotas
-                  select shop, sale, 'buyer', 'nobody', 1, 1, 1, '{}', '{}' from earmark_core.sales; commit";
-    locker.run(damage).await;
+    locker.run(&format!("{}; commit", damage::stray_quota("%", "%", "nobody"))).await;
 
     let code = process.wait().await.code();
     let printed =
@@ -205,5 +201,5 @@ async fn bad_settings_are_refused_and_change_nothing() {
     ] {
         Run::of(&mut demo(&database, args)).await.expect(2, cause);
     }
-    assert_eq!(database.session().await.value("select to_regnamespace('earmark_core')").await, Value::Null);
+    assert!(!stored::is_installed(&database.session().await).await);
 }

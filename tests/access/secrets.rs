@@ -14,6 +14,7 @@ use super::route_table::ROUTES;
 use super::routes::send;
 use super::shop::{Shop, text};
 use crate::delivery::receiver::{Answer, OK, Receiver};
+use crate::support::internals::stored;
 use crate::support::{Api, Process, Session, eventually};
 
 /// In each secret that the test chooses.
@@ -91,7 +92,7 @@ async fn no_secret_shows_in_a_log_an_error_a_view_or_a_command_line() {
     let is_parameter = |line: &str| line.to_lowercase().contains("detail:  parameters: $1");
     let lines = log.lines().map(|line| if is_parameter(line) { line.replace(PARAMETER, "") } else { line.into() });
     search.shown.push(("Postgres's log".into(), lines.collect::<Vec<_>>().join("\n")));
-    let stored = Value::from(sql.rows("table earmark_core.api_keys").await).to_string();
+    let stored = stored::as_text(&sql, stored::API_KEYS).await;
     search.shown.push(("the table of keys".into(), stored));
     search.assert_nothing_leaked();
 }
@@ -113,10 +114,7 @@ impl Search {
         let (token, key) = (text(&token["token"]), shop.key(sql, "read").await);
         self.secrets.extend([token.rsplit('.').next().unwrap().into(), key.clone(), hex::encode(&key)]);
         // The keys of proofs of work are made from the built-in signing secret.
-        let stored = "select secret from earmark_core.signing_secrets union all select seed from earmark_core.sales where drawn_at is null
-                      union all select substr(unnest(array[secret, old_secret]), 7) from earmark_core.endpoints";
-        let stored: Vec<_> =
-            sql.rows(stored).await.iter().filter_map(|row| row["secret"].as_str().map(str::to_owned)).collect();
+        let stored = stored::secrets(sql).await;
         assert_eq!(stored.len(), 2 + 1 + 5 + 3);
 
         let reads = ROUTES.iter().filter(|(.., call)| call.starts_with("GET")).map(|(.., call)| shop.fill(call));

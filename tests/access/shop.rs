@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::support::Session;
+use crate::support::internals::{calls, damage, filler};
 
 /// In the data of the shop `default`, and of no other.
 pub const MARK: &str = "hush";
@@ -38,19 +39,18 @@ const CALLS: &[&str] = &[
 ];
 
 /// What no call makes at once: a broker, the record of deliveries, and a finding for the audit.
-const STATEMENTS: &[&str] = &[
-    "select earmark.confirm('paid', 'unmatched', shop => '$S')",
-    "select earmark_core.add_built_in_secret('$S')",
-    "select earmark_core.add_outcomes('$S', '{drop}', '{$M-outcome}', '{1}')",
-    "insert into earmark_core.endpoints (shop, id, kind, concurrency, created_at, leased_until)
-     values ('$S', 'broker', 'broker', 1, now(), now())",
-    "insert into earmark_core.cursors values ('$S', 'broker', 'broker', 0, now())",
-    r#"insert into earmark_core.attempts (shop, endpoint, last_attempt, size, any_failed, recorded_at, entries)
-       values ('$S', '$WEBHOOK', 0, 1, true, now(), '[{"at": "2020-01-01Z", "error": "$M-error"}]')"#,
-    r#"insert into earmark_core.dead_letters (shop, endpoint, position, subject, event, attempts, died_at)
-       values ('$S', '$WEBHOOK', 1, '$M-subject', '{"id": "1", "type": "earmark.stock.low"}', 1, now())"#,
-    "insert into earmark_core.quotas values ('$S', 'drawn', 'buyer', '$M-buyer', 1, 1, 1, '{}', '{}')",
-];
+fn statements() -> [String; 8] {
+    [
+        "select earmark.confirm('paid', 'unmatched', shop => '$S')".into(),
+        calls::add_built_in_secret("$S"),
+        calls::count_outcome("$S", "drop", "$M-outcome"),
+        filler::broker("$S"),
+        filler::cursor("$S", "broker", "broker", 0),
+        filler::failed_attempt("$S", "$WEBHOOK", "$M-error"),
+        damage::dead_delivery("$WEBHOOK", "$M-subject", r#"{"id": "1", "type": "earmark.stock.low"}"#),
+        damage::stray_quota("$S", "drawn", "$M-buyer"),
+    ]
+}
 
 pub struct Shop {
     pub name: String,
@@ -84,8 +84,8 @@ impl Shop {
             let id = text(&shop.call(sql, call).await["id"]);
             shop.blanks.push((blank, id));
         }
-        for statement in STATEMENTS {
-            sql.run(&shop.fill(statement)).await;
+        for statement in statements() {
+            sql.run(&shop.fill(&statement)).await;
         }
         shop
     }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{list, rows_read_by};
 use crate::support::World;
+use crate::support::internals::filler;
 
 /// `[available, held, sold]`
 fn figures(point: &Value) -> [i64; 3] {
@@ -77,10 +78,9 @@ async fn a_sale_that_has_not_opened_has_one_point_and_bad_input_is_refused() {
 #[tokio::test]
 async fn a_poll_and_a_page_of_the_ledger_read_only_the_newest_rows() {
     let before = r#"select earmark.put_item('A'), earmark.adjust('k', 'A', 9), earmark.put_sale('drop', '[{"sku": "A", "quantity": 9}]')"#;
-    let filling = "insert into earmark_core.ledger (shop, sku, at, quantity, source, target, location, sale, kind, actor)
-        select 'default', 'A', clock_timestamp(), 0, 'in_sales', 'held', 'main', 'drop', 'hold', '' from generate_series(1, 5000)";
+
     let polls = "select earmark.sale_history('drop', since => clock_timestamp());
                  select earmark.explain('A', newest_first => true, max_rows => 10)";
-    let read = rows_read_by(polls, before, filling).await;
+    let read = rows_read_by(polls, before, &filler::ledger_entries(5000)).await;
     assert!((10..100).contains(&read), "{read} rows were read");
 }

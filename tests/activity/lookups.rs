@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::list;
+use crate::support::internals::filler;
 use crate::support::{Api, World};
 
 /// Each page of a list.
@@ -71,10 +72,7 @@ async fn a_search_takes_its_text_literally_and_reads_a_bounded_stretch() {
     world.api.get("/v1/items?q=a&sku=z").await.refused(400, "invalid_request");
 
     // With these, cup-2 is the last item of the first stretch.
-    world
-        .sql
-        .run("insert into earmark_core.items (shop, sku) select 'default', 'b' || n from generate_series(1, 49997) n")
-        .await;
+    world.sql.run(&filler::items(49_997)).await;
     assert_eq!(skus(&world.api, "/v1/items?q=mug").await, json!([["MUG-1", "cup-2"], ["z"]]));
 }
 

@@ -7,6 +7,7 @@ mod outcomes;
 use serde_json::Value;
 
 use crate::support::Api;
+use crate::support::internals::stored;
 
 /// The array that an answer begins with.
 async fn list(api: &Api, path: &str) -> Vec<Value> {
@@ -20,10 +21,9 @@ async fn rows_read_by(query: &str, before: &str, filling: &str) -> i64 {
     let sql = database.session().await;
     // The first call makes its plans while the tables are nearly empty.
     sql.run(&format!("{before}; {query}; {filling}")).await;
-    let count = "select sum(pg_stat_get_xact_tuples_returned(oid))::bigint from pg_class
-                 where relnamespace = 'earmark_core'::regnamespace";
+
     sql.run("begin").await;
-    let earlier = sql.value(count).await.as_i64().unwrap();
+    let earlier = stored::rows_read(&sql).await;
     sql.run(query).await;
-    sql.value(count).await.as_i64().unwrap() - earlier
+    stored::rows_read(&sql).await - earlier
 }

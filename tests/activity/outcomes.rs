@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::list;
+use crate::support::internals::{calls, stored};
 use crate::support::{Database, Process, World, eventually};
 
 #[tokio::test]
@@ -35,7 +36,7 @@ async fn the_counts_of_all_processes_meet_and_only_real_sales_have_any() {
     })
     .await;
     assert_eq!(world.sql.rows("select * from earmark.sale_outcomes('drop')").await, expected);
-    assert_eq!(world.sql.value("select count(*) from earmark_core.sale_outcomes").await, 5);
+    assert_eq!(stored::count(&world.sql, stored::SALE_OUTCOMES).await, 5);
     world.api.get("/v1/sales/none/outcomes").await.refused(404, "not_found");
 }
 
@@ -45,8 +46,8 @@ async fn counts_that_arrive_while_their_shop_is_dropped_leave_nothing_behind() {
     let (dropping, saving) = (database.session().await, database.session().await);
     dropping.call("put_item('A')").await;
     dropping.call(r#"put_sale('drop', '[{"sku": "A", "quantity": 0}]')"#).await;
-    dropping.run("begin; select earmark_core.drop_shop('default')").await;
-    saving.run("select earmark_core.add_outcomes('default', '{drop}', '{sold_out}', '{1}')").await;
+    dropping.run(&format!("begin; {}", calls::drop_shop("default"))).await;
+    saving.run(&calls::count_outcome("default", "drop", "sold_out")).await;
     dropping.run("commit").await;
-    assert_eq!(saving.value("select count(*) from earmark_core.sale_outcomes").await, 0);
+    assert_eq!(stored::count(&saving, stored::SALE_OUTCOMES).await, 0);
 }

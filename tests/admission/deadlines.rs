@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::flash_sale::steps::Gate;
 use crate::support::World;
+use crate::support::internals::{calls, clock, stubs};
 
 #[tokio::test]
 async fn a_late_confirm_expires_no_hold_that_its_batch_has_confirmed_in_time() {
@@ -14,17 +15,8 @@ async fn a_late_confirm_expires_no_hold_that_its_batch_has_confirmed_in_time() {
     world.reserve("long", "u", None, "A", 1).await.expect(201);
     // The first write of the batch lasts until the deadline of `edge`.
     let deadline = world.sql.call("reserve('edge', 'u', 'A', hold_seconds => 2)").await["expires_at"].take();
-    let dawdle = format!(
-        "set citus.enable_unsafe_triggers = on;
-         create function public.dawdle() returns trigger language plpgsql as $$ begin
-             perform pg_sleep_until('{}'); return null; end $$;
-         create trigger dawdle before update on earmark_core.reservations execute function public.dawdle()",
-        deadline.as_str().unwrap()
-    );
-    world.sql.run(&dawdle).await;
-    let batch = "select array(select code from unnest((earmark_core.confirm_batch(
-                     'default', '', '{edge,late}', '{p,q}', null, null, null, null, '{}')).outcomes))";
-    assert_eq!(world.sql.value(batch).await, json!(["ok", "ok"]));
+    stubs::stall_reservation_updates(&world.sql, deadline.as_str().unwrap()).await;
+    assert_eq!(calls::confirm_batch(&world.sql, &["edge", "late"], &["p", "q"]).await, json!(["ok", "ok"]));
     assert_eq!(world.figures("A").await, [10, 7, 0, 1, 2, 0]);
     world.assert_audit_clean().await;
 }
@@ -39,7 +31,7 @@ async fn retention_takes_nothing_from_under_a_limit() {
     world.api.put("/v1/sales/drop", json!({"items": items})).await.expect(201);
     world.reserve("old", "u", Some("drop"), "A", 1).await.expect(201);
     world.release("old").await.expect(200);
-    world.sql.run("update earmark_core.reservations set changed_at = '2001-01-01Z'").await;
+    clock::backdate_last_change(&world.sql, "old").await;
 
     let gate = Gate::after(&world, "select earmark.reserve('second', 'u', 'A', sale => 'drop')").await;
     world.sql.call("set_retention()").await;

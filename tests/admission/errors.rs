@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::flash_sale::steps::{RESERVE, cart, put_sale};
+use crate::support::internals::{damage, stubs};
 use crate::support::{Reply, World, eventually};
 
 async fn assert_logged(world: &World, reply: Reply, cause: &str) {
@@ -19,15 +20,15 @@ async fn a_broken_constraint_is_no_lost_race() {
     for id in ["held", "lapsed"] {
         world.reserve(id, id, None, "A", 1).await.expect(201);
     }
-    world.sql.run("alter table earmark_core.stock add constraint planted check (held = 2)").await;
+    stubs::pin_held_units(&world.sql, 2).await;
     for call in ["reserve('o', 'u', 'A')", "confirm('held')", r#"amend('held', '[{"sku": "A", "quantity": 2}]')"#] {
         let (state, message) = world.sql.error(&format!("select earmark.{call}")).await;
         assert!(state == "23514" && message.contains("planted"), "{call}: {state} {message}");
     }
     assert_logged(&world, world.reserve("o", "u", None, "A", 1).await, "planted").await;
 
-    world.sql.run("alter table earmark_core.stock drop constraint planted").await;
-    world.sql.run("create unique index planted on earmark_core.reservations (shop, buyer)").await;
+    stubs::unpin_held_units(&world.sql).await;
+    stubs::forbid_second_reservations(&world.sql).await;
     assert_logged(&world, world.reserve("o", "held", None, "A", 1).await, "planted").await;
     assert!(world.sql.error("select earmark.reserve('o', 'held', 'A')").await.1.contains("planted"));
 }
@@ -40,7 +41,7 @@ async fn figures_that_disagree_are_no_lost_race() {
     }
     let items = json!([{"sku": "A", "quantity": 5}, {"sku": "B", "quantity": 5}]);
     put_sale(&world, "drop", json!({"items": items, "limit_per_buyer": 2})).await.expect(201);
-    world.sql.run("update earmark_core.stock set available = in_sales, in_sales = 0").await;
+    world.sql.run(damage::NOTHING_SET_ASIDE).await;
     for lines in [&[("A", 1)][..], &[("A", 1), ("B", 1)]] {
         let reply = world.api.post(RESERVE, cart("o", "u", Some("drop"), lines)).await;
         assert_logged(&world, reply, "never_negative").await;
@@ -50,11 +51,7 @@ async fn figures_that_disagree_are_no_lost_race() {
 #[tokio::test]
 async fn an_answer_that_cannot_be_read_is_no_outage() {
     let world = World::without_workers().await;
-    let garbled = "drop function earmark_core.confirm_batch;
-                   create function earmark_core.confirm_batch(text, text, text[], text[], boolean[], bigint[], integer,
-                       jsonb, text[], bigint, bigint, out stuck text[], out outcomes text[])
-                   language sql as $$ select '{}'::text[], '{?}'::text[] $$";
-    world.sql.run(garbled).await;
+    stubs::garble_confirms(&world.sql).await;
     assert_logged(&world, world.confirm("o", None).await, "cannot be read").await;
 }
 
@@ -62,8 +59,7 @@ async fn an_answer_that_cannot_be_read_is_no_outage() {
 async fn a_data_exception_is_our_fault_and_a_full_disk_is_named() {
     let world = World::without_workers().await;
     let plant = async |body: &str| {
-        let head = "earmark_core.check_access(p_shop text, p_needed text) returns void language plpgsql";
-        world.sql.run(&format!("create or replace function {head} as $$ begin {body}; end $$")).await;
+        stubs::replace(&world.sql, stubs::ACCESS_CHECK, body).await;
         world.api.put("/v1/items/A", json!({})).await
     };
     assert_logged(&world, plant("perform 1 / 0").await, "division by zero").await;

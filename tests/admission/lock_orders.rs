@@ -4,14 +4,12 @@ use futures_util::future::join_all;
 use serde_json::json;
 
 use crate::flash_sale::steps::{Gate, RESERVE, cart, insist, outcome, second_process, tally, unit};
+use crate::support::internals::{calls, clock};
 use crate::support::{World, eventually};
 
 /// A batch as the API sends it, but which waits for its lock for as long as that takes.
 fn lock_last(id: &str) -> String {
-    format!(
-        "select earmark_core.reserve_batch('default', '', '{{drop}}', '{{A}}', '{{1}}', '{{1}}', null, '{{f}}', '{{1}}', null, '{{1}}',
-                                           '{{{id}}}', '{{{id}}}', '{{1}}', null, null, null, false, null, null, '{{}}')"
-    )
+    calls::reserve_batch(id, id, "drop", &["A"])
 }
 
 async fn until_one_waits(world: &World) {
@@ -53,7 +51,7 @@ async fn whatever_changes_before_the_lock_undoes_the_holds() {
     // The clock ends the sale. On a slow machine it may do so before the batch has read it.
     world.release("o").await.expect(200);
     eventually("a batch waits through the end", async || {
-        world.sql.run("update earmark_core.sales set ends_at = clock_timestamp() + '1 second'").await;
+        world.sql.run(&clock::sale_time("drop", "ends_at", "clock_timestamp() + '1 second'")).await;
         let gate = Gate::on_items(&world).await;
         let call = lock_last("late");
         let (done, ()) = tokio::join!(batch.0.batch_execute(&call), gate.0.run("select pg_sleep(1.1); commit"));
@@ -75,10 +73,7 @@ async fn a_cart_whose_units_go_before_the_lock_takes_none() {
     let batch = world.database.session().await;
     batch.run("set default_transaction_isolation = 'read committed'").await;
     for sale in ["drop", "null"] {
-        let call = format!(
-            "select earmark_core.reserve_batch('default', '', '{{{sale},{sale}}}', '{{A,B}}', '{{1,1}}', '{{2}}', null,
-                 '{{f}}', '{{1,2}}', null, '{{1,1}}', '{{o}}', '{{u}}', '{{1}}', null, null, null, false, null, null, '{{}}')"
-        );
+        let call = calls::reserve_batch("o", "u", sale, &["A", "B"]);
         let gate = Gate::on_items(&world).await;
         let meanwhile = async {
             until_one_waits(&world).await;

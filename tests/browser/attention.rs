@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{MARKUP, SKU, console, encoded};
 use crate::support::World;
+use crate::support::internals::damage;
 
 #[tokio::test]
 #[ignore = "needs chromium and chromedriver"]
@@ -21,11 +22,12 @@ async fn troubles_are_listed_and_can_be_dealt_with() {
     world.reserve("overdue", "cy", None, "BROKEN", 1).await.expect(201);
     world.age_holds(1000).await;
     world.api.post("/v1/webhooks", json!({"url": format!("{}/hook", world.api.url)})).await.expect(201);
-    let damage = "update earmark_core.endpoints set failures = 5, last_error = '<i>timed out';
-                  insert into earmark_core.dead_letters (shop, endpoint, position, subject, event, attempts, died_at)
-                  select shop, id, 1, 'A', '{}', 9, now() from earmark_core.endpoints;
-                  update earmark_core.stock set on_hand = 4, available = 3 where sku = 'BROKEN'";
-    world.sql.run(damage).await;
+    let damage = [
+        damage::failing_webhooks("%", 5, "<i>timed out"),
+        damage::dead_delivery("%", "A", "{}"),
+        damage::phantom_units("BROKEN", 1),
+    ];
+    world.sql.run(&damage.join("; ")).await;
 
     let browser = console(&world, "attention").await;
     browser.see(".tile.bad", "1 hold overdue").await;

@@ -6,6 +6,7 @@ use super::ordering::by_subject;
 use super::receiver::{Answer, OK, Receiver};
 use super::{Webhook, hold, world};
 use crate::support::eventually;
+use crate::support::internals::stored;
 
 async fn arrival(receiver: &Receiver, subject: &str, count: usize) {
     let has_come = || receiver.accepted().iter().filter(|event| event["subject"] == subject).count() >= count;
@@ -47,12 +48,12 @@ async fn an_event_gets_past_a_run_of_orders_that_fail() {
 async fn no_worker_reads_the_feed_for_a_webhook_that_wants_none_of_it() {
     let (world, receiver) = (world(&[]).await, Receiver::always(OK).await);
     let webhook = Webhook::new(&world, &receiver, json!({"types": ["payment.unmatched", "sale.*"]})).await;
-    let claims = "select lease_token from earmark_core.endpoints";
-    let before = world.sql.value(claims).await;
+
+    let before = stored::lease(&world.sql).await.token;
     hold(&world, 0..300).await;
     world.release("o-0").await.expect(200);
     webhook.caught_up().await;
-    assert_eq!(world.sql.value(claims).await, before);
+    assert_eq!(stored::lease(&world.sql).await.token, before);
 
     world.confirm("o-0", Some("pay-0")).await.refused(409, "wrong_state");
     hold(&world, 300..600).await;

@@ -1,13 +1,13 @@
 //! Workers that die, stall or work side by side.
 
-use std::time::Duration;
-
 use nix::sys::signal::Signal;
 use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
 use super::ordering::by_subject;
 use super::receiver::{Answer, OK, Receiver};
-use super::{ALLOW_PRIVATE, Webhook, age, hold, world};
+use super::{ALLOW_PRIVATE, Webhook, hold, world};
+use crate::support::internals::{clock, stored, stubs};
 use crate::support::{Process, World, eventually};
 
 pub fn worker(world: &World, args: &[&str]) -> Process {
@@ -42,7 +42,7 @@ async fn a_worker_that_stalled_cannot_undo_its_successors_work() {
     stalled.signal(Signal::SIGSTOP);
 
     receiver.answer(OK);
-    age(&world, "endpoints", &["leased_until"], "1 hour").await;
+    clock::age(&world.sql, clock::LEASES, "1 hour").await;
     let _successor = worker(&world, &[]);
     world.confirm("o-0", None).await.expect(200);
     let settled = webhook.caught_up().await;
@@ -56,17 +56,25 @@ async fn a_worker_that_stalled_cannot_undo_its_successors_work() {
 
 #[tokio::test]
 async fn the_lease_is_renewed_through_a_slow_request_with_no_transaction_open() {
-    let world = world(&["--lease-seconds", "2"]).await;
-    let receiver = Receiver::always(Answer::Late(Duration::from_secs(4))).await;
+    let args = ["--lease-seconds", "4", "--delivery-timeout-seconds", "120"];
+    let (world, go_ahead) = (world(&args).await, CancellationToken::new());
+    let receiver = Receiver::always(Answer::When(go_ahead.clone())).await;
     let webhook = Webhook::new(&world, &receiver, json!({})).await;
-    let _rival = worker(&world, &["--lease-seconds", "2"]);
+    let _rival = worker(&world, &args);
     hold(&world, 0..1).await;
     receiver.received(1).await;
-    let open =
-        "select count(*) from pg_stat_activity where datname = current_database() and state like 'idle in transaction%'
-                and clock_timestamp() - xact_start > '1 s'";
-    tokio::time::sleep(Duration::from_secs(2)).await;
+    let first = stored::lease(&world.sql).await;
+
+    let is_over = format!("select clock_timestamp() > '{}'", first.ends_at);
+    eventually("the first term is over", async || (world.sql.value(&is_over).await == true).then_some(())).await;
+    let renewed = stored::lease(&world.sql).await;
+    assert_eq!(renewed.token, first.token, "the endpoint was claimed again");
+    assert_ne!(renewed.ends_at, first.ends_at, "the lease was not renewed");
+    let open = "select count(*) from pg_stat_activity where datname = current_database()
+                and state like 'idle in transaction%' and clock_timestamp() - xact_start > '1 s'";
     assert_eq!(world.sql.value(open).await, 0);
+
+    go_ahead.cancel();
     webhook.caught_up().await;
     assert_eq!(receiver.requests().len(), 1);
 }
@@ -105,10 +113,7 @@ async fn workers_side_by_side_send_each_event_once() {
 async fn events_are_sent_though_reading_them_outlasts_a_lease() {
     let (world, receiver) = (world(&["--lease-seconds", "1"]).await, Receiver::always(OK).await);
     let webhook = Webhook::new(&world, &receiver, json!({})).await;
-    // Every read of the feed that finds events ends in this.
-    let slow_standby = "create or replace function earmark_core.await_standby(p_shop text) returns void
-                        language plpgsql as 'begin perform pg_sleep(1.1); end'";
-    world.sql.run(slow_standby).await;
+    stubs::slow_down(&world.sql, stubs::STANDBY_WAIT, 1.1).await;
     hold(&world, 0..1).await;
     webhook.caught_up().await;
     assert!(!receiver.accepted().is_empty());

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::receiver::{Answer, OK, Receiver};
 use super::{Webhook, hold, world};
 use crate::support::Reply;
+use crate::support::internals::stored;
 
 fn field(rows: &[Value], name: &str) -> Value {
     rows.iter().map(|row| row[name].clone()).collect()
@@ -88,8 +89,8 @@ async fn a_webhook_is_filtered_paused_rewound_and_deleted() {
 
     Reply::to(world.api.request(Method::DELETE, &webhook.path(""))).await.expect(200);
     world.api.get(&webhook.path("")).await.refused(404, "not_found");
-    for table in ["endpoints", "cursors", "attempts"] {
-        assert_eq!(world.sql.value(&format!("select count(*) from earmark_core.{table}")).await, 0, "{table}");
+    for table in [stored::ENDPOINTS, stored::CURSORS, stored::DELIVERY_ATTEMPTS] {
+        assert_eq!(stored::count(&world.sql, table).await, 0, "{table:?}");
     }
 }
 

@@ -42,14 +42,6 @@ async fn hold(world: &World, orders: Range<u32>) {
     assert_eq!(outcomes, [json!({"outcome": "ok"})]);
 }
 
-/// Moves these columns of a core table back, as if that much time had passed. Citus accepts this form.
-async fn age(world: &World, table: &str, columns: &[&str], interval: &str) {
-    let earlier =
-        |column| format!("{column} = ({column} at time zone 'UTC' - interval '{interval}') at time zone 'UTC'");
-    let changes: Vec<String> = columns.iter().map(earlier).collect();
-    world.sql.run(&format!("update earmark_core.{table} set {}", changes.join(", "))).await;
-}
-
 struct Webhook<'a> {
     world: &'a World,
     id: String,

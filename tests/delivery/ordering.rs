@@ -7,8 +7,9 @@ use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
 use super::receiver::{Answer, OK, Receiver};
-use super::{Webhook, age, hold, world};
+use super::{Webhook, hold, world};
 use crate::support::eventually;
+use crate::support::internals::{calls, clock};
 
 pub fn by_subject(events: &[Value]) -> HashMap<&str, Vec<&Value>> {
     let mut subjects: HashMap<_, Vec<_>> = HashMap::new();
@@ -65,7 +66,7 @@ async fn an_event_that_always_fails_holds_up_its_own_subject_alone_and_dies_afte
         eventually("the others have arrived", async || (receiver.accepted().len() == 20).then_some(())).await;
         assert!(receiver.accepted().iter().all(|event| event["subject"] != "o-0"));
 
-        age(&world, "retries", &["first_failed_at"], "3 days").await;
+        clock::age(&world.sql, clock::RETRIES, "3 days").await;
         webhook.until(json!({"retrying": 0, "dead": 1, "state": "active"})).await;
         assert_eq!(receiver.accepted()[20]["subject"], "o-0");
         let dead = &webhook.get("/dead-deliveries").await["data"][0];
@@ -101,16 +102,12 @@ async fn a_rejected_event_gives_way_once_its_followers_fill_the_retries() {
         Receiver::new(move |request| if request.events.iter().any(is_poison) { Answer::Status(400) } else { OK }).await;
     let webhook = Webhook::new(&world, &receiver, json!({"batch_size": 1000})).await;
     let emit = async |first: u32, last: u32| {
-        let (subjects, data) = ("array_agg('A'::text)", "array_agg(jsonb_build_object('n', n))");
-        let emit = format!(
-            "select emit('default', 'stock.adjusted', {subjects}, {data}) from generate_series({first}, {last}) n"
-        );
-        world.sql.run(&format!("set local search_path = earmark_core; {emit}")).await;
+        calls::emit_events(&world.sql, "stock.adjusted", "'A'::text", "jsonb_build_object('n', n)", first, last).await;
     };
     emit(0, 0).await;
     webhook.until(json!({"retrying": 1})).await;
     hold(&world, 0..1).await;
-    world.sql.run("update earmark_core.retries set attempts = 5").await;
+    clock::set_retry_attempts(&world.sql, 5).await;
     emit(1, 11_500).await;
     hold(&world, 1..2).await;
 

@@ -6,7 +6,8 @@ use serde_json::json;
 
 use super::ordering::by_subject;
 use super::receiver::{Answer, OK, Receiver};
-use super::{Webhook, age, hold, world};
+use super::{Webhook, hold, world};
+use crate::support::internals::{calls, clock, stored};
 
 #[tokio::test]
 async fn every_confirm_made_during_an_outage_arrives_unaided() {
@@ -30,9 +31,8 @@ async fn the_pause_is_half_the_outage_so_far_up_to_a_limit() {
     for (failing_for, least, most) in
         [("0", 0.8, 1.0), ("10 s", 4.0, 5.0), ("1 h", 1440.0, 1800.0), ("2 days", 17_280.0, 21_600.0)]
     {
-        let pause =
-            world.sql.value(&format!("select extract(epoch from earmark_core.backoff('{failing_for}', '6 h'))")).await;
-        assert!((least..=most).contains(&pause.as_f64().unwrap()), "{failing_for}: {pause}");
+        let pause = calls::backoff_seconds(&world.sql, failing_for, "6 h").await;
+        assert!((least..=most).contains(&pause), "{failing_for}: {pause}");
     }
 }
 
@@ -44,7 +44,7 @@ async fn a_dead_endpoint_costs_a_few_rows_and_is_disabled_after_three_days_with_
     let failing = webhook.until(json!({"state": "failing"})).await;
     assert!(failing["retrying"].as_u64() < Some(50) && failing["lag"].as_u64() > Some(950), "{failing}");
 
-    age(&world, "endpoints", &["first_failed_at", "paused_until"], "3 days").await;
+    clock::age(&world.sql, clock::OUTAGES_AND_PAUSES, "3 days").await;
     webhook.until(json!({"state": "disabled", "disabled_reason": "kept_failing"})).await;
     assert!(receiver.requests().len() < 50);
 
@@ -108,17 +108,15 @@ async fn an_answer_of_410_disables_the_webhook() {
 async fn a_round_holds_a_few_megabytes_of_large_events() {
     let (world, receiver) = (world(&[]).await, Receiver::always(Answer::Status(422)).await);
     let webhook = Webhook::new(&world, &receiver, json!({"concurrency": 64})).await;
-    let emit = "select emit('default', 'sale.opened', array_agg('s-' || n), array_agg(to_jsonb(repeat('x', 900000))))
-                from generate_series(1, 16) n";
-    world.sql.run(&format!("set local search_path = earmark_core; {emit}")).await;
+    calls::emit_events(&world.sql, "sale.opened", "'s-' || n", "to_jsonb(repeat('x', 900000))", 1, 16).await;
     webhook.until(json!({"lag": 0, "retrying": 16})).await;
     receiver.answer(OK);
     webhook.patch(json!({"enabled": true})).await.expect(200);
     webhook.caught_up().await;
     assert_eq!(receiver.accepted().len(), 16);
     // Five from the feed, and five retries.
-    let largest_round = world.sql.value("select max(size) from earmark_core.attempts").await;
-    assert!(largest_round.as_u64().unwrap() <= 10, "{largest_round}");
+    let largest_round = stored::largest_round(&world.sql).await;
+    assert!(largest_round <= 10, "{largest_round}");
 }
 
 #[tokio::test]
@@ -127,9 +125,9 @@ async fn an_endpoint_that_fails_its_only_subject_shows_it_and_is_disabled_after_
     let webhook = Webhook::new(&world, &receiver, json!({})).await;
     hold(&world, 0..1).await;
     webhook.until(json!({"retrying": 1, "state": "active"})).await;
-    age(&world, "endpoints", &["first_failed_at"], "61 seconds").await;
+    clock::age(&world.sql, clock::OUTAGES, "61 seconds").await;
     assert_eq!(webhook.get("").await["state"], "failing");
-    age(&world, "endpoints", &["first_failed_at"], "3 days").await;
+    clock::age(&world.sql, clock::OUTAGES, "3 days").await;
     webhook.until(json!({"state": "disabled", "disabled_reason": "kept_failing"})).await;
 }
 

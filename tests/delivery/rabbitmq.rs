@@ -13,6 +13,7 @@ use serde_json::Value;
 use super::ordering::by_subject;
 use super::rabbitmq_node::{Node, PASSWORD};
 use super::{hold, world};
+use crate::support::internals::clock;
 use crate::support::{Database, Process, World, eventually};
 
 async fn until(world: &World, condition: &str) {
@@ -135,10 +136,10 @@ async fn a_full_queue_does_not_repeat_an_event_into_the_others_for_ever() {
     hold(&world, 1..2).await;
     until(&world, "state = 'failing' and last_error ~ 'full'").await;
 
-    world.sql.run("update earmark_core.endpoints set overflows = 12").await;
+    clock::set_overflows(&world.sql, 12, false).await;
     until(&world, "resumes_at > now() + interval '45 minutes'").await;
     hold(&world, 2..20).await;
-    world.sql.run("update earmark_core.endpoints set overflows = 26, paused_until = null").await;
+    clock::set_overflows(&world.sql, 26, true).await;
     until(&world, "disabled_reason = 'kept_failing'").await;
     assert!(queue(&channel).await <= 10);
 

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use axum::Router;
 use axum::body::Body;
@@ -11,6 +11,7 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
 
 use crate::support::eventually;
 
@@ -18,8 +19,8 @@ use crate::support::eventually;
 pub enum Answer {
     Status(u16),
     WithHeader(u16, &'static str, String),
-    /// 200, after this long.
-    Late(Duration),
+    /// 200, once the token is cancelled.
+    When(CancellationToken),
     Never,
     /// 200, with a body that has no end.
     Endless,
@@ -73,7 +74,7 @@ impl Receiver {
             let answer = {
                 let (rule, requests) = &mut *shared.lock().unwrap();
                 let answer = rule(&request);
-                request.accepted = matches!(answer, Answer::Status(200..300) | Answer::Late(_) | Answer::Endless);
+                request.accepted = matches!(answer, Answer::Status(200..300) | Answer::When(_) | Answer::Endless);
                 requests.push(request);
                 answer
             };
@@ -111,8 +112,8 @@ async fn respond(answer: Answer) -> Response<Body> {
     match answer {
         Answer::Status(status) => response.status(status).body(Body::empty()),
         Answer::WithHeader(status, name, value) => response.status(status).header(name, value).body(Body::empty()),
-        Answer::Late(delay) => {
-            tokio::time::sleep(delay).await;
+        Answer::When(go_ahead) => {
+            go_ahead.cancelled().await;
             response.body(Body::empty())
         }
         Answer::Never => std::future::pending().await,

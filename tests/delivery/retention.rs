@@ -3,8 +3,9 @@
 use serde_json::json;
 
 use super::receiver::{OK, Receiver};
-use super::{Webhook, age, hold, world};
+use super::{Webhook, hold, world};
 use crate::support::eventually;
+use crate::support::internals::{calls, clock, damage};
 
 #[tokio::test]
 async fn attempts_go_after_a_week() {
@@ -14,8 +15,8 @@ async fn attempts_go_after_a_week() {
     webhook.caught_up().await;
 
     for (interval, are_kept) in [("6 days", true), ("2 days", false)] {
-        age(&world, "attempts", &["recorded_at"], interval).await;
-        world.sql.run(&format!("select earmark_core.tidy_endpoint('default', '{}')", webhook.id)).await;
+        clock::age(&world.sql, clock::DELIVERY_ATTEMPTS, interval).await;
+        calls::tidy_endpoint(&world.sql, &webhook.id).await;
         assert_eq!(webhook.get("/attempts").await["data"] != json!([]), are_kept, "after {interval} more");
     }
 }
@@ -27,7 +28,7 @@ async fn a_webhook_behind_the_oldest_event_says_so_and_moves_on() {
     webhook.patch(json!({"enabled": false})).await.expect(200);
     hold(&world, 0..3).await;
     webhook.until(json!({"lag": 3})).await;
-    world.sql.run("delete from earmark_core.events").await;
+    world.sql.run(damage::NO_EVENTS).await;
     hold(&world, 3..4).await;
 
     webhook.patch(json!({"enabled": true})).await.expect(200);

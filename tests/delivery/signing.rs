@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::receiver::{Answer, OK, Receiver, Request};
 use super::{Webhook, hold, world};
+use crate::support::internals::clock;
 
 fn is_signed_with(secret: &str, request: &Request) -> bool {
     standardwebhooks::Webhook::new(secret).unwrap().verify(&request.body, &request.headers).is_ok()
@@ -73,7 +74,7 @@ async fn during_a_rotation_both_secrets_sign() {
     hold(&world, 0..1).await;
     let during = &receiver.received(1).await[0];
     assert_eq!(secrets.map(|secret| is_signed_with(secret, during)), [true, true]);
-    super::age(&world, "endpoints", &["old_secret_until"], "25 hours").await;
+    clock::age(&world.sql, clock::OLD_WEBHOOK_SECRETS, "25 hours").await;
     hold(&world, 1..2).await;
     let after = &receiver.received(2).await[1];
     assert_eq!(secrets.map(|secret| is_signed_with(secret, after)), [false, true]);

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Run, assert_nothing_left, demo};
+use crate::support::internals::stored;
 use crate::support::{Database, Session};
 
 const CROWD: [&str; 6] = ["--units", "60", "--buyers", "300", "--connections", "16"];
@@ -42,9 +43,7 @@ async fn a_queue_passes_unpaid_units_down_the_line() {
         "{}",
         run.printed
     );
-    let first = "select string_agg(buyer, ', ' order by ticket)
-                 from (select buyer, ticket from earmark_core.reservations where state = 'confirmed' order by ticket limit 3) w";
-    assert_first_winners(&run, sql.value(first).await);
+    assert_first_winners(&run, stored::first_paying_waiters(&sql).await);
 
     sql.run(run.lines("to remove it:")[0].split('"').nth(1).unwrap()).await;
     assert_nothing_left(&sql).await;
@@ -56,10 +55,7 @@ async fn a_draw_shows_its_hash_first_and_serves_in_the_order_of_its_seed() {
     let sale = &sql.rows("select seed_hash, seed from earmark.sales").await[0];
     let [hash, seed] = ["seed_hash", "seed"].map(|field| run.printed.find(sale[field].as_str().unwrap()).unwrap());
     assert!(hash < seed && run.counts("draw") == [300], "{}", run.printed);
-    let first = "select string_agg(buyer, ', ' order by lot)
-                 from (select r.buyer, sha256(convert_to(s.seed || ':' || r.id, 'UTF8')) as lot
-                       from earmark.reservations r, earmark.sales s where r.state = 'confirmed' order by 2 limit 3) w";
-    assert_first_winners(&run, sql.value(first).await);
+    assert_first_winners(&run, stored::first_paying_waiters(&sql).await);
 
     sql.run(run.lines("to remove it:")[0].split('"').nth(1).unwrap()).await;
     assert_nothing_left(&sql).await;

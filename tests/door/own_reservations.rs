@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::*;
 use crate::support::eventually;
+use crate::support::internals::stubs;
 
 async fn ids(api: &Api, query: &str) -> Vec<String> {
     let list = api.get(&format!("{RESERVE}{query}")).await.expect(200);
@@ -110,7 +111,7 @@ async fn a_browser_cannot_read_past_the_cache() {
     eventually("a read is answered from the cache", async || {
         seconds += 1;
         let before = ann.get("/v1/sales/drop").await.expect(200);
-        world.sql.run(&format!("update earmark_core.sales set hold_seconds = {seconds}")).await;
+        assert_eq!(world.sql.call(&format!("put_sale('drop', hold_seconds => {seconds})")).await["outcome"], "ok");
         let after = ann.get("/v1/sales/%64rop?&").await.expect(200);
         (before == after).then_some(())
     })
@@ -121,13 +122,7 @@ async fn a_browser_cannot_read_past_the_cache() {
 async fn a_browser_that_hangs_up_costs_no_database_connection() {
     let world = World::without_workers().await;
     let ann = browser(&world.api, "ann", "drop").await;
-    world
-        .sql
-        .run(
-            "create or replace function earmark_core.check_access(p_shop text, p_needed text) returns void language plpgsql
-             as 'begin perform pg_sleep(0.5); end'",
-        )
-        .await;
+    stubs::slow_down(&world.sql, stubs::ACCESS_CHECK, 0.5).await;
     let sessions = async |filter: &str| {
         let query = "select pid from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()";
         world.sql.rows(&format!("{query} and strpos(query, 'find_reservations') > 0 and {filter}")).await
@@ -194,7 +189,7 @@ async fn a_crowd_of_tokens_shares_batches_and_each_releases_only_its_own() {
     }
     assert_eq!(world.figures("A").await, [40, 0, 20, 20, 0, 0]);
     // A lane belongs to an actor.
-    let actors = "select distinct actor from earmark_core.ledger where 'held' in (source, target)";
+    let actors = "select distinct actor from earmark.ledger where held <> 0";
     assert_eq!(world.sql.value(actors).await, "buyer-token");
     world.assert_audit_clean().await;
 }

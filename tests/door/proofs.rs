@@ -5,6 +5,7 @@ use futures_util::future::join_all;
 use serde_json::json;
 
 use super::*;
+use crate::support::internals::{clock, stored};
 use crate::support::{Process, Reply, eventually};
 
 const CHALLENGE: &str = "/v1/sales/drop/challenge";
@@ -64,7 +65,7 @@ async fn a_token_needs_a_true_solution_to_its_own_challenge() {
         ann.post(RESERVE, proven("o", &payload)).await.refused(403, "proof_invalid");
     }
     ann.post(RESERVE, with(cart("o"), "proof", json!("not base64"))).await.refused(403, "proof_invalid");
-    assert_eq!(world.sql.value("select count(*) from earmark_core.spent_proofs").await, 0);
+    assert_eq!(stored::count(&world.sql, stored::SPENT_PROOFS).await, 0);
     ann.post(RESERVE, proven("o", &good)).await.expect(201);
 }
 
@@ -118,12 +119,12 @@ async fn a_replay_outlives_its_challenge_and_the_record_of_it() {
     .await;
     assert!(ann.post(RESERVE, request.clone()).await.replayed());
 
-    world.sql.run("update earmark_core.spent_proofs set expires_at = (expires_at at time zone 'UTC' - interval '2 minutes') at time zone 'UTC'").await;
+    clock::age(&world.sql, clock::SPENT_PROOFS, "2 minutes").await;
     let patient = browser(&world.api, "ann", "drop").await;
     let live = solved(&patient, CHALLENGE).await;
     patient.post(RESERVE, proven("live", &live)).await.expect(201);
     world.sql.run("call earmark.maintain()").await;
-    assert_eq!(world.sql.value("select count(*) from earmark_core.spent_proofs").await, 1);
+    assert_eq!(stored::count(&world.sql, stored::SPENT_PROOFS).await, 1);
     patient.post(RESERVE, proven("another", &live)).await.refused(403, "proof_used");
     assert!(ann.post(RESERVE, request).await.replayed());
     assert!(ann.post(RESERVE, cart("o")).await.replayed());

@@ -5,6 +5,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::*;
+use crate::support::internals::{stored, stubs};
 use crate::support::{Process, Reply, eventually};
 
 const SECRETS: &str = "/v1/signing-secrets";
@@ -34,7 +35,7 @@ async fn a_secret_works_everywhere_at_once_and_nowhere_once_revoked() {
     let view = json!(world.sql.rows("table earmark.signing_secrets").await);
     assert_eq!((list["data"].as_array().unwrap().len(), view.as_array().unwrap().len()), (2, 2));
     assert!(!format!("{list}{view}").contains(&new.secret));
-    assert!(!json!(world.sql.rows("table earmark_core.signing_secrets").await).to_string().contains(&old.secret));
+    assert!(!stored::as_text(&world.sql, stored::SIGNING_SECRETS).await.contains(&old.secret));
 
     assert_eq!(world.sql.call(&format!("revoke_signing_secret('{}')", new.kid)).await["outcome"], "ok");
     eventually("the secret is refused", async || (status(&new).await == 401).then_some(())).await;
@@ -73,9 +74,8 @@ async fn an_address_past_its_bad_credentials_causes_no_look_up() {
     world.api.with_key("no-such-key").get("/v1/items").await.refused(401, "unauthorized");
 
     // With the table out of reach, a look-up would be an error.
-    world.sql.run("alter table earmark_core.api_keys rename to hidden").await;
-    world.api.with_key("another-key").get("/v1/items").await.refused(429, "rate_limited");
-    world.sql.run("alter table earmark_core.hidden rename to api_keys").await;
+    let stranger = world.api.with_key("another-key");
+    stubs::without_api_keys(&world.sql, stranger.get("/v1/items")).await.refused(429, "rate_limited");
     tokio::time::sleep(std::time::Duration::from_millis(550)).await;
     world.api.get("/v1/items").await.expect(200);
 }
@@ -86,14 +86,7 @@ async fn unknown_kids_share_their_look_ups() {
     let (_process, api) = Process::serve(&database, &["--no-workers", "--invalid-rate-limit", "off"]).await;
     let sql = database.session().await;
     Signer::of(&api).await;
-    // Each look-up leaves the time of its statement.
-    sql.run(
-        "create table public.looks (at timestamptz);
-         create function public.look() returns boolean language sql as 'insert into public.looks values (statement_timestamp()) returning true';
-         alter table earmark_core.signing_secrets rename to stored;
-         create view earmark_core.signing_secrets as select * from earmark_core.stored where (select public.look())",
-    )
-    .await;
+    stubs::log_secret_lookups(&sql).await;
     let strangers = (0..200).map(|n| Signer { kid: format!("kid_{n}"), secret: "guess".into() });
     let strangers: Vec<Api> = strangers.map(|signer| api.with_key(&signer.sign(&claims("ann", "drop")))).collect();
     let started = std::time::Instant::now();

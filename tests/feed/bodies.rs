@@ -10,6 +10,7 @@ use tokio_postgres::types::Type;
 
 use super::steps::{hold_many, position};
 use crate::support::World;
+use crate::support::internals::calls;
 
 const ODD: &str = r#"鞋 "4\2", a: null"#;
 
@@ -107,8 +108,10 @@ async fn any_json_is_written_as_a_compact_serializer_would() {
     let database = crate::support::Database::new().await;
     let mut random = SmallRng::seed_from_u64(5);
     let values: Vec<Value> = (0..2000).map(|_| value(&mut random, 3)).collect();
-    let query = "select earmark_core.compact_json(v), v from unnest($1) v";
-    for row in database.session().await.0.query_typed(query, &[(&values, Type::JSONB_ARRAY)]).await.unwrap() {
+
+    for row in
+        database.session().await.0.query_typed(calls::COMPACT_JSON, &[(&values, Type::JSONB_ARRAY)]).await.unwrap()
+    {
         assert_eq!(row.get::<_, &str>(0), row.get::<_, Value>(1).to_string());
     }
 }

@@ -4,7 +4,8 @@ use bytes::{Buf, Bytes};
 use earmark::internals::{Embedded, migrate};
 use serde_json::{Map, Value, json};
 
-use super::steps::{age, hold_many, run_retention};
+use super::steps::{hold_many, run_retention};
+use crate::support::internals::{clock, stored};
 use crate::support::{Database, Session, eventually};
 
 /// Takes the slot's changes, as Debezium asks for them, and decodes the rows. Anything but an insert fails.
@@ -87,7 +88,7 @@ async fn events_reach_logical_replication_only_while_capture_is_on() {
     copy.run("drop subscription copy").await;
     assert_eq!(inserts(&sql).await.len(), 1);
 
-    age(&sql, "events", "at", 31).await;
+    clock::age(&sql, clock::EVENTS, "31 days").await;
     run_retention(&sql).await;
     assert_eq!((stored().await, inserts(&sql).await), (json!(0), vec![]));
 
@@ -129,5 +130,5 @@ async fn capture_starts_only_on_a_server_that_can_serve_it() {
     let is_logical = sql.value("select current_setting('wal_level') = 'logical'").await == true;
     let answer = sql.call("start_capture()").await;
     assert_eq!(answer["outcome"], if is_logical { "ok" } else { "wrong_state" });
-    assert_eq!(sql.value("select capturing from earmark_core.installation").await, is_logical);
+    assert_eq!(stored::is_capturing(&sql).await, is_logical);
 }

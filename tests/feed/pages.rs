@@ -2,6 +2,7 @@ use futures_util::future::join_all;
 use serde_json::json;
 
 use super::steps::{EventSource, hold_many, new_key, newest, positions, subjects};
+use crate::support::internals::{calls, damage};
 use crate::support::{Process, World, eventually};
 
 #[tokio::test]
@@ -33,12 +34,7 @@ async fn a_position_past_the_end_is_refused_on_every_way_in() {
     world.reserve("lost", "u", None, "A", 1).await.expect(201);
     let after = newest(&world).await;
     let mut stream = EventSource::open(&world.api, "after=now", None).await;
-    // As after a restore from an older backup.
-    let go_back = format!(
-        "delete from earmark_core.events where last_position > {restored_end};
-         update earmark_core.feeds set last_position = {restored_end}"
-    );
-    world.sql.run(&go_back).await;
+    world.sql.run(&damage::feed_cut_back_to(restored_end)).await;
 
     let detail = format!("after is {after}, but the feed ends at {restored_end}");
     for path in ["events?", "events?wait=1&", "events?type=sale.*&", "events/stream?"] {
@@ -131,7 +127,7 @@ async fn a_read_waits_for_a_numbering_that_began_before_its_write() {
     let world = World::without_workers().await;
     world.stock("A", 10).await;
     let rival = world.database.session().await;
-    rival.run("begin; select earmark_core.work('default', 'events', '{}')").await;
+    rival.run(&format!("begin; {}", calls::job_step("events"))).await;
     world.reserve("o-1", "u", None, "A", 1).await.expect(201);
 
     // An open transaction delays a read, but does not fail it.

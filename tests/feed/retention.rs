@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
-use super::steps::{age, hold_many, newest, positions, run_retention};
+use super::steps::{hold_many, newest, positions, run_retention};
+use crate::support::internals::{calls, clock, filler, stored};
 use crate::support::{World, eventually};
 
 /// A feed whose events are all this old, and its last position.
@@ -11,7 +12,7 @@ async fn old_feed(days: i64) -> (World, i64) {
         hold_many(&world.sql, batch, 5, "null").await;
     }
     let end = newest(&world).await;
-    age(&world.sql, "events", "at", days).await;
+    clock::age(&world.sql, clock::EVENTS, &format!("{days} days")).await;
     (world, end)
 }
 
@@ -40,7 +41,7 @@ async fn a_position_that_is_gone_is_refused_on_every_way_in() {
     let (world, end) = old_feed(29).await;
     run_retention(&world.sql).await;
     assert_eq!(pruned_through(&world).await, 0);
-    age(&world.sql, "events", "at", 2).await;
+    clock::age(&world.sql, clock::EVENTS, "2 days").await;
     run_retention(&world.sql).await;
 
     // First with nothing left, then with a newer event.
@@ -69,7 +70,7 @@ async fn workers_apply_retention_too() {
     let world = World::new().await;
     world.stock("A", 1).await;
     let end = newest(&world).await;
-    age(&world.sql, "events", "at", 3).await;
+    clock::age(&world.sql, clock::EVENTS, "3 days").await;
     world.api.put("/v1/retention", json!({"event_days": 2})).await.expect(200);
     eventually("the events are gone", async || (pruned_through(&world).await == end).then_some(())).await;
 }
@@ -77,17 +78,14 @@ async fn workers_apply_retention_too() {
 #[tokio::test]
 async fn a_live_follower_of_any_kind_keeps_its_events() {
     let (world, end) = old_feed(1000).await;
-    world
-        .sql
-        .run(&format!("insert into earmark_core.cursors values ('default', 'bridge', 'b', {end} - 7, now())"))
-        .await;
+    world.sql.run(&filler::cursor("default", "bridge", "b", end - 7)).await;
     world.api.put("/v1/consumers/erp", json!({"after": end - 2})).await.expect(201);
     run_retention(&world.sql).await;
     let shown = world.api.get("/v1/retention").await.expect(200);
     assert_eq!(shown["pruned_through"], end - 10);
     assert_eq!(shown["slowest_follower"], json!({"kind": "bridge", "name": "b", "position": end - 7}));
 
-    world.sql.run("delete from earmark_core.cursors where kind = 'bridge'").await;
+    world.sql.run(&filler::remove_cursors("bridge")).await;
     run_retention(&world.sql).await;
     assert_eq!(pruned_through(&world).await, end - 5);
     assert_eq!(positions(&world.api.get("/v1/consumers/erp/events").await.expect(200)), [end - 1, end]);
@@ -98,11 +96,11 @@ async fn an_idle_consumer_is_passed_on_request_and_not_in_silence() {
     let (world, end) = old_feed(89).await;
     world.sql.call("set_retention(idle_follower_days => 90)").await;
     world.api.put("/v1/consumers/erp", json!({})).await.expect(201);
-    age(&world.sql, "cursors", "moved_at", 200).await;
+    clock::age(&world.sql, clock::CURSOR_MOVES, "200 days").await;
     run_retention(&world.sql).await;
     assert_eq!(pruned_through(&world).await, 0);
 
-    age(&world.sql, "events", "at", 2).await;
+    clock::age(&world.sql, clock::EVENTS, "2 days").await;
     world.sql.call("set_retention(idle_follower_days => null)").await;
     run_retention(&world.sql).await;
     assert_eq!(pruned_through(&world).await, 0);
@@ -136,14 +134,14 @@ async fn keys_go_after_their_days_in_small_steps() {
     world.stock("A", 1).await;
     let adjust = async || world.api.post_keyed("/v1/items/A/adjustments", "po-1", json!({"delta": 1})).await.replayed();
     assert!(!adjust().await);
-    age(&world.sql, "request_keys", "created_at", 29).await;
+    clock::age(&world.sql, clock::IDEMPOTENCY_KEYS, "29 days").await;
     run_retention(&world.sql).await;
     assert!(adjust().await);
 
-    world.sql.run("insert into earmark_core.request_keys select 'default', n, '', now() - interval '40 days' from generate_series(1, 4998) n").await;
-    age(&world.sql, "request_keys", "created_at", 2).await;
-    world.sql.run("select earmark.set_retention(); select earmark_core.work('default', 'retention', '{}')").await;
-    assert_eq!(world.sql.value("select count(*) from earmark_core.request_keys").await, 3000);
+    world.sql.run(&filler::idempotency_keys(4998, "40 days")).await;
+    clock::age(&world.sql, clock::IDEMPOTENCY_KEYS, "2 days").await;
+    world.sql.run(&format!("select earmark.set_retention(); {}", calls::job_step("retention"))).await;
+    assert_eq!(stored::count(&world.sql, stored::IDEMPOTENCY_KEYS).await, 3000);
     run_retention(&world.sql).await;
     assert!(!adjust().await);
 }

@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
 
-use super::steps::{age, hold_many, run_retention};
+use super::steps::{hold_many, run_retention};
 use crate::support::World;
+use crate::support::internals::{calls, clock, damage, stored};
 
 /// A shop that lets its keys go, since its orders stay as long as they do.
 async fn world() -> World {
@@ -12,10 +13,8 @@ async fn world() -> World {
 
 /// The ids that are left after another year and more.
 async fn a_year_on(world: &World) -> Value {
-    for column in ["created_at", "changed_at"] {
-        age(&world.sql, "reservations", column, 366).await;
-    }
-    age(&world.sql, "arrivals", "created_at", 366).await;
+    clock::age(&world.sql, clock::RESERVATIONS, "366 days").await;
+    clock::age(&world.sql, clock::ARRIVALS, "366 days").await;
     kept(world).await
 }
 
@@ -87,15 +86,11 @@ async fn limits_hold_and_the_audit_and_repair_still_know_what_was_sold() {
     world.api.post("/v1/sales/drop/end", json!({})).await.expect(200);
     assert_eq!(kept(&world).await, json!(["came-back"]));
     assert_eq!(a_year_on(&world).await, json!([]));
-    assert_eq!(
-        world
-            .sql
-            .value("select (select count(*) from earmark_core.quotas) + (select count(*) from earmark_core.arrivals)")
-            .await,
-        0
-    );
+    for table in [stored::QUOTAS, stored::ARRIVALS] {
+        assert_eq!(stored::count(&world.sql, table).await, 0, "{table:?}");
+    }
 
-    world.sql.run("update earmark_core.sale_items set sold = sold + 3, quantity = quantity + 3").await;
+    world.sql.run(&damage::phantom_sales(3)).await;
     assert_eq!(world.api.get("/v1/audit").await.expect(200)["ok"], false);
     world.api.post("/v1/audit/repair", json!({"dry_run": false})).await.expect(200);
     world.assert_audit_clean().await;
@@ -110,7 +105,7 @@ async fn a_purchase_stays_while_a_late_payment_could_pass_the_limit() {
     expire_holds(&world).await;
     buy_and_ship(&world, "bought", "ann", Some("drop")).await;
     world.api.post("/v1/sales/drop/end", json!({})).await.expect(200);
-    world.sql.run("update earmark_core.reservations set changed_at = '2001-01-01' where id = 'bought'").await;
+    clock::backdate_last_change(&world.sql, "bought").await;
     assert_eq!(kept(&world).await, json!(["bought", "lapsed"]));
     world.confirm("lapsed", None).await.refused(409, "expired");
     assert_eq!(a_year_on(&world).await, json!([]));
@@ -124,8 +119,8 @@ async fn a_pass_goes_in_steps_and_skips_what_is_locked() {
         hold_many(&world.sql, batch, 600, "null").await;
     }
     expire_holds(&world).await;
-    age(&world.sql, "reservations", "changed_at", 366).await;
-    world.sql.run("select earmark.set_retention(); select earmark_core.work('default', 'retention', '{}')").await;
+    clock::age(&world.sql, clock::RESERVATION_CHANGES, "366 days").await;
+    world.sql.run(&format!("select earmark.set_retention(); {}", calls::job_step("retention"))).await;
     assert_eq!(world.sql.value("select count(*) from earmark.reservations").await, 700);
 
     let payer = world.database.session().await;
@@ -146,8 +141,8 @@ async fn events_outlast_their_reservation_unchanged_though_its_id_is_used_again(
     reserve("ann").await;
     world.release("o").await.expect(200);
     world.events("").await;
-    age(&world.sql, "events", "at", 366).await;
-    age(&world.sql, "reservations", "changed_at", 366).await;
+    clock::age(&world.sql, clock::EVENTS, "366 days").await;
+    clock::age(&world.sql, clock::RESERVATION_CHANGES, "366 days").await;
     let view = "select data from earmark.events where subject = 'o' order by position limit 2";
     let before = (world.events("reservation.").await, world.sql.rows(view).await);
     assert_eq!(before.0[1]["data"]["metadata"], json!({"of": "ann"}));
@@ -161,7 +156,7 @@ async fn events_outlast_their_reservation_unchanged_though_its_id_is_used_again(
 
     world.sql.call("set_retention(event_days => 30)").await;
     run_retention(&world.sql).await;
-    assert_eq!(world.sql.value("select count(*) from earmark_core.removed_reservations").await, 0);
+    assert_eq!(stored::count(&world.sql, stored::REMOVED_RESERVATIONS).await, 0);
 }
 
 #[tokio::test]

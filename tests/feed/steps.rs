@@ -3,6 +3,7 @@
 use reqwest::Method;
 use serde_json::Value;
 
+use crate::support::internals::stored;
 use crate::support::{Api, Session, World};
 
 pub fn position(event: &Value) -> i64 {
@@ -38,16 +39,10 @@ pub async fn new_key(world: &World, role: &str, shop: &str) -> (Api, String) {
     (world.api.with_key(key["key"].as_str().unwrap()), key["id"].as_str().unwrap().to_owned())
 }
 
-/// Moves a column of times back, as if that many days had passed.
-pub async fn age(sql: &Session, table: &str, column: &str, days: i64) {
-    let earlier = format!("({column} at time zone 'UTC' - interval '{days} days') at time zone 'UTC'");
-    sql.run(&format!("update earmark_core.{table} set {column} = {earlier}")).await;
-}
-
 /// A whole pass of retention, through `maintain()`.
 pub async fn run_retention(sql: &Session) {
     sql.call("set_retention()").await;
-    while sql.value("select due_at = '-infinity' from earmark_core.retention where shop = 'default'").await == true {
+    while stored::is_retention_under_way(sql).await {
         sql.run("call earmark.maintain()").await;
     }
 }

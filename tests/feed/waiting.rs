@@ -3,6 +3,7 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use super::steps::{EventSource, new_key, newest, subjects};
+use crate::support::internals::stubs;
 use crate::support::{World, eventually};
 
 /// Until the shared reader is at work. Without workers, nothing else numbers what SQL writes.
@@ -41,17 +42,7 @@ async fn a_long_poll_that_finds_nothing_still_moves_on() {
 async fn waiting_clients_share_one_read_of_an_event() {
     let world = World::without_workers().await;
     world.stock("A", 10).await;
-    // A sequence counts the scans, whichever connection makes them.
-    world
-        .sql
-        .run(
-            "create sequence public.scans;
-             alter function earmark_core.scan_events rename to uncounted_scan;
-             create function earmark_core.scan_events(text, bigint, bigint, bigint, text[], text)
-             returns table (\"position\" bigint, type text, subject text, event text) language sql
-             as $$ select nextval('public.scans'); select * from earmark_core.uncounted_scan($1, $2, $3, $4, $5, $6) $$",
-        )
-        .await;
+    stubs::count_feed_scans(&world.sql).await;
     let path = format!("/v1/events?after={}&wait=60", newest(&world).await);
     let mut streams = join_all((0..40).map(|_| EventSource::open(&world.api, "after=now", None))).await;
     let (polls, _) =

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::steps::*;
 use crate::support::World;
+use crate::support::internals::damage;
 
 #[tokio::test]
 async fn the_audit_finds_each_kind_of_damage() {
@@ -18,36 +19,32 @@ async fn the_audit_finds_each_kind_of_damage() {
     let (code, printed, _) = earmark(&world.database, &["audit"]).await;
     assert!(code == 0 && printed.starts_with("No findings"), "{printed}");
 
-    let phantom_unit = "update earmark_core.stock set on_hand = on_hand + 1, available = available + 1";
+    let phantom_unit = damage::phantom_units("A", 1);
     for (damage, kind) in [
-        (phantom_unit, "stock_vs_ledger"),
-        ("delete from stock", "stock_vs_ledger"),
-        (
-            "insert into ledger (shop, sku, at, quantity, source, target, location, kind, actor)
-          values ('default', 'A', now(), 1, 'outside', 'available', 'main', 'adjust', 'x')",
-            "stock_vs_ledger",
-        ),
-        ("update stock set held = held - 1, committed = committed + 1", "stock_vs_reservations"),
-        ("update stock set in_sales = in_sales - 1, available = available + 1", "stock_vs_sales"),
-        ("update sale_items set available = available - 1, sold = sold + 1", "sale_vs_ledger"),
-        ("update reservations set state = 'released' where id = 'held'", "sale_vs_reservations"),
-        ("delete from reservations where id = 'paid'", "stock_vs_reservations"),
-        ("update reservations set lines[1].quantity = 2 where id = 'paid'", "buyer_vs_reservations"),
-        ("update quotas set units = 0", "buyer_vs_reservations"),
-        ("update quotas set holds = 0", "buyer_vs_reservations"),
-        ("delete from quotas", "buyer_vs_reservations"),
-        ("update quotas set cap = 1", "over_limit"),
-        ("delete from deadlines", "stranded_hold"),
-        ("delete from events where type = 'reservation.held'", "event_gap"),
+        (phantom_unit.as_str(), "stock_vs_ledger"),
+        (damage::NO_STOCK, "stock_vs_ledger"),
+        (&damage::stray_ledger_entry(1, "outside", "available"), "stock_vs_ledger"),
+        (&damage::misplaced_unit("held", "committed"), "stock_vs_reservations"),
+        (&damage::misplaced_unit("in_sales", "available"), "stock_vs_sales"),
+        (&damage::unpaid_sales(1), "sale_vs_ledger"),
+        (&damage::wrong_state("held", "released"), "sale_vs_reservations"),
+        (&damage::lost_reservation("paid"), "stock_vs_reservations"),
+        (&damage::wrong_quantity("paid", 2), "buyer_vs_reservations"),
+        (damage::QUOTAS_WITHOUT_UNITS, "buyer_vs_reservations"),
+        (damage::QUOTAS_WITHOUT_HOLDS, "buyer_vs_reservations"),
+        (damage::NO_QUOTAS, "buyer_vs_reservations"),
+        (damage::QUOTAS_CAPPED_AT_ONE, "over_limit"),
+        (damage::NO_DEADLINES, "stranded_hold"),
+        (damage::NO_HOLD_EVENTS, "event_gap"),
     ] {
-        world.sql.run(&format!("begin; set local search_path = earmark_core; {damage}")).await;
+        world.sql.run(&format!("begin; {damage}")).await;
         let findings = world.sql.rows("select kind from earmark.audit()").await;
         assert!(findings.iter().any(|finding| finding["kind"] == kind), "{damage}: {findings:?}");
         world.sql.run("rollback").await;
     }
     world.assert_audit_clean().await;
 
-    world.sql.run(phantom_unit).await;
+    world.sql.run(&phantom_unit).await;
     let report = world.api.get("/v1/audit").await.expect(200);
     assert!(report["ok"] == false && report["findings"][0]["subject"] == "A", "{report}");
     let (code, printed, _) = earmark(&world.database, &["audit"]).await;

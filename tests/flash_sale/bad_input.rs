@@ -5,6 +5,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::steps::*;
+use crate::support::internals::stubs;
 use crate::support::{Reply, World};
 
 /// A body, then the status, the code and a word of the detail that it gets.
@@ -143,7 +144,7 @@ async fn bad_requests_on_the_other_routes_change_nothing() {
 async fn a_request_that_makes_its_batch_raise_fails_alone() {
     let world = World::without_workers().await;
     world.stock("A", 100).await;
-    world.sql.run("alter table earmark_core.reservations add constraint planted check (id <> 'o-7')").await;
+    stubs::forbid_reservation(&world.sql, "o-7").await;
     let crowd = join_all((0..40).map(|n| insist(&world.api, RESERVE, unit(&format!("o-{n}"), None, "A"))));
     let replies = Gate::on_items(&world).await.race(1, "commit", crowd).await;
 

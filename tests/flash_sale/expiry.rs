@@ -4,6 +4,7 @@ use futures_util::future::join_all;
 use serde_json::json;
 
 use super::steps::*;
+use crate::support::internals::locks;
 use crate::support::{Process, World};
 
 #[tokio::test]
@@ -49,9 +50,7 @@ async fn one_locked_hold_does_not_stop_the_sweep() {
     world.sale("drop", "A", 100).await;
     join_all((0..100).map(|n| insist(&world.api, RESERVE, unit(&format!("o-{n}"), Some("drop"), "A")))).await;
     world.age_holds(1000).await;
-    let gate =
-        Gate::after(&world, "select from earmark_core.reservations where shop = 'default' and id = 'o-0' for update")
-            .await;
+    let gate = Gate::after(&world, &locks::reservation("o-0")).await;
 
     let _workers = [0, 1].map(|_| Process::spawn(Process::command(&world.database).arg("worker")));
     until_figures(&world, "A", [100, 0, 99, 1, 0, 0]).await;

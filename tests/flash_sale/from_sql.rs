@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::steps::*;
+use crate::support::internals::clock;
 use crate::support::{Database, World};
 
 #[tokio::test]
@@ -43,8 +44,8 @@ async fn a_whole_sale_runs_on_sql_and_maintain_alone() {
         assert_eq!(sql.call(call).await["outcome"], expected, "{call}");
     }
 
-    sql.run("update earmark_core.reservations set expires_at = '2020-01-01Z'; update earmark_core.deadlines set due_at = '2020-01-01Z'").await;
-    sql.run("update earmark_core.sales set ends_at = now()").await;
+    sql.run(&clock::overdue_holds("%")).await;
+    sql.run(&clock::sale_time("drop", "ends_at", "now()")).await;
     sql.run("call earmark.maintain()").await;
     let stock = sql.rows("select available, in_sales, held, committed from earmark.stock").await;
     assert_eq!(stock, [json!({"available": 2, "in_sales": 0, "held": 0, "committed": 1})]);

@@ -1,11 +1,17 @@
 //! Someone's open transaction, or a client that hangs up, troubles nobody else.
 
+use std::pin::pin;
+use std::time::{Duration, Instant};
+
 use futures_util::future::{join_all, select_all};
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 
 use super::steps::*;
+use crate::overload::client::Client;
+use crate::overload::proxy::{HELD_UP, Proxy};
+use crate::support::internals::{clock, filler, locks, stored};
 use crate::support::{ADMIN_KEY, World, eventually};
 
 #[tokio::test]
@@ -19,13 +25,7 @@ async fn one_locked_item_stalls_no_other_item_and_no_event() {
     }
     world.reserve("a-pays", "a-pays", Some("drop"), "A", 1).await.expect(201);
     let gate = Gate::after(&world, "select earmark.reserve('open', 'open', 'A', sale => 'drop')").await;
-    world
-        .sql
-        .run(
-            "update earmark_core.reservations set expires_at = '2020-01-01Z' where id like '%lapses';
-              update earmark_core.deadlines set due_at = '2020-01-01Z' where ids[1] like '%lapses'",
-        )
-        .await;
+    world.sql.run(&clock::overdue_holds("%lapses")).await;
 
     // The gate stays shut throughout, and these share their batches with the ones that follow.
     let stuck = async {
@@ -57,26 +57,43 @@ async fn one_locked_item_stalls_no_other_item_and_no_event() {
 }
 
 #[tokio::test]
-async fn confirms_get_their_turn_at_an_item_that_long_batches_keep_hot() {
+async fn a_confirm_waits_its_turn_at_an_item_that_a_long_batch_has() {
     let world = World::without_workers().await;
-    world.stock("A", 10).await;
-    let ids: Vec<String> = (0..8).map(|n| format!("o-{n}")).collect();
-    for id in &ids {
-        world.reserve(id, "u", None, "A", 1).await.expect(201);
-    }
-    let rival = world.database.session().await;
-    let long_batch = "select pg_sleep(0.1) from (select from earmark_core.items where shop = 'default' and sku = 'A' for no key update) i";
-    let keep_hot = async {
-        loop {
-            rival.run(long_batch).await;
-        }
-    };
-    let pay = async {
-        for id in &ids {
-            world.confirm(id, None).await.expect(200);
-        }
-    };
-    tokio::select! { () = keep_hot => {}, () = pay => {} }
+    world.stock("A", 10_000).await;
+    let batch = world.database.session().await;
+    // One statement, which keeps the item until the gate opens.
+    let long_batch =
+        format!("begin isolation level read committed; {}; select pg_advisory_xact_lock(1); commit", locks::item("A"));
+    // A batch's first wait ends after 50 ms. On Citus the wait is on a worker, so the statement's age stands for it.
+    let long_waits = "
+        select count(*) from pg_stat_activity a left join pg_locks l on l.pid = a.pid and not l.granted
+        where a.datname = current_database() and a.state = 'active' and strpos(a.query, 'confirm_' || 'batch') > 0
+          and clock_timestamp() - interval '150 ms' >
+              case when current_setting('citus.version', true) is null then l.waitstart else a.query_start end";
+    let waits_its_turn = async || (world.sql.value(long_waits).await != 0).then_some(());
+
+    // After a second the long batch counts as an open transaction, for which nobody waits. So a slow machine may need
+    // another round, but only a confirm that was seen to wait ends the test.
+    let mut round = 0;
+    eventually("a confirm waits its turn", async || {
+        round += 1;
+        let id = format!("o-{round}");
+        world.reserve(&id, "u", None, "A", 1).await.expect(201);
+        let gate = Gate::after(&world, "select pg_advisory_xact_lock(1)").await;
+        let pay = async {
+            gate.until_met(1).await;
+            let mut confirm = pin!(world.confirm(&id, None));
+            let has_waited = tokio::select! {
+                _ = &mut confirm => false,
+                () = eventually("the confirm waits", waits_its_turn) => true,
+            };
+            gate.0.run("commit").await;
+            if has_waited { Some(confirm.await.expect(200)) } else { None }
+        };
+        tokio::join!(batch.run(&long_batch), pay).1
+    })
+    .await;
+    world.assert_audit_clean().await;
 }
 
 #[tokio::test]
@@ -85,11 +102,7 @@ async fn writes_that_wait_for_one_item_leave_room_for_writes_to_others() {
     world.stock("A", 1).await;
     // On a slow machine the writes to A may give up first, whatever room they leave.
     eventually("B is written before any write to A gives up", async || {
-        let gate = Gate::after(
-            &world,
-            "select from earmark_core.items where shop = 'default' and sku = 'A' for no key update",
-        )
-        .await;
+        let gate = Gate::after(&world, &locks::item("A")).await;
         let stuck = (0..45).map(|_| Box::pin(world.api.post_once("/v1/items/A/adjustments", json!({"delta": 1}))));
         let other = async {
             gate.until_met(2).await;
@@ -129,9 +142,7 @@ async fn requests_that_waited_for_a_lock_keep_their_order() {
     world.sale("drop", "A", 1).await;
     world.stock("B", 10).await;
     put_sale(&world, "drop", json!({"items": [{"sku": "B", "quantity": 10}]})).await.expect(200);
-    let gate =
-        Gate::after(&world, "select from earmark_core.items where shop = 'default' and sku = 'A' for no key update")
-            .await;
+    let gate = Gate::after(&world, &locks::item("A")).await;
 
     let mut waiters = Vec::new();
     for n in 0..5 {
@@ -159,12 +170,10 @@ async fn lapsed_holds_of_a_locked_item_are_not_written_to_again_and_again() {
     world.age_holds(1000).await;
     let gate = Gate::on_items(&world).await;
 
-    let versions = "select (select array_agg(xmax::text order by id) from earmark_core.reservations where shop = 'default') as holds,
-                           (select array_agg(id order by id) from earmark_core.deadlines where shop = 'default') as deadlines";
-    let before = world.sql.rows(versions).await;
+    let before = stored::hold_versions(&world.sql).await;
     world.sql.run("call earmark.maintain()").await;
     world.reserve("new", "v", None, "Z", 1).await.refused(503, "busy");
-    assert_eq!(world.sql.rows(versions).await, before);
+    assert_eq!(stored::hold_versions(&world.sql).await, before);
     gate.0.run("commit").await;
     world.reserve("new", "v", None, "Z", 1).await.expect(201);
     world.assert_audit_clean().await;
@@ -174,11 +183,7 @@ async fn lapsed_holds_of_a_locked_item_are_not_written_to_again_and_again() {
 async fn many_old_deadlines_do_not_hide_a_lapsed_hold() {
     let world = World::without_workers().await;
     world.stock("A", 1).await;
-    let stale = "insert into earmark_core.deadlines (shop, due_at, created_at, size, skus, ids)
-                 select 'default', now() - interval '1 day', now(), 1000, '{A}',
-                        array(select 'gone-' || n from generate_series(1, 1000) n)
-                 from generate_series(1, 7)";
-    world.sql.run(stale).await;
+    world.sql.run(&filler::stale_deadlines(7)).await;
     world.reserve("lapsed", "u", None, "A", 1).await.expect(201);
     world.age_holds(1000).await;
     assert_eq!(world.sql.call("reserve('next', 'v', 'A')").await["outcome"], "ok");
@@ -243,29 +248,33 @@ async fn hang_ups_do_not_poison_a_pool_of_one() {
     world.assert_audit_clean().await;
 }
 
-/// Otherwise impatient clients would have an overloaded Postgres start one cold backend after another.
+/// Otherwise clients that time out would have an overloaded Postgres start one cold backend after another.
 #[tokio::test]
 async fn a_hang_up_shortly_before_the_answer_costs_no_connection() {
-    let world = World::with(&["--no-workers", "--pool-size", "1"]).await;
-    world.stock("A", 1).await;
-    eventually("the next call gets the same connection", async || {
-        let gate = Gate::on_items(&world).await;
-        let began = world.sql.value("select clock_timestamp()").await;
-        tokio::select! {
-            _ = world.api.post_once("/v1/items/A/adjustments", json!({"delta": 1})) => return None,
-            () = gate.until_met(1) => {}
-        }
-        tokio::time::sleep(std::time::Duration::from_millis(200)).await;
-        gate.0.run("commit").await;
+    /// How long the pool lets an abandoned statement go on.
+    const GRACE: Duration = Duration::from_secs(1);
+
+    // Only the clock decides whether a round counts, and the first that counts is judged.
+    let opened = eventually("a statement ends within the grace period", async || {
+        let (world, proxy) = Proxy::world(&["--no-workers", "--pool-size", "1"]).await;
         world.stock("A", 1).await;
-        let newer = format!(
-            "select count(*) from pg_stat_activity
-             where datname = current_database() and backend_type = 'client backend' and backend_start > '{}'",
-            began.as_str().unwrap()
-        );
-        (world.sql.value(&newer).await == 0).then_some(())
+        // The proxy holds the statement up. A lock would not, since the API waits for one only briefly at a time.
+        let mut client = Client::connect(&world).await;
+        let head = "POST /v1/items/A/adjustments HTTP/1.1\r\nhost: earmark\r\ncontent-length: 11";
+        let keys = format!("authorization: Bearer {ADMIN_KEY}\r\nidempotency-key: {HELD_UP}");
+        client.send(&format!("{head}\r\n{keys}\r\n\r\n{}", json!({"delta": 1}))).await;
+        proxy.until_holding(1).await;
+
+        let (before, hung_up) = (proxy.accepted(), Instant::now());
+        client.0.shutdown().await.unwrap();
+        // The server closes its side once it has dropped the request.
+        let was_dropped = client.until_closed().await.is_empty();
+        proxy.let_through();
+        world.api.get("/v1/items/A").await.expect(200);
+        (was_dropped && hung_up.elapsed() < GRACE).then(|| proxy.accepted() - before)
     })
     .await;
+    assert_eq!(opened, 0, "connections to the database were opened");
 }
 
 #[tokio::test]

@@ -1,17 +1,11 @@
 //! Plans are made while the tables are empty, and kept. They must still suit full ones.
 
-use crate::support::{Database, Session};
+use crate::support::Database;
+use crate::support::internals::stored::rows_read;
 
 const STORED: usize = 1500;
 /// Far more than any one step needs, and far less than a scan of what is stored.
 const MOST_ROWS: i64 = 150;
-
-/// Rows and index entries that this session has read and not yet reported.
-async fn rows_read(sql: &Session) -> i64 {
-    let query = "select sum(pg_stat_get_xact_tuples_returned(oid))::bigint from pg_class
-                 where relnamespace = 'earmark_core'::regnamespace";
-    sql.value(query).await.as_i64().unwrap()
-}
 
 /// Each step is a query that answers true where it did its work.
 fn steps(round: &str) -> Vec<String> {

@@ -5,6 +5,7 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use super::steps::*;
+use crate::support::internals::{locks, stored};
 use crate::support::{Api, Database, Process, eventually};
 
 /// The line that the greeting offers to try, and the key in it.
@@ -43,7 +44,7 @@ async fn the_first_start_needs_no_set_up_and_prints_a_curl_line_that_works() {
 async fn processes_that_start_at_once_migrate_once_and_make_one_key() {
     let database = Database::empty().await;
     let gate = Gate(database.session().await);
-    gate.0.run("begin; create schema earmark_core").await;
+    gate.0.run(&format!("begin; {}", locks::INSTALLATION)).await;
     let mut processes = [(); 4].map(|()| Process::spawn(Process::command(&database).env_remove("EARMARK_ADMIN_KEY")));
     let urls = gate.race(4, "rollback", join_all(processes.iter_mut().map(Process::url))).await;
 
@@ -68,5 +69,5 @@ async fn a_start_that_cannot_work_says_why_and_changes_nothing() {
         let (code, _, errors) = earmark(&database, &args).await;
         assert!(code == 1 && errors.contains(cause), "{args:?}: {errors}");
     }
-    assert_eq!(database.session().await.value("select to_regnamespace('earmark_core') is null").await, true);
+    assert!(!stored::is_installed(&database.session().await).await);
 }

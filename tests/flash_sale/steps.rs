@@ -5,6 +5,7 @@ use std::pin::pin;
 
 use serde_json::{Value, json};
 
+use crate::support::internals::{clock, locks};
 use crate::support::{ADMIN_KEY, Api, Database, Process, Reply, Session, World, eventually};
 
 pub const RESERVE: &str = "/v1/reservations";
@@ -21,7 +22,7 @@ impl Gate {
     }
 
     pub async fn on_items(world: &World) -> Self {
-        Self::after(world, "select from earmark_core.items where shop = 'default' order by sku for no key update").await
+        Self::after(world, locks::ITEMS).await
     }
 
     /// Runs the rivals until that many parties (API processes or SQL sessions) have met the lock,
@@ -108,10 +109,7 @@ pub async fn steer(world: &World, sale: &str, verb: &str) -> Reply {
 
 /// As if the clock had just passed a sale's `starts_at` or `ends_at`.
 pub async fn pass(world: &World, sale: &str, moment: &str) {
-    world
-        .sql
-        .run(&format!("update earmark_core.sales set {moment} = now() where shop = 'default' and sale = '{sale}'"))
-        .await;
+    world.sql.run(&clock::sale_time(sale, moment, "now()")).await;
 }
 
 pub async fn until_figures(world: &World, sku: &str, figures: [i64; 6]) {

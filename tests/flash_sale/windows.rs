@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::steps::*;
+use crate::support::internals::stored;
 use crate::support::{World, eventually};
 
 #[tokio::test]
@@ -133,7 +134,7 @@ async fn a_sale_is_warmed_before_it_opens_and_no_trace_is_left() {
     eventually("the sale is warm", async || warmed("soon").then_some(())).await;
     assert!(!warmed("later"));
     assert_eq!(world.sql.value("select array_agg(shop) from earmark.shops").await, json!(["default"]));
-    assert_eq!(world.sql.value("select count(*) from earmark_core.reservations").await, 0);
+    assert_eq!(stored::count(&world.sql, stored::RESERVATIONS).await, 0);
     assert_eq!(world.figures("A").await, [2, 0, 2, 0, 0, 0]);
     world.assert_audit_clean().await;
 }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::run;
+use crate::support::internals::calls;
 use crate::support::{Database, Process, Session};
 
 async fn migrate(database: &Database) {
@@ -73,7 +74,7 @@ async fn a_role_that_was_dropped_before_an_upgrade_has_no_access_after_it() {
     let database = of_0_1_0().await;
     let admin = database.admin().await;
     let [dropped, kept] = ["dropped", "kept"].map(|name| format!("{}_{name}", database.name));
-    admin.run("set search_path = earmark_core; select seal(); reset search_path").await;
+    admin.run(calls::FINISH_INSTALL_OF_0_1_0).await;
     for role in [&dropped, &kept] {
         admin.run(&format!("create role {role}; select earmark.grant_access('{role}', 'read', 'default')")).await;
     }

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::demand_read_committed;
 use crate::delivery::receiver::{OK, Receiver};
+use crate::support::internals::clock;
 use crate::support::{Database, Host, Process, Session, World, eventually};
 
 const UNITS: usize = 40;
@@ -84,9 +85,10 @@ async fn after_the_rush(world: &World, winners: &[&str]) {
 
 /// What psql and pg_cron do alone.
 async fn without_a_server(database: &Database) {
+    let overdue = clock::overdue_holds("p");
     let script = [
         "begin isolation level read committed; select from earmark.reserve('p', 'p', 'A'); commit",
-        "update earmark_core.reservations set expires_at = now() where id = 'p'; update earmark_core.deadlines set due_at = now()",
+        &overdue,
         "call earmark.maintain()",
         "select type from earmark.events where subject = 'p' order by position",
     ];

@@ -1,6 +1,7 @@
 //! Checkout goes on beside a long import.
 
 use super::{is_anyone_waiting, prepare};
+use crate::support::internals::locks;
 use crate::support::{Session, World, eventually};
 
 /// Items that sort after `A` and `B`, and are too many for one step of an import.
@@ -46,8 +47,8 @@ async fn it_gives_way_to_a_transaction_that_has_the_sales_item() {
     let (importer, watcher) = (world.database.session().await, world.database.session().await);
     world.sql.run("begin; select earmark.adjust('first', 'A', 1)").await;
     let meanwhile = async {
-        let free = "select from earmark_core.items where shop = 'default' and sku = 'item-999' for update skip locked";
-        let has_let_go = async || is_anyone_waiting(&watcher).await && watcher.rows(free).await.len() == 1;
+        let free = locks::item_if_free("item-999");
+        let has_let_go = async || is_anyone_waiting(&watcher).await && watcher.rows(&free).await.len() == 1;
         eventually("the import waits with nothing locked", async || has_let_go().await.then_some(())).await;
         prepare(&world, &["adjust('second', 'item-999', 1)"]).await;
         world.sql.run("commit").await;

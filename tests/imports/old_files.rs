@@ -1,6 +1,7 @@
 //! A file from before a shipment does not bring the units back.
 
 use super::{assert_lines, assert_refused, import, import_by_command, is_anyone_waiting, prepare, shelves, stock};
+use crate::support::internals::clock;
 use crate::support::{World, eventually};
 
 async fn ship(world: &World, order: &str, sku: &str, units: i64) {
@@ -119,8 +120,7 @@ async fn a_key_another_time_another_import_or_an_hour_makes_it_a_new_count() {
     call("").await;
     prepare(&world, &["import_counts('{B}', '{1}')"]).await;
     call("").await;
-    let earlier = "(applied_at at time zone 'UTC' - interval '1 hour') at time zone 'UTC'";
-    world.sql.run(&format!("update earmark_core.last_imports set applied_at = {earlier}")).await;
+    clock::age(&world.sql, clock::LAST_IMPORTS, "1 hour").await;
     call("").await;
 }
 

@@ -1,16 +1,15 @@
 //! A long import reaches the database in parts, and is still one import.
 
-use serde_json::Value;
-
 use super::{assert_lines, import, shelves};
 use crate::support::World;
+use crate::support::internals::{clock, filler, stored};
 
 async fn stage(world: &World, rows: &str) -> String {
     world.sql.call(&format!("stage_counts({rows})")).await["data"]["part"].as_str().unwrap().to_owned()
 }
 
-async fn parts_left(world: &World) -> Value {
-    world.sql.value("select count(*) from earmark_core.import_parts").await
+async fn parts_left(world: &World) -> i64 {
+    stored::count(&world.sql, stored::IMPORT_PARTS).await
 }
 
 #[tokio::test]
@@ -42,12 +41,11 @@ async fn rows_mean_the_same_however_they_are_split() {
 async fn parts_that_nobody_takes_are_limited_and_lapse() {
     let world = World::without_workers().await;
     stage(&world, "'{A}', '{1}'").await;
-    world.sql.run("update earmark_core.import_parts set size = 9999999").await;
+    world.sql.run(&filler::import_parts_of_size(9_999_999)).await;
     stage(&world, "'{A}', '{1}'").await;
     assert_eq!(world.sql.call("stage_counts('{A}', '{1}')").await["outcome"], "busy");
 
-    let earlier = "(created_at at time zone 'UTC' - interval '1 hour') at time zone 'UTC'";
-    world.sql.run(&format!("update earmark_core.import_parts set created_at = {earlier}")).await;
+    clock::age(&world.sql, clock::IMPORT_PARTS, "1 hour").await;
     stage(&world, "'{A}', '{1}'").await;
     assert_eq!(parts_left(&world).await, 1);
 }

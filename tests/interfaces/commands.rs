@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Run;
+use crate::support::internals::damage;
 use crate::support::{Database, Process};
 
 async fn earmark(database: &Database, line: &str) -> Run {
@@ -61,11 +62,7 @@ async fn results_and_errors_come_as_json() {
     let refused = &fails("import tests/files/refused.csv").await["error"];
     assert!(refused["code"] == "invalid_file" && refused["errors"][0]["line"].is_number(), "{refused}");
 
-    database
-        .session()
-        .await
-        .run("update earmark_core.stock set on_hand = on_hand + 1, available = available + 1")
-        .await;
+    database.session().await.run(&damage::phantom_units("%", 1)).await;
     let audit = fails("audit").await;
     assert_eq!((&audit["ok"], &audit["findings"][0]["shop"]), (&json!(false), &json!("default")));
 }

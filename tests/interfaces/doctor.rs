@@ -4,6 +4,7 @@ use earmark::internals::Target;
 use serde_json::{Value, json};
 
 use super::Run;
+use crate::support::internals::{clock, damage, stored};
 use crate::support::{Database, Process, World, eventually};
 
 pub struct Diagnosis(Vec<Value>);
@@ -53,7 +54,7 @@ async fn a_sound_installation_is_ready() {
 async fn it_neither_creates_nor_migrates_a_database() {
     let database = Database::empty().await;
     Diagnosis::of(&database.target, &[]).await.expect(&[("versions", "fail", "not migrated"), ("primary", "ok", "")]);
-    assert_eq!(database.session().await.value("select to_regnamespace('earmark_core') is null").await, true);
+    assert!(!stored::is_installed(&database.session().await).await);
 
     let folder = tempfile::tempdir().unwrap();
     let run = Run::of(Process::bare_command().env("EARMARK_DATA_DIR", folder.path()).arg("doctor")).await;
@@ -64,11 +65,11 @@ async fn it_neither_creates_nor_migrates_a_database() {
 async fn it_notices_a_database_of_another_version() {
     let database = Database::new().await;
     let sql = database.session().await;
-    sql.run("update earmark_core.installation set sql_checksum = 'older'").await;
+    sql.run(damage::OLDER_SQL).await;
     Diagnosis::of(&database.target, &[]).await.expect(&[("versions", "fail", "not migrated")]);
-    assert_eq!(sql.value("select sql_checksum from earmark_core.installation").await, "older");
+    assert_eq!(stored::sql_checksum(&sql).await, "older");
 
-    sql.run("update earmark_core.installation set sql_revision = 999000000").await;
+    sql.run(damage::SQL_OF_VERSION_999).await;
     Diagnosis::of(&database.target, &[]).await.expect(&[("versions", "fail", "Earmark 999.0.0, which is newer")]);
 }
 
@@ -87,10 +88,7 @@ async fn it_notices_that_nothing_works_in_the_background_even_when_idle() {
     as_pg_cron_does.await.expect(&[("deliveries", "fail", "no worker delivers")]);
 
     for (silence, status) in [(10, "warn"), (600, "fail")] {
-        world
-            .sql
-            .run(&format!("select setval('earmark_core.job_heartbeat', extract(epoch from now())::bigint - {silence})"))
-            .await;
+        clock::set_last_heartbeat(&world.sql, silence).await;
         diagnose().await.expect(&[("workers", status, "last ran")]);
     }
 
@@ -157,14 +155,15 @@ async fn it_notices_what_needs_a_person() {
     for name in ["failing", "gone"] {
         world.sql.call(&format!("create_webhook('{}/{name}')", world.api.url)).await;
     }
-    let damage = "
-        select earmark.put_item('B' || n), earmark.adjust('k' || n, 'B' || n, 1) from generate_series(1, 25) n;
-        update earmark_core.stock set on_hand = on_hand + 1, available = available + 1 where sku <> 'A';
-        update earmark_core.endpoints set failures = 100, last_error = E'refused\\x1b[2J' where url like '%failing';
-        update earmark_core.endpoints set disabled_reason = 'gone' where url like '%gone';
-        insert into earmark_core.dead_letters select shop, id, 1, 'A', '{}', 9, null, created_at from earmark_core.endpoints";
-    world.sql.run(damage).await;
-    world.sql.run("alter table earmark_core.stock set (autovacuum_enabled = off)").await;
+    let damage = [
+        "select earmark.put_item('B' || n), earmark.adjust('k' || n, 'B' || n, 1) from generate_series(1, 25) n".into(),
+        damage::phantom_units("B%", 1),
+        damage::failing_webhooks("%failing", 100, "refused\x1b[2J"),
+        damage::gone_webhooks("%gone"),
+        damage::dead_delivery("%", "A", "{}"),
+    ];
+    world.sql.run(&damage.join("; ")).await;
+    world.sql.run(damage::NO_AUTOVACUUM).await;
 
     Diagnosis::of(&world.database.target, &[]).await.expect(&[
         ("orders", "warn", "unmatched payments: 1"),
@@ -174,7 +173,7 @@ async fn it_notices_what_needs_a_person() {
         ("deliveries", "warn", "is failing: refused"),
         ("deliveries", "warn", "was disabled: gone"),
         ("deliveries", "warn", "dead deliveries: 1"),
-        ("autovacuum", "warn", "earmark_core.stock"),
+        ("autovacuum", "warn", damage::UNVACUUMED_TABLE),
     ]);
     let run = Run::of(Process::command(&world.database).arg("doctor")).await;
     assert!(run.printed.contains("fail  audit") && !run.printed.contains('\x1b'), "{}", run.printed);

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::support::internals::clock;
 use crate::support::{Database, Session};
 
 /// Each `#` becomes the number of the order. The holds `a` and `b` exist from the start, and `new` does not.
@@ -32,9 +33,7 @@ async fn play(sql: &Session, number: usize, calls: &[&str]) {
     let start = ["reserve('a#', 'u', 'A')", "reserve('b#', 'u', 'A')"];
     let end = ["release('a#')", "release('b#')", "release('new#')"];
     let statements = start.iter().chain(calls).chain(&end).map(|call| match *call {
-        LAPSE => {
-            "update earmark_core.reservations set expires_at = created_at where shop = 'default' and id = 'a#';".into()
-        }
+        LAPSE => clock::unnoticed_deadline("a#") + ";",
         call => format!("select earmark.{call};"),
     });
     sql.run(&statements.collect::<String>().replace('#', &number.to_string())).await;

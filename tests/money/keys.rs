@@ -4,14 +4,15 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::with_holds;
-use crate::feed::steps::{age, run_retention};
+use crate::feed::steps::run_retention;
 use crate::flash_sale::steps::Gate;
+use crate::support::internals::clock;
 use crate::support::{Reply, World};
 
 async fn years_on(world: &World) {
     world.sql.run("call earmark.maintain()").await;
-    age(&world.sql, "request_keys", "created_at", 1000).await;
-    age(&world.sql, "reservations", "changed_at", 1000).await;
+    clock::age(&world.sql, clock::IDEMPOTENCY_KEYS, "1000 days").await;
+    clock::age(&world.sql, clock::RESERVATION_CHANGES, "1000 days").await;
     run_retention(&world.sql).await;
 }
 

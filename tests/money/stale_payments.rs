@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{confirm, unmatched, with_holds};
 use crate::support::World;
+use crate::support::internals::damage;
 
 async fn pay_for_another_cart(world: &World, id: &str, payment: &str) {
     confirm(world, id, json!({"payment": payment, "expected_version": 9})).await.refused(409, "stale_version");
@@ -77,7 +78,7 @@ async fn the_audit_finds_one_whose_hold_was_ended_from_outside() {
     let world = with_holds(&["o"]).await;
     pay_for_another_cart(&world, "o", "p").await;
     world.assert_audit_clean().await;
-    world.sql.run("update earmark_core.reservations set state = 'released'").await;
+    world.sql.run(&damage::wrong_state("o", "released")).await;
     let found = world.sql.value("select json_agg(subject) from earmark.audit() where kind = 'stranded_payment'").await;
     assert_eq!(found, Value::from(["o"]));
     world.sql.call("repair(false)").await;

@@ -3,15 +3,16 @@
 use serde_json::{Value, json};
 
 use crate::delivery::receiver::{Answer, OK, Receiver};
-use crate::feed::steps::{age, newest, run_retention};
+use crate::feed::steps::{newest, run_retention};
 use crate::flash_sale::steps::Gate;
+use crate::support::internals::{calls, clock};
 use crate::support::{World, eventually};
 
 async fn with_old_events() -> World {
     let world = World::without_workers().await;
     world.stock("A", 1).await;
     newest(&world).await;
-    age(&world.sql, "events", "at", 1000).await;
+    clock::age(&world.sql, clock::EVENTS, "1000 days").await;
     world
 }
 
@@ -25,13 +26,13 @@ async fn retention_keeps_out_while_events_are_being_promised() {
     let receiver = Receiver::always(OK).await;
     let url = &receiver.url;
     for promise in [
-        format!("earmark.create_webhook('{url}', description => 'new', after => 0)"),
-        "earmark.update_webhook((select id from earmark.endpoints), after => 0)".into(),
-        "earmark_core.attach_broker('broker', null)".into(),
+        format!("select earmark.create_webhook('{url}', description => 'new', after => 0)"),
+        "select earmark.update_webhook((select id from earmark.endpoints), after => 0)".into(),
+        calls::ATTACH_BROKER.into(),
     ] {
         let world = with_old_events().await;
         world.sql.call(&format!("create_webhook('{url}')")).await;
-        let gate = Gate::after(&world, &format!("select {promise}")).await;
+        let gate = Gate::after(&world, &promise).await;
         world.sql.run("call earmark.maintain()").await;
         gate.0.run("commit").await;
         assert_eq!(pruned_through(&world).await, 0, "{promise}");
@@ -45,11 +46,11 @@ async fn a_disabled_webhook_and_a_broker_keep_their_events_until_they_are_remove
     let id = id.as_str().unwrap();
     world.sql.call(&format!("update_webhook('{id}', enabled => false)")).await;
     world.sql.call("set_retention(idle_follower_days => 1)").await;
-    age(&world.sql, "cursors", "moved_at", 1000).await;
+    clock::age(&world.sql, clock::CURSOR_MOVES, "1000 days").await;
     assert_eq!(pruned_through(&world).await, 0);
 
-    world.sql.run("select earmark_core.attach_broker('broker', null)").await;
-    age(&world.sql, "cursors", "moved_at", 1000).await;
+    world.sql.run(calls::ATTACH_BROKER).await;
+    clock::age(&world.sql, clock::CURSOR_MOVES, "1000 days").await;
     world.sql.call(&format!("delete_webhook('{id}')")).await;
     assert_eq!(pruned_through(&world).await, 0);
     world.sql.call("forget_broker('broker')").await;
@@ -60,7 +61,7 @@ async fn a_disabled_webhook_and_a_broker_keep_their_events_until_they_are_remove
 async fn an_idle_consumer_keeps_its_events_by_default() {
     let world = with_old_events().await;
     world.sql.call("create_consumer('refunds')").await;
-    age(&world.sql, "cursors", "moved_at", 1000).await;
+    clock::age(&world.sql, clock::CURSOR_MOVES, "1000 days").await;
     assert_eq!(pruned_through(&world).await, 0);
 }
 
@@ -75,15 +76,15 @@ async fn a_dead_delivery_stays_until_it_is_sent_or_dropped() {
         world.stock(sku, 1).await;
     }
     eventually("all are given up on", async || {
-        world.sql.run("update earmark_core.retries set first_failed_at = '2000-01-01Z'").await;
+        clock::exhaust_retries(&world.sql).await;
         positions = world.sql.rows("select position from earmark.dead_deliveries order by 1").await;
         (positions.len() == 3).then_some(())
     })
     .await;
-    age(&world.sql, "dead_letters", "died_at", 1000).await;
-    age(&world.sql, "events", "at", 1000).await;
+    clock::age(&world.sql, clock::DEAD_DELIVERIES, "1000 days").await;
+    clock::age(&world.sql, clock::EVENTS, "1000 days").await;
     run_retention(&world.sql).await;
-    world.sql.run(&format!("select earmark_core.tidy_endpoint('default', '{id}')")).await;
+    calls::tidy_endpoint(&world.sql, id).await;
     assert_eq!(world.api.get(&format!("/v1/webhooks/{id}")).await.expect(200)["dead"], 3);
 
     let post = async |rest: &str, body: Value| world.api.post(&format!("/v1/webhooks/{id}/{rest}"), body).await;

@@ -10,6 +10,7 @@ use crate::support::{ADMIN_KEY, World};
 
 /// Only keeps a broken test from hanging.
 const LIMIT: Duration = Duration::from_secs(60);
+const HEALTHY: &str = r#"{"status":"ok"}"#;
 
 pub struct Client(pub TcpStream);
 
@@ -33,6 +34,12 @@ impl Client {
         client
     }
 
+    /// The same, unless the server turns it away.
+    pub async fn try_idle(world: &World) -> Option<Self> {
+        let mut client = Self::asking(world, "/healthz").await;
+        client.try_read_until(HEALTHY).await.ok().map(|()| client)
+    }
+
     pub async fn streaming(world: &World, query: &str) -> Self {
         let mut client = Self::asking(world, &format!("/v1/events/stream?{query}")).await;
         client.read_until("retry: ").await;
@@ -49,16 +56,25 @@ impl Client {
 
     pub async fn assert_served(&mut self) {
         self.ask("/healthz").await;
-        self.read_until(r#"{"status":"ok"}"#).await;
+        self.read_until(HEALTHY).await;
     }
 
     pub async fn read_until(&mut self, wanted: &str) {
+        if let Err(seen) = self.try_read_until(wanted).await {
+            panic!("closed before {wanted:?}, after {seen:?}");
+        }
+    }
+
+    /// The error is what came last, where the server ends the connection first.
+    async fn try_read_until(&mut self, wanted: &str) -> Result<(), String> {
         let mut seen = Vec::with_capacity(64 * 1024);
         while !String::from_utf8_lossy(&seen).contains(wanted) {
             seen.drain(..seen.len().saturating_sub(1000));
-            let read = timeout(LIMIT, self.0.read_buf(&mut seen)).await.unwrap().unwrap();
-            assert!(read > 0, "closed before {wanted:?}, after {:?}", String::from_utf8_lossy(&seen));
+            if timeout(LIMIT, self.0.read_buf(&mut seen)).await.unwrap().unwrap_or(0) == 0 {
+                return Err(String::from_utf8_lossy(&seen).into_owned());
+            }
         }
+        Ok(())
     }
 
     /// All that arrives until the server ends the connection.

@@ -63,14 +63,19 @@ async fn at_the_limit_whoever_has_been_idle_longest_makes_room() {
     let head = "PUT /v1/items/A HTTP/1.1\r\nhost: earmark\r\ncontent-length: 2\r\nexpect: 100-continue";
     slow_body.send(&format!("{head}\r\nauthorization: Bearer {ADMIN_KEY}\r\n\r\n")).await;
     slow_body.read_until("100 Continue").await;
+    // The pauses only let the two grow old, in this order, so that the server has a choice. Nothing has to happen
+    // within them: a newcomer that comes too early is turned away, and comes again.
     sleep(PAST_GRACE).await;
     let mut idle = Client::idle(&world).await;
     sleep(PAST_GRACE).await;
-    active.assert_served().await;
 
     let mut newcomers = Vec::new();
     for displaced in [&mut slow_body, &mut idle] {
-        newcomers.push(Client::idle(&world).await);
+        let gets_in = async || {
+            active.assert_served().await;
+            Client::try_idle(&world).await
+        };
+        newcomers.push(eventually("a newcomer gets in", gets_in).await);
         assert_eq!(displaced.until_closed().await, "");
     }
     active.assert_served().await;

@@ -3,6 +3,7 @@
 use futures_util::future::join_all;
 use serde_json::json;
 
+use crate::support::internals::stubs;
 use crate::support::{Database, Host, Process, World, eventually};
 
 async fn with_one_connection() -> World {
@@ -38,9 +39,7 @@ async fn every_request_waits_for_the_connection_that_there_is() {
 async fn a_payment_goes_before_the_calls_that_wait() {
     let world = with_one_connection().await;
     world.reserve("o", "u", None, "A", 1).await.expect(201);
-    let slow = "create or replace function earmark_core.check_known(p_shop text, p_lines earmark_core.cart_line[])
-                returns void language plpgsql as 'begin perform pg_sleep(0.5); end'";
-    world.sql.run(slow).await;
+    stubs::slow_down(&world.sql, stubs::ITEM_CHECK, 0.5).await;
     let adjust = async |_| {
         world.api.post_once("/v1/items/A/adjustments", json!({"delta": 1})).await;
     };

@@ -3,6 +3,7 @@
 use nix::sys::signal::Signal;
 
 use super::proxy::{Mode, Proxy};
+use crate::support::internals::stubs;
 use crate::support::{Process, eventually};
 
 #[tokio::test]
@@ -22,9 +23,7 @@ async fn a_new_connection_that_never_answers_hangs_nothing() {
 #[tokio::test]
 async fn postgres_ends_a_statement_whose_cancel_request_is_lost() {
     let (world, proxy) = Proxy::world(&["--no-workers"]).await;
-    let slow = "create or replace function earmark_core.check_access(p_shop text, p_needed text) returns void
-                language plpgsql as 'begin perform pg_sleep(600); end'";
-    world.sql.run(slow).await;
+    stubs::slow_down(&world.sql, stubs::ACCESS_CHECK, 600.0).await;
     let sleepers =
         "select count(*) from pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'";
     let cut_off = async {

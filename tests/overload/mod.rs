@@ -5,5 +5,5 @@ pub mod client;
 mod connections;
 mod few_connections;
 mod lossy_poolers;
-mod proxy;
+pub mod proxy;
 mod shedding;

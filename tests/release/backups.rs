@@ -8,6 +8,7 @@ use serde_json::json;
 use tokio::process::Command;
 
 use super::site::{Site, fails, listening, succeeds};
+use crate::support::internals::SCHEMA;
 use crate::support::{ADMIN_KEY, Process, Session, eventually};
 
 fn files(site: &Site) -> Vec<String> {
@@ -90,7 +91,7 @@ async fn a_backup_is_whole_or_absent_and_a_restore_does_all_or_nothing() {
     fails(&mut by_url("restore good --replace"), "holds an Earmark already").await;
     succeeds(&mut by_url("backup narrow")).await;
     let listed = succeeds(Command::new(server.bin_dir().join("pg_restore")).arg("-l").arg(site.path("narrow"))).await;
-    assert!(listed.contains("DATA earmark_core items") && !listed.contains(" own "), "{listed}");
+    assert!(listed.contains(&format!("DATA {SCHEMA} items")) && !listed.contains(" own "), "{listed}");
 
     site.refuses("restore good --replace", "in use").await;
     process.signal(Signal::SIGTERM);

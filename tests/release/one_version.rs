@@ -4,6 +4,7 @@ use futures_util::future::join_all;
 
 use super::old_database::{earmark, fingerprint, of_0_1_0};
 use super::site::{Site, fails, succeeds};
+use crate::support::internals::stored;
 use crate::support::{Database, Process, Session, eventually};
 
 /// What an idle server of 0.1.0 sends every second.
@@ -95,5 +96,5 @@ async fn a_newer_database_is_refused_and_so_is_its_backup() {
     let (empty, file) = (Database::empty().await, site.path("backup"));
     succeeds(earmark(&database, "backup").env("DATABASE_URL", database.direct.url()).arg(&file)).await;
     fails(earmark(&empty, "restore").env("DATABASE_URL", empty.direct.url()).arg(&file), cause).await;
-    assert_eq!(empty.session().await.value("select to_regnamespace('earmark_core') is null").await, true);
+    assert!(!stored::is_installed(&empty.session().await).await);
 }

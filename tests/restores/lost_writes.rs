@@ -6,6 +6,7 @@ use tokio::process::Command;
 
 use super::{feed, of_type, open_sale, reserve, sale_state};
 use crate::release::site::{Site, listening, succeeds};
+use crate::support::internals::{calls, damage};
 use crate::support::{ADMIN_KEY, Api, Reply, World, eventually};
 
 async fn answered(request: impl AsyncFn() -> Reply) -> Reply {
@@ -69,16 +70,15 @@ async fn every_kind_of_write_is_missed() {
         ("items/drop-item/adjustments", json!({"delta": 1})),
     ];
     for (path, body) in writes {
-        world.sql.run("create temp table before as select * from earmark_core.receipts").await;
+        world.sql.run(damage::SAVE_RECEIPTS).await;
         assert!(api.post_once(&format!("/v1/{path}"), body).await.status < 300, "{path}");
-        let forget = "delete from earmark_core.receipts; insert into earmark_core.receipts select * from before";
-        world.sql.run(&format!("{forget}; drop table before")).await;
+        world.sql.run(damage::RESTORE_RECEIPTS).await;
         reserve(api, "again", "drop").await.refused(409, "sale_paused");
         api.post("/v1/restore/resume", json!({})).await.expect(200);
     }
 
     // It needs no request to find out.
-    world.sql.run("delete from earmark_core.receipts").await;
+    world.sql.run(damage::NO_RECEIPTS).await;
     let state = async || world.sql.call("get_sale('drop')").await["state"].take();
     eventually("the sale is paused", async || (state().await == "paused").then_some(())).await;
     assert_eq!(sale_state(api, "drop").await, "paused");
@@ -93,7 +93,7 @@ async fn a_deleted_shop_has_lost_nothing() {
         world.sql.call("create_shop('rehearsal')").await;
         let key = world.sql.call("create_key('admin', shop => 'rehearsal')").await["data"]["key"].take();
         world.api.with_key(key.as_str().unwrap()).put("/v1/items/A", json!({})).await.expect(201);
-        world.sql.run("select earmark_core.drop_shop('rehearsal')").await;
+        world.sql.run(&calls::drop_shop("rehearsal")).await;
     }
     reserve(&world.api, "sold", "drop").await.expect(201);
 }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{feed, of_type, open_sale, reserve, sale_state};
 use crate::release::site::{Site, listening, succeeds};
+use crate::support::internals::{clock, stored};
 use crate::support::{ADMIN_KEY, Api, Process, Reply};
 
 async fn serve(site: &Site) -> (Process, Api) {
@@ -81,7 +82,7 @@ async fn no_id_or_position_is_used_twice_and_a_reader_that_is_ahead_is_told() {
     }
 
     // Retention removes all that came before the restore, and the consumer has missed nothing.
-    sql(&site, "update earmark_core.events set at = at - interval '1 year' where last_position < 1000").await;
+    sql(&site, &clock::year_old_events(1000)).await;
     sql(&site, "select earmark.set_retention(event_days => 1)").await;
     sql(&site, "call earmark.maintain()").await;
     assert_eq!(feed(&api).await[0]["type"], "earmark.shop.restored");
@@ -132,7 +133,7 @@ async fn a_seed_that_may_be_public_is_replaced() {
         open_sale(&api, sale, json!({"mode": "draw", "draws_at": "2100-01-01T00:00:00Z"})).await;
         hashes.insert(sale, api.get(&format!("/v1/sales/{sale}")).await.expect(200)["draw"]["seed_hash"].take());
     }
-    sql(&site, "update earmark_core.sales set draws_at = now() where sale = 'due'").await;
+    sql(&site, &clock::sale_time("due", "draws_at", "now()")).await;
     site.run("backup shop").await;
     sql(&site, "select earmark.put_sale('drawn-early', draws_at => now())").await;
 
@@ -184,7 +185,7 @@ async fn what_was_revoked_deleted_blocked_or_owed_stays_so_and_the_rest_is_saved
         let live = format!("select count(*) from earmark.signing_secrets where id = '{secret}' and revoked_at is null");
         assert_eq!(sql(&site, &live).await, "0");
         api.get(&deleted).await.refused(404, "not_found");
-        assert_eq!(sql(&site, "select secret from earmark_core.endpoints").await, rotation["secret"]);
+        assert_eq!(sql(&site, stored::WEBHOOK_SECRETS).await, rotation["secret"]);
         reserve(&api, "bot", "drop").await.refused(403, "forbidden");
         assert_eq!(api.get("/v1/unmatched-payments").await.expect(200), owed);
         let strays = api.get("/v1/unmatched-payments?code=not_found").await.expect(200);

@@ -6,28 +6,26 @@ use futures_util::future::{join, join_all};
 use serde_json::{Value, json};
 
 use super::{brief, prepare, rows};
+use crate::support::internals::{clock, damage};
 use crate::support::{Database, Session, World, eventually};
 
 /// What is done to the tables, the finding that it causes, and `available in_sales held committed` after the repair.
-const DAMAGE: [(&str, &str, &str); 12] = [
-    ("update stock set on_hand = on_hand + 3, available = available + 3", "stock_vs_ledger", "9 5 3 1"),
-    ("update stock set held = held - 1, available = available + 1", "stock_vs_reservations", "9 5 3 1"),
-    ("delete from stock", "stock_vs_sales", "9 5 3 1"),
-    ("update sale_items set available = available - 2, sold = sold + 2", "sale_vs_ledger", "9 5 3 1"),
-    ("delete from sale_items", "sale_vs_reservations", "9 5 3 1"),
-    ("update quotas set units = 0", "buyer_vs_reservations", "9 5 3 1"),
-    ("delete from quotas", "buyer_vs_reservations", "9 5 3 1"),
-    ("delete from deadlines", "stranded_hold", "9 5 3 1"),
-    ("delete from reservations where id = 'plain'", "stock_vs_reservations", "10 5 2 1"),
-    ("update reservations set state = 'released' where id = 'a-second'", "sale_vs_reservations", "9 6 2 1"),
-    ("update reservations set state = 'confirmed' where id = 'plain'", "stock_vs_reservations", "9 5 2 2"),
-    (
-        "insert into ledger (shop, sku, at, quantity, source, target, location, kind, actor)
-         values ('default', 'A', now(), 16, 'available', 'outside', 'main', 'adjust', 'someone')",
-        "stock_vs_ledger",
-        "0 0 3 1",
-    ),
-];
+fn kinds_of_damage() -> [(String, &'static str, &'static str); 12] {
+    [
+        (damage::phantom_units("A", 3), "stock_vs_ledger", "9 5 3 1"),
+        (damage::misplaced_unit("held", "available"), "stock_vs_reservations", "9 5 3 1"),
+        (damage::NO_STOCK.into(), "stock_vs_sales", "9 5 3 1"),
+        (damage::unpaid_sales(2), "sale_vs_ledger", "9 5 3 1"),
+        (damage::NO_SALE_ITEMS.into(), "sale_vs_reservations", "9 5 3 1"),
+        (damage::QUOTAS_WITHOUT_UNITS.into(), "buyer_vs_reservations", "9 5 3 1"),
+        (damage::NO_QUOTAS.into(), "buyer_vs_reservations", "9 5 3 1"),
+        (damage::NO_DEADLINES.into(), "stranded_hold", "9 5 3 1"),
+        (damage::lost_reservation("plain"), "stock_vs_reservations", "10 5 2 1"),
+        (damage::wrong_state("a-second", "released"), "sale_vs_reservations", "9 6 2 1"),
+        (damage::wrong_state("plain", "confirmed"), "stock_vs_reservations", "9 5 2 2"),
+        (damage::stray_ledger_entry(16, "available", "outside"), "stock_vs_ledger", "0 0 3 1"),
+    ]
+}
 
 async fn with_a_busy_item(sql: &Session) {
     let calls = [
@@ -57,8 +55,8 @@ async fn each_kind_of_damage_is_found_and_mended() {
     let ledger = async || sql.rows("select * from earmark.ledger order by at, kind, quantity, held, available").await;
     let before = ledger().await;
 
-    for (damage, kind, figures) in DAMAGE {
-        sql.run(&format!("begin; set local search_path = earmark_core; {damage}; reset search_path")).await;
+    for (damage, kind, figures) in kinds_of_damage() {
+        sql.run(&format!("begin; {damage}")).await;
         let findings = audit().await;
         assert!(findings.iter().any(|finding| finding["kind"] == kind), "{damage}: {findings:?}");
         let mut preview = sql.call("repair()").await["data"].take();
@@ -80,11 +78,7 @@ async fn each_kind_of_damage_is_found_and_mended() {
 
         // The mended rows work: a buyer's orders are found, and every hold expires.
         assert_eq!(sql.value("select count(*) from earmark.find_reservations(buyer => 'ann')").await, 2, "{damage}");
-        sql.run(
-            "update earmark_core.reservations set expires_at = '2000-01-01 00:00Z';
-             update earmark_core.deadlines set due_at = '2000-01-01 00:00Z'; call earmark.maintain()",
-        )
-        .await;
+        sql.run(&format!("{}; call earmark.maintain()", clock::overdue_holds("%"))).await;
         assert_eq!((sql.call("get_item('A')").await["held"].take(), audit().await), (json!(0), vec![]), "{damage}");
         sql.run("rollback").await;
     }
@@ -94,8 +88,8 @@ async fn each_kind_of_damage_is_found_and_mended() {
 async fn the_scheduled_audit_reports_damage_and_leaves_it_to_the_operator() {
     let world = World::new().await;
     world.stock("A", 5).await;
-    world.sql.run("update earmark_core.stock set on_hand = 6, available = 6").await;
-    world.sql.run("update earmark_core.shops set audit_due = '2001-01-01'").await;
+    world.sql.run(&damage::phantom_units("A", 1)).await;
+    clock::make_audit_due(&world.sql).await;
     let event = eventually("audit.failed", async || world.events("audit.failed").await.pop()).await;
     assert_eq!(brief([&event], "subject data/count data/findings/0/kind"), ["default 2 stock_vs_ledger"]);
     assert_eq!(world.sql.value("select audit_findings from earmark.health").await, 2);
@@ -127,7 +121,7 @@ async fn the_audit_raises_no_false_alarm_under_load_and_waits_for_no_lock() {
     };
     let auditor = async {
         while audits.get() < 25 {
-            world.sql.run("update earmark_core.shops set audit_due = '2001-01-01'").await;
+            clock::make_audit_due(&world.sql).await;
             world.sql.run("call earmark.maintain()").await;
             world.assert_audit_clean().await;
             audits.set(audits.get() + 1);
@@ -146,7 +140,7 @@ async fn a_repair_announces_each_location_that_it_changes() {
     with_a_busy_item(&world.sql).await;
     prepare(&world.sql, &["put_location('east')", "adjust('e', 'A', 4, location => 'east')"]).await;
     let before = world.events("").await.len();
-    world.sql.run("update earmark_core.stock set on_hand = 7, available = 7 where location = 'east'").await;
+    world.sql.run(&damage::phantom_units_at("east", "A", 3)).await;
     prepare(&world.sql, &["repair()", "repair(dry_run => false, reason => 'restore')"]).await;
     assert_eq!(
         brief(

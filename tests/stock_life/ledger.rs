@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{brief, now, paged, prepare, rows};
 use crate::support::World;
+use crate::support::internals::damage;
 
 #[tokio::test]
 async fn it_says_who_moved_what_and_why() {
@@ -70,8 +71,8 @@ async fn it_records_a_return_that_is_not_restocked() {
 async fn not_even_the_owner_rewrites_it() {
     let world = World::without_workers().await;
     world.stock("A", 5).await;
-    for change in ["update {} set quantity = 1", "delete from {}", "truncate {}"] {
-        let (_, message) = world.sql.error(&change.replace("{}", "earmark_core.ledger")).await;
+    for change in damage::LEDGER_REWRITES {
+        let (_, message) = world.sql.error(change).await;
         assert_eq!(message, "the ledger is append-only");
     }
     assert_eq!(world.sql.value("select sum(on_hand) from earmark.ledger").await, 5);

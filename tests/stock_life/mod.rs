@@ -50,6 +50,9 @@ async fn prepare(sql: &Session, calls: &[&str]) {
     }
 }
 
+/// The database's clock in RFC 3339, as an SQL expression.
+const NOW: &str = r#"to_char(clock_timestamp() at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')"#;
+
 async fn now(sql: &Session) -> String {
-    sql.value("select earmark_core.rfc3339(clock_timestamp())").await.as_str().unwrap().to_owned()
+    sql.value(&format!("select {NOW}")).await.as_str().unwrap().to_owned()
 }

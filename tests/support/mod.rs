@@ -4,6 +4,7 @@ mod api;
 pub mod citus;
 mod database;
 mod host;
+pub mod internals;
 mod pooler;
 mod process;
 mod server;

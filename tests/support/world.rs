@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::internals::{clock, stored};
 use super::{Api, Database, Process, Reply, Session};
 
 pub struct World {
@@ -70,7 +71,7 @@ impl World {
     pub async fn events(&self, prefix: &str) -> Vec<Value> {
         super::eventually("every event has its position", async || {
             self.api.get("/v1/events?limit=1").await.expect(200);
-            (self.sql.value("select count(*) from earmark_core.outbox where shop = 'default'").await == 0).then_some(())
+            (stored::unsequenced_events(&self.sql).await == 0).then_some(())
         })
         .await;
         let mut events: Vec<Value> = Vec::new();
@@ -88,15 +89,7 @@ impl World {
 
     /// Moves every deadline this far back, as if that much time had passed for the holds.
     pub async fn age_holds(&self, seconds: i64) {
-        let earlier = |column: &str| {
-            format!("{column} = ({column} at time zone 'UTC' - interval '{seconds} seconds') at time zone 'UTC'")
-        };
-        let (holds, deadlines) = (earlier("expires_at"), earlier("due_at"));
-        self.sql
-            .run(&format!(
-                "update earmark_core.reservations set {holds}; update earmark_core.deadlines set {deadlines}"
-            ))
-            .await;
+        clock::age_holds(&self.sql, &format!("{seconds} seconds")).await;
     }
 
     pub async fn assert_audit_clean(&self) {

@@ -5,6 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::{enter, enter_many, maintain, open, standings, until_count};
 use crate::flash_sale::steps::{earmark, pass, put_sale, steer, story};
+use crate::support::internals::stubs;
 use crate::support::{Database, World};
 
 const LATER: &str = "2999-01-01T00:00:00Z";
@@ -109,9 +110,10 @@ async fn a_draw_is_uniform_over_seeds_and_blind_to_the_order_of_entry() {
         ))
         .await;
         for sale in 1..=SEEDS {
+            let set_seed = stubs::set_seed(shop, &sale.to_string(), &format!("seed-{sale}"));
             sql.run(&format!(
                 r#"select earmark.put_sale('{sale}', '[{{"sku": "A", "quantity": 1}}]', mode => 'draw', draws_at => '{LATER}', shop => '{shop}');
-                   update earmark_core.sales set seed = 'seed-{sale}' where shop = '{shop}' and sale = '{sale}';
+                   {set_seed};
                    select earmark.reserve_many(jsonb_agg(jsonb_build_object('id', '{sale}-' || n, 'buyer', n, 'lines', '[{{"sku": "A"}}]'::jsonb)
                                                order by {arrival}), '{sale}', shop => '{shop}') from generate_series(0, 3) n;
                    select earmark.put_sale('{sale}', draws_at => now(), shop => '{shop}');

@@ -5,10 +5,10 @@ use serde_json::json;
 use super::{enter, enter_many, maintain, open, read, standings, until_count, waitlist};
 use crate::flash_sale::steps::{Gate, pass, put_sale, steer};
 use crate::support::World;
+use crate::support::internals::{clock, damage, locks, stored};
 
 async fn age_entries(world: &World, seconds: i64) {
-    let earlier = format!("(since at time zone 'UTC' - interval '{seconds} seconds') at time zone 'UTC'");
-    world.sql.run(&format!("update earmark_core.queue_entries set since = {earlier}")).await;
+    clock::age(&world.sql, clock::QUEUE_ENTRIES, &format!("{seconds} seconds")).await;
 }
 
 #[tokio::test]
@@ -86,9 +86,7 @@ async fn a_long_line_hears_of_the_sell_out_before_it_is_swept() {
     world.assert_audit_clean().await;
 
     // Later units go to a new line, and the sweep passes over what is locked.
-    let gate =
-        Gate::after(&world, "select from earmark_core.reservations where shop = 'default' and id = 'w1500' for update")
-            .await;
+    let gate = Gate::after(&world, &locks::reservation("w1500")).await;
     world.api.post_once("/v1/reservations/w1/refunds", json!({})).await.expect(200);
     assert_eq!(enter(&world, "new").await.expect(202)["position"], 1);
     maintain(&world).await;
@@ -98,7 +96,7 @@ async fn a_long_line_hears_of_the_sell_out_before_it_is_swept() {
     maintain(&world).await;
     until_count(&world, "rejected", 2499).await;
     assert_eq!(read(&world, "w2500").await, told);
-    assert_eq!(world.sql.value("select count(*) from earmark_core.queue_entries").await, 0);
+    assert_eq!(stored::count(&world.sql, stored::QUEUE_ENTRIES).await, 0);
     world.assert_audit_clean().await;
 }
 
@@ -129,8 +127,7 @@ async fn a_late_worker_costs_nobody_the_units_that_were_there() {
         let world = World::without_workers().await;
         open(&world, 600, mode.clone()).await;
         enter_many(&world, 602).await;
-        world.sql.run("update earmark_core.sales set draws_at = '2020-01-01Z' where mode = 'draw'").await;
-        world.sql.run("update earmark_core.queue_entries set since = '2019-01-01Z'").await;
+        clock::backdate_draws_and_waiters(&world.sql).await;
         maintain(&world).await;
         until_count(&world, "held", 600).await;
         until_count(&world, if mode["mode"] == "draw" { "queued" } else { "rejected" }, 2).await;
@@ -178,7 +175,7 @@ async fn the_audit_finds_a_broken_line_and_repair_rebuilds_it() {
         enter(&world, id).await.expect(202);
     }
     world.release("c").await.expect(200);
-    world.sql.run("delete from earmark_core.queues; delete from earmark_core.queue_entries").await;
+    world.sql.run(damage::NO_QUEUES).await;
     assert_eq!(world.api.get("/v1/audit").await.expect(200)["findings"][0]["kind"], "queue_vs_reservations");
     world.api.post("/v1/audit/repair", json!({"dry_run": false})).await.expect(200);
     assert_eq!(standings(&world, &["a", "b", "d"]).await, "held 1 2");

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{enter, enter_many, maintain, open, read, standings, until_count, waitlist};
 use crate::flash_sale::steps::{Gate, RESERVE, cart, insist, put_sale, second_process, steer, story, unit};
+use crate::support::internals::locks;
 use crate::support::{Process, World, eventually};
 
 #[tokio::test]
@@ -155,9 +156,7 @@ async fn a_locked_waiter_keeps_its_unit_and_holds_up_nobody_behind() {
     for id in ["first", "second"] {
         waitlist(&world, id, Some("drop"), 1).await.expect(202);
     }
-    let gate =
-        Gate::after(&world, "select from earmark_core.reservations where shop = 'default' and id = 'first' for update")
-            .await;
+    let gate = Gate::after(&world, &locks::reservation("first")).await;
     world.release("holder").await.expect(200);
     assert_eq!(world.sql.call("reserve('new', 'new', 'A', sale => 'drop')").await["outcome"], "busy");
     world.stock("A", 1).await;
@@ -235,7 +234,7 @@ async fn a_worker_that_is_killed_in_mid_step_loses_nobody() {
     open(&world, 1100, json!({"mode": "queue"})).await;
     enter_many(&world, 1200).await;
     // The step has turned waiters into holds by the time that it meets this lock.
-    let gate = Gate::after(&world, "select from earmark_core.stock where shop = 'default' for update").await;
+    let gate = Gate::after(&world, locks::STOCK).await;
     let mut worker = Process::spawn(Process::command(&world.database).arg("worker"));
     gate.until_met(1).await;
     worker.signal(Signal::SIGKILL);

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{enter, enter_many, maintain, open};
 use crate::flash_sale::steps::{RESERVE, steer};
+use crate::support::internals::calls;
 use crate::support::{World, eventually};
 
 /// The next message of a stream, or None at its end.
@@ -23,9 +24,12 @@ async fn follow(world: &World, id: &str) -> Response {
 }
 
 async fn until_watched(world: &World) {
-    let query = "select count(*) > 0 from pg_stat_activity where datname = current_database()
-                 and pid <> pg_backend_pid() and strpos(query, 'select earmark_core.queue_changes') > 0";
-    eventually("a client is waiting", async || (world.sql.value(query).await == true).then_some(())).await;
+    let query = format!(
+        "select count(*) > 0 from pg_stat_activity where datname = current_database()
+         and pid <> pg_backend_pid() and strpos(query, '{}') > 0",
+        calls::QUEUE_WATCH
+    );
+    eventually("a client is waiting", async || (world.sql.value(&query).await == true).then_some(())).await;
 }
 
 #[tokio::test]

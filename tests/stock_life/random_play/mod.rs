@@ -16,6 +16,8 @@ use model::{Model, list, text};
 use moves::Dice;
 use serde_json::{Value, json};
 
+use super::NOW;
+use crate::support::internals::clock;
 use crate::support::{Api, Session, World};
 
 const STEPS: usize = 250;
@@ -113,15 +115,7 @@ impl Game<'_> {
     /// Puts one hold's deadline in the past.
     async fn lapse(&mut self, id: &str) {
         self.log.push(format!("lapse {id}"));
-        let this = format!("shop = '{}' and id = '{id}'", self.shop);
-        self.sql
-            .run(&format!(
-                "update earmark_core.reservations set expires_at = created_at where {this};
-                 insert into earmark_core.deadlines (shop, due_at, created_at, size, skus, ids)
-                 select shop, expires_at, created_at, 1, array(select sku from unnest(lines)), array[id]
-                 from earmark_core.reservations where {this}"
-            ))
-            .await;
+        clock::pass_deadline(self.sql, &self.shop, id).await;
         self.model.apply("lapse", &json!({"id": id})).unwrap();
     }
 
@@ -179,7 +173,7 @@ impl Game<'_> {
             )
         };
         let views = [all("*", "stock"), all("*", "sale_items"), all("id, state, version", "reservations")].join(", ");
-        let now = &self.sql.rows(&format!("select {views}, earmark_core.rfc3339(clock_timestamp()) as time")).await[0];
+        let now = &self.sql.rows(&format!("select {views}, {NOW} as time")).await[0];
         assert_eq!(by_key(&now["stock"], &["sku", "location"], &STOCK_FIGURES), self.model.stock(None));
         assert_eq!(by_key(&now["sale_items"], &["sale", "sku", "location"], &SALE_FIGURES), self.model.sale_items());
         assert_eq!(list(&now["reservations"]).len(), self.model.orders.len());
