@@ -3,10 +3,10 @@ drop type if exists outcome, request, offer, stock_level, queue_size, placement,
     reservation_set, picks, entrant, cart_batch, settlement, settlement_plan, served_queue;
 
 -- What a request came to. `code` is ok or replayed, with the reservation, or that of a refusal. Two more never reach
--- a caller: `contended`, where someone's lock is in the way, and `overdue`, where a lapsed hold is.
+-- a caller: `contended`, where someone's lock is in the way, and `overdue`, where an overdue hold is.
 create type outcome as (code text, detail text, fields jsonb, reservation reservations);
 
--- A wish for units. `stored` is the reservation that it is for, where there is one already. The admission fills in
+-- A request for units. `stored` is the reservation that it is for, where there is one already. The admission fills in
 -- the last two fields: `offer_of` has the number of each line's offer.
 create type request as (
     id           text collate "C",
@@ -38,7 +38,7 @@ create type offer as (
     -- The best location first.
     levels     stock_level[],
     queue      queue_size,
-    -- Lapsed holds or ended sales may have more to give back.
+    -- Overdue holds or ended sales may have more to give back.
     is_overdue boolean,
     is_locked  boolean,
     -- The most that may be taken over all locations, where that is less than all.

@@ -1,6 +1,6 @@
 //! `earmark demo`.
 
-mod lines;
+mod queues;
 mod watch;
 
 use nix::sys::signal::Signal;

@@ -1,4 +1,4 @@
--- A role's number means something only where it was noted. A restore makes the table anew, perhaps on another server.
+-- A role's oid is valid only on the server where it was stored. A restore makes the table anew, perhaps on another server.
 create or replace function database_identity() returns text language plpgsql stable as $$
 begin
     return format('%s/%s', (pg_control_system()).system_identifier, 'earmark_core.grants'::regclass::oid);

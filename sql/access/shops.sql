@@ -52,7 +52,7 @@ begin
     perform set_config('earmark.dropping_shop', p_shop, true);
     delete from api_keys k where k.shop = p_shop;
     delete from grants g where g.shop = p_shop;
-    -- Workers lock these first, and so keep out from here on.
+    -- Workers lock these rows first, so none can work in the shop from here on.
     delete from feeds f where f.shop = p_shop;
     delete from deadlines d where d.shop = p_shop;
     for v_table in select shop_tables() loop

@@ -42,7 +42,7 @@ declare
     v_in_the_way request[];
 begin
     for pass in 1 .. 2 loop
-        -- Stock and limits are read before ids. Whoever has used them up is then sure to be seen as a replay.
+        -- Stock and limits are read before ids. A repeat of the request that used them up is then seen as a replay, and not refused.
         if p_way = 'reserve' then
             v_locked := lock_offers(p_shop, v_batch.sales, v_batch.skus,
                                     exists (select from unnest(p_requests) q where q.waitlist), v_overdue,
@@ -57,12 +57,12 @@ begin
         v_decided := decide_in_turn(p_shop, p_way, v_batch.requests, outcomes, v_offers, clock_timestamp(), v_quotas);
         outcomes := v_decided.outcomes;
 
-        -- A lapsed hold must not cause a refusal: expire what is in the way, and decide afresh.
+        -- An overdue hold must not cause a refusal: expire what is in the way, and decide afresh.
         v_in_the_way := array(select k.q from (select unnest(p_requests) as q, (unnest(outcomes)).code) k
                               where k.code = 'overdue');
         exit when cardinality(v_in_the_way) = 0 or pass = 2;
         v_overdue := reclaim(p_shop, v_batch.skus, v_due_by);
-        perform clear_lapsed(p_shop, read_quotas(p_shop, v_in_the_way), clock_timestamp());
+        perform clear_stale_reservations(p_shop, read_quotas(p_shop, v_in_the_way), clock_timestamp());
     end loop;
 
     for i in 1 .. cardinality(outcomes) loop

@@ -50,7 +50,7 @@ begin
         limit_refusal(p_way, q, p_offers, p_quotas, p_earlier, p_now));
     if v_refusal.code = 'sale_ended' and (o.terms).ended_at is null and not (o.terms).paused
        and not all_locked(q, p_offers) then
-        -- A sale that the clock has just ended may have a last winner under way, perhaps this very request.
+        -- Just after a sale ends, its last hold may still be uncommitted, and this request may be a repeat of that one.
         return contended();
     elsif v_refusal.code is not null then
         return v_refusal;

@@ -3,9 +3,9 @@
 -- enough for the whole batch, it is a hold. Otherwise decide() is asked once for the cart, and its refusal or its
 -- place in a queue serves for all. Every other request is left to admit().
 --
--- PL/pgSQL prepares each expression anew in every transaction, so what counts here is how many there are.
+-- PL/pgSQL prepares each expression anew in every transaction, so this file keeps their number low.
 
--- Whether units are all that a line of this size could lack.
+-- Whether stock is the only rule that could refuse a line of this size.
 create or replace function only_stock_applies(o offer, p_quantity bigint, p_now timestamptz) returns boolean
 language sql immutable
 return not o.stopped and (o.queue).is_due is not true and (p_quantity > o.item_limit) is not true

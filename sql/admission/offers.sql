@@ -1,6 +1,6 @@
 -- Reading and locking what items have to give.
 
--- Those of the items of which lapsed holds or ended sales may have more to give back.
+-- Those of the items of which overdue holds or ended sales may have more to give back.
 create or replace function overdue_skus(p_shop text, p_skus text[], p_due_by timestamptz) returns text[]
 language plpgsql as $$
 declare

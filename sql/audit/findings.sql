@@ -119,10 +119,10 @@ begin
     where p.shop = p_shop
       and (select r.state <> 'held' from reservations r where r.shop = p.shop and r.id = p.reservation) limit 10000;
 
-    -- While a line is being swept, its rejected waiters still count as queued.
+    -- While a queue is being swept, its rejected waiters still count as queued.
     return query
     select 'queue_vs_reservations', c.sku collate "default", c.said::bigint, c.stored::bigint,
-           format('the line for %s%s has %s waiting; by the reservations it should have %s', quoted(c.sku),
+           format('the queue for %s%s has %s waiting; by the reservations it should have %s', quoted(c.sku),
                   ' in the sale ' || quoted(nullif(c.sale, '')), c.stored, c.said) collate "default"
     from (select u.sku, u.sale, sum(u.said) as said, sum(u.stored) as stored, bool_or(u.sweeping) as sweeping
           from (select q.sku, q.sale, 0 as said, q.waiting as stored, q.sweeping from queues q where q.shop = p_shop

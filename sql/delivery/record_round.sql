@@ -13,7 +13,7 @@ begin
 end
 $$;
 
--- Schedules the failed events' next tries. Answers how many had their last. A broker never gives up.
+-- Schedules the failed events' next tries. Answers how many were given up on. A broker never gives up.
 create or replace function schedule_retries(p_endpoint endpoints, p_failed jsonb) returns integer language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
@@ -38,7 +38,7 @@ end
 $$;
 
 -- A broker has refused an event for one queue, and may have kept it for the others. Each try repeats it there, so the
--- whole endpoint rests twice as long each time, and after some three days of that is disabled.
+-- whole endpoint pauses twice as long each time, and after some three days of that is disabled.
 create or replace function after_overflow(p_endpoint endpoints) returns endpoints language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();

@@ -50,7 +50,7 @@ begin
 end
 $$;
 
--- A subject is due when none of its events rests.
+-- A subject is due when none of its events is waiting out a backoff.
 create or replace function summarize_retries(p_shop text, p_id text) returns void language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();

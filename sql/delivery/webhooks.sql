@@ -16,7 +16,7 @@ declare
     v_id text := 'wh_' || left(md5(gen_random_uuid()::text), 16);
     v_secret text := new_webhook_secret();
     v_now timestamptz := clock_timestamp();
-    v_twin text;
+    v_duplicate text;
 begin
     perform check_access(shop, 'admin');
     perform check_webhook_url(url), check_note('description', description),
@@ -31,16 +31,16 @@ begin
     end if;
 
     perform from shops s where s.shop = shop for no key update;
-    select min(e.id) into v_twin from endpoints e
+    select min(e.id) into v_duplicate from endpoints e
     where e.shop = shop and e.url = url and e.types is not distinct from types and e.description is not distinct from description
       and e.batch_size is not distinct from batch_size and e.concurrency = concurrency
       and coalesce(e.disabled_reason, 'restored') = 'restored';
-    if key is null and v_twin is not null then
-        if after <> (select c.position from cursors c where c.shop = shop and c.kind = 'webhook' and c.name = v_twin) then
+    if key is null and v_duplicate is not null then
+        if after <> (select c.position from cursors c where c.shop = shop and c.kind = 'webhook' and c.name = v_duplicate) then
             perform refuse('invalid_request', format(
-                'the webhook %s has these settings, at another position: change its after, or send an idempotency key to create a second', v_twin));
+                'the webhook %s has these settings, at another position: change its after, or send an idempotency key to create a second', v_duplicate));
         end if;
-        return webhook_with_secret('replayed', shop, v_twin);
+        return webhook_with_secret('replayed', shop, v_duplicate);
     elsif (select count(*) from endpoints e where e.shop = shop and e.kind = 'webhook') >= max_webhooks() then
         perform refuse('invalid_request', format('a shop may have at most %s webhooks', max_webhooks()));
     end if;

@@ -48,7 +48,7 @@ begin
 end
 $$;
 
--- Where a follower may start. Retention keeps out until the caller's transaction ends.
+-- Where a follower may start. Retention is locked out until the caller's transaction ends.
 create or replace function starting_position(p_shop text, p_after bigint, p_from_now boolean) returns bigint language plpgsql as $$
 begin
     if p_from_now and p_after is not null then

@@ -1,4 +1,4 @@
--- Idempotency keys. The hashes are stored, so what a request means must be put as it always was.
+-- Idempotency keys. Requests' hashes are stored, so the text that is hashed must stay the same from version to version.
 
 create or replace function fingerprint(p_meaning jsonb) returns bytea language sql stable
 return sha256(convert_to(p_meaning::text, 'UTF8'));
@@ -9,7 +9,7 @@ return refusal('idempotency_key_required', 'this call needs an idempotency key, 
 create or replace function key_conflict(p_key text) returns outcome language sql stable
 return refusal('idempotency_conflict', format('the key %s was used for a different request', quoted(p_key)));
 
--- Claims keys, and waits for a twin that is still running. This comes before every other lock. Answers the
+-- Claims keys, and waits for a duplicate request that is still running. This comes before every other lock. Answers the
 -- fingerprints of earlier requests side by side with the keys: null for a key that it has claimed.
 create or replace function claim_keys(p_shop text, p_keys text[], p_fingerprints bytea[]) returns bytea[]
 language plpgsql as $$

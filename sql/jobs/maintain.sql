@@ -34,7 +34,7 @@ begin
 end
 $$;
 comment on procedure earmark.maintain is
-    'One round of the background work: sale windows and draws, expiry, the lines of waiters, the hourly audit, retention and event numbering. For pg_cron, or wherever no worker runs.';
+    'One round of the background work: sale windows and draws, expiry, the queues, the hourly audit, retention and event numbering. For pg_cron, or wherever no worker runs.';
 
 -- The job runs as the caller, so this does too.
 create or replace function earmark.schedule_maintenance(schedule text default null) returns earmark.result language plpgsql as $$

@@ -58,7 +58,7 @@ begin
 end
 $$;
 
--- A repeat of a shipment, a refund or a return is answered with its order, which so stays as long as their keys.
+-- A repeat of a shipment, a refund or a return is answered with its order, so the order stays as long as their keys.
 create or replace function is_old(
     p_state state, p_changed_at timestamptz, p_before timestamptz, p_keys_before timestamptz
 ) returns boolean language sql immutable
@@ -76,13 +76,13 @@ declare
                  and coalesce(p.refusal, '') <> '' limit 1) is null
           and (r.sale is null
                or (select s.ended_at is not null from sales s where s.shop = p_shop and s.sale = r.sale)));
-    v_lapsed_ids text[] := array(select r.id from unnest(v_rows) r where r.state = 'expired');
+    v_expired_ids text[] := array(select r.id from unnest(v_rows) r where r.state = 'expired');
     v_buyer record;
 begin
     for v_buyer in select distinct r.sale, r.buyer from unnest(v_rows) r where r.sale is not null and units_used(r) > 0
     loop
         if exists (select from unnest(reservations_of(no_quota(p_shop, v_buyer.sale, 'buyer', v_buyer.buyer), true)) r
-                   where r.state in ('held', 'expired') and r.id <> all (v_lapsed_ids)) then
+                   where r.state in ('held', 'expired') and r.id <> all (v_expired_ids)) then
             v_rows := array(select r from unnest(v_rows) r
                             where (r.sale = v_buyer.sale and r.buyer = v_buyer.buyer and r.state = 'confirmed') is not true);
         end if;

@@ -10,7 +10,7 @@ begin
     when 'events' then
         v_shops := array(select s.shop from shops s where (select true from outbox o where o.shop = s.shop limit 1));
     when 'expiry' then
-        -- A caller who can do no work must not pass for a worker.
+        -- The heartbeat says that a worker runs, so a caller who may do no work must not set it.
         if may(null, 'admin') or exists (select from grants g where g.role = 'admin' and is_member(caller(), g.grantee)) then
             perform setval('job_heartbeat', extract(epoch from v_now)::bigint);
         end if;

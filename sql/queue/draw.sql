@@ -18,7 +18,7 @@ return case when p_sale.mode = 'draw' or p_sale.drawn_at is not null then jsonb_
     'seed_hash', seed_hash(p_sale.seed), 'seed', case when p_sale.drawn_at is not null then p_sale.seed end,
     'drawn_at', rfc3339(p_sale.drawn_at), 'entries', p_sale.drawn_entries) end;
 
--- The waiters of a line up to a place.
+-- The waiters of a queue up to a place.
 create or replace function entrants_of(q queues, p_through bigint, p_seed text) returns entrant[] language plpgsql as $$
 declare
     v_gone varbit := q.gone || B'';
@@ -33,9 +33,9 @@ begin
 end
 $$;
 
--- Shuffles those who entered one line before p_cutoff. They take the last of their own places, so
+-- Shuffles those who entered one queue before p_cutoff. They take the last of their own places, so
 -- that later entrants keep theirs. Answers them in the drawn order.
-create or replace function draw_line(q queues, p_seed text, p_cutoff timestamptz, p_now timestamptz) returns entrant[] language plpgsql as $$
+create or replace function draw_queue(q queues, p_seed text, p_cutoff timestamptz, p_now timestamptz) returns entrant[] language plpgsql as $$
 declare
     v_through bigint := (select max(e.last_place) from queue_entries e
                          where e.shop = q.shop and e.sku = q.sku and e.sale = q.sale and e.last_place >= q.head and e.since < p_cutoff);
@@ -82,7 +82,7 @@ declare
     v_sku text;
 begin
     foreach v_sku in array v_skus loop
-        v_entrants := v_entrants || draw_line(lock_queue(p_sale.shop, v_sku, p_sale.sale), p_sale.seed, p_cutoff, v_now);
+        v_entrants := v_entrants || draw_queue(lock_queue(p_sale.shop, v_sku, p_sale.sale), p_sale.seed, p_cutoff, v_now);
     end loop;
     insert into draw_results (shop, sale, last_rank, ids, skus)
     select p_sale.shop, p_sale.sale, max(e.rank), array_agg(e.id order by e.rank), array_agg(e.sku order by e.rank)

@@ -1,17 +1,17 @@
 -- Joining a queue.
 
--- Someone who would only have waited for a returned unit has lost nothing by the queue being full.
-create or replace function line_full(p_sku text, p_sold_out outcome) returns outcome language sql stable
+-- A full queue is `busy`, since a retry may get in. On a waitlist the answer stays `sold_out`, which is still true.
+create or replace function queue_full(p_sku text, p_sold_out outcome) returns outcome language sql stable
 return case when p_sold_out.code is null
-    then refusal('busy', format('the line for %s is full; try again when others have left it', quoted(p_sku)),
+    then refusal('busy', format('the queue for %s is full; try again when others have left it', quoted(p_sku)),
                  '{"line_full": true}')
     else refusal('sold_out', format('not enough of %s, and its waitlist is full', quoted(p_sku)),
                  p_sold_out.fields || '{"line_full": true}') end;
 
--- How many more may join. Behind a head that never moves, places that were given up still cost a bit each.
+-- How many more may join. The second limit bounds the bitmap of places that were given up, which grows while the head stays.
 create or replace function room_in_queue(o offer) returns bigint language sql immutable
-return least(coalesce((o.terms).max_waiting, longest_line()) - coalesce((o.queue).waiting, 0),
-             4 * longest_line() - coalesce((o.queue).tail - (o.queue).head + 1, 0));
+return least(coalesce((o.terms).max_waiting, longest_queue()) - coalesce((o.queue).waiting, 0),
+             4 * longest_queue() - coalesce((o.queue).tail - (o.queue).head + 1, 0));
 
 -- The last step of decide() for a request that is to wait. p_sold_out is null where the sale queues everyone.
 create or replace function join_queue(p_shop text, q request, o offer, p_sold_out outcome, p_now timestamptz)
@@ -23,7 +23,7 @@ begin
     if not o.is_locked then
         return contended();
     elsif room_in_queue(o) <= 0 then
-        return line_full(o.sku, p_sold_out);
+        return queue_full(o.sku, p_sold_out);
     end if;
     return success(admitted(p_shop, 'reserve', q, array[new_line(o.sale, o.sku, v_line.location, v_line.quantity)],
                             o.terms, p_now, v_size));

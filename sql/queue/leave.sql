@@ -1,23 +1,23 @@
--- The ways out of a line without units: a waiter leaves, or is rejected.
+-- The ways out of a queue without units: a waiter leaves, or is rejected.
 
 -- Releases waiters, which are locked, as are their items. Answers the changed rows, in order.
 create or replace function release_waiters(p_shop text, p_waiters reservations[], p_reason text) returns reservations[] language plpgsql as $$
 declare
     v_left reservations[] := end_reservations(p_shop, null, p_waiters, 'released', p_reason);
-    v_line record;
+    v_queue record;
     q queues;
 begin
-    for v_line in select (w.lines[1]).sku, w.sale, array_agg(w.ticket) as tickets from unnest(v_left) w group by 1, 2
+    for v_queue in select (w.lines[1]).sku, w.sale, array_agg(w.ticket) as tickets from unnest(v_left) w group by 1, 2
     loop
-        q := lock_queue(p_shop, v_line.sku, v_line.sale);
-        perform save_queue(without_places(q, array(select place_of(q, t) from unnest(v_line.tickets) t)));
+        q := lock_queue(p_shop, v_queue.sku, v_queue.sale);
+        perform save_queue(without_places(q, array(select place_of(q, t) from unnest(v_queue.tickets) t)));
     end loop;
     return v_left;
 end
 $$;
 
 -- Rejects everyone up to a place, which is the last of a row of queue_entries. However many they
--- are, this changes one row: standing() tells them at once, and sweep() catches up.
+-- are, this changes one row: with_queue_status() shows them as rejected at once, and sweep() stores that later.
 create or replace function cut(q queues, p_through bigint, p_reason text) returns queues language plpgsql immutable as $$
 declare
     v_kept integer;
@@ -38,8 +38,8 @@ begin
 end
 $$;
 
--- The line without those who have waited too long, and due when the next will have.
-create or replace function without_lapsed(q queues, p_wait_seconds integer, p_now timestamptz) returns queues language plpgsql as $$
+-- The queue without those who have waited too long, and due when the next will have.
+create or replace function without_timed_out(q queues, p_wait_seconds integer, p_now timestamptz) returns queues language plpgsql as $$
 declare
     v_oldest timestamptz := seconds_after(p_now, -p_wait_seconds);
     v_before bigint;
@@ -55,7 +55,7 @@ begin
 end
 $$;
 
--- Stores the rejection of those of the reservations that have been cut from their lines. It needs no
+-- Stores the rejection of those of the reservations that have been cut from their queues. It needs no
 -- item's lock, and waits for none. Answers whether someone's lock made it leave any.
 create or replace function reject(p_shop text, p_ids text[], p_reason text) returns boolean language plpgsql as $$
 declare
@@ -69,7 +69,7 @@ begin
 end
 $$;
 
--- Rejects about 500 of those who were cut from the line, after a place. Answers the place to go on
+-- Rejects about 500 of those who were cut from the queue, after a place. Answers the place to go on
 -- after, or null at the end.
 create or replace function sweep(q queues, p_after bigint) returns bigint language plpgsql as $$
 declare

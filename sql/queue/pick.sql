@@ -98,7 +98,7 @@ declare
     q queues := lock_queue(p_shop, o.sku, o.sale);
 begin
     if q.waiting > 0 then
-        return (pick_waiters(q, o, longest_line() + 1)).rest;
+        return (pick_waiters(q, o, longest_queue() + 1)).rest;
     end if;
     return o;
 end

@@ -1,6 +1,6 @@
--- Places in a line, and where a waiter stands. See the table `queues`.
+-- Places in a queue, and a waiter's position. See the table `queues`.
 
-create or replace function longest_line() returns integer language sql immutable return 1000000;
+create or replace function longest_queue() returns integer language sql immutable return 1000000;
 create or replace function default_wait_seconds() returns integer language sql immutable return 86400;
 create or replace function tickets_per_block() returns integer language sql immutable return 256;
 
@@ -47,7 +47,7 @@ $$;
 create or replace function has_gone(p_gone varbit, p_offset bigint) returns boolean language sql immutable
 return p_offset < 0 or case when p_offset < length(p_gone) then get_bit(p_gone, p_offset::integer) = 1 else false end;
 
--- The line without everyone before a place.
+-- The queue without everyone before a place.
 create or replace function with_head_at(q queues, p_place bigint) returns queues language plpgsql immutable as $$
 declare
     v_gone varbit := substring(q.gone from (p_place - q.head + 1)::integer);
@@ -61,7 +61,7 @@ begin
 end
 $$;
 
--- The line without the waiters at these places.
+-- The queue without the waiters at these places.
 create or replace function without_places(q queues, p_places bigint[]) returns queues language plpgsql immutable as $$
 declare
     v_length integer := (select max(p) - q.head + 1 from unnest(p_places) p);
@@ -76,9 +76,9 @@ begin
 end
 $$;
 
--- The reservations as they stand now: a waiter has its position, or is rejected where its line was
+-- The reservations with their current status: a waiter has its position, or is rejected where its queue was
 -- cut and the sweep has yet to reach it. Nulls pass through.
-create or replace function standing(p_rows reservations[]) returns reservations[] language plpgsql as $$
+create or replace function with_queue_status(p_rows reservations[]) returns reservations[] language plpgsql as $$
 declare
     r reservations;
     q queues;
@@ -96,7 +96,7 @@ begin
         end if;
         v_place := place_of(q, r.ticket);
         if v_place <= q.cut_through then
-            -- One that was served after the row was read, and before the cut, must not be told so.
+            -- One that was served after its row was read, and before the cut, must not show as rejected.
             r := find_reservation(r.shop, r.id);
             if r.state = 'queued' then
                 r := next_version(r, 'rejected', null);
@@ -111,7 +111,7 @@ begin
 end
 $$;
 
--- For the API: many reservations as they stand. It answers as confirm_batch() does, and locks nothing.
+-- For the API: many reservations with their current status. It answers as confirm_batch() does, and locks nothing.
 create or replace function look_up(p_shop text, p_ids text[], out stuck text[], out outcomes outcome[])
 language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
@@ -119,14 +119,14 @@ declare
 begin
     perform await_standby(p_shop);
     stuck := '{}';
-    v_rows := standing(read_reservations(p_shop, p_ids));
+    v_rows := with_queue_status(read_reservations(p_shop, p_ids));
     for i in 1 .. cardinality(p_ids) loop
         outcomes[i] := case when (v_rows[i]).id is null then no_reservation(p_ids[i]) else success(v_rows[i]) end;
     end loop;
 end
 $$;
 
--- For the API's watchers: each line's count of changes, side by side with its names.
+-- For the API's watchers: each queue's count of changes, side by side with its names.
 create or replace function queue_changes(p_shop text, p_skus text[], p_sales text[]) returns bigint[]
 language plpgsql set search_path = earmark_core, pg_temp as $$
 begin

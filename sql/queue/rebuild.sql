@@ -1,4 +1,4 @@
--- For repair: makes a line anew from the reservations that wait in it. Its item is locked.
+-- For repair: makes a queue anew from the reservations that wait in it. Its item is locked.
 create or replace function rebuild_queue(p_shop text, p_sku text, p_sale text, p_waiters reservations[]) returns void language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
@@ -36,16 +36,16 @@ create or replace function rebuild_queues(p_shop text, p_skus text[]) returns vo
 declare
     v_waiters reservations[] := array(select row(r.*)::reservations from reservations r
                                       where r.shop = p_shop and r.state = 'queued' and (r.lines[1]).sku = any (p_skus));
-    v_line record;
+    v_queue record;
 begin
-    for v_line in
+    for v_queue in
         select (w.lines[1]).sku, w.sale from unnest(v_waiters) w
         union
         select k.sku, nullif(k.sale, '') from unnest(array(select row(q.*)::queues from queues q where q.shop = p_shop and q.sku = any (p_skus))) k
     loop
-        perform rebuild_queue(p_shop, v_line.sku, v_line.sale,
+        perform rebuild_queue(p_shop, v_queue.sku, v_queue.sale,
                               array(select w from unnest(v_waiters) w
-                                    where (w.lines[1]).sku = v_line.sku and w.sale is not distinct from v_line.sale));
+                                    where (w.lines[1]).sku = v_queue.sku and w.sale is not distinct from v_queue.sale));
     end loop;
 end
 $$;

@@ -1,10 +1,10 @@
--- Catches up with lines that are behind, because their waiters are new, are many, or were locked.
--- Such a line is due. Workers serve it, and so does a newcomer before it asks for units.
+-- Catches up with queues that are behind, because their waiters are new, are many, or were locked.
+-- Such a queue is due. Workers serve it, and so does a newcomer before it asks for units.
 
--- attend_queues(), events included. Answers whether anyone was served.
+-- Runs advance_queues(), and emits the events of its movements. Answers whether anyone was served.
 create or replace function serve_queues(p_shop text, p_skus text[]) returns boolean language plpgsql as $$
 declare
-    v_moves movement[] := attend_queues(p_shop, p_skus);
+    v_moves movement[] := advance_queues(p_shop, p_skus);
 begin
     if v_moves is not null then
         perform announce_levels(p_shop, 'hold', v_moves, p_skus);
@@ -13,7 +13,7 @@ begin
 end
 $$;
 
--- Those of the items that have a line which is due: in a sale, with '' in ordinary stock, or with null anywhere.
+-- Those of the items that have a queue which is due: in a sale, with '' in ordinary stock, or with null anywhere.
 create or replace function awaited_skus(p_shop text, p_sale text, p_skus text[]) returns text[] language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
@@ -23,7 +23,7 @@ begin
 end
 $$;
 
--- Serves those of the items' lines that are due. It waits for no lock. Answers whether anyone was served.
+-- Serves those of the items' queues that are due. It waits for no lock. Answers whether anyone was served.
 create or replace function serve_awaited(p_shop text, p_skus text[]) returns boolean language plpgsql as $$
 declare
     v_skus text[] := awaited_skus(p_shop, null, p_skus);
@@ -35,7 +35,7 @@ begin
 end
 $$;
 
--- One step of the job `queues`: attends the lines of the next item that has one due. Its cursor
+-- One step of the job `queues`: advances the queues of the next item that has one due. Its cursor
 -- gives each item one turn in a round, and passes over what is locked.
 create or replace function serve_due(p_shop text, p_progress jsonb) returns jsonb language plpgsql as $$
 declare
@@ -49,7 +49,7 @@ begin
         return case when (p_progress -> 'again')::boolean then jsonb_build_object('stuck', v_stuck) end;
     end if;
 
-    -- After one wait that ran out, the rest of the round only tries.
+    -- After one lock timeout, the rest of the round takes only the locks that are free.
     v_stuck := v_stuck || case when cardinality(v_stuck) = 0 then lock_items_briefly(p_shop, array[v_sku], '{}')
                                else lock_items(p_shop, array[v_sku], null) end;
     if v_sku <> all (v_stuck) then

@@ -1,7 +1,7 @@
 create or replace function check_still_held(r reservations, p_verb text, p_now timestamptz) returns void
 language plpgsql as $$
 begin
-    perform raise_refusal(case when has_lapsed(r, p_now) then lapsed(r)
+    perform raise_refusal(case when is_past_deadline(r, p_now) then expired_refusal(r)
                                when r.state <> 'held' then wrong_state(r, p_verb) end);
 end
 $$;
@@ -68,7 +68,7 @@ declare
 begin
     perform lock_items(p_before.shop, skus_of(p_before) || skus_in(p_cart));
     perform reclaim(p_before.shop, skus_in(p_cart), clock_timestamp());
-    -- It may lapse during any wait for a lock, and the admission may then expire it.
+    -- Its deadline may pass during any wait for a lock, and the admission may then expire it.
     perform check_still_held(p_before, 'changed', clock_timestamp());
     v := admit_one('amend', p_before, p_cart);
     perform check_still_held(p_before, 'changed', clock_timestamp());

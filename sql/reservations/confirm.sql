@@ -18,14 +18,14 @@ begin
     if v_refused is not null then
         return unmatched(r, p_payment, refused_before(p_payment, v_refused));
     elsif not p_is_allowed then
-        return unmatched(r, p_payment, lapsed(r));
+        return unmatched(r, p_payment, expired_refusal(r));
     end if;
 
     perform reclaim(p_shop, skus_of(r), clock_timestamp());
     v := admit_one('late', r, cart_of(r));
     if v.code <> 'ok' then
         return case v.code when 'contended' then v
-                           else unmatched(r, p_payment, case v.code when 'forbidden' then v else lapsed(r) end) end;
+                           else unmatched(r, p_payment, case v.code when 'forbidden' then v else expired_refusal(r) end) end;
     end if;
     r := v.reservation;
     r.payment := p_payment;
@@ -93,7 +93,7 @@ begin
     perform begin_batch(p_wait_ms, p_traces);
     -- A confirm in time decides nothing by the stock. So unless one is late or an item is stuck, the items are
     -- locked only for the move, and a hot item goes on selling in the meantime.
-    if stuck is distinct from '{}' or exists (select from unnest(v_rows) h where has_lapsed(h, v_now)) then
+    if stuck is distinct from '{}' or exists (select from unnest(v_rows) h where is_past_deadline(h, v_now)) then
         stuck := lock_items(p_shop, skus_among(v_rows, '{held,expired}'), stuck);
         v_now := clock_timestamp();
     end if;
@@ -109,13 +109,13 @@ begin
         v := case when r.id is null then confirm_missing(p_shop, p_ids[i], p_payments[i])
                   else confirm_refusal(r, p_payments[i], v_refused, p_versions[i], v_now) end;
         if v.code is not null then
-            -- The refusal may hold for the same payment further on.
+            -- The refusal may also apply to the same payment later in the batch.
             if v.detail is not null and p_payments[i] = any (p_payments[i + 1:]) then
                 v_has_history := have_history(p_shop, p_ids, p_payments);
             end if;
         elsif stuck <> '{}' and r.state <> 'confirmed' and skus_of(r) && stuck then
             v := contended();
-        elsif has_lapsed(r, v_now) then
+        elsif is_past_deadline(r, v_now) then
             v_late := array_append(v_late, i);
         else
             if v_has_history[i] then
@@ -144,7 +144,7 @@ begin
                 lock_items(p_shop, array(select m.sku from unnest(v_moves) m)),
                 move(p_shop, 'confirm', p_actor, v_moves);
     end if;
-    -- Only now, since they expire whatever has lapsed since the clock was read.
+    -- Late confirms go last: they expire overdue holds, which could include one that this batch confirms in time.
     foreach n in array v_late loop
         outcomes[n] := confirm_late(p_shop, p_actor, p_ids[n], p_payments[n], p_allow_late[n] is not false);
     end loop;

@@ -1,6 +1,6 @@
 -- Expires those of the reservations that are held past p_due_by, perhaps only those with one of
 -- p_skus. Answers the ones that it had to leave because of someone's lock. It waits for items only
--- briefly, and with a null `stuck` not at all. Reservations are only tried, so they can come second.
+-- briefly, and with a null `stuck` not at all. It skips locked reservations, so locking them after the items cannot deadlock.
 create or replace function expire_ids(
     p_shop text, p_ids text[], p_due_by timestamptz, p_skus text[], inout stuck text[], out expired integer, out left_ids text[]
 ) language plpgsql as $$
@@ -27,7 +27,7 @@ begin
 end
 $$;
 
--- What end_reservations() would do to the commonest lapsed hold, which is in no counter and has its first lines, in
+-- What end_reservations() would do to the commonest overdue hold, which is in no counter and has its first lines, in
 -- one statement. Its items are locked. Answers the other ids.
 create or replace function expire_plain_holds(p_shop text, p_ids text[], p_due_by timestamptz) returns text[]
 language plpgsql as $$

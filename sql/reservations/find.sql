@@ -94,7 +94,7 @@ create or replace function earmark.get_reservation(id text, shop text default 'd
 returns earmark.reservation_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
     perform check_access(shop, 'read'), await_standby(shop);
-    return reservation_result(success((standing(array[find_reservation(shop, check_name('id', id))]))[1]));
+    return reservation_result(success((with_queue_status(array[find_reservation(shop, check_name('id', id))]))[1]));
 exception when sqlstate 'EM000' then
     return refused(null::earmark.reservation_result, sqlerrm);
 end
@@ -115,7 +115,7 @@ begin
         perform refuse('invalid_request', 'state must be one of ' || array_to_string(enum_range(null::earmark_core.state), ', '));
     end if;
     v_ids := matching_ids(shop, buyer, sale, state::earmark_core.state, payment, nullif(after, ''), max_rows);
-    return query select r.* from unnest(standing(read_reservations(shop, v_ids))) k, reservation_result(success(k)) r
+    return query select r.* from unnest(with_queue_status(read_reservations(shop, v_ids))) k, reservation_result(success(k)) r
                  where k.id is not null;
 end
 $$;

@@ -28,7 +28,7 @@ begin
 end
 $$;
 
--- Keeps settling a stray payment and spending it apart.
+-- A lock, so that a stray payment cannot be settled and spent at the same time.
 create or replace function lock_stray_payment(p_shop text, p_payment text) returns void language plpgsql as $$
 begin
     perform from payments p where p.shop = p_shop and p.payment = p_payment and p.refusal = 'not_found'

@@ -12,7 +12,7 @@ returns outcome language plpgsql as $$
 begin
     if p_payment is null then
         return p_refusal;
-    elsif has_lapsed(r, p_now) then
+    elsif is_past_deadline(r, p_now) then
         perform record_unmatched(r, p_payment, 'expired');
     else
         insert into pending_payments (shop, reservation, payment, created_at) values (r.shop, r.id, p_payment, p_now)

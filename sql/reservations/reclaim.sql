@@ -1,8 +1,8 @@
 -- What keeps the answers right while no worker runs: a call that needs units takes them back from
--- lapsed holds and ended sales itself. It waits for no lock, and touches no other item's holds,
+-- overdue holds and ended sales itself. It waits for no lock, and touches no other item's holds,
 -- since its caller's transaction may stay open.
 
--- Expires the items' lapsed holds, up to 2000 or so. Answers the items that may have more.
+-- Expires the items' overdue holds, up to 2000 or so. Answers the items that may have more.
 create or replace function reclaim_holds(p_shop text, p_skus text[], p_due_by timestamptz) returns text[] language plpgsql as $$
 declare
     v_rows tid[] := array(select d.ctid from deadlines d where d.shop = p_shop and d.due_at <= p_due_by and d.skus && p_skus);
@@ -71,8 +71,8 @@ begin
 end
 $$;
 
--- Ends what counts against these holders in name only: lapsed holds, and waiters that were cut from their queue.
-create or replace function clear_lapsed(p_shop text, p_holders quotas[], p_due_by timestamptz) returns void
+-- Ends the reservations that still count against these holders but are over: overdue holds, and waiters that were cut from their queue.
+create or replace function clear_stale_reservations(p_shop text, p_holders quotas[], p_due_by timestamptz) returns void
 language plpgsql as $$
 declare
     v_rows reservations[] := array(select unnest(reservations_of(u, false)) from unnest(p_holders) u);
@@ -80,6 +80,6 @@ begin
     perform expire_ids(p_shop, array(select r.id from unnest(in_state(v_rows, 'held')) r), p_due_by, null, null)
     where not is_stopped(p_shop);
     perform reject(p_shop, array_agg(distinct r.id), r.reason)
-    from unnest(in_state(standing(v_rows), 'rejected')) r group by r.reason;
+    from unnest(in_state(with_queue_status(v_rows), 'rejected')) r group by r.reason;
 end
 $$;

@@ -13,7 +13,7 @@ declare
 begin
     perform begin_batch(p_wait_ms, p_traces);
     stuck := lock_items(p_shop, skus_among(v_rows, '{held,queued}'), stuck);
-    v_rows := standing(v_rows);
+    v_rows := with_queue_status(v_rows);
     v_free := case when stuck = '{}' then v_rows
                    else array(select h from unnest(v_rows) h where h.state = 'expired' or not skus_of(h) && stuck) end;
     -- Waiters leave first, so that the units of this batch's holds pass them by.
@@ -52,7 +52,7 @@ exception when sqlstate 'EM000' then
 end
 $$;
 comment on function earmark.release is
-    'Gives up a hold, or a place in line, for good: its units and its share of the buyer''s limit come back.';
+    'Gives up a hold, or a place in a queue, for good: its units and its share of the buyer''s limit come back.';
 
 create or replace function earmark.release_all(
     sale text default null, buyer text default null, reason text default null, key text default null, shop text default 'default'
@@ -87,5 +87,5 @@ exception when sqlstate 'EM000' then
 end
 $$;
 comment on function earmark.release_all is
-    'Releases the holds of a sale, a buyer or both, and a named buyer''s places in line, up to 10000 a call. '
+    'Releases the holds of a sale, a buyer or both, and a named buyer''s places in queues, up to 10000 a call. '
     'Call again while it answers more.';

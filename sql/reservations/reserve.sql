@@ -47,7 +47,7 @@ declare
     v_constraint text;
     v_result earmark.reservation_result;
 begin
-    -- A try that is undone would undo its serving of waiters too.
+    -- Waiters are served outside the try, whose rollback would undo that too.
     if not exists (select from sales s where s.shop = p_shop and s.sale = v_sale and queues_everyone(s.mode)) then
         loop
             exit when not serve_awaited(p_shop, v_skus);

@@ -40,8 +40,8 @@ create or replace function wrong_state(r reservations, p_verb text) returns outc
                    jsonb_build_object('state', r.state))
 $$;
 
-create or replace function lapsed(r reservations) returns outcome language sql stable as $$
-    select refusal('expired', format('the hold %s lapsed at %s', quoted(r.id), rfc3339(r.expires_at)))
+create or replace function expired_refusal(r reservations) returns outcome language sql stable as $$
+    select refusal('expired', format('the hold %s expired at %s', quoted(r.id), rfc3339(r.expires_at)))
 $$;
 
 create or replace function stale_version(r reservations, p_expected bigint) returns outcome language sql stable as $$

@@ -9,14 +9,14 @@ create or replace function deadline(p_now timestamptz, p_asked_seconds integer, 
 returns timestamptz language sql immutable
 return seconds_after(p_now, coalesce(p_asked_seconds, p_sale_seconds, default_hold_seconds()));
 
-create or replace function has_lapsed(r reservations, p_now timestamptz) returns boolean language sql stable
+create or replace function is_past_deadline(r reservations, p_now timestamptz) returns boolean language sql stable
 return case when r.state = 'held' and r.expires_at <= p_now then not is_stopped(r.shop) else r.state = 'expired' end;
 
 -- The reservation as it will be once a worker has caught up.
 create or replace function as_of(r reservations, p_now timestamptz) returns reservations
 language plpgsql stable as $$
 begin
-    if has_lapsed(r, p_now) then
+    if is_past_deadline(r, p_now) then
         r.state := 'expired';
     end if;
     return r;
@@ -136,6 +136,12 @@ end
 $$;
 
 -- Writes changed reservations, which are locked, and emits an event for each.
+--
+-- Why `collate "POSIX"`, here and elsewhere: Citus needs `shop = …` in each statement, to route it. But every primary
+-- key begins with the shop, so the planner could use that condition to scan all of the shop's rows, and not go by ctid.
+-- An index serves only comparisons in its own collation, which is "C". "POSIX" compares alike but counts as another
+-- collation, so the condition filters rows and cannot use that index. Two indexes are built with "POSIX" for the same
+-- reason, one_first_per_buyer and refused_payments_by_reservation: a query that names it can use only them.
 create or replace function save(p_shop text, p_rows reservations[], p_event text, p_data jsonb[] default null)
 returns reservation_set language plpgsql as $$
 declare

@@ -146,7 +146,7 @@ begin
     perform check_name('sale', sale), check_time('starts_at', nullif(starts_at, keep_time())), check_time('ends_at', nullif(ends_at, keep_time())),
             check_number('hold_seconds', hold_seconds, 1, max_hold_seconds(), false),
             check_number('limit_per_buyer', nullif(limit_per_buyer, keep_number()), 1, max_quantity(), false),
-            check_time('draws_at', draws_at), check_number('max_waiting', max_waiting, 1, longest_line(), false),
+            check_time('draws_at', draws_at), check_number('max_waiting', max_waiting, 1, longest_queue(), false),
             check_number('max_wait_seconds', max_wait_seconds, 1, max_hold_seconds(), false),
             check_number('holds_per_buyer', nullif(holds_per_buyer, keep_number()), 1, 1000, false),
             check_number('proof_of_work', nullif(proof_of_work, keep_number()), 1, max_proof_of_work(), false);
@@ -158,7 +158,7 @@ begin
     end if;
 
     insert into sales (shop, sale, hold_seconds, limit_per_buyer, mode, paused, created_at, max_waiting, max_wait_seconds)
-    values (shop, sale, default_hold_seconds(), 1, 'instant', false, v_now, longest_line(), default_wait_seconds()) on conflict do nothing;
+    values (shop, sale, default_hold_seconds(), 1, 'instant', false, v_now, longest_queue(), default_wait_seconds()) on conflict do nothing;
     v_created := found;
     if v_created and items is null then
         perform refuse('invalid_request', 'items is required for a new sale');
@@ -216,7 +216,7 @@ begin
     if v_new.ends_at <= v_now then
         perform close_sale(shop, sale, actor());
     elsif awaits_draw(v_new) and v_new.draws_at <= v_now and not v_ended and not (v_new.paused and v_new.draws_at is not distinct from v_old.draws_at) then
-        -- A time that is moved into the past shuts out nobody who has entered.
+        -- A draw whose time is moved into the past still includes everyone who has entered.
         perform draw(v_new, case when v_new.draws_at = v_old.draws_at then v_new.draws_at else v_now end);
     end if;
     perform serve_queues(shop, v_locked);

@@ -138,7 +138,7 @@ begin
     return set_paused(shop, sale, true);
 end
 $$;
-comment on function earmark.pause_sale is 'Stops new reservations in a sale, its line and its draw. Its holds can still be confirmed.';
+comment on function earmark.pause_sale is 'Stops new reservations in a sale, its queues and its draw. Its holds can still be confirmed.';
 
 create or replace function earmark.resume_sale(sale text, shop text default 'default')
 returns earmark.sale_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$

@@ -1,4 +1,4 @@
--- Emits stock.sold_out, replenished, low and shortfall for the items whose level crossed a line in
+-- Emits stock.sold_out, replenished, low and shortfall for the items whose level crossed a threshold in
 -- p_moves, which have been applied. Ordinary stock and each sale are pools of their own. Nothing
 -- has sold when units only pass between the two, so that is never sold_out or low.
 create or replace function announce_levels(p_shop text, p_kind text, p_moves movement[], p_skus text[])

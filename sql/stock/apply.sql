@@ -48,8 +48,7 @@ end
 $$;
 
 -- Any movements. Rows are updated by the ctid of a probe on the whole key, the one join that stays
--- right whatever the statistics say. Citus needs the shop in each statement; the foreign collation keeps
--- the planner from scanning an index by it.
+-- right whatever the statistics say. See save() for `collate "POSIX"`.
 create or replace function apply_movements(p_shop text, p_moves movement[], p_resizes_sale boolean) returns text[]
 language plpgsql as $$
 declare

@@ -62,7 +62,7 @@ begin
 end
 $$;
 
--- Locks the items, and first takes back what lapsed holds and ended sales still have of them.
+-- Locks the items, and first takes back what overdue holds and ended sales still have of them.
 create or replace function lock_and_reclaim(p_shop text, p_skus text[]) returns void language plpgsql as $$
 begin
     perform lock_items(p_shop, p_skus);

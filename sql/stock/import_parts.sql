@@ -11,7 +11,7 @@ create or replace function earmark.stage_counts(
 #variable_conflict use_variable
 declare
     v_now timestamptz := clock_timestamp();
-    v_lapsed timestamptz := v_now - part_life();
+    v_cutoff timestamptz := v_now - part_life();
     v_part text := gen_random_uuid()::text;
     v_size integer := coalesce(greatest(
         cardinality(skus), cardinality(on_hand), cardinality(locations), cardinality(names),
@@ -19,7 +19,7 @@ declare
 begin
     perform check_access(shop, 'stock');
     perform check_number('the number of rows', v_size, 1, max_import_rows());
-    delete from import_parts p where p.shop = shop and p.created_at < v_lapsed;
+    delete from import_parts p where p.shop = shop and p.created_at < v_cutoff;
     if v_size + (select sum(p.size) from import_parts p where p.shop = shop) > max_staged_rows() then
         perform refuse('busy', format('a shop may have at most %s rows staged; try again later', max_staged_rows()));
     end if;

@@ -22,7 +22,7 @@ begin
 end
 $$;
 
--- Waits for the shop's import that is under way, which may be this one's twin, or be making the same new names.
+-- Waits for the shop's import that is under way, which may be a duplicate of this one, or be making the same new names.
 create or replace function lock_imports(p_shop text) returns void language plpgsql as $$
 begin
     insert into last_imports as l (shop) values (p_shop) on conflict (shop) do update set applied_at = l.applied_at;

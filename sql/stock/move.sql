@@ -12,7 +12,7 @@ return row(p_sku, p_location, p_sale, p_source, p_target, p_quantity,
            case when p_reservation is not null then array[p_reservation] end,
            case when p_reservation is not null then array[p_quantity::integer] end, null, null)::movement;
 
--- Whether an item's level may have crossed a line that has an event. announce_levels() settles it.
+-- Whether an item's level may have crossed a threshold that has an event. announce_levels() settles it.
 create or replace function ran_out_or_came_back(p_level bigint, p_change bigint) returns boolean language sql immutable
 return p_change <> 0 and p_level in (0, p_change);
 
@@ -24,7 +24,7 @@ end
 $$;
 
 -- Moves units, gives the items' waiters what has come free, and emits the events of the levels that
--- result. The caller holds the items' locks. put_sale attends the lines itself, after its last step.
+-- result. The caller holds the items' locks. put_sale advances the queues itself, after its last step.
 create or replace function move(
     p_shop text, p_kind text, p_actor text, p_moves movement[], p_reason text default null,
     p_reference text default null
@@ -34,7 +34,7 @@ declare
     v_served movement[];
 begin
     if p_kind not in ('hold', 'set_aside') and (p_kind <> 'confirm' or cardinality(p_moves) > 1 or v_notable is not null) then
-        v_served := attend_queues(p_shop, array(select m.sku from unnest(p_moves) m));
+        v_served := advance_queues(p_shop, array(select m.sku from unnest(p_moves) m));
     end if;
     if v_served is not null then
         perform announce_levels(p_shop, p_kind, p_moves || v_served, v_notable || array(select m.sku from unnest(v_served) m));

@@ -42,32 +42,32 @@ async fn without_a_grant(role: &Role<'_>, first: &Shop, faults: &mut Vec<String>
 }
 
 /// With a grant for a shop whose things have the same names as those of the first.
-async fn with_a_grant(role: &Role<'_>, first: &Shop, twin: &Shop, faults: &mut Vec<String>) {
+async fn with_a_grant(role: &Role<'_>, first: &Shop, second: &Shop, faults: &mut Vec<String>) {
     let is_allowed = |allowed: &str| allowed.contains(role.access);
     for (allowed, view) in VIEWS {
         let rows = expect(role, &format!("select * from earmark.{view}"), "ok", faults).await;
         let shops: BTreeSet<String> = rows.iter().map(|row| text(&row["shop"])).collect();
-        if !shops.iter().eq(is_allowed(allowed).then_some(&twin.name)) {
+        if !shops.iter().eq(is_allowed(allowed).then_some(&second.name)) {
             faults.push(format!("{}: the view {view} shows {shops:?}", role.access));
         }
     }
     assert!(!expect(role, "select * from earmark.audit()", "ok", faults).await.is_empty());
     expect(role, "select * from earmark.schedule_maintenance()", "not_found", faults).await;
 
-    let before = role.as_admin(async |sql| snapshot(sql, &twin.name).await).await;
+    let before = role.as_admin(async |sql| snapshot(sql, &second.name).await).await;
     for (allowed, call) in IN_A_SHOP {
         expect(role, &in_shop(first, call), "forbidden", faults).await;
         if !is_allowed(allowed) {
-            expect(role, &in_shop(twin, call), "forbidden", faults).await;
+            expect(role, &in_shop(second, call), "forbidden", faults).await;
         }
     }
     for (call, _) in OF_THE_INSTALLATION {
         expect(role, &of_installation(role, call), "forbidden", faults).await;
     }
-    assert_eq!(role.as_admin(async |sql| snapshot(sql, &twin.name).await).await, before, "{}", role.access);
+    assert_eq!(role.as_admin(async |sql| snapshot(sql, &second.name).await).await, before, "{}", role.access);
     for (_, call) in IN_A_SHOP.iter().filter(|(allowed, _)| is_allowed(allowed)) {
         let has_nothing_to_do = call.starts_with("resume_after_restore") || call.starts_with("drop_dead");
-        expect(role, &in_shop(twin, call), if has_nothing_to_do { "replayed" } else { "ok" }, faults).await;
+        expect(role, &in_shop(second, call), if has_nothing_to_do { "replayed" } else { "ok" }, faults).await;
     }
 }
 
@@ -77,15 +77,15 @@ async fn each_role_reaches_its_own_functions_and_views_and_nothing_of_another_sh
     let (sql, mut faults) = (database.admin().await, Vec::new());
     assert_the_tables_are_whole(&sql).await;
     let first = Shop::filled(&sql, "default", &receiver.url).await;
-    let twin = Shop::filled(&sql, "twin", &receiver.url).await;
+    let second = Shop::filled(&sql, "second", &receiver.url).await;
     let before = snapshot(&sql, "default").await;
 
     // Each role's work is undone only after the first shop has been looked at.
     for access in ["nothing", "revoked", "read", "checkout", "stock", "admin"] {
-        let role = Role::new(&sql, &database, access, Some("twin")).await;
+        let role = Role::new(&sql, &database, access, Some("second")).await;
         match access {
             "nothing" | "revoked" => without_a_grant(&role, &first, &mut faults).await,
-            _ => with_a_grant(&role, &first, &twin, &mut faults).await,
+            _ => with_a_grant(&role, &first, &second, &mut faults).await,
         }
         assert_eq!(role.as_admin(async |sql| snapshot(sql, "default").await).await, before, "{access}");
         sql.run("rollback").await;

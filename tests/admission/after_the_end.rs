@@ -6,8 +6,8 @@ use super::{stock_at, unmatched};
 use crate::flash_sale::steps::{outcome, pass, steer};
 use crate::support::World;
 
-/// A sale of 2 units beside 10 of ordinary stock, in which four holds have lapsed.
-async fn with_four_lapsed() -> World {
+/// A sale of 2 units beside 10 of ordinary stock, in which four holds are overdue.
+async fn with_four_overdue() -> World {
     let world = World::without_workers().await;
     world.sale("drop", "A", 2).await;
     world.stock("A", 10).await;
@@ -40,7 +40,7 @@ async fn figures(world: &World) -> Value {
 
 #[tokio::test]
 async fn a_sale_that_sold_out_sells_nothing_more() {
-    let world = with_four_lapsed().await;
+    let world = with_four_overdue().await;
     for id in ["e", "f"] {
         buy(&world, id).await;
     }
@@ -55,7 +55,7 @@ async fn a_sale_that_sold_out_sells_nothing_more() {
 
 #[tokio::test]
 async fn they_take_back_what_was_handed_back_and_count_in_the_sale() {
-    let world = with_four_lapsed().await;
+    let world = with_four_overdue().await;
     buy(&world, "e").await;
     // No worker has seen this end.
     pass(&world, "drop", "ends_at").await;
@@ -70,7 +70,7 @@ async fn they_take_back_what_was_handed_back_and_count_in_the_sale() {
 
 #[tokio::test]
 async fn the_units_may_have_moved_to_another_location() {
-    let world = with_four_lapsed().await;
+    let world = with_four_overdue().await;
     steer(&world, "drop", "end").await.expect(200);
     world.sql.run("call earmark.maintain()").await;
     stock_at(&world, "A", "depot", 1).await;

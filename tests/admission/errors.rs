@@ -17,7 +17,7 @@ async fn assert_logged(world: &World, reply: Reply, cause: &str) {
 async fn a_broken_constraint_is_no_lost_race() {
     let world = World::without_workers().await;
     world.stock("A", 10).await;
-    for id in ["held", "lapsed"] {
+    for id in ["held", "overdue"] {
         world.reserve(id, id, None, "A", 1).await.expect(201);
     }
     stubs::pin_held_units(&world.sql, 2).await;

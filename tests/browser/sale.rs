@@ -109,7 +109,7 @@ async fn it_is_created_watched_topped_up_paused_and_ended() {
 
 #[tokio::test]
 #[ignore = "needs chromium and chromedriver"]
-async fn a_draw_shows_its_entries_and_then_its_line() {
+async fn a_draw_shows_its_entries_and_then_its_queue() {
     let world = World::new().await;
     world.stock("A", 1).await;
     let browser = console(&world, "new-sale?sku=A").await;

@@ -115,7 +115,7 @@ pub struct Delivery {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Step {
     pub view: View,
-    /// The request that it must have come from. Time and the line need none.
+    /// The request that it must have come from. Time and the queue need none.
     pub cause: Option<Verb>,
     pub is_before_deadline: bool,
 }

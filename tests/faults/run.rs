@@ -23,7 +23,7 @@ use crate::history::Resume;
 use crate::options::Options;
 use crate::sabotage::Sabotage;
 use crate::survey;
-use crate::system::PATIENCE;
+use crate::system::TIMEOUT;
 use crate::system::cluster::Cluster;
 use crate::system::programs::Programs;
 use crate::system::services::Services;
@@ -140,7 +140,7 @@ impl<'a> Run<'a> {
         while progress.0 < count {
             sleep(Duration::from_millis(50)).await;
             self.services.check_alive()?;
-            ensure!(progress.1.elapsed() < PATIENCE, "clients get no answers, though there is no fault");
+            ensure!(progress.1.elapsed() < TIMEOUT, "clients get no answers, though there is no fault");
             if self.clients.operations.get() > progress.0 {
                 progress = (self.clients.operations.get(), Instant::now());
             }
@@ -157,7 +157,7 @@ impl<'a> Run<'a> {
             }
         };
         tokio::select! {
-            done = tokio::time::timeout(PATIENCE, work) => done?,
+            done = tokio::time::timeout(TIMEOUT, work) => done?,
             ended = watching => ended,
         }
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::clients::Clients;
 use crate::clients::http::Request;
 use crate::history::{Figures, Item, View};
-use crate::system::PATIENCE;
+use crate::system::TIMEOUT;
 use crate::system::node::Node;
 use crate::wire;
 
@@ -54,7 +54,7 @@ pub async fn figures(primary: &mut Node, view: &str) -> Result<BTreeMap<Item, Fi
 }
 
 pub async fn findings(clients: &Clients) -> Result<Vec<String>> {
-    let audit = clients.insist(&Request::new("GET /v1/audit".into(), String::new()), PATIENCE).await?;
+    let audit = clients.insist(&Request::new("GET /v1/audit".into(), String::new()), TIMEOUT).await?;
     let audit: Value = serde_json::from_str(&audit.context("the audit was refused")?)?;
     Ok(audit["findings"].as_array().context("the audit lists no findings")?.iter().map(Value::to_string).collect())
 }

@@ -101,13 +101,13 @@ async fn limits_hold_and_the_audit_and_repair_still_know_what_was_sold() {
 async fn a_purchase_stays_while_a_late_payment_could_pass_the_limit() {
     let world = world().await;
     world.sale("drop", "A", 10).await;
-    world.reserve("lapsed", "ann", Some("drop"), "A", 1).await.expect(201);
+    world.reserve("unpaid", "ann", Some("drop"), "A", 1).await.expect(201);
     expire_holds(&world).await;
     buy_and_ship(&world, "bought", "ann", Some("drop")).await;
     world.api.post("/v1/sales/drop/end", json!({})).await.expect(200);
     clock::backdate_last_change(&world.sql, "bought").await;
-    assert_eq!(kept(&world).await, json!(["bought", "lapsed"]));
-    world.confirm("lapsed", None).await.refused(409, "expired");
+    assert_eq!(kept(&world).await, json!(["bought", "unpaid"]));
+    world.confirm("unpaid", None).await.refused(409, "expired");
     assert_eq!(a_year_on(&world).await, json!([]));
 }
 

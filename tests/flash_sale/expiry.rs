@@ -62,7 +62,7 @@ async fn one_locked_hold_does_not_stop_the_sweep() {
 }
 
 #[tokio::test]
-async fn without_workers_a_lapsed_hold_is_in_nobodys_way() {
+async fn without_workers_an_overdue_hold_is_in_nobodys_way() {
     let world = World::without_workers().await;
     for sku in ["plain", "left", "right", "adjusted"] {
         world.stock(sku, 1).await;
@@ -77,7 +77,7 @@ async fn without_workers_a_lapsed_hold_is_in_nobodys_way() {
         world.age_holds(1000).await;
     };
 
-    // Each hold lapses at once, and has what the next one needs.
+    // Each hold is overdue at once, and has what the next one needs.
     renew("a-1", "u", None, "plain").await;
     renew("a-2", "v", None, "plain").await;
     renew("b-1", "u", Some("stock"), "stock").await;

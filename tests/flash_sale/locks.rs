@@ -20,19 +20,19 @@ async fn one_locked_item_stalls_no_other_item_and_no_event() {
     world.sale("drop", "A", 9).await;
     world.stock("B", 30).await;
     put_sale(&world, "drop", json!({"items": [{"sku": "B", "quantity": 30}]})).await.expect(200);
-    for (id, sku) in [("a-lapses", "A"), ("b-lapses", "B")] {
+    for (id, sku) in [("a-overdue", "A"), ("b-overdue", "B")] {
         world.reserve(id, id, Some("drop"), sku, 1).await.expect(201);
     }
     world.reserve("a-pays", "a-pays", Some("drop"), "A", 1).await.expect(201);
     let gate = Gate::after(&world, "select earmark.reserve('open', 'open', 'A', sale => 'drop')").await;
-    world.sql.run(&clock::overdue_holds("%lapses")).await;
+    world.sql.run(&clock::overdue_holds("%overdue")).await;
 
     // The gate stays shut throughout, and these share their batches with the ones that follow.
     let stuck = async {
         tokio::join!(
             world.reserve("a", "a", Some("drop"), "A", 1),
             world.confirm("a-pays", None),
-            world.release("a-lapses"),
+            world.release("a-overdue"),
             world.api.post_once("/v1/items/A/adjustments", json!({"delta": 1})),
         )
     };
@@ -120,7 +120,7 @@ async fn writes_that_wait_for_one_item_leave_room_for_writes_to_others() {
 }
 
 #[tokio::test]
-async fn taking_back_a_lapsed_hold_locks_no_item_of_its_batch_neighbours() {
+async fn taking_back_an_overdue_hold_locks_no_item_of_its_batch_neighbours() {
     let world = World::without_workers().await;
     world.stock("A", 1).await;
     world.stock("B", 1).await;
@@ -163,7 +163,7 @@ async fn requests_that_waited_for_a_lock_keep_their_order() {
 }
 
 #[tokio::test]
-async fn lapsed_holds_of_a_locked_item_are_not_written_to_again_and_again() {
+async fn overdue_holds_of_a_locked_item_are_not_written_to_again_and_again() {
     let world = World::without_workers().await;
     world.stock("Z", 20).await;
     world.sql.run("select earmark.reserve('z-' || n, 'u', 'Z') from generate_series(1, 20) n").await;
@@ -180,11 +180,11 @@ async fn lapsed_holds_of_a_locked_item_are_not_written_to_again_and_again() {
 }
 
 #[tokio::test]
-async fn many_old_deadlines_do_not_hide_a_lapsed_hold() {
+async fn many_old_deadlines_do_not_hide_an_overdue_hold() {
     let world = World::without_workers().await;
     world.stock("A", 1).await;
     world.sql.run(&filler::stale_deadlines(7)).await;
-    world.reserve("lapsed", "u", None, "A", 1).await.expect(201);
+    world.reserve("overdue", "u", None, "A", 1).await.expect(201);
     world.age_holds(1000).await;
     assert_eq!(world.sql.call("reserve('next', 'v', 'A')").await["outcome"], "ok");
     world.assert_audit_clean().await;

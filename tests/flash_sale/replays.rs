@@ -13,10 +13,13 @@ async fn a_winner_gets_the_reservation_whenever_they_ask_again() {
     world.sale("drop", "A", 1).await;
     let ask = async |api| insist(api, RESERVE, unit("o", Some("drop"), "A")).await;
 
-    let twins = join_all((0..10).map(|n| ask([&world.api, &other][n % 2])));
-    let twins = Gate::on_items(&world).await.race(2, "commit", twins).await;
-    assert_eq!(tally(twins.iter().map(outcome)), "1 ok, 9 replayed");
-    assert!(twins.iter().all(|twin| twin.status == 201 && twin.body == twins[0].body), "{twins:?}");
+    let duplicates = join_all((0..10).map(|n| ask([&world.api, &other][n % 2])));
+    let duplicates = Gate::on_items(&world).await.race(2, "commit", duplicates).await;
+    assert_eq!(tally(duplicates.iter().map(outcome)), "1 ok, 9 replayed");
+    assert!(
+        duplicates.iter().all(|duplicate| duplicate.status == 201 && duplicate.body == duplicates[0].body),
+        "{duplicates:?}"
+    );
 
     let replayed_state = async || {
         let reply = ask(&other).await;
@@ -36,7 +39,7 @@ async fn a_winner_gets_the_reservation_whenever_they_ask_again() {
 }
 
 #[tokio::test]
-async fn a_twin_waits_for_an_uncommitted_win_of_the_last_unit() {
+async fn a_duplicate_waits_for_an_uncommitted_win_of_the_last_unit() {
     let world = World::without_workers().await;
     for (name, ends, ending, expected) in
         [("a", false, "commit", "replayed"), ("b", false, "rollback", "ok"), ("c", true, "commit", "replayed")]
@@ -48,8 +51,8 @@ async fn a_twin_waits_for_an_uncommitted_win_of_the_last_unit() {
         if ends {
             pass(&world, name, "ends_at").await;
         }
-        let twin = gate.race(1, ending, insist(&world.api, RESERVE, unit(name, Some(name), name))).await;
-        assert_eq!((twin.status, outcome(&twin)), (201, expected), "{name}");
+        let duplicate = gate.race(1, ending, insist(&world.api, RESERVE, unit(name, Some(name), name))).await;
+        assert_eq!((duplicate.status, outcome(&duplicate)), (201, expected), "{name}");
     }
     world.assert_audit_clean().await;
 }

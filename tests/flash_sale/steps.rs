@@ -10,7 +10,7 @@ use crate::support::{ADMIN_KEY, Api, Database, Process, Reply, Session, World, e
 
 pub const RESERVE: &str = "/v1/reservations";
 
-/// An open transaction, behind whose locks rivals line up.
+/// An open transaction, behind whose locks rivals wait.
 pub struct Gate(pub Session);
 
 impl Gate {
@@ -62,7 +62,7 @@ pub async fn second_process(world: &World) -> (Process, Api) {
     (process, api)
 }
 
-/// Sends again after `busy`, as a client does: on a slow machine a gate may outlast the API's patience.
+/// Sends again after `busy`, as a client does: on a slow machine a gate may outlast the API's timeout.
 pub async fn insist(api: &Api, path: &str, body: Value) -> Reply {
     for _ in 0..4 {
         let reply = api.post(path, body.clone()).await;

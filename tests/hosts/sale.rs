@@ -65,7 +65,7 @@ async fn play(host: Host) {
     without_a_server(&database).await;
 }
 
-/// Ten pay, one gives way to a waiter, and the rest lapse.
+/// Ten pay, one gives way to a waiter, and the rest expire.
 async fn after_the_rush(world: &World, winners: &[&str]) {
     for reply in join_all(winners[..10].iter().map(|id| world.confirm(id, Some(id)))).await {
         reply.expect(200);

@@ -116,7 +116,7 @@ async fn it_notices_lag_and_leaves_the_work_undone() {
 }
 
 #[tokio::test]
-async fn it_notices_a_line_that_nobody_serves() {
+async fn it_notices_a_queue_that_nobody_serves() {
     let world = World::without_workers().await;
     world.stock("A", 5).await;
     let sale = json!({"mode": "queue", "items": [{"sku": "A", "quantity": 5}]});

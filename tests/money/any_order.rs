@@ -8,14 +8,14 @@ use crate::support::{Database, Session};
 /// Each `#` becomes the number of the order. The holds `a` and `b` exist from the start, and `new` does not.
 const SETS: [[&str; 5]; 5] = [
     ["reserve('new#', 'u', 'A')", "confirm('new#')", "confirm('new#', 'p#')", SETTLE, "release('new#')"],
-    ["confirm('a#')", STALE, "confirm('a#', 'q#')", LAPSE, "confirm('a#', 'p#')"],
+    ["confirm('a#')", STALE, "confirm('a#', 'q#')", DEADLINE, "confirm('a#', 'p#')"],
     ["confirm('a#')", STALE, "release('a#')", SETTLE, "confirm('b#', 'p#')"],
-    ["confirm('a#', 'p#', allow_late => false)", "confirm('b#', 'p#')", LAPSE, "confirm('a#')", "confirm('b#')"],
+    ["confirm('a#', 'p#', allow_late => false)", "confirm('b#', 'p#')", DEADLINE, "confirm('a#')", "confirm('b#')"],
     ["confirm('new#', 'p#')", SETTLE, STALE, "confirm('a#', 'p#')", "confirm('a#')"],
 ];
 const STALE: &str = "confirm('a#', 'p#', expected_version => 9)";
 const SETTLE: &str = "settle_payment('p#')";
-const LAPSE: &str = "lapse";
+const DEADLINE: &str = "the deadline passes";
 
 fn orders_of(calls: &[&'static str]) -> Vec<Vec<&'static str>> {
     if calls.is_empty() {
@@ -33,7 +33,7 @@ async fn play(sql: &Session, number: usize, calls: &[&str]) {
     let start = ["reserve('a#', 'u', 'A')", "reserve('b#', 'u', 'A')"];
     let end = ["release('a#')", "release('b#')", "release('new#')"];
     let statements = start.iter().chain(calls).chain(&end).map(|call| match *call {
-        LAPSE => clock::unnoticed_deadline("a#") + ";",
+        DEADLINE => clock::unnoticed_deadline("a#") + ";",
         call => format!("select earmark.{call};"),
     });
     sql.run(&statements.collect::<String>().replace('#', &number.to_string())).await;

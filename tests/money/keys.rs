@@ -89,7 +89,7 @@ async fn one_key_sent_at_once_to_a_refund_and_to_another_call_is_a_conflict() {
     let others = ["adjust('k-0', 'A', 1)", r#"amend('o-1', '[{"sku": "A"}]', key => 'k-1')"#];
     for (n, other) in others.into_iter().enumerate() {
         world.confirm(&format!("o-{n}"), None).await.expect(200);
-        // The refund is first in line for the item, and the other call comes while it waits.
+        // The refund is the first to wait for the item, and the other call comes while it waits.
         let gate = Gate::on_items(&world).await;
         let refund = format!("refund('k-{n}', 'o-{n}')");
         let (first, second) = tokio::join!(world.sql.call(&refund), async {

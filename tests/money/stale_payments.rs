@@ -41,7 +41,7 @@ async fn it_is_unmatched_however_the_hold_ends_without_it() {
 }
 
 #[tokio::test]
-async fn it_is_unmatched_at_once_where_the_hold_has_lapsed() {
+async fn it_is_unmatched_at_once_where_the_hold_is_overdue() {
     let world = with_holds(&["swept", "unswept"]).await;
     world.age_holds(1000).await;
     pay_for_another_cart(&world, "unswept", "p").await;

@@ -46,8 +46,8 @@ async fn a_lane_that_is_behind_sheds_its_own_reserves_and_nothing_else() {
     for id in ["pays", "leaves"] {
         world.reserve(id, id, Some("drop"), "A", 1).await.expect(201);
     }
-    world.sql.call("create_shop('next-door')").await;
-    let (next_door, _) = new_key(&world, "checkout", "next-door").await;
+    world.sql.call("create_shop('neighbour')").await;
+    let (neighbour, _) = new_key(&world, "checkout", "neighbour").await;
 
     let backlog = async {
         proxy.until_holding(1).await;
@@ -70,7 +70,7 @@ async fn a_lane_that_is_behind_sheds_its_own_reserves_and_nothing_else() {
         world.reserve("small", "small", Some("drop"), "A", 1).await.expect(201);
         world.reserve("ordinary", "u", None, "A", 1).await.expect(201);
         let same_names = json!({"id": "o", "buyer": "u", "sale": "drop", "lines": [{"sku": "A"}]});
-        next_door.post("/v1/reservations", same_names).await.refused(422, "unknown_sale");
+        neighbour.post("/v1/reservations", same_names).await.refused(422, "unknown_sale");
         bulky(&world, "late", Some("drop")).await.refused(503, "busy");
         assert!(Scrape::of(&world.api).await.value(SHED) >= Some(2.0));
         proxy.let_through();

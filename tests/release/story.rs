@@ -35,7 +35,7 @@ impl Story {
         let mut story = Self { api, requests, webhook_secret: String::new(), sql, _process };
         story.set_up(webhook_url).await;
         story.sell().await;
-        story.line_up().await;
+        story.fill_queues().await;
         story.fail_to_deliver(site).await;
         story.leave_for_later().await;
         story
@@ -137,7 +137,7 @@ impl Story {
         self.sql.run("call earmark.maintain()").await;
     }
 
-    async fn line_up(&mut self) {
+    async fn fill_queues(&mut self) {
         self.call(&[
             r#"put_sale('queue', '[{"sku": "Q", "quantity": 1}]', mode => 'queue')"#,
             r#"put_sale('raffle', '[{"sku": "Q", "quantity": 1}]', mode => 'draw', draws_at => now() + interval '1 hour')"#,
@@ -211,7 +211,7 @@ pub async fn contents(sql: &Session) -> Vec<(String, Vec<Value>)> {
     contents
 }
 
-/// Holds are paid, the line moves up, keys stay taken, and the feed continues. Every dump must pass it.
+/// Holds are paid, the queue moves up, keys stay taken, and the feed continues. Every dump must pass it.
 pub async fn go_on(api: &Api, sql: &Session) {
     let before = api.get("/v1/events?limit=1000").await.expect(200);
     let end: i64 = before["next"].as_str().unwrap().parse().unwrap();

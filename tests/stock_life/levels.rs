@@ -4,7 +4,7 @@ use super::{brief, prepare};
 use crate::support::World;
 
 #[tokio::test]
-async fn each_line_that_stock_crosses_is_announced_once() {
+async fn each_threshold_that_stock_crosses_is_announced_once() {
     let world = World::without_workers().await;
     prepare(&world.sql, &["put_item('A', low_stock_threshold => 3)", "put_location('east')"]).await;
     let steps: [(&str, &[&str]); 15] = [

@@ -44,10 +44,11 @@ async fn every_sample_imports_alike_over_http_and_by_command() {
     let world = World::without_workers().await;
     let expected: Value = serde_json::from_slice(&std::fs::read(sample("expected.json")).unwrap()).unwrap();
     for (name, expected) in expected.as_object().unwrap() {
-        let (api, twin) = (new_shop(&world, name).await, format!("{name} by command"));
-        new_shop(&world, &twin).await;
+        let (api, by_command) = (new_shop(&world, name).await, format!("{name} by command"));
+        new_shop(&world, &by_command).await;
         let reply = import(&api, "", std::fs::read(sample(name)).unwrap()).await;
-        let (succeeded, printed) = earmark(&world, &["import", sample(name).to_str().unwrap(), "--shop", &twin]).await;
+        let (succeeded, printed) =
+            earmark(&world, &["import", sample(name).to_str().unwrap(), "--shop", &by_command]).await;
 
         assert_eq!(succeeded, expected["refused_lines"].is_null(), "{printed}");
         if succeeded {
@@ -61,7 +62,7 @@ async fn every_sample_imports_alike_over_http_and_by_command() {
             let item = api.get(&format!("/v1/items/{sku}")).await;
             assert_eq!(item.expect(if on_hand.is_null() { 404 } else { 200 })["on_hand"], *on_hand, "{name}: {sku}");
         }
-        assert_eq!(stock_of(&world, name).await, stock_of(&world, &twin).await);
+        assert_eq!(stock_of(&world, name).await, stock_of(&world, &by_command).await);
     }
     assert_eq!(world.sql.rows("select * from earmark.audit()").await, [] as [Value; 0]);
 }

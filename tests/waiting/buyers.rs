@@ -93,19 +93,19 @@ async fn a_sale_can_cap_how_often_a_buyer_holds_and_lets_go() {
         let body = json!({"id": id, "buyer": "u", "sale": "drop", "lines": [{"sku": "A"}], "identities": ["card"]});
         world.api.post(RESERVE, body).await
     };
-    // Leaving the line is no hold.
+    // Leaving the queue is no hold.
     again("left").await.expect(202);
     world.release("left").await.expect(200);
     again("released").await.expect(202);
     maintain(&world).await;
     world.release("released").await.expect(200);
     put_sale(&world, "drop", json!({"mode": "instant"})).await.expect(200);
-    again("lapsed").await.expect(201);
+    again("unpaid").await.expect(201);
     world.age_holds(1000).await;
 
-    assert_eq!(again("third").await.refused(409, "limit_reached")["reservations"], json!(["released", "lapsed"]));
+    assert_eq!(again("third").await.refused(409, "limit_reached")["reservations"], json!(["released", "unpaid"]));
     assert_eq!(reserve(&world, "alias", &["card"]).await.refused(409, "limit_reached")["identity"], "card");
-    world.confirm("lapsed", None).await.expect(200);
+    world.confirm("unpaid", None).await.expect(200);
 
     put_sale(&world, "drop", json!({"limit_per_buyer": null})).await.expect(200);
     let rush = (0..20).map(async |n| world.reserve(&format!("r{n}"), "rusher", Some("drop"), "A", 1).await);

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{enter, enter_many, maintain, open, standings, until_count};
+use super::{enter, enter_many, maintain, open, statuses, until_count};
 use crate::flash_sale::steps::{earmark, pass, put_sale, steer, story};
 use crate::support::internals::stubs;
 use crate::support::{Database, World};
@@ -20,7 +20,7 @@ fn shuffled(seed: &Value, mut ids: Vec<String>) -> Vec<String> {
 }
 
 #[tokio::test]
-async fn entries_are_shuffled_by_the_promised_seed_and_late_ones_line_up_behind() {
+async fn entries_are_shuffled_by_the_promised_seed_and_late_ones_queue_behind() {
     let world = World::without_workers().await;
     let promised = open(&world, 3, json!({"mode": "draw", "draws_at": LATER})).await["draw"].take();
     assert_eq!(promised["seed"], Value::Null);
@@ -46,10 +46,10 @@ async fn entries_are_shuffled_by_the_promised_seed_and_late_ones_line_up_behind(
 
     let order = shuffled(&draw["seed"], (2..=600).filter(|n| *n != 300).map(|n| format!("w{n}")).collect());
     let sample = [&order[0], &order[2], &order[3], &order[4], &order[597], "late-1", "late-3"];
-    assert_eq!(standings(&world, &sample).await, "held held 1 2 595 596 597");
+    assert_eq!(statuses(&world, &sample).await, "held held 1 2 595 596 597");
     world.release(&order[3]).await.expect(200);
     world.release(&order[0]).await.expect(200);
-    assert_eq!(standings(&world, &sample).await, "released held released held 593 594 595");
+    assert_eq!(statuses(&world, &sample).await, "released held released held 593 594 595");
     assert_eq!(story(&world, "reservation.held").await.len(), 4);
 
     let (mut published, mut after) = (Vec::new(), json!(""));
@@ -159,7 +159,7 @@ async fn a_pause_puts_the_draw_off() {
         assert_eq!(put_sale(&world, "drop", change).await.expect(200)["draw"]["seed"], Value::Null);
         steer(&world, "drop", "resume").await.expect(200);
         maintain(&world).await;
-        assert_eq!(standings(&world, &["a"]).await, if moved { "1" } else { "held" });
+        assert_eq!(statuses(&world, &["a"]).await, if moved { "1" } else { "held" });
     }
 }
 

@@ -1,8 +1,8 @@
-//! The ways out of a line without units.
+//! The ways out of a queue without units.
 
 use serde_json::json;
 
-use super::{enter, enter_many, maintain, open, read, standings, until_count, waitlist};
+use super::{enter, enter_many, maintain, open, read, statuses, until_count, waitlist};
 use crate::flash_sale::steps::{Gate, pass, put_sale, steer};
 use crate::support::World;
 use crate::support::internals::{clock, damage, locks, stored};
@@ -20,13 +20,13 @@ async fn a_waiter_can_leave_and_those_behind_move_up() {
     }
     assert_eq!(world.release("b").await.expect(200)["state"], "released");
     assert!(world.release("b").await.replayed());
-    assert_eq!(standings(&world, &["a", "b", "c", "d"]).await, "1 released 2 3");
+    assert_eq!(statuses(&world, &["a", "b", "c", "d"]).await, "1 released 2 3");
     assert_eq!(world.sql.call("release('a')").await["state"], "released");
     // The limit is back, and the place is not.
     assert_eq!(world.reserve("a-2", "a", Some("drop"), "A", 1).await.expect(202)["position"], 3);
     assert_eq!(world.api.post("/v1/releases", json!({"buyer": "c"})).await.expect(200)["released"], 1);
     maintain(&world).await;
-    assert_eq!(standings(&world, &["c", "d", "a-2"]).await, "released held 1");
+    assert_eq!(statuses(&world, &["c", "d", "a-2"]).await, "released held 1");
     world.assert_audit_clean().await;
 }
 
@@ -43,7 +43,7 @@ async fn the_end_of_a_sale_rejects_its_waiters() {
         } else {
             steer(&world, "drop", "end").await.expect(200);
         }
-        assert_eq!(standings(&world, &["waiter"]).await, "sale_ended");
+        assert_eq!(statuses(&world, &["waiter"]).await, "sale_ended");
         assert_eq!(world.release("waiter").await.expect(200)["state"], "rejected");
         let events = world.events("reservation.rejected").await;
         assert_eq!((events.len(), &events[0]["data"]["reason"]), (1, &json!("sale_ended")));
@@ -59,22 +59,22 @@ async fn what_a_sale_hands_back_goes_to_the_ordinary_waitlist() {
         waitlist(&world, id, None, 1).await.expect(202);
     }
     steer(&world, "drop", "end").await.expect(200);
-    assert_eq!(standings(&world, &["first", "second"]).await, "held 1");
+    assert_eq!(statuses(&world, &["first", "second"]).await, "held 1");
     world.confirm("first", None).await.expect(200);
-    assert_eq!(standings(&world, &["second"]).await, "sold_out");
+    assert_eq!(statuses(&world, &["second"]).await, "sold_out");
     waitlist(&world, "third", None, 1).await.refused(409, "sold_out");
     world.assert_audit_clean().await;
 }
 
 #[tokio::test]
-async fn a_long_line_hears_of_the_sell_out_before_it_is_swept() {
+async fn a_long_queue_hears_of_the_sell_out_before_it_is_swept() {
     let world = World::without_workers().await;
     world.stock("B", 1).await;
     open(&world, 1, json!({"mode": "queue"})).await;
     put_sale(&world, "drop", json!({"items": [{"sku": "B", "quantity": 1}]})).await.expect(200);
     enter_many(&world, 2500).await;
     maintain(&world).await;
-    assert_eq!(standings(&world, &["w1", "w2500"]).await, "held 2499");
+    assert_eq!(statuses(&world, &["w1", "w2500"]).await, "held 2499");
     world.confirm("w1", None).await.expect(200);
 
     assert_eq!(world.sql.value("select state from earmark.reservations where id = 'w2500'").await, "queued");
@@ -85,12 +85,12 @@ async fn a_long_line_hears_of_the_sell_out_before_it_is_swept() {
     world.reserve("other", "w2499", Some("drop"), "B", 1).await.expect(202);
     world.assert_audit_clean().await;
 
-    // Later units go to a new line, and the sweep passes over what is locked.
+    // Later units go to a new queue, and the sweep passes over what is locked.
     let gate = Gate::after(&world, &locks::reservation("w1500")).await;
     world.api.post_once("/v1/reservations/w1/refunds", json!({})).await.expect(200);
     assert_eq!(enter(&world, "new").await.expect(202)["position"], 1);
     maintain(&world).await;
-    assert_eq!(standings(&world, &["new", "other", "w1500"]).await, "held held sold_out");
+    assert_eq!(statuses(&world, &["new", "other", "w1500"]).await, "held held sold_out");
     until_count(&world, "queued", 1).await;
     gate.0.run("rollback").await;
     maintain(&world).await;
@@ -111,13 +111,13 @@ async fn nobody_waits_longer_than_the_sale_says() {
     }
     put_sale(&world, "drop", json!({})).await.expect(200);
     world.release("holder").await.expect(200);
-    assert_eq!(standings(&world, &["old", "young"]).await, "waited_too_long held");
+    assert_eq!(statuses(&world, &["old", "young"]).await, "waited_too_long held");
 
     put_sale(&world, "drop", json!({"max_wait_seconds": 1})).await.expect(200);
     waitlist(&world, "last", Some("drop"), 1).await.expect(202);
     world.sql.run("select pg_sleep(1)").await;
     maintain(&world).await;
-    assert_eq!(standings(&world, &["last"]).await, "waited_too_long");
+    assert_eq!(statuses(&world, &["last"]).await, "waited_too_long");
     world.assert_audit_clean().await;
 }
 
@@ -145,14 +145,14 @@ async fn a_rejection_keeps_its_reason_through_a_later_one() {
     enter(&world, "new").await.expect(202);
     steer(&world, "drop", "end").await.expect(200);
     for _ in ["before the sweep", "and after"] {
-        assert_eq!(standings(&world, &["w3000", "new"]).await, "sold_out sale_ended");
+        assert_eq!(statuses(&world, &["w3000", "new"]).await, "sold_out sale_ended");
         maintain(&world).await;
     }
     until_count(&world, "rejected", 3000).await;
 }
 
 #[tokio::test]
-async fn a_full_line_refuses_at_once_until_someone_leaves() {
+async fn a_full_queue_refuses_at_once_until_someone_leaves() {
     for (mode, status, code) in [("queue", 503, "busy"), ("instant", 409, "sold_out")] {
         let world = World::without_workers().await;
         open(&world, 1, json!({"max_waiting": 2})).await;
@@ -168,7 +168,7 @@ async fn a_full_line_refuses_at_once_until_someone_leaves() {
 }
 
 #[tokio::test]
-async fn the_audit_finds_a_broken_line_and_repair_rebuilds_it() {
+async fn the_audit_finds_a_broken_queue_and_repair_rebuilds_it() {
     let world = World::without_workers().await;
     open(&world, 1, json!({"mode": "queue"})).await;
     for id in ["a", "b", "c", "d"] {
@@ -178,7 +178,7 @@ async fn the_audit_finds_a_broken_line_and_repair_rebuilds_it() {
     world.sql.run(damage::NO_QUEUES).await;
     assert_eq!(world.api.get("/v1/audit").await.expect(200)["findings"][0]["kind"], "queue_vs_reservations");
     world.api.post("/v1/audit/repair", json!({"dry_run": false})).await.expect(200);
-    assert_eq!(standings(&world, &["a", "b", "d"]).await, "held 1 2");
+    assert_eq!(statuses(&world, &["a", "b", "d"]).await, "held 1 2");
     maintain(&world).await;
     world.assert_audit_clean().await;
 }

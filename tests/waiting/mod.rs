@@ -1,10 +1,10 @@
-//! The line of waiters in its three uses, and what else a sale can ask of a buyer.
+//! The queue in its three uses, and what else a sale can ask of a buyer.
 
 mod buyers;
 mod draws;
 mod endings;
 mod order;
-mod random_line;
+mod random_queue;
 mod watching;
 
 use serde_json::{Value, json};
@@ -34,20 +34,18 @@ async fn read(world: &World, id: &str) -> Value {
 }
 
 /// Each as its position, or else its state and any reason.
-async fn standings(world: &World, ids: &[&str]) -> String {
-    let mut standings = Vec::new();
+async fn statuses(world: &World, ids: &[&str]) -> String {
+    let mut statuses = Vec::new();
     for id in ids {
         let found = read(world, id).await;
-        standings.push(
-            match (found["position"].as_i64(), found["state"].as_str().unwrap(), found["reason"].as_str()) {
-                (Some(position), "queued", None) => position.to_string(),
-                (None, state, None) => state.to_owned(),
-                (None, "rejected", Some(reason)) => reason.to_owned(),
-                _ => panic!("{found}"),
-            },
-        );
+        statuses.push(match (found["position"].as_i64(), found["state"].as_str().unwrap(), found["reason"].as_str()) {
+            (Some(position), "queued", None) => position.to_string(),
+            (None, state, None) => state.to_owned(),
+            (None, "rejected", Some(reason)) => reason.to_owned(),
+            _ => panic!("{found}"),
+        });
     }
-    standings.join(" ")
+    statuses.join(" ")
 }
 
 async fn maintain(world: &World) {

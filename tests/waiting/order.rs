@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use super::{enter, enter_many, maintain, open, read, standings, until_count, waitlist};
+use super::{enter, enter_many, maintain, open, read, statuses, until_count, waitlist};
 use crate::flash_sale::steps::{Gate, RESERVE, cart, insist, put_sale, second_process, steer, story, unit};
 use crate::support::internals::locks;
 use crate::support::{Process, World, eventually};
@@ -33,7 +33,7 @@ async fn a_queue_answers_202_and_is_decided_by_maintain_alone() {
     world.confirm("d", None).await.refused(409, "wrong_state");
 
     maintain(&world).await;
-    assert_eq!(standings(&world, &["a", "b", "c", "d"]).await, "held held 1 2");
+    assert_eq!(statuses(&world, &["a", "b", "c", "d"]).await, "held held 1 2");
     assert_eq!(world.figures("A").await, [2, 0, 0, 2, 0, 0]);
     let replay = enter(&world, "a").await;
     assert!(replay.replayed());
@@ -45,11 +45,11 @@ async fn a_queue_answers_202_and_is_decided_by_maintain_alone() {
     world.confirm("a", None).await.expect(200);
     world.age_holds(61).await;
     maintain(&world).await;
-    assert_eq!(standings(&world, &["b", "c", "d"]).await, "expired held 1");
+    assert_eq!(statuses(&world, &["b", "c", "d"]).await, "expired held 1");
     let is_fresh = "select expires_at > now() + interval '30 seconds' from earmark.reservations where id = 'c'";
     assert_eq!(world.sql.value(is_fresh).await, true);
     world.confirm("c", None).await.expect(200);
-    assert_eq!(standings(&world, &["d"]).await, "sold_out");
+    assert_eq!(statuses(&world, &["d"]).await, "sold_out");
     enter(&world, "e").await.refused(409, "sold_out");
     assert_eq!(
         story(&world, "reservation.").await[4..],
@@ -98,13 +98,13 @@ async fn a_freed_unit_goes_to_the_first_waiter_that_it_fits_and_then_to_newcomer
         world.reserve("plain", "p", sale, "A", 1).await.refused(409, "sold_out");
 
         world.release("h1").await.expect(200);
-        assert_eq!(standings(&world, &["three", "one"]).await, "1 held");
+        assert_eq!(statuses(&world, &["three", "one"]).await, "1 held");
         world.release("h2").await.expect(200);
         world.reserve("plain", "p", sale, "A", 1).await.expect(201);
         for id in ["h3", "h4", "plain"] {
             world.release(id).await.expect(200);
         }
-        assert_eq!(standings(&world, &["three"]).await, "held");
+        assert_eq!(statuses(&world, &["three"]).await, "held");
         // The units that went straight to a waiter were never back in stock.
         let levels = story(&world, "stock.").await;
         assert_eq!(levels.iter().filter(|event| event.starts_with("replenished")).count(), 3, "{levels:?}");
@@ -113,7 +113,7 @@ async fn a_freed_unit_goes_to_the_first_waiter_that_it_fits_and_then_to_newcomer
 }
 
 #[tokio::test]
-async fn no_newcomer_or_late_confirm_takes_a_lapsed_hold_from_a_waiter() {
+async fn no_newcomer_or_late_confirm_takes_an_overdue_hold_from_a_waiter() {
     for (jumper, refusal) in [("newcomer", "sold_out"), ("late", "expired")] {
         let world = World::without_workers().await;
         open(&world, 1, json!({})).await;
@@ -124,13 +124,13 @@ async fn no_newcomer_or_late_confirm_takes_a_lapsed_hold_from_a_waiter() {
             "late" => world.confirm("late", Some("pay")).await.refused(409, refusal),
             _ => enter(&world, jumper).await.refused(409, refusal),
         };
-        assert_eq!(standings(&world, &["late", "waiter"]).await, "expired held");
+        assert_eq!(statuses(&world, &["late", "waiter"]).await, "expired held");
         world.assert_audit_clean().await;
     }
 }
 
 #[tokio::test]
-async fn a_paused_line_keeps_its_units_from_late_confirms() {
+async fn a_paused_queue_keeps_its_units_from_late_confirms() {
     let world = World::without_workers().await;
     open(&world, 2, json!({})).await;
     for id in ["late-1", "late-2"] {
@@ -140,11 +140,11 @@ async fn a_paused_line_keeps_its_units_from_late_confirms() {
     steer(&world, "drop", "pause").await.expect(200);
     world.age_holds(1000).await;
     maintain(&world).await;
-    assert_eq!(standings(&world, &["waiter"]).await, "1");
+    assert_eq!(statuses(&world, &["waiter"]).await, "1");
     world.confirm("late-1", None).await.expect(200);
     world.confirm("late-2", None).await.refused(409, "expired");
     steer(&world, "drop", "resume").await.expect(200);
-    assert_eq!(standings(&world, &["waiter"]).await, "held");
+    assert_eq!(statuses(&world, &["waiter"]).await, "held");
     world.assert_audit_clean().await;
 }
 
@@ -161,22 +161,22 @@ async fn a_locked_waiter_keeps_its_unit_and_holds_up_nobody_behind() {
     assert_eq!(world.sql.call("reserve('new', 'new', 'A', sale => 'drop')").await["outcome"], "busy");
     world.stock("A", 1).await;
     put_sale(&world, "drop", json!({"items": [{"sku": "A", "quantity": 2}]})).await.expect(200);
-    assert_eq!(standings(&world, &["first", "second"]).await, "1 held");
+    assert_eq!(statuses(&world, &["first", "second"]).await, "1 held");
 
     gate.0.run("rollback").await;
     enter(&world, "new").await.refused(409, "sold_out");
-    assert_eq!(standings(&world, &["first"]).await, "held");
+    assert_eq!(statuses(&world, &["first"]).await, "held");
     world.assert_audit_clean().await;
 }
 
 #[tokio::test]
-async fn a_line_that_is_far_behind_yields_to_no_sale_and_blocks_no_caller() {
+async fn a_queue_that_is_far_behind_yields_to_no_sale_and_blocks_no_caller() {
     let world = World::without_workers().await;
     world.stock("A", 1).await;
-    let line_up = "select count(*) from generate_series(0, 1) part, earmark.reserve_many((
+    let enqueue = "select count(*) from generate_series(0, 1) part, earmark.reserve_many((
                        select jsonb_agg(jsonb_build_object('id', n, 'buyer', n, 'lines', '[{\"sku\": \"A\"}]'::jsonb))
                        from generate_series(part * 800, part * 800 + 799) n), waitlist => true)";
-    assert_eq!(world.sql.value(line_up).await, 1600);
+    assert_eq!(world.sql.value(enqueue).await, 1600);
     assert_eq!(story(&world, "reservation.").await[..2], ["held 0", "queued 1"]);
     world.stock("A", 1600).await;
     put_sale(&world, "drop", json!({"items": [{"sku": "A", "quantity": 2}]})).await.refused(409, "insufficient_stock");
@@ -192,9 +192,9 @@ async fn new_units_pay_a_shortfall_before_a_waiter() {
     waitlist(&world, "waiter", None, 1).await.expect(202);
     world.api.post_once("/v1/items/A/counts", json!({"on_hand": 1})).await.expect(200);
     world.stock("A", 1).await;
-    assert_eq!(standings(&world, &["waiter"]).await, "1");
+    assert_eq!(statuses(&world, &["waiter"]).await, "1");
     world.stock("A", 1).await;
-    assert_eq!(standings(&world, &["waiter"]).await, "held");
+    assert_eq!(statuses(&world, &["waiter"]).await, "held");
     assert_eq!(world.figures("A").await, [3, 0, 0, 3, 0, 0]);
     world.assert_audit_clean().await;
 }
@@ -209,9 +209,9 @@ async fn a_waiter_who_names_a_location_waits_for_that_one() {
     assert_eq!(world.api.post(RESERVE, east.clone()).await.expect(202)["lines"][0]["location"], "east");
     waitlist(&world, "any", None, 2).await.expect(202);
     world.release("holder").await.expect(200);
-    assert_eq!(standings(&world, &["east", "any"]).await, "1 2");
+    assert_eq!(statuses(&world, &["east", "any"]).await, "1 2");
     world.api.post_once("/v1/items/A/adjustments", json!({"delta": 2, "location": "east"})).await.expect(200);
-    assert_eq!(standings(&world, &["east", "any"]).await, "held held");
+    assert_eq!(statuses(&world, &["east", "any"]).await, "held held");
     assert_eq!(read(&world, "any").await["lines"].as_array().unwrap().len(), 2);
     assert!(world.api.post(RESERVE, east).await.replayed() && waitlist(&world, "any", None, 2).await.replayed());
     world.assert_audit_clean().await;
@@ -243,11 +243,11 @@ async fn a_worker_that_is_killed_in_mid_step_loses_nobody() {
                   where datname = current_database() and state = 'active' and wait_event_type in ('Lock', 'Client') and backend_type = 'client backend'";
     eventually("its backend has gone", async || (world.sql.value(others).await == 0).then_some(())).await;
     gate.0.run("rollback").await;
-    assert_eq!(standings(&world, &["w1", "w1200"]).await, "1 1200");
+    assert_eq!(statuses(&world, &["w1", "w1200"]).await, "1 1200");
 
     let _next = Process::spawn(Process::command(&world.database).arg("worker"));
     until_count(&world, "held", 1100).await;
-    assert_eq!(standings(&world, &["w1", "w1100", "w1101", "w1200"]).await, "held held 1 100");
+    assert_eq!(statuses(&world, &["w1", "w1100", "w1101", "w1200"]).await, "held held 1 100");
     world.assert_audit_clean().await;
 }
 

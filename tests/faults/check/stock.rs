@@ -125,7 +125,7 @@ fn oversold(whole: &Whole) -> Option<String> {
 }
 
 fn limit_passed(whole: &Whole) -> Option<String> {
-    // A place in line counts, and a refund gives nothing back.
+    // A place in a queue counts, and a refund gives nothing back.
     let used = |view: View| match view.state {
         State::Queued | State::Held | State::Confirmed => i64::from(view.terms.lines[0].units),
         _ => 0,

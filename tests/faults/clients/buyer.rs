@@ -60,7 +60,7 @@ impl Visit<'_> {
             Answer::Unknown(_) => return self.maybe(0.5, Verb::Release).await,
         };
         self.maybe(0.03, Verb::Reserve).await?;
-        if view.state == State::Queued && !self.wait_in_line().await? {
+        if view.state == State::Queued && !self.wait_in_queue().await? {
             self.maybe(0.03, Verb::Confirm(0)).await?;
             return self.maybe(0.9, Verb::Release).await;
         }
@@ -83,7 +83,7 @@ impl Visit<'_> {
     }
 
     /// Whether the wait ended in a hold.
-    async fn wait_in_line(&mut self) -> Result<bool> {
+    async fn wait_in_queue(&mut self) -> Result<bool> {
         for _ in 0..2 {
             sleep(Duration::from_millis(100)).await;
             match self.ask(Verb::Read).await? {

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use super::Clients;
 use super::http::Request;
 use crate::history::Event;
-use crate::system::PATIENCE;
+use crate::system::TIMEOUT;
 use crate::wire;
 
 const PAGE: usize = 1000;
@@ -56,7 +56,7 @@ pub async fn follow(clients: &Clients) -> Result<Followed> {
 pub async fn read_again(clients: &Clients, followed: &Followed) -> Result<Vec<Event>> {
     let mut feed = Vec::with_capacity(followed.events.len());
     for Page { after, range, digest } in &followed.pages {
-        let text = read(clients, format!("after={after}&limit={}", range.len()), PATIENCE).await?;
+        let text = read(clients, format!("after={after}&limit={}", range.len()), TIMEOUT).await?;
         let before = &followed.events[range.clone()];
         if wire::digest(&text) == *digest {
             feed.extend_from_slice(before);
@@ -68,7 +68,7 @@ pub async fn read_again(clients: &Clients, followed: &Followed) -> Result<Vec<Ev
     }
     loop {
         let rest =
-            wire::events(&read(clients, format!("after={}&limit={PAGE}", last_position(&feed)), PATIENCE).await?)?;
+            wire::events(&read(clients, format!("after={}&limit={PAGE}", last_position(&feed)), TIMEOUT).await?)?;
         if rest.is_empty() {
             return Ok(feed);
         }

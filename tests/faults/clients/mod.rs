@@ -19,7 +19,7 @@ use self::http::{Api, Request};
 use self::psql::Psql;
 use crate::catalog::FIRST_DROP;
 use crate::history::{Answer, Attempt, Cart, Item, Order, Route, Verb};
-use crate::system::PATIENCE;
+use crate::system::TIMEOUT;
 use crate::wire;
 
 pub struct Clients {
@@ -79,8 +79,8 @@ impl Clients {
             let limit =
                 Duration::from_millis(if random.random_bool(self.rare) { random.random_range(5..1000) } else { 5000 });
             let answer = if random.random_bool(0.03) {
-                let twin = self.attempt(order, verb, self.choose_route(random), limit);
-                match tokio::try_join!(self.attempt(order, verb, route, limit), twin)? {
+                let duplicate = self.attempt(order, verb, self.choose_route(random), limit);
+                match tokio::try_join!(self.attempt(order, verb, route, limit), duplicate)? {
                     (Answer::Unknown(_), answer) | (answer, _) => answer,
                 }
             } else {
@@ -132,7 +132,7 @@ impl Clients {
                     self.surprises.borrow_mut().push(format!("{} was answered {}", request.target, reply.body));
                     return Ok(None);
                 }
-                _ => ensure!(started.elapsed() < PATIENCE, "{} gets no answer", request.target),
+                _ => ensure!(started.elapsed() < TIMEOUT, "{} gets no answer", request.target),
             }
             tokio::time::sleep(Duration::from_millis(50)).await;
         }

@@ -8,7 +8,7 @@ use futures_util::future::try_join_all;
 use super::Clients;
 use crate::catalog::{PLENTIFUL, POPULAR, PROBE};
 use crate::history::{Answer, Cart, Item, Line, Route, State, Terms, Verb};
-use crate::system::PATIENCE;
+use crate::system::TIMEOUT;
 
 /// Beyond every other buyer.
 const FIRST_BUYER: u32 = 1 << 31;
@@ -49,7 +49,7 @@ fn place(clients: &Clients, sale: Option<Item>) -> u32 {
 /// None for a refusal, which the checker will object to.
 async fn insist(clients: &Clients, order: u32, verb: Verb, route: Route) -> Result<Option<State>> {
     loop {
-        match clients.attempt(order, verb, route, PATIENCE).await? {
+        match clients.attempt(order, verb, route, TIMEOUT).await? {
             Answer::Done { view, .. } => return Ok(Some(view.state)),
             Answer::Refused(_) => return Ok(None),
             Answer::Unknown(_) => tokio::time::sleep(Duration::from_millis(50)).await,

@@ -20,7 +20,7 @@ pub struct Harm<'a> {
     cutting: Vec<Proxy>,
 }
 
-pub async fn strike(fault: Fault, services: &mut Services, doors: Vec<Proxy>) -> Result<Harm<'_>> {
+pub async fn strike(fault: Fault, services: &mut Services, client_proxies: Vec<Proxy>) -> Result<Harm<'_>> {
     let mut harm = Harm { length: fault.length, paused: None, cutting: Vec::new() };
     let api = fault.choice % services.apis.len();
     let victim = match fault.kind {
@@ -34,8 +34,8 @@ pub async fn strike(fault: Fault, services: &mut Services, doors: Vec<Proxy>) ->
         }
         Kind::CutApiRequests => harm.cut(vec![services.addresses[api].proxy.clone()], Mode::CutRequests).await?,
         Kind::CutApiAnswers => harm.cut(vec![services.addresses[api].proxy.clone()], Mode::CutAnswers).await?,
-        Kind::CutDatabaseRequests => harm.cut(doors, Mode::CutRequests).await?,
-        Kind::CutDatabaseAnswers => harm.cut(doors, Mode::CutAnswers).await?,
+        Kind::CutDatabaseRequests => harm.cut(client_proxies, Mode::CutRequests).await?,
+        Kind::CutDatabaseAnswers => harm.cut(client_proxies, Mode::CutAnswers).await?,
         kind => unreachable!("{kind} is a fault of the database"),
     }
     Ok(harm)

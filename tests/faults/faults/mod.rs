@@ -92,7 +92,7 @@ impl Round {
     /// Ends as soon as the database takes writes again and every process has been started or woken.
     pub async fn play(&self, cluster: &mut Cluster, services: &mut Services) -> Result<()> {
         let harm = match self.around {
-            Some(fault) => Some(around::strike(fault, services, cluster.doors()).await?),
+            Some(fault) => Some(around::strike(fault, services, cluster.client_proxies()).await?),
             None => None,
         };
         let around = async {

@@ -27,15 +27,15 @@ impl Cluster {
         primary.create().await?;
         let owner = format!("create role shop login password '{}'", programs.password);
         primary.ask(&format!("{owner}; alter database postgres owner to shop")).await?;
-        let hosts = format!("127.0.0.1:{},127.0.0.1:{}", primary.door.port(), standby.door.port());
+        let hosts = format!("127.0.0.1:{},127.0.0.1:{}", primary.client_proxy.port(), standby.client_proxy.port());
         let url = format!("postgres://shop:{}@{hosts}/postgres", programs.password);
         let mut cluster = Self { primary, standby, url, is_synchronous, has_standby: false };
         cluster.restore_standby().await?;
         Ok(cluster)
     }
 
-    pub fn doors(&self) -> Vec<Proxy> {
-        vec![self.primary.door.clone(), self.standby.door.clone()]
+    pub fn client_proxies(&self) -> Vec<Proxy> {
+        vec![self.primary.client_proxy.clone(), self.standby.client_proxy.clone()]
     }
 
     pub async fn until_writable(&mut self) -> Result<()> {

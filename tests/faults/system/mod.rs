@@ -14,12 +14,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 /// How long the test waits for a step of its own, such as a start of Postgres.
-pub const PATIENCE: Duration = Duration::from_secs(120);
+pub const TIMEOUT: Duration = Duration::from_secs(120);
 
 pub async fn until(what: &str, mut is_so: impl AsyncFnMut() -> Result<bool>) -> Result<()> {
     let started = Instant::now();
     while !is_so().await? {
-        ensure!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
+        ensure!(started.elapsed() < TIMEOUT, "gave up waiting until {what}");
         tokio::time::sleep(Duration::from_millis(25)).await;
     }
     Ok(())

@@ -13,7 +13,7 @@ use super::disk::Disk;
 use super::process::Process;
 use super::programs::Programs;
 use super::proxy::Proxy;
-use super::{PATIENCE, free_port, until};
+use super::{TIMEOUT, free_port, until};
 
 /// Small segments that are never reused let a full disk reach the WAL at once.
 const SETTINGS: &str = "
@@ -37,7 +37,7 @@ pub struct Node {
     pub disk: Disk,
     pub log: PathBuf,
     /// Earmark and psql connect through this.
-    pub door: Proxy,
+    pub client_proxy: Proxy,
     /// Its standby connects through this.
     pub link: Proxy,
     port: u16,
@@ -50,9 +50,9 @@ impl Node {
         let disk = Disk::new(folder.join(name), can_fill)?;
         programs.hand_over(&disk.folder)?;
         let port = free_port()?;
-        let (door, link) = (Proxy::new(port, 11)?, Proxy::new(port, 1)?);
+        let (client_proxy, link) = (Proxy::new(port, 11)?, Proxy::new(port, 1)?);
         let log = folder.join(format!("{name}.log"));
-        Ok(Self { server: None, disk, log, door, link, port, programs: programs.clone(), session: None })
+        Ok(Self { server: None, disk, log, client_proxy, link, port, programs: programs.clone(), session: None })
     }
 
     fn data(&self) -> PathBuf {
@@ -135,7 +135,7 @@ impl Node {
                 tokio::time::sleep(Duration::from_millis(25)).await;
             }
         };
-        let answer = tokio::time::timeout(PATIENCE, asking).await;
+        let answer = tokio::time::timeout(TIMEOUT, asking).await;
         answer.with_context(|| format!("Postgres does not answer `{sql}`: {last_error:?}"))?
     }
 

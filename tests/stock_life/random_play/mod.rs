@@ -2,8 +2,8 @@
 //!
 //! `EARMARK_TEST_SEEDS=100..200` plays other games.
 
-mod doors;
 mod figures;
+mod interfaces;
 mod model;
 mod moves;
 mod orders;
@@ -65,13 +65,13 @@ impl Drop for Game<'_> {
 impl Game<'_> {
     async fn play(&mut self, mut dice: Dice, seen: &mut BTreeSet<(&'static str, &'static str)>) {
         for _ in 0..STEPS {
-            let lapsing = dice.order(&self.model, &["held"]).filter(|_| dice.chance(9));
+            let overdue = dice.order(&self.model, &["held"]).filter(|_| dice.chance(9));
             // Its pending payments stay good for other holds until it is swept.
-            let with_pending = lapsing.clone().filter(|id| self.model.payments.is_pending(id));
-            if let Some(id) = &lapsing {
-                self.lapse(id).await;
+            let with_pending = overdue.clone().filter(|id| self.model.payments.is_pending(id));
+            if let Some(id) = &overdue {
+                self.pass_deadline(id).await;
             }
-            let (function, args) = match &lapsing {
+            let (function, args) = match &overdue {
                 Some(id) if dice.chance(40) => ("confirm", json!({"id": id, "payment": format!("late-{id}")})),
                 _ => dice.draw(&self.model),
             };
@@ -79,16 +79,16 @@ impl Game<'_> {
             let before_sweep = matches!(function, "confirm" | "fulfill")
                 && args["expected_version"].is_null()
                 && with_pending.is_none_or(|id| args["id"] == id);
-            if lapsing.is_some() && !before_sweep {
+            if overdue.is_some() && !before_sweep {
                 self.sql.run("call earmark.maintain()").await;
             }
 
             let over_http = dice.chance(50);
             self.log.push(format!("{} {function} {args}", if over_http { "http" } else { "sql" }));
             let (outcome, answer) = if over_http {
-                doors::through_http(&self.api, function, &args).await
+                interfaces::through_http(&self.api, function, &args).await
             } else {
-                doors::through_sql(self.sql, &self.shop, function, &args).await
+                interfaces::through_sql(self.sql, &self.shop, function, &args).await
             };
             let before = self.model.clone();
             let expected = match self.model.apply(function, &args) {
@@ -102,7 +102,7 @@ impl Game<'_> {
                 self.check_answer(function, &args, &answer, &before);
             }
 
-            if lapsing.is_some() && before_sweep {
+            if overdue.is_some() && before_sweep {
                 self.sql.run("call earmark.maintain()").await;
             }
             self.check_figures().await;
@@ -113,10 +113,10 @@ impl Game<'_> {
     }
 
     /// Puts one hold's deadline in the past.
-    async fn lapse(&mut self, id: &str) {
-        self.log.push(format!("lapse {id}"));
+    async fn pass_deadline(&mut self, id: &str) {
+        self.log.push(format!("expire {id}"));
         clock::pass_deadline(self.sql, &self.shop, id).await;
-        self.model.apply("lapse", &json!({"id": id})).unwrap();
+        self.model.apply("expire", &json!({"id": id})).unwrap();
     }
 
     fn check_answer(&self, function: &str, args: &Value, answer: &Value, before: &Model) {

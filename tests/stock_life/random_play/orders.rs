@@ -70,8 +70,8 @@ impl Model {
             ("confirm", _) => self.confirm(&id, &mut order, args),
             ("release", "confirmed") => Err("wrong_state"),
             ("release", "released") => Ok(true),
-            ("release" | "lapse", _) => {
-                self.end_hold(&mut order, if function == "lapse" { "expired" } else { "released" });
+            ("release" | "expire", _) => {
+                self.end_hold(&mut order, if function == "expire" { "expired" } else { "released" });
                 Ok(false)
             }
             ("extend", _) => order.check_held().map(|()| {

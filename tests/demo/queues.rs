@@ -20,13 +20,13 @@ async fn play(mode: &str) -> (Run, Session, Database) {
         let count = sql.value(&format!("select count(*) from earmark.reservations where state = '{state}'")).await;
         counts.push(count.as_u64().unwrap());
     }
-    let [paid, let_go, lapsed, rejected] = counts[..] else { unreachable!() };
+    let [paid, let_go, expired, rejected] = counts[..] else { unreachable!() };
     assert!(paid == 60 && rejected > 0, "{}", run.printed);
-    assert_eq!(run.lines("unpaid holds"), [format!("{} ({let_go} let go, {lapsed} lapsed)", let_go + lapsed)]);
+    assert_eq!(run.lines("unpaid holds"), [format!("{} ({let_go} let go, {expired} lapsed)", let_go + expired)]);
     assert_eq!(run.lines("rejected"), [format!("{rejected}, once all was sold")]);
     assert_eq!(
         (run.counts("served"), run.counts("reserve")),
-        (vec![paid + let_go + lapsed], vec![paid + let_go + lapsed + rejected])
+        (vec![paid + let_go + expired], vec![paid + let_go + expired + rejected])
     );
     (run, sql, database)
 }
@@ -36,7 +36,7 @@ fn assert_first_winners(run: &Run, names: Value) {
 }
 
 #[tokio::test]
-async fn a_queue_passes_unpaid_units_down_the_line() {
+async fn a_queue_passes_unpaid_units_to_the_next_waiters() {
     let (run, sql, _database) = play("queue").await;
     assert!(
         !run.lines("unpaid holds")[0].contains("(0 ") && !run.lines("unpaid holds")[0].contains(" 0 "),

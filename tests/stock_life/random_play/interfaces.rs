@@ -1,4 +1,4 @@
-//! Makes one call through either door. Both answer the outcome and the thing.
+//! Makes one call through HTTP or SQL. Both answer the outcome and the thing.
 
 use reqwest::Method;
 use serde_json::Value;

@@ -1,4 +1,4 @@
-//! A browser in line.
+//! A browser in a queue.
 
 use reqwest::{Method, Response};
 use serde_json::json;
@@ -13,7 +13,7 @@ async fn queue() -> World {
     world
 }
 
-/// The path of its place in line.
+/// The path of its place in a queue.
 async fn enter(buyer: &Api) -> String {
     format!("{RESERVE}/{}", text(&buyer.post(RESERVE, cart("o")).await.expect(202)["id"]))
 }

@@ -10,7 +10,7 @@ async fn from(api: &Api, forwarded_for: &str) -> Reply {
 }
 
 /// The policy, and the `RateLimit` header without its time.
-fn standing(reply: &Reply) -> [&str; 2] {
+fn rate_limit(reply: &Reply) -> [&str; 2] {
     let (left, seconds) = reply.headers["ratelimit"].to_str().unwrap().split_once(";t=").unwrap();
     assert!((1..=3600).contains(&seconds.parse::<u32>().unwrap()));
     assert_eq!(
@@ -24,7 +24,7 @@ fn standing(reply: &Reply) -> [&str; 2] {
 async fn by_default_tokens_are_limited_and_keys_are_not() {
     let world = World::without_workers().await;
     let ann = browser(&world.api, "ann", "drop").await;
-    assert_eq!(standing(&ann.get("/v1/time").await), [r#""buyer";q=200;w=10"#, r#""buyer";r=199"#]);
+    assert_eq!(rate_limit(&ann.get("/v1/time").await), [r#""buyer";q=200;w=10"#, r#""buyer";r=199"#]);
     assert!(!world.api.get("/v1/time").await.headers.contains_key("ratelimit"));
 }
 
@@ -33,12 +33,12 @@ async fn a_buyer_has_one_limit_over_all_tokens_and_cannot_use_up_the_address() {
     let world = World::with(&["--no-workers", "--buyer-rate-limit", "3/3600", "--address-rate-limit", "6/3600"]).await;
     world.sale("drop", "A", 5).await;
     let (ann, policy) = (browser(&world.api, "ann", "drop").await, r#""buyer";q=3;w=3600"#);
-    assert_eq!(standing(&ann.get("/v1/time").await), [policy, r#""buyer";r=2"#]);
-    assert_eq!(standing(&ann.get("/v1/reservations/nope").await), [policy, r#""buyer";r=1"#]);
+    assert_eq!(rate_limit(&ann.get("/v1/time").await), [policy, r#""buyer";r=2"#]);
+    assert_eq!(rate_limit(&ann.get("/v1/reservations/nope").await), [policy, r#""buyer";r=1"#]);
     browser(&world.api, "ann", "later").await.get("/v1/time").await.expect(200);
     for _ in 0..10 {
         let reply = ann.post(RESERVE, cart("o")).await;
-        assert_eq!(standing(&reply), [policy, r#""buyer";r=0"#]);
+        assert_eq!(rate_limit(&reply), [policy, r#""buyer";r=0"#]);
         reply.refused(429, "rate_limited");
     }
     assert_eq!(world.figures("A").await, [5, 0, 5, 0, 0, 0]);
@@ -48,7 +48,7 @@ async fn a_buyer_has_one_limit_over_all_tokens_and_cannot_use_up_the_address() {
     for (status, left) in [(200, 1), (200, 0), (429, 0)] {
         let reply = bo.get("/v1/time").await;
         assert_eq!(reply.status, status);
-        assert_eq!(standing(&reply), [r#""address";q=6;w=3600"#, &format!(r#""address";r={left}"#)]);
+        assert_eq!(rate_limit(&reply), [r#""address";q=6;w=3600"#, &format!(r#""address";r={left}"#)]);
     }
     world.api.get("/v1/time").await.expect(200);
 }
@@ -88,15 +88,15 @@ async fn invalid_tokens_count_against_their_address_but_not_against_its_buyers()
     from(&forged, "192.0.2.1").await.refused(401, "unauthorized");
     from(&world.api.with_key("junk"), "192.0.2.1").await.refused(401, "unauthorized");
     let reply = from(&forged, "192.0.2.1").await;
-    assert_eq!(standing(&reply), [r#""invalid";q=2;w=3600"#, r#""invalid";r=0"#]);
+    assert_eq!(rate_limit(&reply), [r#""invalid";q=2;w=3600"#, r#""invalid";r=0"#]);
     reply.refused(429, "rate_limited");
     from(&forged, "192.0.2.2").await.refused(401, "unauthorized");
 
     // An old token that someone finds must not use up its buyer's limit.
-    let lapsed = signer.sign(&with(claims("ann", "drop"), "exp", in_seconds(-5).into()));
-    assert_eq!(from(&world.api.with_key(&lapsed), "192.0.2.1").await.refused(401, "unauthorized")["expired"], true);
+    let expired = signer.sign(&with(claims("ann", "drop"), "exp", in_seconds(-5).into()));
+    assert_eq!(from(&world.api.with_key(&expired), "192.0.2.1").await.refused(401, "unauthorized")["expired"], true);
     let honest = from(&world.api.with_key(&signer.sign(&claims("ann", "drop"))), "192.0.2.1").await;
-    assert_eq!((honest.status, standing(&honest)[1]), (200, r#""buyer";r=199"#));
+    assert_eq!((honest.status, rate_limit(&honest)[1]), (200, r#""buyer";r=199"#));
 }
 
 #[tokio::test]
@@ -105,7 +105,7 @@ async fn each_key_has_its_own_limit_where_one_is_set() {
     let ann = browser(&world.api, "ann", "drop").await;
     for status in [200, 429] {
         let reply = world.api.get("/v1/items").await;
-        assert_eq!((reply.status, standing(&reply)), (status, [r#""key";q=2;w=3600"#, r#""key";r=0"#]));
+        assert_eq!((reply.status, rate_limit(&reply)), (status, [r#""key";q=2;w=3600"#, r#""key";r=0"#]));
     }
     key(&world, "read", "default").await.get("/v1/items").await.expect(200);
     ann.get("/v1/time").await.expect(200);

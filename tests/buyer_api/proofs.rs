@@ -74,15 +74,15 @@ async fn a_proof_buys_one_reservation_across_two_processes() {
     let world = world().await;
     let (_process, second) = Process::serve(&world.database, &["--no-workers"]).await;
     let token = token(&world.api, "ann", "drop").await;
-    let doors = [world.api.with_key(&token), second.with_key(&token)];
+    let servers = [world.api.with_key(&token), second.with_key(&token)];
 
-    let proof = solved(&doors[0], CHALLENGE).await;
-    doors[1].post(RESERVE, proven("first", &proof)).await.expect(201);
-    doors[0].post(RESERVE, proven("second", &proof)).await.refused(403, "proof_used");
-    assert!(doors[0].post(RESERVE, proven("first", &proof)).await.replayed());
+    let proof = solved(&servers[0], CHALLENGE).await;
+    servers[1].post(RESERVE, proven("first", &proof)).await.expect(201);
+    servers[0].post(RESERVE, proven("second", &proof)).await.refused(403, "proof_used");
+    assert!(servers[0].post(RESERVE, proven("first", &proof)).await.replayed());
 
-    let proof = solved(&doors[1], CHALLENGE).await;
-    let replies = join_all((0..12).map(|n| doors[n % 2].post(RESERVE, proven(&n.to_string(), &proof)))).await;
+    let proof = solved(&servers[1], CHALLENGE).await;
+    let replies = join_all((0..12).map(|n| servers[n % 2].post(RESERVE, proven(&n.to_string(), &proof)))).await;
     let count = |code: &str| replies.iter().map(Reply::code).filter(|found| *found == code).count();
     assert_eq!((count(""), count("proof_used")), (1, 11));
     assert_eq!(world.figures("A").await, [20, 0, 18, 2, 0, 0]);
@@ -120,12 +120,12 @@ async fn a_replay_outlives_its_challenge_and_the_record_of_it() {
     assert!(ann.post(RESERVE, request.clone()).await.replayed());
 
     clock::age(&world.sql, clock::SPENT_PROOFS, "2 minutes").await;
-    let patient = browser(&world.api, "ann", "drop").await;
-    let live = solved(&patient, CHALLENGE).await;
-    patient.post(RESERVE, proven("live", &live)).await.expect(201);
+    let later = browser(&world.api, "ann", "drop").await;
+    let live = solved(&later, CHALLENGE).await;
+    later.post(RESERVE, proven("live", &live)).await.expect(201);
     world.sql.run("call earmark.maintain()").await;
     assert_eq!(stored::count(&world.sql, stored::SPENT_PROOFS).await, 1);
-    patient.post(RESERVE, proven("another", &live)).await.refused(403, "proof_used");
+    later.post(RESERVE, proven("another", &live)).await.refused(403, "proof_used");
     assert!(ann.post(RESERVE, request).await.replayed());
     assert!(ann.post(RESERVE, cart("o")).await.replayed());
     ann.post(RESERVE, with(cart("o"), "lines", json!([{"sku": "A", "quantity": 2}])))

@@ -1,6 +1,6 @@
--- Gives a line's waiters their units, or rejects them. move() does so whenever units come free.
+-- Gives a queue's waiters their units, or rejects them. move() does so whenever units come free.
 
--- Puts the picked waiters to the admission, each for the very units that it was picked for. One that someone has
+-- Runs admit() on the picked waiters, each for the very units that it was picked for. One that someone has
 -- locked is passed over, but its units are left free for it. Answers the places that are now empty, and whether
 -- any was emptied without taking its units.
 create or replace function hold_for_waiters(
@@ -58,7 +58,7 @@ begin
         -- The units of those who were rejected go to the next.
         o := read_offer(q.shop, o.sale, o.sku);
     end loop;
-    -- The whole queue was walked in vain, so the smallest wish has gone.
+    -- No waiter fitted, so the stored smallest quantity is out of date.
     if not v_is_behind and may_fit(q.smallest, v_picks.rest) then
         q.smallest := smallest_waiting(q);
     end if;
@@ -66,8 +66,7 @@ begin
 end
 $$;
 
--- Whether a count has left a sale with nothing of an item to sell or to ship. That may be a slip, and a rejection is
--- final.
+-- Whether a count has left a sale with nothing of an item to sell or to ship. The count may be a mistake, and a rejection cannot be undone.
 create or replace function is_counted_away(p_shop text, p_sku text, p_sale text) returns boolean language plpgsql as $$
 begin
     return (select sum(i.lost) > 0 and (sum(i.sold) = 0 or exists (
@@ -76,9 +75,9 @@ begin
 end
 $$;
 
--- All that a line may need: rejects who has nothing left to wait for, serves who can be served, and
+-- Brings a queue up to date: rejects who has nothing left to wait for, serves who can be served, and
 -- says when to look again. Its item is locked. Answers the movements, whose events are the caller's.
-create or replace function attend_queue(p_shop text, p_sku text, p_sale text) returns movement[] language plpgsql as $$
+create or replace function advance_queue(p_shop text, p_sku text, p_sale text) returns movement[] language plpgsql as $$
 declare
     v_was queues := lock_queue(p_shop, p_sku, p_sale);
     q queues := v_was;
@@ -102,13 +101,13 @@ begin
         if v_served.is_behind then
             q.due_at := least(q.due_at, v_now);
         else
-            q := without_lapsed(q, coalesce((o.terms).max_wait_seconds, default_wait_seconds()), v_now);
+            q := without_timed_out(q, coalesce((o.terms).max_wait_seconds, default_wait_seconds()), v_now);
             q.due_at := least(q.due_at, case when v_state = 'scheduled' then (o.terms).starts_at end);
         end if;
     end if;
 
     if q.cut_through > v_was.cut_through then
-        -- A short line is done with at once.
+        -- A short queue's rejections are stored at once, without the job `rejections`.
         perform sweep(q, 0);
         q.sweeping := is_unswept(q);
     end if;
@@ -119,20 +118,20 @@ begin
 end
 $$;
 
--- The same for every line of these items, which are locked, in sales and in ordinary stock.
-create or replace function attend_queues(p_shop text, p_skus text[]) returns movement[] language plpgsql as $$
+-- The same for every queue of these items, which are locked, in sales and in ordinary stock.
+create or replace function advance_queues(p_shop text, p_skus text[]) returns movement[] language plpgsql as $$
 declare
     v_moves movement[];
-    v_line record;
+    v_queue record;
 begin
     if (select q.due_at from queues q where q.shop = p_shop and q.due_at is not null order by q.due_at limit 1) is null then
         return null;
     end if;
-    for v_line in
+    for v_queue in
         select k.sku, q.sale from (select distinct unnest(p_skus) as sku) k,
         lateral (select q.sale from queues q where q.shop = p_shop and q.sku = k.sku and q.waiting > 0 offset 0) q
     loop
-        v_moves := v_moves || attend_queue(p_shop, v_line.sku, nullif(v_line.sale, ''));
+        v_moves := v_moves || advance_queue(p_shop, v_queue.sku, nullif(v_queue.sale, ''));
     end loop;
     return v_moves;
 end
