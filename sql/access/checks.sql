@@ -32,7 +32,8 @@ $$;
 create or replace function check_access(p_shop text, p_needed text) returns void language plpgsql as $$
 begin
     if not may(check_name('shop', p_shop), p_needed) then
-        perform refuse('forbidden', format('%s has no %s access to the shop %s', quoted(caller()), p_needed, quoted(p_shop)));
+        perform refuse('forbidden',
+                       format('%s has no %s access to the shop %s', quoted(caller()), p_needed, quoted(p_shop)));
     elsif not exists (select from shops s where s.shop = p_shop) then
         perform refuse('not_found', format('there is no shop %s', quoted(p_shop)));
     elsif p_needed <> 'read' then
@@ -42,7 +43,8 @@ begin
 end
 $$;
 
-create or replace function check_shop(p_shop text) returns void language plpgsql set search_path = earmark_core, pg_temp as $$
+create or replace function check_shop(p_shop text)
+returns void language plpgsql set search_path = earmark_core, pg_temp as $$
 begin
     perform check_access(p_shop, 'read');
 end
@@ -68,7 +70,8 @@ $$;
 
 -- The API passes its shop argument through this, to name its key in the ledger, to bound its wait
 -- for locks and to hand on its trace. They last for the transaction only, which suits a pooler.
-create or replace function enter(p_shop text, p_actor text, p_wait_ms integer, p_traceparent text) returns text language plpgsql as $$
+create or replace function enter(p_shop text, p_actor text, p_wait_ms integer, p_traceparent text)
+returns text language plpgsql as $$
 begin
     perform set_config('earmark.actor', p_actor, true), set_config('lock_timeout', p_wait_ms::text, true),
             set_config('earmark.traceparent', coalesce(p_traceparent, ''), true);
@@ -90,7 +93,8 @@ $$;
 
 -- Who acts, for the ledger. Only the owner may speak for someone else.
 create or replace function actor() returns text language sql stable
-return coalesce(case when is_owner(caller()) then nullif(current_setting('earmark.actor', true), '') end, 'role:' || caller());
+return coalesce(case when is_owner(caller()) then nullif(current_setting('earmark.actor', true), '') end,
+                'role:' || caller());
 
 create or replace view visible_shops as
 select s.shop from shops s

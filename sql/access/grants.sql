@@ -1,4 +1,5 @@
--- A role's oid is valid only on the server where it was stored. A restore makes the table anew, perhaps on another server.
+-- A role's oid is valid only on the server where it was stored.
+-- A restore makes the table anew, perhaps on another server.
 create or replace function database_identity() returns text language plpgsql stable as $$
 begin
     return format('%s/%s', (pg_control_system()).system_identifier, 'earmark_core.grants'::regclass::oid);
@@ -65,8 +66,9 @@ begin
     end if;
     v_granted := exists (select from grants g where g.grantee = p_grantee);
     foreach v_privilege in array array[
-        'usage on schema earmark, earmark_core', 'select on all tables in schema earmark', 'execute on all routines in schema earmark',
-        'execute on function earmark_core.due_shops, earmark_core.work, earmark_core.health_rows, earmark_core.item_locks',
+        'usage on schema earmark, earmark_core', 'select on all tables in schema earmark',
+        'execute on all routines in schema earmark', 'execute on function earmark_core.due_shops, earmark_core.work,
+                             earmark_core.health_rows, earmark_core.item_locks',
         'execute on function earmark_core.installed_version',
         'execute on function earmark_core.notice_copy'
     ] loop
@@ -104,7 +106,8 @@ exception when sqlstate 'EM000' then
 end
 $$;
 comment on function earmark.grant_access is
-    'Lets a Postgres role, and its members, act as admin, checkout, stock or read: in one shop, or without shop in all of them. '
+    'Lets a Postgres role, and its members, act as admin, checkout, stock or read: '
+    'in one shop, or without shop in all of them. '
     'It replaces the role''s earlier grant there.';
 
 create or replace function earmark.revoke_access(grantee text, shop text default null)
@@ -124,7 +127,8 @@ begin
         perform refuse('not_found', format('there is no Postgres role %s', quoted(grantee)));
     elsif shop is not null and '' = any (v_shops) then
         perform refuse('invalid_request', format(
-            '%s has access to every shop: revoke it without shop, then grant the shops that it keeps', quoted(grantee)));
+            '%s has access to every shop: revoke it without shop, then grant the shops that it keeps',
+            quoted(grantee)));
     end if;
     delete from grants g where g.grantee = grantee and g.shop = coalesce(shop, g.shop);
     v_outcome := case when found then 'ok' else 'replayed' end;
@@ -134,4 +138,5 @@ exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);
 end
 $$;
-comment on function earmark.revoke_access is 'Takes back a Postgres role''s grant for one shop, or without shop all of its grants.';
+comment on function earmark.revoke_access is
+    'Takes back a Postgres role''s grant for one shop, or without shop all of its grants.';

@@ -16,10 +16,13 @@ begin
     name := check_name('name', coalesce(name, role));
     perform from shops s where s.shop = shop for no key update;
     if (select count(*) from api_keys k where k.shop = shop and k.revoked_at is null) >= max_api_keys() then
-        perform refuse('invalid_request', format('a shop may have at most %s API keys: revoke one first', max_api_keys()));
+        perform refuse('invalid_request',
+                       format('a shop may have at most %s API keys: revoke one first', max_api_keys()));
     end if;
-    insert into api_keys (hash, id, shop, name, role, created_at) values (key_hash(v_key), v_id, shop, name, role, v_now);
-    return row('ok'::text, null::text, jsonb_build_object('id', v_id, 'key', v_key, 'shop', shop, 'name', name, 'role', role));
+    insert into api_keys (hash, id, shop, name, role, created_at)
+    values (key_hash(v_key), v_id, shop, name, role, v_now);
+    return row('ok'::text, null::text,
+               jsonb_build_object('id', v_id, 'key', v_key, 'shop', shop, 'name', name, 'role', role));
 exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);
 end
@@ -39,14 +42,16 @@ begin
     update api_keys k set revoked_at = coalesce(k.revoked_at, v_now) where k.shop = shop and k.id = id;
     if not found then
         -- The id is left out, since it may be the key itself.
-        perform refuse('not_found', format('the shop %s has no key with that id: `earmark keys list` shows the ids', quoted(shop)));
+        perform refuse('not_found',
+                       format('the shop %s has no key with that id: `earmark keys list` shows the ids', quoted(shop)));
     end if;
     return row('ok'::text, null::text, jsonb_build_object('id', id));
 exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);
 end
 $$;
-comment on function earmark.revoke_key is 'Revokes an API key, by its id in earmark.api_keys. Every process refuses it within half a second.';
+comment on function earmark.revoke_key is
+    'Revokes an API key, by its id in earmark.api_keys. Every process refuses it within half a second.';
 
 create or replace function check_role(p_role text, p_roles text[]) returns void language plpgsql as $$
 begin

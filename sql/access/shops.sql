@@ -4,10 +4,12 @@ declare
     v_uid text := left(md5(gen_random_uuid()::text), 16);
     v_source text := '/earmark/shops/' || (
         select string_agg(case when c ~ '[A-Za-z0-9._~-]' then c
-                               else regexp_replace(upper(encode(convert_to(c, 'UTF8'), 'hex')), '(..)', '%\1', 'g') end, '' order by n)
+                               else regexp_replace(upper(encode(convert_to(c, 'UTF8'), 'hex')), '(..)', '%\1', 'g') end,
+                          '' order by n)
         from regexp_split_to_table(p_shop collate "C", '') with ordinality t (c, n));
 begin
-    insert into shops (shop, created_at, audit_due) values (p_shop, v_now, v_now + audit_interval()) on conflict do nothing;
+    insert into shops (shop, created_at, audit_due)
+    values (p_shop, v_now, v_now + audit_interval()) on conflict do nothing;
     if not found then
         return false;
     end if;
@@ -36,7 +38,8 @@ create or replace function earmark.create_shop(shop text) returns earmark.result
 language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
     perform check_installation_access();
-    return row(case when add_shop(check_new_shop(shop)) then 'ok' else 'replayed' end, null::text, jsonb_build_object('shop', shop));
+    return row(case when add_shop(check_new_shop(shop)) then 'ok' else 'replayed' end, null::text,
+               jsonb_build_object('shop', shop));
 exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);
 end
@@ -67,6 +70,7 @@ create or replace function shop_tables() returns setof regclass language sql sta
     from pg_index i
     join pg_class c on c.oid = i.indrelid
     join pg_attribute a on a.attrelid = i.indrelid and a.attnum = i.indkey[0]
-    where i.indisprimary and a.attname = 'shop' and c.relnamespace = 'earmark_core'::regnamespace and c.relname !~ '_[0-9]+$'
+    where i.indisprimary and a.attname = 'shop' and c.relnamespace = 'earmark_core'::regnamespace
+      and c.relname !~ '_[0-9]+$'
     order by c.relname <> 'shops', c.relname in ('outbox', 'events'), i.indrelid
 $$;

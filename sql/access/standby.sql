@@ -1,5 +1,6 @@
--- Has the caller's commit wait for the disk and for any synchronous standby, whatever the session has inherited. Postgres
--- reports a commit whose wait for the standby was cancelled as a success, and only warns, so warnings must show.
+-- Has the caller's commit wait for the disk and for any synchronous standby, whatever the session has inherited.
+-- Postgres reports a commit whose wait for the standby was cancelled as a success, and only warns,
+-- so warnings must show.
 create or replace function commit_durably() returns void language plpgsql as $$
 begin
     if current_setting('synchronous_commit') in ('off', 'local') then

@@ -24,7 +24,8 @@ declare
     v_caller name := caller();
     v_is_owner boolean := is_owner(v_caller);
 begin
-    return query select g.grantee, g.role, nullif(g.shop, '') from grants g where v_is_owner or is_member(v_caller, g.grantee);
+    return query
+    select g.grantee, g.role, nullif(g.shop, '') from grants g where v_is_owner or is_member(v_caller, g.grantee);
 end
 $$;
 
@@ -32,8 +33,10 @@ $$;
 create or replace function repoint_view(p_view regclass, p_shop text, p_source text) returns void language plpgsql as $$
 begin
     execute format('create or replace view %s with (security_barrier) as select %s from %s', p_view, (
-        select string_agg(format('%s::%s %s as %I', case when a.attname = 'shop' then p_shop else format('r.%I', a.attname) end,
-                                 format_type(a.atttypid, a.atttypmod), 'collate ' || nullif(a.attcollation, 0)::regcollation, a.attname),
+        select string_agg(format('%s::%s %s as %I',
+                                 case when a.attname = 'shop' then p_shop else format('r.%I', a.attname) end,
+                                 format_type(a.atttypid, a.atttypmod),
+                                 'collate ' || nullif(a.attcollation, 0)::regcollation, a.attname),
                           ', ' order by a.attnum)
         from pg_attribute a where a.attrelid = p_view), p_source);
 end
@@ -51,17 +54,21 @@ begin
     for v_view in
         select c.oid, 'view_of_' || c.relname as reader, rtrim(d.query, ';') as query,
                case when d.query ~ 'administered_shops' then 'admin' else 'read' end as needed,
-               (select string_agg(format('%I %s', a.attname, format_type(a.atttypid, a.atttypmod)), ', ' order by a.attnum)
+               (select string_agg(format('%I %s', a.attname, format_type(a.atttypid, a.atttypmod)), ', '
+                                  order by a.attnum)
                 from pg_attribute a where a.attrelid = c.oid) as columns
         from pg_class c, pg_get_viewdef(c.oid) d (query)
         where c.relnamespace = 'earmark'::regnamespace and c.relkind = 'v' and d.query ~ '(visible|administered)_shops'
     loop
-        execute format('create or replace function %I(p_shop text) returns setof record language plpgsql stable security definer
-                        set search_path = earmark_core, pg_temp set enable_seqscan = on set jit = off as %L', v_view.reader,
-                       format('begin if may_view(p_shop, %L) then return query execute %L using p_shop; end if; end', v_view.needed,
-                              format('select * from (%s) v where v.shop = $1', v_view.query)));
+        execute format('create or replace function %I(p_shop text) returns setof record
+                        language plpgsql stable security definer
+                        set search_path = earmark_core, pg_temp set enable_seqscan = on set jit = off as %L',
+                       v_view.reader,
+                       format('begin if may_view(p_shop, %L) then return query execute %L using p_shop; end if; end',
+                              v_view.needed, format('select * from (%s) v where v.shop = $1', v_view.query)));
         perform repoint_view(v_view.oid, 's.shop',
-                             format('viewable_shops(%L) s (shop), %I(s.shop) r (%s)', v_view.needed, v_view.reader, v_view.columns));
+                             format('viewable_shops(%L) s (shop), %I(s.shop) r (%s)', v_view.needed, v_view.reader,
+                                    v_view.columns));
     end loop;
     if pg_get_viewdef(to_regclass('earmark.grants')) !~ 'viewable_grants' then
         perform repoint_view(to_regclass('earmark.grants'), 'r.shop', 'viewable_grants() r');
@@ -69,11 +76,13 @@ begin
     perform set_config('citus.enable_ddl_propagation', v_propagation, true);
 
     for v_function in
-        select p.oid from pg_proc p where p.pronamespace = 'earmark_core'::regnamespace and p.proname ~ '^(view_of|viewable)_'
+        select p.oid from pg_proc p
+        where p.pronamespace = 'earmark_core'::regnamespace and p.proname ~ '^(view_of|viewable)_'
     loop
         execute format('revoke all on function %s from public', v_function);
         execute format('grant execute on function %s to pg_read_all_data', v_function);
-        execute format(case when p_granted then 'grant all on function %s to %I' else 'revoke all on function %s from %I' end,
+        execute format(case when p_granted then 'grant all on function %s to %I'
+                            else 'revoke all on function %s from %I' end,
                        v_function, p_grantee);
     end loop;
 end

@@ -42,7 +42,8 @@ declare
     v_in_the_way request[];
 begin
     for pass in 1 .. 2 loop
-        -- Stock and limits are read before ids. A repeat of the request that used them up is then seen as a replay, and not refused.
+        -- Stock and limits are read before ids.
+        -- A repeat of the request that used them up is then seen as a replay, and not refused.
         if p_way = 'reserve' then
             v_locked := lock_offers(p_shop, v_batch.sales, v_batch.skus,
                                     exists (select from unnest(p_requests) q where q.waitlist), v_overdue,

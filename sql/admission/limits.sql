@@ -78,7 +78,8 @@ begin
 
         -- A counter still has overdue holds, and waiters whose rejection is not stored yet. Those refuse nobody.
         v_rows := array(
-            select as_of(r, p_now) from unnest(with_queue_status(reservations_of(u, v_passed.of_holds))) r where r.id <> q.id
+            select as_of(r, p_now) from unnest(with_queue_status(reservations_of(u, v_passed.of_holds))) r
+            where r.id <> q.id
             union all
             select e.reservation from unnest(p_earlier) e where e.code = 'ok' and is_holder(u, e.reservation));
         v_passed := first_limit_passed(p_way, sum_of(u, v_rows), q, p_offers);

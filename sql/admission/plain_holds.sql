@@ -65,7 +65,8 @@ begin
 end
 $$;
 
--- Moves units into holds where they are still there, and else loses the race. It does what move() would, in fewer statements.
+-- Moves units into holds where they are still there, and else loses the race.
+-- It does what move() would, in fewer statements.
 create or replace function take_units(p_shop text, p_actor text, p_moves movement[]) returns void language plpgsql as $$
 declare
     v_highest_threshold bigint := highest_threshold(p_shop);

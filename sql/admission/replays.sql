@@ -19,7 +19,8 @@ $$;
 -- The outcomes of the requests whose ids are taken, side by side with all of them.
 create or replace function replays(p_shop text, p_requests request[]) returns outcome[] language plpgsql as $$
 declare
-    v_stored reservations[] := with_queue_status(read_reservations(p_shop, array(select q.id from unnest(p_requests) q)));
+    v_stored reservations[] := with_queue_status(
+        read_reservations(p_shop, array(select q.id from unnest(p_requests) q)));
     v_outcomes outcome[] := array_fill(null::outcome, array[cardinality(p_requests)]);
     v_any boolean := false;
 begin

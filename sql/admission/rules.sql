@@ -2,7 +2,8 @@
 
 create or replace function shape_refusal(q request) returns outcome language sql immutable
 return case when q.waitlist and cardinality(q.cart) > 1 then refusal(
-    'invalid_request', 'a request that may wait in a queue must have one line: one item, at one location or at any') end;
+    'invalid_request',
+    'a request that may wait in a queue must have one line: one item, at one location or at any') end;
 
 create or replace function block_refusal(p_way text, q request) returns outcome language sql stable
 return case when q.is_blocked and applies('block', p_way) then buyer_blocked(q.buyer) end;

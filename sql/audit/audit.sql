@@ -16,7 +16,8 @@ begin
 end
 $$;
 comment on function earmark.audit is
-    'Compares counters, reservations, limits and the ledger, in one shop or in all. No rows where all is well. It takes no locks.';
+    'Compares counters, reservations, limits and the ledger, in one shop or in all. No rows where all is well. '
+    'It takes no locks.';
 
 -- One step of the job `audit`. It claims its turn in one transaction and audits in the next, so
 -- that no write stays open during the long read.

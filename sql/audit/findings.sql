@@ -1,8 +1,10 @@
 -- What the ledger and the reservations each say that the figures should be.
 create or replace view ledger_sums as
 select e.shop, e.sku, e.location, e.sale, -sum(flow('outside', e.source, e.target, e.quantity)) as on_hand,
-       sum(flow('available', e.source, e.target, e.quantity)) as available, sum(flow('in_sales', e.source, e.target, e.quantity)) as in_sales,
-       sum(flow('held', e.source, e.target, e.quantity)) as held, sum(flow('committed', e.source, e.target, e.quantity)) as committed,
+       sum(flow('available', e.source, e.target, e.quantity)) as available,
+       sum(flow('in_sales', e.source, e.target, e.quantity)) as in_sales,
+       sum(flow('held', e.source, e.target, e.quantity)) as held,
+       sum(flow('committed', e.source, e.target, e.quantity)) as committed,
        -sum(flow('shortfall', e.source, e.target, e.quantity)) as shortfall
 from ledger e group by e.shop, e.sku, e.location, e.sale;
 
@@ -58,29 +60,35 @@ begin
     claims as (
         select s.sku, s.location, null::text collate "C" as sale, f.*
         from stock s, lateral (values
-            ('ledger', 'on_hand', 0::numeric, s.on_hand::numeric), ('ledger', 'available', 0, s.available), ('ledger', 'in_sales', 0, s.in_sales),
-            ('ledger', 'held', 0, s.held), ('ledger', 'committed', 0, s.committed), ('ledger', 'shortfall', 0, s.shortfall),
-            ('reservations', 'held', 0, s.held), ('reservations', 'committed', 0, s.committed), ('sales', 'in_sales', 0, s.in_sales)
+            ('ledger', 'on_hand', 0::numeric, s.on_hand::numeric), ('ledger', 'available', 0, s.available),
+            ('ledger', 'in_sales', 0, s.in_sales), ('ledger', 'held', 0, s.held),
+            ('ledger', 'committed', 0, s.committed), ('ledger', 'shortfall', 0, s.shortfall),
+            ('reservations', 'held', 0, s.held), ('reservations', 'committed', 0, s.committed),
+            ('sales', 'in_sales', 0, s.in_sales)
         ) f (witness, figure, said, stored) where s.shop = p_shop
         union all
         select i.sku, i.location, f.* from sale_items i, lateral (values
-            (null, 'sales', 'in_sales', i.available, 0), (i.sale, 'ledger', 'available', 0, i.available), (i.sale, 'ledger', 'held', 0, i.held),
-            (i.sale, 'ledger', 'sold', 0, i.sold), (i.sale, 'reservations', 'held', 0, i.held), (i.sale, 'reservations', 'sold', 0, i.sold)
+            (null, 'sales', 'in_sales', i.available, 0), (i.sale, 'ledger', 'available', 0, i.available),
+            (i.sale, 'ledger', 'held', 0, i.held), (i.sale, 'ledger', 'sold', 0, i.sold),
+            (i.sale, 'reservations', 'held', 0, i.held), (i.sale, 'reservations', 'sold', 0, i.sold)
         ) f where i.shop = p_shop
         union all
         select e.sku, e.location, f.* from booked e, lateral (values
-            (null, 'ledger', 'on_hand', e.on_hand, 0), (null, 'ledger', 'available', e.available, 0), (null, 'ledger', 'in_sales', e.in_sales, 0),
-            (null, 'ledger', 'held', e.held, 0), (null, 'ledger', 'committed', e.committed, 0), (null, 'ledger', 'shortfall', e.shortfall, 0)) f
+            (null, 'ledger', 'on_hand', e.on_hand, 0), (null, 'ledger', 'available', e.available, 0),
+            (null, 'ledger', 'in_sales', e.in_sales, 0), (null, 'ledger', 'held', e.held, 0),
+            (null, 'ledger', 'committed', e.committed, 0), (null, 'ledger', 'shortfall', e.shortfall, 0)) f
         union all
         select e.sku, e.location, e.sale, f.* from booked e, lateral (values
-            ('ledger', 'available', e.in_sales, 0), ('ledger', 'held', e.held, 0), ('ledger', 'sold', e.committed, 0)) f where e.sale is not null
+            ('ledger', 'available', e.in_sales, 0), ('ledger', 'held', e.held, 0), ('ledger', 'sold', e.committed, 0)) f
+        where e.sale is not null
         union all
         select r.sku, r.location, null, f.* from reserved r, lateral (values
             ('reservations', 'held', r.held, 0), ('reservations', 'committed', r.committed, 0)) f
         union all
         select r.sku, r.location, r.sale, f.* from reserved r, lateral (values
             ('reservations', 'held', r.held, 0), ('reservations', 'sold', r.sold, 0)) f where r.sale is not null)
-    select case when c.sale is null then 'stock_vs_' else 'sale_vs_' end || c.witness, c.sku collate "default", sum(c.said)::bigint, sum(c.stored)::bigint,
+    select case when c.sale is null then 'stock_vs_' else 'sale_vs_' end || c.witness, c.sku collate "default",
+           sum(c.said)::bigint, sum(c.stored)::bigint,
            format('%s of %s at %s%s is %s; by the %s it should be %s', c.figure, quoted(c.sku), quoted(c.location),
                   ' in the sale ' || quoted(c.sale), sum(c.stored), c.witness, sum(c.said)) collate "default"
     from claims c group by c.sku, c.location, c.sale, c.witness, c.figure having sum(c.said) <> sum(c.stored)
@@ -136,7 +144,8 @@ begin
     select 'event_gap', g.position::text, g.position, g.next,
            format('the events after position %s do not follow on: the next is %s', g.position, g.next + 1)
     from (select p.last_position as position, lead(p.before) over (order by p.last_position, p.is_end) as next
-          from (select e.last_position, e.last_position - e.size as before, false as is_end from events e where e.shop = p_shop
+          from (select e.last_position, e.last_position - e.size as before, false as is_end from events e
+                where e.shop = p_shop
                 union all
                 select f.last_position, f.last_position, true from feeds f where f.shop = p_shop) p) g
     where g.position <> g.next

@@ -4,7 +4,8 @@ create or replace function may_be_multixact(p_xmax xid) returns boolean language
 return mxid_age(p_xmax) between 1 and 100000;
 
 -- The open transaction, if any, that a row's xmax stands for.
-create or replace function running_locker(p_xmax xid) returns xid language plpgsql set search_path = earmark_core, pg_temp as $$
+create or replace function running_locker(p_xmax xid)
+returns xid language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
     v_next bigint := pg_snapshot_xmax(pg_current_snapshot())::text::bigint;
     v_ids xid[] := array[p_xmax];
@@ -20,7 +21,8 @@ begin
     foreach v_id in array v_ids loop
         begin
             -- The full id is the one nearest to the snapshot's that ends in these 32 bits.
-            if pg_xact_status((v_next + (v_id::text::bigint - v_next % 4294967296 + 6442450944) % 4294967296 - 2147483648)::text::xid8) = 'in progress' then
+            if pg_xact_status((v_next + (v_id::text::bigint - v_next % 4294967296 + 6442450944) % 4294967296
+                               - 2147483648)::text::xid8) = 'in progress' then
                 return v_id;
             end if;
         exception when invalid_parameter_value then
@@ -33,15 +35,18 @@ $$;
 
 -- The sessions that have touched `items`, side by side with the ages of their transactions' ids. On a
 -- Citus node the table is a shard, and a session's name ends in the pid of the client that it works for.
-create or replace function item_lockers(out pids integer[], out ages integer[]) language plpgsql set search_path = earmark_core, pg_temp as $$
+create or replace function item_lockers(out pids integer[], out ages integer[])
+language plpgsql set search_path = earmark_core, pg_temp as $$
 begin
     select array_agg(coalesce((select right(a.application_name, 10)::integer from pg_stat_activity a
-                               where a.pid = l.pid and a.application_name ~ '^citus_internal gpid=[0-9]+00[0-9]{8}$'), l.pid)),
+                               where a.pid = l.pid and a.application_name ~ '^citus_internal gpid=[0-9]+00[0-9]{8}$'),
+                              l.pid)),
            array_agg(age(l.transactionid)) into pids, ages
     from pg_locks l
     where l.locktype = 'transactionid' and l.granted and l.pid in (
         select r.pid from pg_locks r
-        where r.database = (select d.oid from pg_database d where d.datname = current_database()) and r.relation::regclass::text ~ '^items(_[0-9]+)?$');
+        where r.database = (select d.oid from pg_database d where d.datname = current_database())
+          and r.relation::regclass::text ~ '^items(_[0-9]+)?$');
 end
 $$;
 
@@ -59,14 +64,16 @@ begin
     if not may(p_shop, 'read') then
         return;
     end if;
-    select (l.lockers).pids, (l.lockers).ages into v_pids, v_ages from (select item_lockers() as lockers from shops s where s.shop = p_shop offset 0) l;
+    select (l.lockers).pids, (l.lockers).ages into v_pids, v_ages
+    from (select item_lockers() as lockers from shops s where s.shop = p_shop offset 0) l;
     if v_pids is null then
         return;
     end if;
 
     for v_item in
         select i.sku, i.xmax from items i
-        where i.shop = p_shop and (age(i.xmax) <= (select max(a) from unnest(v_ages) a) or may_be_multixact(i.xmax)) order by i.sku
+        where i.shop = p_shop and (age(i.xmax) <= (select max(a) from unnest(v_ages) a) or may_be_multixact(i.xmax))
+        order by i.sku
     loop
         select age(running_locker(v_item.xmax)) into v_age from shops s where s.shop = p_shop;
         continue when v_age is null;

@@ -5,8 +5,9 @@ create or replace function max_proof_of_work() returns integer language sql immu
 --   'replayed'  the reservation exists, and a replay needs no proof;
 --   'ok'        the proof is spent on this id, now or by an earlier try;
 --   'unproven', 'expired' or 'used'.
-create or replace function spend_proofs(p_shop text, p_ids text[], p_nonces text[], p_expiries timestamptz[], p_wait_ms integer)
-returns text[] language plpgsql set search_path = earmark_core, pg_temp as $$
+create or replace function spend_proofs(
+    p_shop text, p_ids text[], p_nonces text[], p_expiries timestamptz[], p_wait_ms integer
+) returns text[] language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
     v_now timestamptz := clock_timestamp();
     v_outcomes text[];
@@ -21,15 +22,18 @@ begin
         from (select unnest(p_ids) as id, unnest(p_nonces) as nonce, unnest(p_expiries) as expires_at) k);
 
     insert into spent_proofs (shop, expires_at, nonce, reservation)
-    select p_shop, k.expires_at, k.nonce, k.id from unnest(p_ids, p_nonces, p_expiries, v_outcomes) k (id, nonce, expires_at, outcome)
+    select p_shop, k.expires_at, k.nonce, k.id
+    from unnest(p_ids, p_nonces, p_expiries, v_outcomes) k (id, nonce, expires_at, outcome)
     where k.outcome is null order by k.expires_at, k.nonce collate "C"
     on conflict do nothing;
 
     return array(
         select coalesce(k.outcome, case when k.id = (select p.reservation from spent_proofs p
-                                                     where p.shop = p_shop and p.expires_at = k.expires_at and p.nonce = k.nonce)
+                                                     where p.shop = p_shop and p.expires_at = k.expires_at
+                                                       and p.nonce = k.nonce)
                                         then 'ok' else 'used' end)
-        from (select unnest(p_ids) as id, unnest(p_nonces) as nonce, unnest(p_expiries) as expires_at, unnest(v_outcomes) as outcome) k);
+        from (select unnest(p_ids) as id, unnest(p_nonces) as nonce, unnest(p_expiries) as expires_at,
+                     unnest(v_outcomes) as outcome) k);
 end
 $$;
 

@@ -22,9 +22,11 @@ declare
 begin
     perform check_access(shop, 'admin');
     perform check_name('buyer', buyer), check_note('reason', reason);
-    insert into blocked_buyers (shop, buyer, blocked_at, blocked_by) values (shop, buyer, v_now, v_actor) on conflict do nothing;
+    insert into blocked_buyers (shop, buyer, blocked_at, blocked_by)
+    values (shop, buyer, v_now, v_actor) on conflict do nothing;
     v_created := found;
-    update blocked_buyers b set reason = coalesce(reason, b.reason) where b.shop = shop and b.buyer = buyer returning b.* into v;
+    update blocked_buyers b set reason = coalesce(reason, b.reason) where b.shop = shop and b.buyer = buyer
+    returning b.* into v;
     return row('ok'::text, null::text, to_jsonb(v) - 'shop' || jsonb_build_object('created', v_created));
 exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);

@@ -19,7 +19,8 @@ begin
         insert into endpoints (shop, id, kind, types, concurrency, created_at, leased_until, disabled_reason)
         values (v_shop, p_name, 'broker', v_types, 64, v_now, v_now, v_reason)
         on conflict (shop, id) do update
-        set types = excluded.types, lease_token = endpoints.lease_token + (endpoints.types is distinct from excluded.types)::integer;
+        set types = excluded.types,
+            lease_token = endpoints.lease_token + (endpoints.types is distinct from excluded.types)::integer;
         perform drop_unwanted_retries(v_shop, p_name, v_types);
         v_position := starting_position(v_shop, null, false);
         insert into cursors (shop, kind, name, position, moved_at) values (v_shop, 'broker', p_name, v_position, v_now)
@@ -40,7 +41,8 @@ exception when sqlstate 'EM000' then
 end
 $$;
 comment on function earmark.forget_broker is
-    'Drops a broker''s position, retries and attempts. A process that is still set up for it starts again from the oldest event kept.';
+    'Drops a broker''s position, retries and attempts. '
+    'A process that is still set up for it starts again from the oldest event kept.';
 
 create or replace function earmark.resume_broker(id text, shop text default 'default')
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$

@@ -33,7 +33,8 @@ begin
         order by d.leased_until limit p_most
     loop
         select e.lease_token + 1 into token from endpoints e
-        where e.shop = shop and e.id = id and e.leased_until <= v_now and coalesce(e.paused_until, v_now) <= v_now for update skip locked;
+        where e.shop = shop and e.id = id and e.leased_until <= v_now and coalesce(e.paused_until, v_now) <= v_now
+        for update skip locked;
         continue when not found;
         update endpoints e set lease_token = token, leased_until = v_until where e.shop = shop and e.id = id;
         return next;
@@ -41,7 +42,8 @@ begin
 end
 $$;
 
--- False where the lease has passed to another. A lease of 0 ms gives it up, and a renewal that comes late cannot revive it.
+-- False where the lease has passed to another.
+-- A lease of 0 ms gives it up, and a renewal that comes late cannot revive it.
 create or replace function renew_lease(p_shop text, p_id text, p_token bigint, p_lease_ms integer) returns boolean
 language plpgsql set search_path = earmark_core, pg_temp set lock_timeout = '1s' as $$
 declare
@@ -67,19 +69,23 @@ declare
     v_blocked text[] := '{}'::text[];
     v_ahead json;
 begin
-    select * into v_endpoint from endpoints e where e.shop = p_shop and e.id = p_id and e.lease_token = p_token and e.disabled_reason is null;
+    select * into v_endpoint from endpoints e
+    where e.shop = p_shop and e.id = p_id and e.lease_token = p_token and e.disabled_reason is null;
     if not found then
         return null;
     end if;
-    select c.position into v_position from cursors c where c.shop = p_shop and c.kind = v_endpoint.kind and c.name = p_id;
+    select c.position into v_position from cursors c
+    where c.shop = p_shop and c.kind = v_endpoint.kind and c.name = p_id;
     v_skipped := greatest(pruned_through(p_shop) - v_position, 0);
     if v_skipped > 0 then
-        update endpoints e set skipped = e.skipped + v_skipped where e.shop = p_shop and e.id = p_id and e.lease_token = p_token;
+        update endpoints e set skipped = e.skipped + v_skipped
+        where e.shop = p_shop and e.id = p_id and e.lease_token = p_token;
         if not found then
             return null;
         end if;
         v_position := v_position + v_skipped;
-        update cursors c set position = v_position, moved_at = v_now where c.shop = p_shop and c.kind = v_endpoint.kind and c.name = p_id;
+        update cursors c set position = v_position, moved_at = v_now
+        where c.shop = p_shop and c.kind = v_endpoint.kind and c.name = p_id;
     end if;
 
     if breaker_is_open(v_endpoint.failures)
@@ -95,20 +101,27 @@ begin
                                  from retries r where r.shop = p_shop and r.endpoint = p_id) w
                            where coalesce(w.due_at, v_now) <= v_now order by w.position limit p_most);
             v_due := array(select w.position
-                           from (select r.position, sum(octet_length(r.event)) over (order by r.position) - octet_length(r.event) as bytes_before
-                                 from retries r where r.shop = p_shop and r.endpoint = p_id and r.position = any (v_due)) w
+                           from (select r.position,
+                                        sum(octet_length(r.event)) over (order by r.position)
+                                        - octet_length(r.event) as bytes_before
+                                 from retries r
+                                 where r.shop = p_shop and r.endpoint = p_id and r.position = any (v_due)) w
                            where w.bytes_before < max_round_bytes());
         end if;
-        select coalesce(json_agg(json_build_object('position', r.position, 'attempts', r.attempts, 'body', r.event) order by r.position), '[]')
+        select coalesce(json_agg(json_build_object('position', r.position, 'attempts', r.attempts, 'body', r.event)
+                                 order by r.position), '[]')
         into v_retries from retries r where r.shop = p_shop and r.endpoint = p_id and r.position = any (v_due);
-        v_blocked := array(select distinct r.subject from retries r where r.shop = p_shop and r.endpoint = p_id and r.position <> all (v_due));
+        v_blocked := array(select distinct r.subject from retries r
+                           where r.shop = p_shop and r.endpoint = p_id and r.position <> all (v_due));
     end if;
 
     return json_build_object(
         'url', v_endpoint.url, 'types', wanted_types(v_endpoint.types), 'batch_size', v_endpoint.batch_size,
         'concurrency', v_endpoint.concurrency, 'ahead', v_ahead, 'sent_ahead', v_endpoint.sent_ahead,
-        'secrets', array_remove(array[v_endpoint.secret, case when v_endpoint.old_secret_until > v_now then v_endpoint.old_secret end], null),
+        'secrets', array_remove(array[
+            v_endpoint.secret, case when v_endpoint.old_secret_until > v_now then v_endpoint.old_secret end], null),
         'probing', breaker_is_open(v_endpoint.failures), 'full', v_endpoint.retrying >= max_retrying(),
-        'retrying', v_endpoint.retrying, 'position', v_position, 'skipped', v_skipped, 'retries', v_retries, 'blocked', v_blocked);
+        'retrying', v_endpoint.retrying, 'position', v_position, 'skipped', v_skipped, 'retries', v_retries,
+        'blocked', v_blocked);
 end
 $$;

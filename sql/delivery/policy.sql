@@ -8,7 +8,8 @@ create or replace function failures_to_open() returns integer language sql immut
 create or replace function breaker_is_open(p_failures integer) returns boolean language sql immutable
 return p_failures >= failures_to_open();
 
--- The pause is half as long as the failures have lasted: delivery resumes soon after a short outage, and a long one costs few tries.
+-- The pause is half as long as the failures have lasted: delivery resumes soon after a short outage,
+-- and a long one costs few tries.
 create or replace function backoff(p_failing_for interval, p_longest interval) returns interval language sql volatile
 return least(greatest(p_failing_for / 2, interval '1 second'), p_longest) * (0.8 + 0.2 * random());
 

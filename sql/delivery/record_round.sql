@@ -1,4 +1,5 @@
-create or replace function give_up_on(p_shop text, p_id text, p_positions bigint[]) returns integer language plpgsql as $$
+create or replace function give_up_on(p_shop text, p_id text, p_positions bigint[])
+returns integer language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
 begin
@@ -25,9 +26,11 @@ declare
 begin
     for v_failure in select * from jsonb_to_recordset(p_failed) f ("position" bigint, error text) loop
         select coalesce(r.first_failed_at, v_now) into v_since
-        from retries r where r.shop = p_endpoint.shop and r.endpoint = p_endpoint.id and r.position = v_failure.position;
+        from retries r
+        where r.shop = p_endpoint.shop and r.endpoint = p_endpoint.id and r.position = v_failure.position;
         v_due := v_now + backoff(v_now - v_since, v_longest);
-        update retries r set attempts = r.attempts + 1, first_failed_at = v_since, due_at = v_due, last_error = v_failure.error
+        update retries r set attempts = r.attempts + 1, first_failed_at = v_since, due_at = v_due,
+                             last_error = v_failure.error
         where r.shop = p_endpoint.shop and r.endpoint = p_endpoint.id and r.position = v_failure.position;
         if p_endpoint.kind = 'webhook' and v_now - v_since >= retry_span() then
             v_spent := v_spent || v_failure.position;
@@ -71,7 +74,8 @@ begin
         v_new.last_delivered_at := v_now;
     elsif p_round ->> 'last_error' is not null then
         -- A rejection shows that the endpoint is up.
-        v_new.failures := (p_round -> 'strikes')::integer + case when (p_round -> 'any_rejected')::boolean then 0 else v_new.failures end;
+        v_new.failures := (p_round -> 'strikes')::integer + case when (p_round -> 'any_rejected')::boolean then 0
+                                                                 else v_new.failures end;
         v_new.first_failed_at := coalesce(v_new.first_failed_at, v_now);
         if v_new.kind = 'webhook' and v_now - v_new.first_failed_at >= retry_span() then
             v_new.disabled_reason := coalesce(v_new.disabled_reason, 'kept_failing');
@@ -96,8 +100,9 @@ $$;
 
 -- Records a round in one commit, and keeps the lease where more is due. Null, and nothing written,
 -- where the token is no longer the latest: a worker that stalled cannot undo its successor's work.
-create or replace function record_round(p_shop text, p_id text, p_token bigint, p_lease_ms integer, p_round jsonb, p_attempts json)
-returns json language plpgsql set search_path = earmark_core, pg_temp set lock_timeout = '1s' as $$
+create or replace function record_round(
+    p_shop text, p_id text, p_token bigint, p_lease_ms integer, p_round jsonb, p_attempts json
+) returns json language plpgsql set search_path = earmark_core, pg_temp set lock_timeout = '1s' as $$
 declare
     v_size integer := json_array_length(p_attempts);
     v_settled bigint[] := array(select p::bigint from jsonb_array_elements(p_round -> 'settled') p);
@@ -116,13 +121,15 @@ begin
     end if;
     v_now := clock_timestamp();
 
-    update cursors c set position = v_through, moved_at = v_now where c.shop = p_shop and c.kind = v_old.kind and c.name = p_id;
+    update cursors c set position = v_through, moved_at = v_now
+    where c.shop = p_shop and c.kind = v_old.kind and c.name = p_id;
     if cardinality(v_settled) > 0 then
         delete from retries r where r.shop = p_shop and r.endpoint = p_id and r.position = any (v_settled);
     end if;
     if p_round -> 'parked' <> '[]' then
         insert into retries (shop, endpoint, position, subject, event)
-        select p_shop, p_id, p.position, p.subject, p.body from jsonb_to_recordset(p_round -> 'parked') p ("position" bigint, subject text, body text)
+        select p_shop, p_id, p.position, p.subject, p.body
+        from jsonb_to_recordset(p_round -> 'parked') p ("position" bigint, subject text, body text)
         on conflict do nothing;
     end if;
     v_died := schedule_retries(v_old, p_round -> 'failed');
@@ -140,13 +147,16 @@ begin
        and v_old.retrying + jsonb_array_length(p_round -> 'parked') - cardinality(v_settled) >= max_retrying() then
         v_hopeless := array(
             select r.position from retries r
-            where r.shop = p_shop and r.endpoint = p_id and r.attempts >= 5 and r.first_failed_at < v_new.last_delivered_at
+            where r.shop = p_shop and r.endpoint = p_id and r.attempts >= 5
+              and r.first_failed_at < v_new.last_delivered_at
             order by r.position limit 1000);
         v_died := v_died + give_up_on(p_shop, p_id, v_hopeless);
     end if;
-    update endpoints e set failures = v_new.failures, first_failed_at = v_new.first_failed_at, paused_until = v_new.paused_until,
-        last_error = v_new.last_error, last_delivered_at = v_new.last_delivered_at, disabled_reason = v_new.disabled_reason,
-        last_attempt = v_old.last_attempt + v_size, sent_ahead = v_new.sent_ahead, overflows = v_new.overflows
+    update endpoints e
+    set failures = v_new.failures, first_failed_at = v_new.first_failed_at, paused_until = v_new.paused_until,
+        last_error = v_new.last_error, last_delivered_at = v_new.last_delivered_at,
+        disabled_reason = v_new.disabled_reason, last_attempt = v_old.last_attempt + v_size,
+        sent_ahead = v_new.sent_ahead, overflows = v_new.overflows
     where e.shop = p_shop and e.id = p_id;
     perform summarize_retries(p_shop, p_id);
     -- With nothing left to try, the trouble is over. Otherwise one failure, days later, would disable the webhook.
@@ -155,7 +165,8 @@ begin
     end if;
 
     v_now := clock_timestamp();
-    v_more := p_lease_ms > 0 and exists (select from due_endpoints d where d.shop = p_shop and d.id = p_id and d.due_at <= v_now);
+    v_more := p_lease_ms > 0 and exists (
+        select from due_endpoints d where d.shop = p_shop and d.id = p_id and d.due_at <= v_now);
     perform renew_lease(p_shop, p_id, p_token, case when v_more then p_lease_ms else 0 end);
     return json_build_object('more', v_more, 'died', v_died, 'failing', breaker_is_open(v_new.failures),
                              'disabled', nullif(v_new.disabled_reason, v_old.disabled_reason));

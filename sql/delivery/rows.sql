@@ -2,13 +2,15 @@
 create or replace view administered_shops as
 select s.shop from shops s
 where is_owner(current_user)
-   or exists (select from grants g where g.shop in ('', s.shop) and g.role = 'admin' and is_member(current_user, g.grantee));
+   or exists (select from grants g
+              where g.shop in ('', s.shop) and g.role = 'admin' and is_member(current_user, g.grantee));
 
 create or replace view endpoint_rows as
 select e.shop, e.id, e.kind, shown_url(e.url) as url, e.description, e.types, e.batch_size, e.concurrency,
        e.disabled_reason is null as enabled,
        case when e.disabled_reason is not null then 'disabled'
-            when breaker_is_open(e.failures) or now() - e.first_failed_at > interval '1 minute' then 'failing' else 'active' end as state,
+            when breaker_is_open(e.failures) or now() - e.first_failed_at > interval '1 minute' then 'failing'
+            else 'active' end as state,
        e.disabled_reason, c.position, c.lag, e.retrying,
        (select count(*) from dead_letters d where d.shop = e.shop and d.endpoint = e.id) as dead, e.skipped,
        e.last_error, e.first_failed_at, e.paused_until as resumes_at, e.last_delivered_at, e.created_at
@@ -17,8 +19,9 @@ join cursor_rows c on c.shop = e.shop and c.kind = e.kind and c.name = e.id;
 
 create or replace view attempt_rows as
 select a.shop, a.endpoint, a.last_attempt - a.size + x.n as attempt, (x.entry ->> 'at')::timestamptz as at,
-       x.entry ->> 'id' as message_id, nullif((x.entry ->> 'position')::bigint, 0) as position, (x.entry ->> 'events')::integer as events,
-       x.entry ->> 'error' is null as delivered, (x.entry ->> 'status')::integer as status, x.entry ->> 'error' as error,
+       x.entry ->> 'id' as message_id, nullif((x.entry ->> 'position')::bigint, 0) as position,
+       (x.entry ->> 'events')::integer as events, x.entry ->> 'error' is null as delivered,
+       (x.entry ->> 'status')::integer as status, x.entry ->> 'error' as error,
        (x.entry ->> 'ms')::integer as duration_ms, a.last_attempt
 from attempts a, json_array_elements(a.entries) with ordinality x (entry, n);
 

@@ -12,7 +12,8 @@ begin
     select * into v_endpoint from endpoints e where e.shop = p_shop and e.id = p_id;
     v_attempts := array(
         select a.last_attempt
-        from (select a.last_attempt, a.recorded_at from attempts a where a.shop = p_shop and a.endpoint = p_id order by a.last_attempt limit v_step) a
+        from (select a.last_attempt, a.recorded_at from attempts a
+              where a.shop = p_shop and a.endpoint = p_id order by a.last_attempt limit v_step) a
         where a.recorded_at < v_attempts_from or a.last_attempt <= v_endpoint.last_attempt - v_attempts_kept);
     perform from endpoints e where e.shop = p_shop and e.id = p_id for update skip locked;
     if not found then
@@ -20,7 +21,8 @@ begin
     end if;
 
     delete from attempts a where a.shop = p_shop and a.endpoint = p_id and a.last_attempt = any (v_attempts);
-    update endpoints e set old_secret = null, old_secret_until = null where e.shop = p_shop and e.id = p_id and e.old_secret_until < v_now;
+    update endpoints e set old_secret = null, old_secret_until = null
+    where e.shop = p_shop and e.id = p_id and e.old_secret_until < v_now;
     return cardinality(v_attempts) = v_step;
 end
 $$;

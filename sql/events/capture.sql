@@ -1,7 +1,8 @@
 -- Change data capture: a row for each event, in a publication that Debezium's outbox router can read.
 
 -- Part of the sequencer's step, so the rows commit with their positions and in their order.
-create or replace function capture_events(p_shop text, p_after bigint, p_through bigint) returns void language plpgsql as $$
+create or replace function capture_events(p_shop text, p_after bigint, p_through bigint)
+returns void language plpgsql as $$
 declare
     v_rows captured_events[];
 begin
@@ -18,8 +19,10 @@ $$;
 create or replace function capture_result(p_changed boolean) returns earmark.result language plpgsql as $$
 begin
     return row(case when p_changed then 'ok' else 'replayed' end, null::text, jsonb_build_object(
-        'capturing', (select i.capturing from installation i), 'publication', 'earmark_events', 'table', 'earmark_core.captured_events',
-        'slots', array(select s.slot_name from pg_replication_slots s where s.database = current_database() order by 1)));
+        'capturing', (select i.capturing from installation i), 'publication', 'earmark_events',
+        'table', 'earmark_core.captured_events',
+        'slots', array(select s.slot_name from pg_replication_slots s
+                       where s.database = current_database() order by 1)));
 end
 $$;
 
@@ -30,7 +33,8 @@ declare
 begin
     perform check_installation_access();
     if current_setting('wal_level') <> 'logical' then
-        perform refuse('wrong_state', format('change data capture needs wal_level = logical, and this server has %s', current_setting('wal_level')));
+        perform refuse('wrong_state', format(
+            'change data capture needs wal_level = logical, and this server has %s', current_setting('wal_level')));
     end if;
     select i.capturing into v_was_on from installation i for no key update;
     update installation set capturing = true where not capturing;
@@ -43,16 +47,18 @@ exception
     when sqlstate 'EM000' then
         return refused(null::earmark.result, sqlerrm);
     when insufficient_privilege then
-        return refusal_row(null::earmark.result,
-                           refusal('forbidden', 'to create a publication, Earmark''s owner needs CREATE on the database'));
+        return refusal_row(null::earmark.result, refusal(
+            'forbidden', 'to create a publication, Earmark''s owner needs CREATE on the database'));
 end
 $$;
 comment on function earmark.start_capture is
-    'From now on, writes every shop''s events to earmark_core.captured_events, and publishes its inserts as earmark_events.';
+    'From now on, writes every shop''s events to earmark_core.captured_events, '
+    'and publishes its inserts as earmark_events.';
 
 -- Sequencers queue behind the TRUNCATE's lock, so it must not wait long for a dump or a snapshot.
 create or replace function earmark.stop_capture()
-returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp set lock_timeout = '2s' as $$
+returns earmark.result
+language plpgsql security definer set search_path = earmark_core, pg_temp set lock_timeout = '2s' as $$
 declare
     v_was_on boolean;
 begin
@@ -73,4 +79,5 @@ exception
 end
 $$;
 comment on function earmark.stop_capture is
-    'Ends change data capture: drops the publication and empties its table. It lists the replication slots, which keep WAL until they are dropped.';
+    'Ends change data capture: drops the publication and empties its table. '
+    'It lists the replication slots, which keep WAL until they are dropped.';

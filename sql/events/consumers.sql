@@ -12,7 +12,8 @@ from cursors c;
 
 create or replace view consumer_states as
 select c.shop, c.name, c.position, c.lag,
-       (select e.at from events e where e.shop = c.shop and e.last_position > c.position order by e.last_position limit 1) as oldest_unread_at,
+       (select e.at from events e
+        where e.shop = c.shop and e.last_position > c.position order by e.last_position limit 1) as oldest_unread_at,
        c.position < (select s.position from feed_starts s where s.shop = c.shop) as pruned, c.moved_at
 from cursor_rows c where c.kind = 'consumer';
 
@@ -22,7 +23,8 @@ begin
 end
 $$;
 
-create or replace function consumer_result(p_shop text, p_name text, p_outcome text) returns earmark.result language plpgsql as $$
+create or replace function consumer_result(p_shop text, p_name text, p_outcome text)
+returns earmark.result language plpgsql as $$
 declare
     v consumer_states;
 begin
@@ -40,7 +42,8 @@ declare
     v_position bigint;
 begin
     perform check_name('name', p_name);
-    select c.position into v_position from cursors c where c.shop = p_shop and c.kind = 'consumer' and c.name = p_name for no key update;
+    select c.position into v_position from cursors c
+    where c.shop = p_shop and c.kind = 'consumer' and c.name = p_name for no key update;
     if not found then
         perform refuse_no_consumer(p_name);
     end if;
@@ -49,7 +52,8 @@ end
 $$;
 
 -- Where a follower may start. Retention is locked out until the caller's transaction ends.
-create or replace function starting_position(p_shop text, p_after bigint, p_from_now boolean) returns bigint language plpgsql as $$
+create or replace function starting_position(p_shop text, p_after bigint, p_from_now boolean)
+returns bigint language plpgsql as $$
 begin
     if p_from_now and p_after is not null then
         perform refuse('invalid_request', 'give after or from_now, not both');
@@ -57,21 +61,25 @@ begin
     perform lock_retention(p_shop);
     perform check_readable(p_shop, p_after);
     -- What has committed by now is not new, even where it has no position yet.
-    return case when p_from_now then (catch_up(p_shop)).last_position else coalesce(p_after, pruned_through(p_shop)) end;
+    return case when p_from_now then (catch_up(p_shop)).last_position
+                else coalesce(p_after, pruned_through(p_shop)) end;
 end
 $$;
 
-create or replace function move_consumer(p_shop text, p_name text, p_position bigint) returns earmark.result language plpgsql as $$
+create or replace function move_consumer(p_shop text, p_name text, p_position bigint)
+returns earmark.result language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
 begin
-    update cursors c set position = p_position, moved_at = v_now where c.shop = p_shop and c.kind = 'consumer' and c.name = p_name;
+    update cursors c set position = p_position, moved_at = v_now
+    where c.shop = p_shop and c.kind = 'consumer' and c.name = p_name;
     return consumer_result(p_shop, p_name, 'ok');
 end
 $$;
 
-create or replace function earmark.create_consumer(name text, after bigint default null, from_now boolean default false, shop text default 'default')
-returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+create or replace function earmark.create_consumer(
+    name text, after bigint default null, from_now boolean default false, shop text default 'default'
+) returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 declare
     v_now timestamptz := clock_timestamp();
@@ -92,7 +100,8 @@ exception when sqlstate 'EM000' then
 end
 $$;
 comment on function earmark.create_consumer is
-    'Creates a named consumer: at the oldest event kept, after a position, or from now. One that exists stays where it is.';
+    'Creates a named consumer: at the oldest event kept, after a position, or from now. '
+    'One that exists stays where it is.';
 
 create or replace function earmark.get_consumer(name text, shop text default 'default')
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
@@ -106,7 +115,8 @@ $$;
 comment on function earmark.get_consumer is 'A consumer, with its position and lag.';
 
 create or replace function earmark.read_consumer(name text, max_rows bigint default 100, shop text default 'default')
-returns table ("position" bigint, event json) language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+returns table ("position" bigint, event json)
+language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 declare
     v_after bigint;
 begin
@@ -116,7 +126,8 @@ begin
 end
 $$;
 comment on function earmark.read_consumer is
-    'The events that a consumer has not acknowledged. It locks the consumer: acknowledge in the same transaction, and each event is handled exactly once.';
+    'The events that a consumer has not acknowledged. '
+    'It locks the consumer: acknowledge in the same transaction, and each event is handled exactly once.';
 
 create or replace function earmark.acknowledge(name text, through bigint, shop text default 'default')
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
@@ -131,7 +142,8 @@ exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);
 end
 $$;
-comment on function earmark.acknowledge is 'Marks every event up to a position as handled by a consumer. It never moves the consumer back.';
+comment on function earmark.acknowledge is
+    'Marks every event up to a position as handled by a consumer. It never moves the consumer back.';
 
 create or replace function earmark.rewind_consumer(name text, after bigint default null, shop text default 'default')
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
@@ -143,7 +155,8 @@ exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);
 end
 $$;
-comment on function earmark.rewind_consumer is 'Makes a consumer go on after a position, or else from the oldest event kept.';
+comment on function earmark.rewind_consumer is
+    'Makes a consumer go on after a position, or else from the oldest event kept.';
 
 create or replace function earmark.delete_consumer(name text, shop text default 'default')
 returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$

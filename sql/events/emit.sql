@@ -10,7 +10,8 @@ begin
     if current_setting('earmark.traces', true) <> '' then
         return case when p_type ~ '^(reservation|payment)[.]' then current_setting('earmark.traces')::jsonb end;
     end if;
-    return to_jsonb(substring(current_setting('earmark.traceparent') from '^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$'));
+    return to_jsonb(
+        substring(current_setting('earmark.traceparent') from '^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$'));
 end
 $$;
 

@@ -8,12 +8,14 @@ $$;
 
 -- The position of the event before the oldest that is kept.
 create or replace view feed_starts as
-select s.shop, coalesce((select r.kept_through from restores r where r.shop = s.shop and r.skipped_through = s.position),
-                        s.position) as position
+select s.shop,
+       coalesce((select r.kept_through from restores r where r.shop = s.shop and r.skipped_through = s.position),
+                s.position) as position
 from (select f.shop, coalesce((select e.last_position - e.size from events e where e.shop = f.shop
                                order by e.last_position limit 1), f.last_position) as position from feeds f) s;
 
-create or replace function pruned_through(p_shop text) returns bigint language plpgsql set search_path = earmark_core, pg_temp as $$
+create or replace function pruned_through(p_shop text)
+returns bigint language plpgsql set search_path = earmark_core, pg_temp as $$
 begin
     return (select s.position from feed_starts s where s.shop = p_shop);
 end
@@ -31,13 +33,15 @@ $$;
 
 create or replace function refuse_pruned(p_after bigint, p_resume_after bigint) returns void language plpgsql as $$
 begin
-    perform refuse('events_pruned', format('the events from %s to %s are no longer kept; go on after %2$s', p_after + 1, p_resume_after),
+    perform refuse('events_pruned',
+                   format('the events from %s to %s are no longer kept; go on after %2$s', p_after + 1, p_resume_after),
                    jsonb_build_object('resume_after', p_resume_after::text));
 end
 $$;
 
 -- Refuses a position that this database never gave out.
-create or replace function check_reached(p_shop text, p_field text, p_position bigint) returns void language plpgsql as $$
+create or replace function check_reached(p_shop text, p_field text, p_position bigint)
+returns void language plpgsql as $$
 declare
     v_newest bigint := newest_position(p_shop);
     v_kept bigint := (select r.kept_through from restores r
@@ -65,8 +69,10 @@ begin
 end
 $$;
 
--- For a reader at p_after whose next stored event follows p_through: refuses unless a restore skipped what lies between.
-create or replace function check_skipped(p_shop text, p_after bigint, p_through bigint) returns void language plpgsql as $$
+-- For a reader at p_after whose next stored event follows p_through: refuses unless a restore skipped what lies
+-- between.
+create or replace function check_skipped(p_shop text, p_after bigint, p_through bigint)
+returns void language plpgsql as $$
 begin
     if not exists (select from restores r
                    where r.shop = p_shop and r.skipped_through = p_through and r.kept_through = p_after) then

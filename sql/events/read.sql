@@ -136,8 +136,10 @@ begin
 end
 $$;
 
-create or replace function earmark.read_events(after bigint default null, max_rows bigint default 100, shop text default 'default')
-returns table ("position" bigint, event json) language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+create or replace function earmark.read_events(
+    after bigint default null, max_rows bigint default 100, shop text default 'default'
+) returns table ("position" bigint, event json)
+language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 begin
     perform check_access(shop, 'read');
     perform check_number('after', after, 0, max_position(), false), check_number('max_rows', max_rows, 1, 10000);
@@ -145,4 +147,5 @@ begin
 end
 $$;
 comment on function earmark.read_events is
-    'The events after a position, or else the oldest that are kept, as CloudEvents. Pass the last position as after for more. Raises events_pruned where the next event is gone.';
+    'The events after a position, or else the oldest that are kept, as CloudEvents. '
+    'Pass the last position as after for more. Raises events_pruned where the next event is gone.';

@@ -10,7 +10,8 @@ create or replace function keep_text() returns text language sql immutable retur
 
 create or replace function is_name(p_text text) returns boolean language sql immutable
 return length(p_text) between 1 and 255 and p_text collate "C" !~
-    '[\u0001-\u001f\u007f-\u009f]|^[ \u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]|[ \u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]$';
+    '[\u0001-\u001f\u007f-\u009f]|^[ \u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'
+    '|[ \u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]$';
 
 create or replace function check_name(p_field text, p_value text, p_required boolean default true)
 returns text language plpgsql as $$
@@ -18,7 +19,8 @@ begin
     if p_value is null and p_required then
         perform refuse('invalid_request', p_field || ' is required');
     elsif not is_name(p_value) then
-        perform refuse('invalid_request', p_field || ' must be 1 to 255 characters, without control characters or spaces at the ends');
+        perform refuse('invalid_request',
+                       p_field || ' must be 1 to 255 characters, without control characters or spaces at the ends');
     end if;
     return p_value;
 end

@@ -75,6 +75,7 @@ $$;
 
 create or replace function kept_answer(p_shop text, p_key text) returns earmark.result language plpgsql as $$
 begin
-    return row('replayed'::text, null::text, (select k.answer from request_keys k where k.shop = p_shop and k.key = p_key));
+    return row('replayed'::text, null::text,
+               (select k.answer from request_keys k where k.shop = p_shop and k.key = p_key));
 end
 $$;

@@ -37,7 +37,8 @@ begin
     if jsonb_typeof(p_entry -> p_field) not in ('array', 'null') then
         perform refuse('invalid_request', format('%s: %s must be a list', p_list, p_field));
     end if;
-    return array(select name_field(p_list, jsonb_build_object(p_field, n), p_field) from jsonb_array_elements(nullif(p_entry -> p_field, 'null')) n);
+    return array(select name_field(p_list, jsonb_build_object(p_field, n), p_field)
+                 from jsonb_array_elements(nullif(p_entry -> p_field, 'null')) n);
 end
 $$;
 

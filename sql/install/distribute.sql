@@ -3,7 +3,8 @@ declare
     v_found boolean := false;
 begin
     if to_regclass('pg_dist_partition') is not null then
-        execute format('select exists (select from %I where logicalrelid = $1)', 'pg_dist_partition') into v_found using p_table;
+        execute format('select exists (select from %I where logicalrelid = $1)', 'pg_dist_partition') into v_found
+            using p_table;
     end if;
     return v_found;
 end
@@ -20,8 +21,10 @@ begin
     foreach v_table in array '{api_keys,grants,installation}'::regclass[] || array(select shop_tables()) loop
         continue when is_distributed(v_table);
         execute format(case when v_table not in (select shop_tables()) then 'select create_reference_table(%L)'
-                            when v_table = 'shops'::regclass then 'select create_distributed_table(%L, ''shop'', shard_count => %s)'
-                            else 'select create_distributed_table(%L, ''shop'', colocate_with => ''shops'')' end, v_table, p_shards);
+                            when v_table = 'shops'::regclass
+                            then 'select create_distributed_table(%L, ''shop'', shard_count => %s)'
+                            else 'select create_distributed_table(%L, ''shop'', colocate_with => ''shops'')' end,
+                       v_table, p_shards);
         -- The coordinator's own copy of the rows is of no more use.
         if v_table = 'ledger'::regclass then
             alter table ledger disable trigger never_truncated;
@@ -41,14 +44,18 @@ begin
     -- Citus sends a type along only with a signature that names it, and a node checks each body at once.
     execute format('create function carry_types(%s) returns void language plpgsql as %L', (
         select string_agg(format_type(t.oid, null), ', ') from pg_type t left join pg_class c on c.oid = t.typrelid
-        where t.typnamespace in ('earmark'::regnamespace, 'earmark_core'::regnamespace) and (t.typtype = 'e' or c.relkind = 'c')
+        where t.typnamespace in ('earmark'::regnamespace, 'earmark_core'::regnamespace)
+          and (t.typtype = 'e' or c.relkind = 'c')
     ), 'begin end');
     execute format('select create_distributed_function(%L::regproc::oid)', 'carry_types');
     execute 'drop function carry_types';
 
     -- PL/pgSQL bodies hide what they call, so every function goes to every node. The batches and the
     -- background steps are also delegated: a call of one runs wholly on its shop's node.
-    for v_function in select p.oid from pg_proc p where p.pronamespace in ('earmark'::regnamespace, 'earmark_core'::regnamespace) order by p.oid loop
+    for v_function in
+        select p.oid from pg_proc p
+        where p.pronamespace in ('earmark'::regnamespace, 'earmark_core'::regnamespace) order by p.oid
+    loop
         execute format(case when v_function::oid::regproc::text in ('reserve_batch', 'confirm_batch', 'release_batch',
                                                                     'release_own_batch', 'settle_batch', 'spend_proofs',
                                                                    'look_up', 'work', 'warm', 'drop_shop')
@@ -62,7 +69,8 @@ create or replace function distribute(p_shards integer) returns void language pl
 begin
     -- Citus makes some types over connections of their own, which must see the schema committed.
     execute format('select run_command_on_workers(%L)',
-                   'do $do$ begin set local citus.enable_ddl_propagation = off; create schema if not exists earmark; end $do$');
+                   'do $do$ begin set local citus.enable_ddl_propagation = off; create schema if not exists earmark; '
+                   'end $do$');
     update installation set distributed = true;
     perform spread_tables(p_shards), spread_functions();
     perform seal();

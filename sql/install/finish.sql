@@ -35,7 +35,8 @@ begin
 
     for v_function in
         select p.oid from pg_proc p
-        where p.pronamespace = 'earmark'::regnamespace or (p.pronamespace = 'earmark_core'::regnamespace and p.prosecdef)
+        where p.pronamespace = 'earmark'::regnamespace
+           or (p.pronamespace = 'earmark_core'::regnamespace and p.prosecdef)
     loop
         execute format('revoke all on routine %s from public', v_function);
     end loop;

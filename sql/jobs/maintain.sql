@@ -34,19 +34,24 @@ begin
 end
 $$;
 comment on procedure earmark.maintain is
-    'One round of the background work: sale windows and draws, expiry, the queues, the hourly audit, retention and event numbering. For pg_cron, or wherever no worker runs.';
+    'One round of the background work: sale windows and draws, expiry, the queues, the hourly audit, '
+    'retention and event numbering. For pg_cron, or wherever no worker runs.';
 
 -- The job runs as the caller, so this does too.
-create or replace function earmark.schedule_maintenance(schedule text default null) returns earmark.result language plpgsql as $$
+create or replace function earmark.schedule_maintenance(schedule text default null)
+returns earmark.result language plpgsql as $$
 declare
     v_version text := (select e.extversion from pg_catalog.pg_extension e where e.extname = 'pg_cron');
     v_job bigint;
 begin
     if v_version is null then
-        return row('not_found'::text, 'pg_cron is not installed in this database: run CREATE EXTENSION pg_cron, or see "Without workers" in the runbook'::text, null::jsonb);
+        return row('not_found'::text,
+                   'pg_cron is not installed in this database: '
+                   'run CREATE EXTENSION pg_cron, or see "Without workers" in the runbook'::text, null::jsonb);
     end if;
     -- Intervals of seconds came with pg_cron 1.5.
-    schedule := coalesce(schedule, case when regexp_match(v_version, '^(\d+)\.(\d+)')::integer[] >= '{1,5}' then '1 seconds' else '* * * * *' end);
+    schedule := coalesce(schedule, case when regexp_match(v_version, '^(\d+)\.(\d+)')::integer[] >= '{1,5}'
+                                        then '1 seconds' else '* * * * *' end);
     execute format('select cron.schedule(%L, %L, %L)', 'earmark', schedule, 'call earmark.maintain()') into v_job;
     return row('ok'::text, null::text, jsonb_build_object('job', v_job, 'schedule', schedule));
 exception when invalid_parameter_value then
@@ -54,4 +59,5 @@ exception when invalid_parameter_value then
 end
 $$;
 comment on function earmark.schedule_maintenance is
-    'Schedules maintain() in pg_cron, as the job earmark: every second, or before pg_cron 1.5 every minute. Calling it again replaces the job.';
+    'Schedules maintain() in pg_cron, as the job earmark: every second, or before pg_cron 1.5 every minute. '
+    'Calling it again replaces the job.';

@@ -57,7 +57,8 @@ begin
     v_idle_before := days_before(clock_timestamp(), v.idle_follower_days);
     return row('ok'::text, null::text, to_jsonb(v) - '{shop,due_at,swept_to}'::text[] || jsonb_build_object(
         'pruned_through', v_pruned,
-        'slowest_follower', (select jsonb_build_object('kind', c.kind, 'name', c.name, 'position', c.position) from cursors c
+        'slowest_follower', (select jsonb_build_object('kind', c.kind, 'name', c.name, 'position', c.position)
+                             from cursors c
                              where c.shop = p_shop
                                and (c.position >= v_pruned or not is_idle(c.kind, c.moved_at, v_idle_before))
                              order by c.position, c.kind, c.name limit 1)));
@@ -73,17 +74,19 @@ exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);
 end
 $$;
-comment on function earmark.get_retention is 'How many days a shop keeps things, how far its feed is pruned, and the follower that is furthest behind.';
+comment on function earmark.get_retention is
+    'How many days a shop keeps things, how far its feed is pruned, and the follower that is furthest behind.';
 
-create or replace function chosen_days(p_field text, p_days bigint, p_current integer) returns integer language plpgsql as $$
+create or replace function chosen_days(p_field text, p_days bigint, p_current integer)
+returns integer language plpgsql as $$
 begin
     return case when p_days = keep_number() then p_current else check_number(p_field, p_days, 1, 36500, false) end;
 end
 $$;
 
 create or replace function earmark.set_retention(
-    event_days bigint default keep_number(), idle_follower_days bigint default keep_number(), key_days bigint default keep_number(),
-    reservation_days bigint default keep_number(), shop text default 'default'
+    event_days bigint default keep_number(), idle_follower_days bigint default keep_number(),
+    key_days bigint default keep_number(), reservation_days bigint default keep_number(), shop text default 'default'
 ) returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 declare
@@ -97,8 +100,8 @@ begin
     v.key_days := chosen_days('key_days', key_days, v.key_days);
     v.reservation_days := chosen_days('reservation_days', reservation_days, v.reservation_days);
     update retention k
-    set event_days = v.event_days, idle_follower_days = v.idle_follower_days, key_days = v.key_days, reservation_days = v.reservation_days,
-        due_at = '-infinity', swept_to = ''
+    set event_days = v.event_days, idle_follower_days = v.idle_follower_days, key_days = v.key_days,
+        reservation_days = v.reservation_days, due_at = '-infinity', swept_to = ''
     where k.shop = shop;
     return retention_result(shop);
 exception when sqlstate 'EM000' then
@@ -106,4 +109,5 @@ exception when sqlstate 'EM000' then
 end
 $$;
 comment on function earmark.set_retention is
-    'Changes how many days a shop keeps events, idempotency keys and finished reservations, and starts a pass. Null keeps for ever; what is left out stays.';
+    'Changes how many days a shop keeps events, idempotency keys and finished reservations, and starts a pass. '
+    'Null keeps for ever; what is left out stays.';

@@ -3,7 +3,8 @@
 -- Removes the oldest events, always from the start of the feed. It passes a consumer only where both
 -- the consumer's last move and the events date from before p_idle_before, and then says so.
 -- True where more may be due.
-create or replace function prune_events(p_shop text, p_before timestamptz, p_idle_before timestamptz) returns boolean language plpgsql as $$
+create or replace function prune_events(p_shop text, p_before timestamptz, p_idle_before timestamptz)
+returns boolean language plpgsql as $$
 declare
     v_from bigint := pruned_through(p_shop);
     v_through bigint := v_from;
@@ -18,7 +19,8 @@ begin
     into v_slowest, v_slowest_live from cursors c where c.shop = p_shop;
     for v_row in select e.last_position, e.at from events e where e.shop = p_shop order by e.last_position limit 1000
     loop
-        exit when v_row.at >= p_before or v_row.last_position > v_slowest_live or (v_row.last_position > v_slowest and v_row.at >= p_idle_before);
+        exit when v_row.at >= p_before or v_row.last_position > v_slowest_live
+            or (v_row.last_position > v_slowest and v_row.at >= p_idle_before);
         v_through := v_row.last_position;
         exit when v_through - v_from >= 10000;
     end loop;
@@ -29,11 +31,13 @@ begin
     delete from events e where e.shop = p_shop and e.last_position > v_from and e.last_position <= v_through;
     delete from captured_events c where c.shop = p_shop and c.position > v_from and c.position <= v_through;
     delete from removed_reservations m where m.shop = p_shop and m.last_position >= 0 and m.last_position <= v_through;
-    select array_agg(c.name), array_agg(jsonb_build_object('kind', c.kind, 'name', c.name, 'position', c.position, 'moved_at', rfc3339(c.moved_at)))
+    select array_agg(c.name), array_agg(
+        jsonb_build_object('kind', c.kind, 'name', c.name, 'position', c.position, 'moved_at', rfc3339(c.moved_at)))
     into v_names, v_passed from cursors c where c.shop = p_shop and c.position >= v_from and c.position < v_through;
     if v_names is not null then
         perform emit(p_shop, 'retention.overtook', v_names, v_passed);
-        raise warning 'retention in the shop % removed events that idle consumers had not read: %', quoted(p_shop), to_json(v_names);
+        raise warning 'retention in the shop % removed events that idle consumers had not read: %', quoted(p_shop),
+            to_json(v_names);
     end if;
     return true;
 end
@@ -84,7 +88,8 @@ begin
         if exists (select from unnest(reservations_of(no_quota(p_shop, v_buyer.sale, 'buyer', v_buyer.buyer), true)) r
                    where r.state in ('held', 'expired') and r.id <> all (v_expired_ids)) then
             v_rows := array(select r from unnest(v_rows) r
-                            where (r.sale = v_buyer.sale and r.buyer = v_buyer.buyer and r.state = 'confirmed') is not true);
+                            where (r.sale = v_buyer.sale and r.buyer = v_buyer.buyer
+                                   and r.state = 'confirmed') is not true);
         end if;
     end loop;
     return v_rows;

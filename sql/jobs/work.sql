@@ -11,17 +11,22 @@ begin
         v_shops := array(select s.shop from shops s where (select true from outbox o where o.shop = s.shop limit 1));
     when 'expiry' then
         -- The heartbeat says that a worker runs, so a caller who may do no work must not set it.
-        if may(null, 'admin') or exists (select from grants g where g.role = 'admin' and is_member(caller(), g.grantee)) then
+        if may(null, 'admin')
+           or exists (select from grants g where g.role = 'admin' and is_member(caller(), g.grantee)) then
             perform setval('job_heartbeat', extract(epoch from v_now)::bigint);
         end if;
-        v_shops := array(select s.shop from shops s where (select true from deadlines d where d.shop = s.shop and d.due_at <= v_now limit 1));
+        v_shops := array(select s.shop from shops s
+                         where (select true from deadlines d where d.shop = s.shop and d.due_at <= v_now limit 1));
     when 'sales' then
         v_shops := array(select s.shop from sales s where s.ended_at is null and s.ends_at <= v_now
-                         union select s.shop from sales s where s.opened_at is null and s.ended_at is null and s.starts_at <= v_now
                          union select s.shop from sales s
-                               where s.mode = 'draw' and s.drawn_at is null and s.ended_at is null and s.draws_at <= v_now and not s.paused);
+                         where s.opened_at is null and s.ended_at is null and s.starts_at <= v_now
+                         union select s.shop from sales s
+                         where s.mode = 'draw' and s.drawn_at is null and s.ended_at is null
+                           and s.draws_at <= v_now and not s.paused);
     when 'queues' then
-        v_shops := array(select s.shop from shops s where (select true from queues q where q.shop = s.shop and q.due_at <= v_now limit 1));
+        v_shops := array(select s.shop from shops s
+                         where (select true from queues q where q.shop = s.shop and q.due_at <= v_now limit 1));
     when 'rejections' then
         v_shops := array(select distinct q.shop from queues q where q.sweeping);
     when 'audit' then

@@ -66,7 +66,8 @@ begin
 end
 $$;
 
--- Whether a count has left a sale with nothing of an item to sell or to ship. The count may be a mistake, and a rejection cannot be undone.
+-- Whether a count has left a sale with nothing of an item to sell or to ship.
+-- The count may be a mistake, and a rejection cannot be undone.
 create or replace function is_counted_away(p_shop text, p_sku text, p_sale text) returns boolean language plpgsql as $$
 begin
     return (select sum(i.lost) > 0 and (sum(i.sold) = 0 or exists (
@@ -124,7 +125,8 @@ declare
     v_moves movement[];
     v_queue record;
 begin
-    if (select q.due_at from queues q where q.shop = p_shop and q.due_at is not null order by q.due_at limit 1) is null then
+    if (select q.due_at from queues q
+        where q.shop = p_shop and q.due_at is not null order by q.due_at limit 1) is null then
         return null;
     end if;
     for v_queue in

@@ -8,7 +8,8 @@ return case when p_sold_out.code is null
     else refusal('sold_out', format('not enough of %s, and its waitlist is full', quoted(p_sku)),
                  p_sold_out.fields || '{"line_full": true}') end;
 
--- How many more may join. The second limit bounds the bitmap of places that were given up, which grows while the head stays.
+-- How many more may join.
+-- The second limit bounds the bitmap of places that were given up, which grows while the head stays.
 create or replace function room_in_queue(o offer) returns bigint language sql immutable
 return least(coalesce((o.terms).max_waiting, longest_queue()) - coalesce((o.queue).waiting, 0),
              4 * longest_queue() - coalesce((o.queue).tail - (o.queue).head + 1, 0));

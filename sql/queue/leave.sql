@@ -1,7 +1,8 @@
 -- The ways out of a queue without units: a waiter leaves, or is rejected.
 
 -- Releases waiters, which are locked, as are their items. Answers the changed rows, in order.
-create or replace function release_waiters(p_shop text, p_waiters reservations[], p_reason text) returns reservations[] language plpgsql as $$
+create or replace function release_waiters(p_shop text, p_waiters reservations[], p_reason text)
+returns reservations[] language plpgsql as $$
 declare
     v_left reservations[] := end_reservations(p_shop, null, p_waiters, 'released', p_reason);
     v_queue record;
@@ -18,7 +19,8 @@ $$;
 
 -- Rejects everyone up to a place, which is the last of a row of queue_entries. However many they
 -- are, this changes one row: with_queue_status() shows them as rejected at once, and sweep() stores that later.
-create or replace function cut(q queues, p_through bigint, p_reason text) returns queues language plpgsql immutable as $$
+create or replace function cut(q queues, p_through bigint, p_reason text)
+returns queues language plpgsql immutable as $$
 declare
     v_kept integer;
 begin
@@ -39,14 +41,16 @@ end
 $$;
 
 -- The queue without those who have waited too long, and due when the next will have.
-create or replace function without_timed_out(q queues, p_wait_seconds integer, p_now timestamptz) returns queues language plpgsql as $$
+create or replace function without_timed_out(q queues, p_wait_seconds integer, p_now timestamptz)
+returns queues language plpgsql as $$
 declare
     v_oldest timestamptz := seconds_after(p_now, -p_wait_seconds);
     v_before bigint;
     v_since timestamptz;
 begin
     select e.last_place - e.size, e.since into v_before, v_since from queue_entries e
-    where e.shop = q.shop and e.sku = q.sku and e.sale = q.sale and e.last_place >= q.head and e.since > v_oldest order by e.last_place limit 1;
+    where e.shop = q.shop and e.sku = q.sku and e.sale = q.sale and e.last_place >= q.head and e.since > v_oldest
+    order by e.last_place limit 1;
     if coalesce(v_before, q.tail) >= q.head then
         q := cut(q, coalesce(v_before, q.tail), 'waited_too_long');
     end if;
@@ -64,7 +68,8 @@ declare
 begin
     return cardinality(end_reservations(p_shop, null, v_waiters, 'rejected', p_reason)) < cardinality(v_waiters)
         or exists (select from unnest(read_reservations(p_shop, array(
-                       select k.id from (select unnest(p_ids) as id, unnest(v_rows) as locked) k where (k.locked).id is null))) r
+                       select k.id from (select unnest(p_ids) as id, unnest(v_rows) as locked) k
+                       where (k.locked).id is null))) r
                    where r.state = 'queued');
 end
 $$;
@@ -79,7 +84,8 @@ declare
     e record;
 begin
     for e in select k.last_place, k.ids from queue_entries k
-             where k.shop = q.shop and k.sku = q.sku and k.sale = q.sale and k.last_place > p_after and k.last_place <= q.cut_through
+             where k.shop = q.shop and k.sku = q.sku and k.sale = q.sale and k.last_place > p_after
+               and k.last_place <= q.cut_through
              order by k.last_place limit 500
     loop
         exit when cut_reason(q, e.last_place) <> cut_reason(q, v_places[1]);
@@ -94,10 +100,12 @@ begin
 
     v_places := array(select p from unnest(v_places) p
                       where (select true from queue_entries k
-                             where k.shop = q.shop and k.sku = q.sku and k.sale = q.sale and k.last_place = p for update skip locked));
+                             where k.shop = q.shop and k.sku = q.sku and k.sale = q.sale and k.last_place = p
+                             for update skip locked));
     if not reject(q.shop, v_ids, cut_reason(q, v_last)) then
-        delete from queue_entries k where k.shop = q.shop and k.sku = q.sku and k.sale = q.sale
-                                      and k.last_place > p_after and k.last_place <= v_last and array_position(v_places, k.last_place) > 0;
+        delete from queue_entries k
+        where k.shop = q.shop and k.sku = q.sku and k.sale = q.sale and k.last_place > p_after
+          and k.last_place <= v_last and array_position(v_places, k.last_place) > 0;
     end if;
     return v_last;
 end
@@ -105,7 +113,8 @@ $$;
 
 create or replace function is_unswept(q queues) returns boolean language plpgsql as $$
 begin
-    return exists (select from queue_entries e where e.shop = q.shop and e.sku = q.sku and e.sale = q.sale and e.last_place <= q.cut_through);
+    return exists (select from queue_entries e
+                   where e.shop = q.shop and e.sku = q.sku and e.sale = q.sale and e.last_place <= q.cut_through);
 end
 $$;
 
@@ -118,7 +127,8 @@ declare
     q queues;
 begin
     select * into q from (select * from queues k where k.shop = p_shop and k.sweeping offset 0) k
-    where (k.sku, k.sale) > (v_sku, v_sale) or ((k.sku, k.sale) = (v_sku, v_sale) and v_after is not null) order by k.sku, k.sale limit 1;
+    where (k.sku, k.sale) > (v_sku, v_sale) or ((k.sku, k.sale) = (v_sku, v_sale) and v_after is not null)
+    order by k.sku, k.sale limit 1;
     if not found then
         return null;
     end if;
@@ -127,7 +137,8 @@ begin
     if v_after is null and not is_unswept(q) then
         perform from queues k where k.shop = p_shop and k.sku = q.sku and k.sale = q.sale for no key update skip locked;
         if found then
-            update queues k set sweeping = false where k.shop = p_shop and k.sku = q.sku and k.sale = q.sale and k.cut_through = q.cut_through;
+            update queues k set sweeping = false
+            where k.shop = p_shop and k.sku = q.sku and k.sale = q.sale and k.cut_through = q.cut_through;
         end if;
     end if;
     return jsonb_strip_nulls(jsonb_build_object('sku', q.sku, 'sale', q.sale, 'after', v_after));

@@ -8,7 +8,8 @@ create or replace function lock_queue(p_shop text, p_sku text, p_sale text) retu
 declare
     q queues;
 begin
-    select * into q from queues k where k.shop = p_shop and k.sku = p_sku and k.sale = coalesce(p_sale, '') for no key update;
+    select * into q from queues k
+    where k.shop = p_shop and k.sku = p_sku and k.sale = coalesce(p_sale, '') for no key update;
     return q;
 end
 $$;
@@ -17,7 +18,8 @@ $$;
 create or replace function save_queue(q queues) returns void language plpgsql as $$
 begin
     update queues k
-    set head = q.head, tail = q.tail, gone = q.gone, waiting = q.waiting, changes = q.changes, drawn_through = q.drawn_through,
+    set head = q.head, tail = q.tail, gone = q.gone, waiting = q.waiting, changes = q.changes,
+        drawn_through = q.drawn_through,
         due_at = case when q.waiting > 0 then q.due_at end, cut_through = q.cut_through, cut_ends = q.cut_ends,
         cut_reasons = q.cut_reasons, sweeping = q.sweeping, smallest = q.smallest
     where k.shop = q.shop and k.sku = q.sku and k.sale = q.sale;
@@ -39,7 +41,8 @@ begin
     if p_ticket > q.drawn_through then
         return p_ticket;
     end if;
-    return coalesce((select d.places[v_index] from drawn_places d where d.shop = q.shop and d.sku = q.sku and d.sale = q.sale and d.block = v_block),
+    return coalesce((select d.places[v_index] from drawn_places d
+                     where d.shop = q.shop and d.sku = q.sku and d.sale = q.sale and d.block = v_block),
                     p_ticket);
 end
 $$;
@@ -103,7 +106,8 @@ begin
                 r.reason := cut_reason(q, v_place);
             end if;
         else
-            r.position := greatest(v_place - q.head + 1 - bit_count(substring(v_gone for greatest(v_place - q.head, 0)::integer)), 1);
+            r.position := greatest(
+                v_place - q.head + 1 - bit_count(substring(v_gone for greatest(v_place - q.head, 0)::integer)), 1);
         end if;
         p_rows[i] := r;
     end loop;
@@ -130,7 +134,8 @@ $$;
 create or replace function queue_changes(p_shop text, p_skus text[], p_sales text[]) returns bigint[]
 language plpgsql set search_path = earmark_core, pg_temp as $$
 begin
-    return array(select coalesce((select q.changes from queues q where q.shop = p_shop and q.sku = k.sku and q.sale = coalesce(k.sale, '')), 0)
+    return array(select coalesce(
+        (select q.changes from queues q where q.shop = p_shop and q.sku = k.sku and q.sale = coalesce(k.sale, '')), 0)
                  from (select unnest(p_skus) as sku, unnest(p_sales) as sale) k);
 end
 $$;

@@ -18,7 +18,8 @@ create or replace function awaited_skus(p_shop text, p_sale text, p_skus text[])
 declare
     v_now timestamptz := clock_timestamp();
 begin
-    return array(select unnest(array(select q.sku from queues q where q.shop = p_shop and q.due_at <= v_now and q.sale = coalesce(p_sale, q.sale)))
+    return array(select unnest(array(
+        select q.sku from queues q where q.shop = p_shop and q.due_at <= v_now and q.sale = coalesce(p_sale, q.sale)))
                  intersect select unnest(p_skus));
 end
 $$;
@@ -29,7 +30,8 @@ declare
     v_skus text[] := awaited_skus(p_shop, null, p_skus);
 begin
     if cardinality(v_skus) > 0 then
-        return serve_queues(p_shop, array(select unnest(v_skus) except select unnest(lock_items(p_shop, v_skus, null))));
+        return serve_queues(p_shop,
+                            array(select unnest(v_skus) except select unnest(lock_items(p_shop, v_skus, null))));
     end if;
     return false;
 end
@@ -43,7 +45,8 @@ declare
     v_sku text;
     v_stuck text[] := array(select jsonb_array_elements_text(p_progress -> 'stuck'));
 begin
-    select min(d.sku) into v_sku from (select q.sku from queues q where q.shop = p_shop and q.due_at <= v_now offset 0) d
+    select min(d.sku) into v_sku
+    from (select q.sku from queues q where q.shop = p_shop and q.due_at <= v_now offset 0) d
     where d.sku > coalesce(p_progress ->> 'after', '') and d.sku <> all (v_stuck);
     if v_sku is null then
         return case when (p_progress -> 'again')::boolean then jsonb_build_object('stuck', v_stuck) end;

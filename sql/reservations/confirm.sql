@@ -25,7 +25,8 @@ begin
     v := admit_one('late', r, cart_of(r));
     if v.code <> 'ok' then
         return case v.code when 'contended' then v
-                           else unmatched(r, p_payment, case v.code when 'forbidden' then v else expired_refusal(r) end) end;
+                           else unmatched(r, p_payment,
+                                          case v.code when 'forbidden' then v else expired_refusal(r) end) end;
     end if;
     r := v.reservation;
     r.payment := p_payment;

@@ -1,8 +1,10 @@
 -- Expires those of the reservations that are held past p_due_by, perhaps only those with one of
 -- p_skus. Answers the ones that it had to leave because of someone's lock. It waits for items only
--- briefly, and with a null `stuck` not at all. It skips locked reservations, so locking them after the items cannot deadlock.
+-- briefly, and with a null `stuck` not at all.
+-- It skips locked reservations, so locking them after the items cannot deadlock.
 create or replace function expire_ids(
-    p_shop text, p_ids text[], p_due_by timestamptz, p_skus text[], inout stuck text[], out expired integer, out left_ids text[]
+    p_shop text, p_ids text[], p_due_by timestamptz, p_skus text[], inout stuck text[], out expired integer,
+    out left_ids text[]
 ) language plpgsql as $$
 declare
     v_due reservations[] := array(
@@ -72,8 +74,8 @@ declare
 begin
     for v_row in
         select d.ctid as tid, d.due_at, d.id, d.size from deadlines d
-        where d.shop = p_shop and d.due_at between v_after_due and v_due_by and (d.due_at, d.id) > (v_after_due, v_after_id)
-          and not d.skus <@ v_stuck
+        where d.shop = p_shop and d.due_at between v_after_due and v_due_by
+          and (d.due_at, d.id) > (v_after_due, v_after_id) and not d.skus <@ v_stuck
         order by d.due_at, d.id limit 1000
     loop
         v_chosen := array_append(v_chosen, v_row.tid);
@@ -87,8 +89,10 @@ begin
     end if;
 
     v_chosen := array(select d.ctid from deadlines d
-                      where d.ctid = any (v_chosen) and d.shop = p_shop collate "POSIX" and d.due_at <= v_due_by for update skip locked);
-    v_ids := array(select unnest(d.ids) from deadlines d where d.ctid = any (v_chosen) and d.shop = p_shop collate "POSIX");
+                      where d.ctid = any (v_chosen) and d.shop = p_shop collate "POSIX" and d.due_at <= v_due_by
+                      for update skip locked);
+    v_ids := array(select unnest(d.ids) from deadlines d
+                   where d.ctid = any (v_chosen) and d.shop = p_shop collate "POSIX");
     v_size := cardinality(v_ids);
     -- Where all have been paid for, no item is locked.
     if exists (select from (select unnest(v_ids) as id) k
@@ -111,6 +115,7 @@ begin
             v_after_id := 9223372036854775807;
         end if;
     end if;
-    return jsonb_build_object('due_by', v_due_by, 'after_due', v_after_due, 'after_id', v_after_id, 'stuck', v_done.stuck);
+    return jsonb_build_object(
+        'due_by', v_due_by, 'after_due', v_after_due, 'after_id', v_after_id, 'stuck', v_done.stuck);
 end
 $$;

@@ -104,7 +104,8 @@ comment on function earmark.get_reservation is 'A reservation, by its id. One th
 create or replace function earmark.find_reservations(
     buyer text default null, sale text default null, state text default null, payment text default null,
     after text default '', max_rows bigint default 100, shop text default 'default'
-) returns setof earmark.reservation_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+) returns setof earmark.reservation_result
+language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 declare
     v_ids text[];
 begin
@@ -112,11 +113,13 @@ begin
     perform check_name('buyer', buyer, false), check_name('sale', sale, false), check_name('payment', payment, false),
             check_number('max_rows', max_rows, 1, 10000);
     if state <> all (enum_range(null::earmark_core.state)::text[]) then
-        perform refuse('invalid_request', 'state must be one of ' || array_to_string(enum_range(null::earmark_core.state), ', '));
+        perform refuse('invalid_request',
+                       'state must be one of ' || array_to_string(enum_range(null::earmark_core.state), ', '));
     end if;
     v_ids := matching_ids(shop, buyer, sale, state::earmark_core.state, payment, nullif(after, ''), max_rows);
-    return query select r.* from unnest(with_queue_status(read_reservations(shop, v_ids))) k, reservation_result(success(k)) r
-                 where k.id is not null;
+    return query
+    select r.* from unnest(with_queue_status(read_reservations(shop, v_ids))) k, reservation_result(success(k)) r
+    where k.id is not null;
 end
 $$;
 comment on function earmark.find_reservations is

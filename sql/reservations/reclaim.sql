@@ -3,9 +3,11 @@
 -- since its caller's transaction may stay open.
 
 -- Expires the items' overdue holds, up to 2000 or so. Answers the items that may have more.
-create or replace function reclaim_holds(p_shop text, p_skus text[], p_due_by timestamptz) returns text[] language plpgsql as $$
+create or replace function reclaim_holds(p_shop text, p_skus text[], p_due_by timestamptz)
+returns text[] language plpgsql as $$
 declare
-    v_rows tid[] := array(select d.ctid from deadlines d where d.shop = p_shop and d.due_at <= p_due_by and d.skus && p_skus);
+    v_rows tid[] := array(
+        select d.ctid from deadlines d where d.shop = p_shop and d.due_at <= p_due_by and d.skus && p_skus);
     v_left text[];
     v_skus text[];
     v_tid tid;
@@ -27,7 +29,8 @@ begin
         if v_expired >= 2000 then
             return p_skus;
         end if;
-        select d.ids into v_ids from deadlines d where d.ctid = v_tid and d.shop = p_shop collate "POSIX" and d.due_at <= p_due_by;
+        select d.ids into v_ids from deadlines d
+        where d.ctid = v_tid and d.shop = p_shop collate "POSIX" and d.due_at <= p_due_by;
         if not found then
             -- A worker has had it, and may have filed some of its holds again.
             v_left := p_skus;
@@ -35,7 +38,8 @@ begin
         end if;
         v_done := expire_ids(p_shop, v_ids, p_due_by, v_skus, null);
         v_expired := v_expired + v_done.expired;
-        v_still_held := array(select r from unnest(read_reservations(p_shop, v_ids)) r where r.state = 'held' and r.expires_at <= p_due_by);
+        v_still_held := array(select r from unnest(read_reservations(p_shop, v_ids)) r
+                              where r.state = 'held' and r.expires_at <= p_due_by);
         v_left := v_left || array(select unnest(skus_among(v_still_held, '{held}')) intersect select unnest(v_skus));
         if cardinality(v_still_held) = 0 then
             perform from deadlines d where d.ctid = v_tid and d.shop = p_shop collate "POSIX" for update skip locked;
@@ -48,8 +52,10 @@ begin
 end
 $$;
 
--- Waiters get their turn at what is free. Answers the items of which there may be more to take back, behind someone's lock.
-create or replace function reclaim(p_shop text, p_skus text[], p_due_by timestamptz) returns text[] language plpgsql as $$
+-- Waiters get their turn at what is free.
+-- Answers the items of which there may be more to take back, behind someone's lock.
+create or replace function reclaim(p_shop text, p_skus text[], p_due_by timestamptz)
+returns text[] language plpgsql as $$
 declare
     v_due_by timestamptz := case when is_stopped(p_shop) then '-infinity' else p_due_by end;
     v_left text[] := reclaim_holds(p_shop, p_skus, v_due_by);
@@ -71,7 +77,8 @@ begin
 end
 $$;
 
--- Ends the reservations that still count against these holders but are over: overdue holds, and waiters that were cut from their queue.
+-- Ends the reservations that still count against these holders but are over: overdue holds,
+-- and waiters that were cut from their queue.
 create or replace function clear_stale_reservations(p_shop text, p_holders quotas[], p_due_by timestamptz) returns void
 language plpgsql as $$
 declare

@@ -55,7 +55,8 @@ comment on function earmark.release is
     'Gives up a hold, or a place in a queue, for good: its units and its share of the buyer''s limit come back.';
 
 create or replace function earmark.release_all(
-    sale text default null, buyer text default null, reason text default null, key text default null, shop text default 'default'
+    sale text default null, buyer text default null, reason text default null, key text default null,
+    shop text default 'default'
 ) returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 declare

@@ -47,6 +47,7 @@ $$;
 create or replace function stale_version(r reservations, p_expected bigint) returns outcome language sql stable as $$
     select case when p_expected not between coalesce(r.lines_version, 1) and r.version then refusal(
         'stale_version',
-        format('the lines of %s are not those of version %s; it is now at version %s', quoted(r.id), p_expected, r.version),
+        format('the lines of %s are not those of version %s; it is now at version %s', quoted(r.id),
+               p_expected, r.version),
         jsonb_build_object('version', r.version)) end
 $$;

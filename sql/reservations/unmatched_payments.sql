@@ -12,7 +12,8 @@ where p.refusal is not null
 create or replace function earmark.find_unmatched_payments(
     settled boolean default null, code text default null, after text default '', max_rows bigint default 100,
     shop text default 'default'
-) returns setof earmark.unmatched_payment language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+) returns setof earmark.unmatched_payment
+language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 declare
     v_codes constant text[] := '{expired,wrong_state,duplicate_payment,forbidden,not_found}'::text[];

@@ -8,7 +8,8 @@ $$;
 
 -- A loaded dump has another mark, and a database made from a template another oid. The oid is noted only once a process
 -- has served from the database, so that a template that was merely migrated stays one.
-create or replace function is_copy() returns boolean language plpgsql stable set search_path = earmark_core, pg_temp as $$
+create or replace function is_copy()
+returns boolean language plpgsql stable set search_path = earmark_core, pg_temp as $$
 declare
     v installation;
 begin
@@ -87,7 +88,8 @@ begin
 end
 $$;
 
--- Whether nobody has acted since p_answered_at on the loss of a write in this shop. A shop that was deleted lost nothing.
+-- Whether nobody has acted since p_answered_at on the loss of a write in this shop.
+-- A shop that was deleted lost nothing.
 create or replace function is_new_loss(p_shop text, p_answered_at timestamptz) returns boolean language plpgsql as $$
 begin
     return exists (select from shops s where s.shop = p_shop and s.created_at <= p_answered_at)

@@ -1,7 +1,8 @@
 -- The whole history is summed forward from the sale's creation. With `since` it is summed back from
 -- the present figures instead, so that a poll reads only the newest ledger rows.
 create or replace function earmark.sale_history(
-    sale text, since timestamptz default null, until timestamptz default null, points bigint default 120, shop text default 'default'
+    sale text, since timestamptz default null, until timestamptz default null, points bigint default 120,
+    shop text default 'default'
 ) returns table (at timestamptz, available bigint, held bigint, sold bigint)
 language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
@@ -22,9 +23,11 @@ begin
     v := find_sale(shop, sale);
     v_skus := skus_of_sale(shop, sale);
     v_last := least(clock_timestamp(), until, v.ends_at, v.ended_at);
-    v_first := least(v_last, greatest(since, case when v.starts_at > v.created_at then v.starts_at else coalesce(v.opened_at, v.created_at) end));
-    v_times := array(select distinct v_first + make_interval(secs => extract(epoch from v_last - v_first) * n / (points - 1))
-                     from generate_series(0, points - 1) n order by 1);
+    v_first := least(v_last, greatest(
+        since, case when v.starts_at > v.created_at then v.starts_at else coalesce(v.opened_at, v.created_at) end));
+    v_times := array(
+        select distinct v_first + make_interval(secs => extract(epoch from v_last - v_first) * n / (points - 1))
+        from generate_series(0, points - 1) n order by 1);
     v_read_after := case when since is null then v.created_at - interval '1 microsecond' else v_first end;
     v_read_to := case when since is null then v_last else 'infinity' end;
 
@@ -35,21 +38,26 @@ begin
         select e.n, sum(e.available) as available, sum(e.held) as held, sum(e.sold) as sold
         from unnest(v_skus) k (sku),
         lateral (select width_bucket(e.at - interval '1 microsecond', v_times) + 1 as n,
-                        flow('in_sales', e.source, e.target, e.quantity) as available, flow('held', e.source, e.target, e.quantity) as held,
+                        flow('in_sales', e.source, e.target, e.quantity) as available,
+                        flow('held', e.source, e.target, e.quantity) as held,
                         flow('committed', e.source, e.target, e.quantity) as sold
-                 from ledger e where e.shop = shop and e.sku = k.sku and e.at > v_read_after and e.at <= v_read_to and e.sale = sale offset 0) e
+                 from ledger e where e.shop = shop and e.sku = k.sku and e.at > v_read_after and e.at <= v_read_to
+                   and e.sale = sale offset 0) e
         group by e.n
     ), steps as (
         select c.n, c.available, c.held, c.sold from changes c
         union all select 0, -c.available, -c.held, -c.sold from changes c where since is not null
-        union all select 0, i.available, i.held, i.sold from sale_items i where i.shop = shop and i.sale = sale and since is not null
+        union all select 0, i.available, i.held, i.sold from sale_items i
+        where i.shop = shop and i.sale = sale and since is not null
         union all select n, 0, 0, 0 from generate_subscripts(v_times, 1) n
     )
     select v_times[t.n], t.available::bigint, t.held::bigint, t.sold::bigint
-    from (select s.n, sum(sum(s.available)) over w as available, sum(sum(s.held)) over w as held, sum(sum(s.sold)) over w as sold
+    from (select s.n, sum(sum(s.available)) over w as available, sum(sum(s.held)) over w as held,
+                 sum(sum(s.sold)) over w as sold
           from steps s group by s.n window w as (order by s.n)) t
     where t.n between 1 and cardinality(v_times) order by t.n;
 end
 $$;
 comment on function earmark.sale_history is
-    'A sale''s available, held and sold units at evenly spaced times, from its opening (or since) to now (or its end, or until).';
+    'A sale''s available, held and sold units at evenly spaced times, from its opening (or since) to now (or its end, '
+    'or until).';

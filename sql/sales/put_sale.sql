@@ -4,7 +4,8 @@ create or replace function add_sale_item(
 ) returns void language plpgsql as $$
 begin
     if exists (select from unnest(p_locations) l where octet_length(p_shop || p_sale || p_sku || l) > 2600) then
-        perform refuse('invalid_request', format('the names of the shop, the sale, %s and its location must be at most 2600 bytes together', quoted(p_sku)));
+        perform refuse('invalid_request', format(
+            'the names of the shop, the sale, %s and its location must be at most 2600 bytes together', quoted(p_sku)));
     end if;
     insert into sale_items (shop, sale, sku, location, live)
     select p_shop, p_sale, p_sku, unnest(p_locations), p_live on conflict do nothing;
@@ -22,7 +23,8 @@ $$;
 
 -- Brings the sale's units of one item to p_line.quantity: at the line's location, or in total.
 -- Answers whether anything changed.
-create or replace function set_aside(p_shop text, p_sale text, p_line cart_line, p_ended boolean) returns boolean language plpgsql as $$
+create or replace function set_aside(p_shop text, p_sale text, p_line cart_line, p_ended boolean)
+returns boolean language plpgsql as $$
 declare
     v_change bigint := change_of(p_shop, p_sale, p_line);
     o offer;
@@ -64,10 +66,12 @@ declare
 begin
     perform check_list('items', p_items, '{sku,location,quantity,limit_per_buyer}');
     v_lines := array(select row(name_field('items', i, 'sku'), name_field('items', i, 'location', false),
-                                number_field('items', i, 'quantity', 0, max_quantity(), not i ? 'limit_per_buyer'))::cart_line
+                                number_field('items', i, 'quantity', 0, max_quantity(),
+                                             not i ? 'limit_per_buyer'))::cart_line
                      from jsonb_array_elements(p_items) i);
     perform number_field('items', i, 'limit_per_buyer', 1, max_quantity(), false) from jsonb_array_elements(p_items) i;
-    perform refuse('invalid_request', format('items names %s twice: give it once, or once for each location', quoted(l.sku)))
+    perform refuse('invalid_request',
+                   format('items names %s twice: give it once, or once for each location', quoted(l.sku)))
     from unnest(v_lines) l group by l.sku having count(*) > greatest(count(distinct l.location), 1);
     return v_lines;
 end
@@ -83,12 +87,15 @@ declare
 begin
     for n in 1 .. coalesce(cardinality(p_lines), 0) loop
         v_line := p_lines[n];
-        v_limit := case when p_items -> n - 1 ? 'limit_per_buyer' then (p_items -> n - 1 ->> 'limit_per_buyer')::numeric::integer else (
-            select min(i.limit_per_buyer) from sale_items i where i.shop = p_shop and i.sale = p_sale and i.sku = v_line.sku) end;
+        v_limit := case when p_items -> n - 1 ? 'limit_per_buyer'
+                        then (p_items -> n - 1 ->> 'limit_per_buyer')::numeric::integer
+                        else (select min(i.limit_per_buyer) from sale_items i
+                              where i.shop = p_shop and i.sale = p_sale and i.sku = v_line.sku) end;
         if v_line.quantity is not null then
             v_changed := set_aside(p_shop, p_sale, v_line, p_ended) or v_changed;
         elsif v_line.sku <> all (skus_of_sale(p_shop, p_sale)) then
-            perform refuse('invalid_request', format('items: quantity is required for %s, which is new to the sale', quoted(v_line.sku)));
+            perform refuse('invalid_request',
+                           format('items: quantity is required for %s, which is new to the sale', quoted(v_line.sku)));
         end if;
         update sale_items i set limit_per_buyer = v_limit
         where i.shop = p_shop and i.sale = p_sale and i.sku = v_line.sku and i.limit_per_buyer is distinct from v_limit;
@@ -99,21 +106,26 @@ end
 $$;
 
 -- The sale with this mode and time of the draw. Those who wait keep the terms on which they came.
-create or replace function with_mode(p_sale sales, p_mode text, p_draws_at timestamptz, p_now timestamptz) returns sales language plpgsql as $$
+create or replace function with_mode(p_sale sales, p_mode text, p_draws_at timestamptz, p_now timestamptz)
+returns sales language plpgsql as $$
 begin
     if p_mode <> 'draw' and p_draws_at is not null then
         perform refuse('invalid_request', 'draws_at needs the mode draw');
     elsif p_mode = 'draw' and coalesce(p_draws_at, p_sale.draws_at) is null then
         perform refuse('invalid_request', 'the mode draw needs draws_at');
-    elsif p_draws_at <> p_sale.draws_at and (p_sale.drawn_at is not null or (p_sale.draws_at <= p_now and not p_sale.paused)) then
-        perform refuse('wrong_state', format('the draw of %s was at %s, and cannot be moved', quoted(p_sale.sale), rfc3339(p_sale.draws_at)));
+    elsif p_draws_at <> p_sale.draws_at
+        and (p_sale.drawn_at is not null or (p_sale.draws_at <= p_now and not p_sale.paused)) then
+        perform refuse('wrong_state', format(
+            'the draw of %s was at %s, and cannot be moved', quoted(p_sale.sale), rfc3339(p_sale.draws_at)));
     elsif p_mode <> p_sale.mode and 'draw' in (p_mode, p_sale.mode) and p_sale.drawn_at is null
           and (sale_result(p_sale.shop, p_sale.sale)).waiting > 0 then
-        perform refuse('wrong_state', format('people are waiting in %s, so it cannot become a draw or cease to be one', quoted(p_sale.sale)));
+        perform refuse('wrong_state', format(
+            'people are waiting in %s, so it cannot become a draw or cease to be one', quoted(p_sale.sale)));
     end if;
 
     p_sale.mode := p_mode;
-    p_sale.draws_at := case when p_mode = 'draw' or p_sale.drawn_at is not null then coalesce(p_draws_at, p_sale.draws_at) end;
+    p_sale.draws_at := case when p_mode = 'draw' or p_sale.drawn_at is not null
+                            then coalesce(p_draws_at, p_sale.draws_at) end;
     if awaits_draw(p_sale) then
         p_sale.seed := coalesce(p_sale.seed, new_seed());
         if p_sale.draws_at <= p_sale.starts_at or (p_sale.draws_at >= p_sale.ends_at and p_sale.ends_at > p_now) then
@@ -125,10 +137,12 @@ end
 $$;
 
 create or replace function earmark.put_sale(
-    sale text, items jsonb default null, starts_at timestamptz default keep_time(), ends_at timestamptz default keep_time(),
-    hold_seconds bigint default null, limit_per_buyer bigint default keep_number(), mode text default null,
+    sale text, items jsonb default null, starts_at timestamptz default keep_time(),
+    ends_at timestamptz default keep_time(), hold_seconds bigint default null,
+    limit_per_buyer bigint default keep_number(), mode text default null,
     draws_at timestamptz default null, max_waiting bigint default null, max_wait_seconds bigint default null,
-    holds_per_buyer bigint default keep_number(), proof_of_work bigint default keep_number(), shop text default 'default'
+    holds_per_buyer bigint default keep_number(), proof_of_work bigint default keep_number(),
+    shop text default 'default'
 ) returns earmark.sale_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 declare
@@ -143,7 +157,8 @@ declare
     v_result earmark.sale_result;
 begin
     perform check_access(shop, 'admin');
-    perform check_name('sale', sale), check_time('starts_at', nullif(starts_at, keep_time())), check_time('ends_at', nullif(ends_at, keep_time())),
+    perform check_name('sale', sale), check_time('starts_at', nullif(starts_at, keep_time())),
+            check_time('ends_at', nullif(ends_at, keep_time())),
             check_number('hold_seconds', hold_seconds, 1, max_hold_seconds(), false),
             check_number('limit_per_buyer', nullif(limit_per_buyer, keep_number()), 1, max_quantity(), false),
             check_time('draws_at', draws_at), check_number('max_waiting', max_waiting, 1, longest_queue(), false),
@@ -157,8 +172,10 @@ begin
         v_lines := read_sale_items(items);
     end if;
 
-    insert into sales (shop, sale, hold_seconds, limit_per_buyer, mode, paused, created_at, max_waiting, max_wait_seconds)
-    values (shop, sale, default_hold_seconds(), 1, 'instant', false, v_now, longest_queue(), default_wait_seconds()) on conflict do nothing;
+    insert into sales (shop, sale, hold_seconds, limit_per_buyer, mode, paused, created_at, max_waiting,
+                       max_wait_seconds)
+    values (shop, sale, default_hold_seconds(), 1, 'instant', false, v_now, longest_queue(), default_wait_seconds())
+    on conflict do nothing;
     v_created := found;
     if v_created and items is null then
         perform refuse('invalid_request', 'items is required for a new sale');
@@ -184,8 +201,10 @@ begin
     v_new.starts_at := starts_at;
     v_new.ends_at := case when ends_at = keep_time() then v_old.ends_at else ends_at end;
     v_new.hold_seconds := coalesce(hold_seconds, v_old.hold_seconds);
-    v_new.limit_per_buyer := case when limit_per_buyer = keep_number() then v_old.limit_per_buyer else limit_per_buyer end;
-    v_new.holds_per_buyer := case when holds_per_buyer = keep_number() then v_old.holds_per_buyer else holds_per_buyer end;
+    v_new.limit_per_buyer := case when limit_per_buyer = keep_number() then v_old.limit_per_buyer
+                                  else limit_per_buyer end;
+    v_new.holds_per_buyer := case when holds_per_buyer = keep_number() then v_old.holds_per_buyer
+                                  else holds_per_buyer end;
     v_new.max_waiting := coalesce(max_waiting, v_old.max_waiting);
     v_new.max_wait_seconds := coalesce(max_wait_seconds, v_old.max_wait_seconds);
     v_new.proof_of_work := case when proof_of_work = keep_number() then v_old.proof_of_work else proof_of_work end;
@@ -205,17 +224,20 @@ begin
     end if;
     perform set_aside_again(shop, sale, v_former, v_lines);
     perform check_number('the number of items in a sale', cardinality(skus_of_sale(shop, sale)), 1, 10000);
-    update sales s set starts_at = v_new.starts_at, ends_at = v_new.ends_at, hold_seconds = v_new.hold_seconds, limit_per_buyer = v_new.limit_per_buyer,
-                       holds_per_buyer = v_new.holds_per_buyer, max_waiting = v_new.max_waiting, max_wait_seconds = v_new.max_wait_seconds,
-                       mode = v_new.mode, draws_at = v_new.draws_at, seed = v_new.seed, proof_of_work = v_new.proof_of_work,
-                       drawn_at = v_new.drawn_at, drawn_entries = v_new.drawn_entries,
-                       opened_at = case when v_new.starts_at > v_now and not v_ended then null else s.opened_at end
+    update sales s
+    set starts_at = v_new.starts_at, ends_at = v_new.ends_at, hold_seconds = v_new.hold_seconds,
+        limit_per_buyer = v_new.limit_per_buyer, holds_per_buyer = v_new.holds_per_buyer,
+        max_waiting = v_new.max_waiting, max_wait_seconds = v_new.max_wait_seconds, mode = v_new.mode,
+        draws_at = v_new.draws_at, seed = v_new.seed, proof_of_work = v_new.proof_of_work,
+        drawn_at = v_new.drawn_at, drawn_entries = v_new.drawn_entries,
+        opened_at = case when v_new.starts_at > v_now and not v_ended then null else s.opened_at end
     where s.shop = shop and s.sale = sale;
 
     perform announce_opening(shop, sale);
     if v_new.ends_at <= v_now then
         perform close_sale(shop, sale, actor());
-    elsif awaits_draw(v_new) and v_new.draws_at <= v_now and not v_ended and not (v_new.paused and v_new.draws_at is not distinct from v_old.draws_at) then
+    elsif awaits_draw(v_new) and v_new.draws_at <= v_now and not v_ended
+        and not (v_new.paused and v_new.draws_at is not distinct from v_old.draws_at) then
         -- A draw whose time is moved into the past still includes everyone who has entered.
         perform draw(v_new, case when v_new.draws_at = v_old.draws_at then v_new.draws_at else v_now end);
     end if;
@@ -228,5 +250,6 @@ exception when sqlstate 'EM000' then
 end
 $$;
 comment on function earmark.put_sale is
-    'Creates a sale, or changes the fields and items that are named: items => ''[{"sku": …, "quantity": …}]''. A quantity is the total, taken units included. limit_per_buyer => null lifts the limit. '
+    'Creates a sale, or changes the fields and items that are named: items => ''[{"sku": …, "quantity": …}]''. '
+    'A quantity is the total, taken units included. limit_per_buyer => null lifts the limit. '
     'A sale that has never taken a request can be given a new ends_at or draws_at after that time has passed.';

@@ -13,8 +13,9 @@ begin
     return case sale_state(p_sale, p_now)
         when 'ended' then refusal('sale_ended', format('the sale %s has ended', quoted(p_sale.sale)))
         when 'paused' then refusal('sale_paused', format('the sale %s is paused', quoted(p_sale.sale)))
-        when 'scheduled' then refusal('sale_not_started', format('the sale %s starts at %s', quoted(p_sale.sale), rfc3339(p_sale.starts_at)),
-                                      jsonb_build_object('starts_at', rfc3339(p_sale.starts_at)))
+        when 'scheduled' then refusal('sale_not_started',
+            format('the sale %s starts at %s', quoted(p_sale.sale), rfc3339(p_sale.starts_at)),
+            jsonb_build_object('starts_at', rfc3339(p_sale.starts_at)))
     end;
 end
 $$;
@@ -44,16 +45,19 @@ declare
     v_waiting bigint;
 begin
     select coalesce(jsonb_agg(to_jsonb(t) order by t.sku), '[]'), sum(t.waiting) into v_items, v_waiting
-    from (select i.sku, sum(i.quantity) as quantity, sum(i.available) as available, sum(i.held) as held, sum(i.sold) as sold,
-                 sum(i.lost) as lost, sum(i.handed_back) as handed_back, min(i.limit_per_buyer) as limit_per_buyer,
-                 sell_through(sum(i.sold), sum(i.quantity)) as sell_through,
-                 coalesce((select q.waiting from queues q where q.shop = p_shop and q.sku = i.sku and q.sale = p_sale), 0) as waiting,
+    from (select i.sku, sum(i.quantity) as quantity, sum(i.available) as available, sum(i.held) as held,
+                 sum(i.sold) as sold, sum(i.lost) as lost, sum(i.handed_back) as handed_back,
+                 min(i.limit_per_buyer) as limit_per_buyer, sell_through(sum(i.sold), sum(i.quantity)) as sell_through,
+                 coalesce((select q.waiting from queues q where q.shop = p_shop and q.sku = i.sku and q.sale = p_sale),
+                          0) as waiting,
                  jsonb_agg(jsonb_build_object('location', i.location, 'quantity', i.quantity, 'available', i.available,
-                                              'held', i.held, 'sold', i.sold, 'lost', i.lost) order by i.location) as locations
+                                              'held', i.held, 'sold', i.sold, 'lost', i.lost)
+                           order by i.location) as locations
           from sale_items i where i.shop = p_shop and i.sale = p_sale group by i.sku) t;
-    return row(p_outcome, null, v.sale, sale_state(v, clock_timestamp()), v.starts_at, v.ends_at, v.ended_at, v.hold_seconds,
-               v.limit_per_buyer, v.mode, v_items, false,
-               v.holds_per_buyer, v.max_waiting, v.max_wait_seconds, v_waiting, v.draws_at, draw_json(v), v.proof_of_work)::earmark.sale_result;
+    return row(p_outcome, null, v.sale, sale_state(v, clock_timestamp()), v.starts_at, v.ends_at, v.ended_at,
+               v.hold_seconds, v.limit_per_buyer, v.mode, v_items, false,
+               v.holds_per_buyer, v.max_waiting, v.max_wait_seconds, v_waiting, v.draws_at, draw_json(v),
+               v.proof_of_work)::earmark.sale_result;
 end
 $$;
 
@@ -81,15 +85,17 @@ end
 $$;
 comment on function earmark.get_sale is 'A sale, with its state and each item''s figures and sell-through.';
 
-create or replace function earmark.find_sales(after text default '', max_rows bigint default 100, shop text default 'default')
-returns setof earmark.sale_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+create or replace function earmark.find_sales(
+    after text default '', max_rows bigint default 100, shop text default 'default'
+) returns setof earmark.sale_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 declare
     v_sales text[];
 begin
     perform check_access(shop, 'read');
     perform check_number('max_rows', max_rows, 1, 10000);
-    v_sales := array(select s.sale from sales s where s.shop = shop and s.sale > coalesce(after, '') order by s.sale limit max_rows);
+    v_sales := array(select s.sale from sales s
+                     where s.shop = shop and s.sale > coalesce(after, '') order by s.sale limit max_rows);
     return query select r.* from unnest(v_sales) k (sale), sale_result(shop, k.sale) r;
 end
 $$;

@@ -33,6 +33,7 @@ declare
     v_soon timestamptz := clock_timestamp() + interval '10 seconds';
 begin
     return query select s.shop collate "default", s.sale collate "default" from sales s
-                 where s.opened_at is null and s.ended_at is null and s.starts_at <= v_soon order by s.starts_at limit 20;
+                 where s.opened_at is null and s.ended_at is null and s.starts_at <= v_soon
+                 order by s.starts_at limit 20;
 end
 $$;

@@ -7,24 +7,28 @@ $$;
 -- Those that it has not yet handed back.
 create or replace function live_skus_of_sale(p_shop text, p_sale text) returns text[] language plpgsql as $$
 begin
-    return array(select distinct i.sku from sale_items i where i.shop = p_shop and i.sale = p_sale and i.live is not false);
+    return array(select distinct i.sku from sale_items i
+                 where i.shop = p_shop and i.sale = p_sale and i.live is not false);
 end
 $$;
 
 -- Returns to ordinary stock what an ended sale still has of these locked items. From then on,
 -- units freed from it go there too. Its waiters are rejected.
-create or replace function hand_back(p_shop text, p_sale text, p_skus text[], p_actor text) returns void language plpgsql as $$
+create or replace function hand_back(p_shop text, p_sale text, p_skus text[], p_actor text)
+returns void language plpgsql as $$
 declare
     v_moves movement[] := '{}'::movement[];
     v_spent text[];
     v_row record;
 begin
     for v_row in
-        update sale_items i set live = false where i.shop = p_shop and i.sale = p_sale and i.live is not false and i.sku = any (p_skus)
+        update sale_items i set live = false
+        where i.shop = p_shop and i.sale = p_sale and i.live is not false and i.sku = any (p_skus)
         returning i.sku, i.location, i.available
     loop
         if v_row.available > 0 then
-            v_moves := array_append(v_moves, movement(v_row.sku, v_row.location, p_sale, 'in_sales', 'available', v_row.available));
+            v_moves := array_append(
+                v_moves, movement(v_row.sku, v_row.location, p_sale, 'in_sales', 'available', v_row.available));
         else
             v_spent := array_append(v_spent, v_row.sku);
         end if;
@@ -40,7 +44,8 @@ declare
     v_now timestamptz := clock_timestamp();
     v_is_new boolean;
 begin
-    update sales s set ended_at = least(s.ends_at, v_now) where s.shop = p_shop and s.sale = p_sale and s.ended_at is null;
+    update sales s set ended_at = least(s.ends_at, v_now)
+    where s.shop = p_shop and s.sale = p_sale and s.ended_at is null;
     v_is_new := found;
     perform hand_back(p_shop, p_sale, skus_of_sale(p_shop, p_sale), p_actor);
     if v_is_new then
@@ -55,7 +60,8 @@ declare
     v_now timestamptz := clock_timestamp();
 begin
     update sales s set opened_at = v_now
-    where s.shop = p_shop and s.sale = p_sale and coalesce(s.opened_at, s.ended_at) is null and coalesce(s.starts_at, v_now) <= v_now;
+    where s.shop = p_shop and s.sale = p_sale and coalesce(s.opened_at, s.ended_at) is null
+      and coalesce(s.starts_at, v_now) <= v_now;
     if found then
         perform emit_sale(p_shop, p_sale, 'sale.opened');
     end if;
@@ -72,12 +78,14 @@ declare
     v_stuck text[];
 begin
     select min(d.sale) into v_name
-    from (select s.sale from sales s where s.shop = p_shop and s.opened_at is null and s.ended_at is null and s.starts_at <= v_now
+    from (select s.sale from sales s
+          where s.shop = p_shop and s.opened_at is null and s.ended_at is null and s.starts_at <= v_now
           union all
           select s.sale from sales s where s.shop = p_shop and s.ended_at is null and s.ends_at <= v_now
           union all
           select s.sale from sales s
-          where s.shop = p_shop and s.mode = 'draw' and s.drawn_at is null and s.ended_at is null and s.draws_at <= v_now and not s.paused) d
+          where s.shop = p_shop and s.mode = 'draw' and s.drawn_at is null and s.ended_at is null
+            and s.draws_at <= v_now and not s.paused) d
     where d.sale > coalesce(p_progress ->> 'after', '');
     if v_name is null then
         return null;
@@ -92,7 +100,8 @@ begin
             if cardinality(v_stuck) = 0 then
                 perform close_sale(p_shop, v_name, 'earmark');
             else
-                perform hand_back(p_shop, v_name, array(select unnest(v_skus) except select unnest(v_stuck)), 'earmark');
+                perform hand_back(p_shop, v_name,
+                                  array(select unnest(v_skus) except select unnest(v_stuck)), 'earmark');
             end if;
         elsif awaits_draw(v_sale) and v_sale.draws_at <= v_now and v_sale.ended_at is null and not v_sale.paused then
             if cardinality(lock_items_briefly(p_shop, skus_of_sale(p_shop, v_name), '{}')) = 0 then
@@ -104,7 +113,8 @@ begin
 end
 $$;
 
-create or replace function set_paused(p_shop text, p_sale text, p_paused boolean) returns earmark.sale_result language plpgsql as $$
+create or replace function set_paused(p_shop text, p_sale text, p_paused boolean)
+returns earmark.sale_result language plpgsql as $$
 declare
     v sales;
     v_locked text[] := '{}'::text[];
@@ -138,7 +148,8 @@ begin
     return set_paused(shop, sale, true);
 end
 $$;
-comment on function earmark.pause_sale is 'Stops new reservations in a sale, its queues and its draw. Its holds can still be confirmed.';
+comment on function earmark.pause_sale is
+    'Stops new reservations in a sale, its queues and its draw. Its holds can still be confirmed.';
 
 create or replace function earmark.resume_sale(sale text, shop text default 'default')
 returns earmark.sale_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
@@ -163,4 +174,6 @@ exception when sqlstate 'EM000' then
     return refused(null::earmark.sale_result, sqlerrm);
 end
 $$;
-comment on function earmark.end_sale is 'Ends a sale for good. Its free units go back to ordinary stock, as does every unit freed later. Its waiters are rejected.';
+comment on function earmark.end_sale is
+    'Ends a sale for good. Its free units go back to ordinary stock, as does every unit freed later. '
+    'Its waiters are rejected.';

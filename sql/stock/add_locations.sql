@@ -5,7 +5,8 @@ create or replace function max_locations() returns integer language sql immutabl
 create or replace function new_locations(p_shop text, p_names text[]) returns text[] language plpgsql as $$
 declare
     v_new text[] := array(select k.name from (select distinct unnest(p_names) as name) k
-                          where k.name is not null and (select 1 from locations l where l.shop = p_shop and l.location = k.name) is null);
+                          where k.name is not null and (
+                              select 1 from locations l where l.shop = p_shop and l.location = k.name) is null);
 begin
     if cardinality(v_new) > 0 then
         if cardinality(v_new) + (select count(*) from locations l where l.shop = p_shop) > max_locations() then

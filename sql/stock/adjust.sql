@@ -7,8 +7,9 @@ begin
 end
 $$;
 
-create or replace function apply_adjustments(p_shop text, p_key text, p_changes cart_line[], p_reason text, p_force boolean)
-returns void language plpgsql as $$
+create or replace function apply_adjustments(
+    p_shop text, p_key text, p_changes cart_line[], p_reason text, p_force boolean
+) returns void language plpgsql as $$
 declare
     v_changes cart_line[];
 begin
@@ -18,11 +19,13 @@ begin
         -- As with a count, the most that can go missing is what is on hand.
         select array(
             select row(l.sku, l.location, greatest(l.quantity, -coalesce(
-                (select s.on_hand from stock s where s.shop = p_shop and s.sku = l.sku and s.location = l.location), 0)))::cart_line
+                (select s.on_hand from stock s where s.shop = p_shop and s.sku = l.sku and s.location = l.location),
+                0)))::cart_line
             from unnest(p_changes) l)
         into v_changes;
         if v_changes <> p_changes then
-            perform refuse('insufficient_stock', format('%s has only %s on hand at %s', quoted(c.sku), -c.quantity, quoted(c.location)))
+            perform refuse('insufficient_stock',
+                           format('%s has only %s on hand at %s', quoted(c.sku), -c.quantity, quoted(c.location)))
             from (select * from unnest(v_changes) except select * from unnest(p_changes)) c;
         end if;
     else
@@ -33,15 +36,16 @@ end
 $$;
 
 create or replace function earmark.adjust(
-    key text, sku text, delta bigint, reason text default null, location text default 'main', force boolean default false,
-    shop text default 'default'
+    key text, sku text, delta bigint, reason text default null, location text default 'main',
+    force boolean default false, shop text default 'default'
 ) returns earmark.item_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 declare
     v_change cart_line;
 begin
     perform check_access(shop, 'stock');
     perform check_note('reason', reason);
-    v_change := row(check_name('sku', sku), check_name('location', coalesce(location, 'main')), check_delta('delta', delta));
+    v_change := row(check_name('sku', sku), check_name('location', coalesce(location, 'main')),
+                    check_delta('delta', delta));
     if is_repeat(shop, key, jsonb_build_array('adjust', v_change, reason, force is true)) then
         return item_result(shop, sku, 'replayed');
     end if;
@@ -53,7 +57,8 @@ exception when sqlstate 'EM000' then
 end
 $$;
 comment on function earmark.adjust is
-    'Adds units, or with a negative delta takes available ones away. With force it also takes promised units, as a count does. The key makes it safe to repeat.';
+    'Adds units, or with a negative delta takes available ones away. '
+    'With force it also takes promised units, as a count does. The key makes it safe to repeat.';
 
 create or replace function earmark.adjust_many(
     key text, adjustments jsonb, reason text default null, force boolean default false, shop text default 'default'
@@ -65,23 +70,28 @@ begin
     perform check_access(shop, 'stock');
     perform check_note('reason', reason), check_list('adjustments', adjustments, '{sku,location,delta}');
     v_changes := summed(array(
-        select row(name_field('adjustments', a, 'sku'), coalesce(name_field('adjustments', a, 'location', false), 'main'),
-                   check_delta('adjustments: delta', number_field('adjustments', a, 'delta', -max_quantity(), max_quantity())))::cart_line
+        select row(name_field('adjustments', a, 'sku'),
+                   coalesce(name_field('adjustments', a, 'location', false), 'main'),
+                   check_delta('adjustments: delta',
+                               number_field('adjustments', a, 'delta', -max_quantity(), max_quantity())))::cart_line
         from jsonb_array_elements(adjustments) a));
     if not is_repeat(shop, key, jsonb_build_array('adjust_many', v_changes, reason, force is true)) then
         perform apply_adjustments(shop, key, v_changes, reason, force is true);
         v_outcome := 'ok';
     end if;
     return row(v_outcome, null::text, jsonb_build_object('items', (
-        select jsonb_agg(to_jsonb(item_result(shop, k.sku)) - '{outcome,detail,created}'::text[]) from unnest(skus_in(v_changes)) k (sku))));
+        select jsonb_agg(to_jsonb(item_result(shop, k.sku)) - '{outcome,detail,created}'::text[])
+        from unnest(skus_in(v_changes)) k (sku))));
 exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);
 end
 $$;
-comment on function earmark.adjust_many is 'Applies up to 1000 adjustments, all or none: adjustments => ''[{"sku": …, "delta": …, "location": …}]''.';
+comment on function earmark.adjust_many is
+    'Applies up to 1000 adjustments, all or none: adjustments => ''[{"sku": …, "delta": …, "location": …}]''.';
 
 create or replace function earmark.transfer(
-    key text, sku text, quantity bigint, from_location text, to_location text, reason text default null, shop text default 'default'
+    key text, sku text, quantity bigint, from_location text, to_location text, reason text default null,
+    shop text default 'default'
 ) returns earmark.item_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 declare
     v_changes cart_line[];

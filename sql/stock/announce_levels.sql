@@ -13,10 +13,12 @@ declare
 begin
     for v_events in
         select e.type, array_agg(d.sku order by d.sku) as subjects,
-               array_agg(jsonb_build_object('sku', d.sku, 'sale', null, 'available', s.available, 'in_sales', s.in_sales,
-                                            'shortfall', s.shortfall, 'low_stock_threshold', s.threshold) order by d.sku) as data
+               array_agg(jsonb_build_object('sku', d.sku, 'sale', null, 'available', s.available,
+                                            'in_sales', s.in_sales, 'shortfall', s.shortfall,
+                                            'low_stock_threshold', s.threshold) order by d.sku) as data
         from (select m.sku, sum(flow('available', m.source, m.target, m.quantity)) as available,
-                     sum(flow('in_sales', m.source, m.target, m.quantity)) as in_sales, bool_or(m.source = 'shortfall') as short
+                     sum(flow('in_sales', m.source, m.target, m.quantity)) as in_sales,
+                     bool_or(m.source = 'shortfall') as short
               from unnest(v_moves) m group by m.sku) d,
         lateral (select sum(s.available) as available, sum(s.in_sales) as in_sales, sum(s.shortfall) as shortfall,
                         (select i.low_stock_threshold from items i where i.shop = p_shop and i.sku = d.sku) as threshold
@@ -33,7 +35,8 @@ begin
     end loop;
 
     for v_events in
-        select case when s.available = 0 then 'stock.sold_out' else 'stock.replenished' end as type, array_agg(d.sku) as subjects,
+        select case when s.available = 0 then 'stock.sold_out' else 'stock.replenished' end as type,
+               array_agg(d.sku) as subjects,
                array_agg(jsonb_build_object('sku', d.sku, 'sale', d.sale, 'available', s.available)) as data
         from (select m.sku, m.sale, sum(flow('in_sales', m.source, m.target, m.quantity)) as change
               from unnest(v_moves) m where m.sale is not null group by m.sku, m.sale) d,

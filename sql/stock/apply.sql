@@ -63,7 +63,8 @@ begin
         update stock s
         set on_hand = s.on_hand - d.outside, available = s.available + d.available, in_sales = s.in_sales + d.in_sales,
             held = s.held + d.held, committed = s.committed + d.committed, shortfall = s.shortfall - d.shortfall
-        from (select (select k.ctid from stock k where k.shop = p_shop and k.sku = m.sku and k.location = m.location) as tid,
+        from (select (select k.ctid from stock k
+                      where k.shop = p_shop and k.sku = m.sku and k.location = m.location) as tid,
                      sum(flow('outside', m.source, m.target, m.quantity)::integer) as outside,
                      sum(flow('available', m.source, m.target, m.quantity)::integer) as available,
                      sum(flow('in_sales', m.source, m.target, m.quantity)::integer) as in_sales,
@@ -73,7 +74,8 @@ begin
                      count(m.sale) as sales
               from unnest(p_moves) m group by m.sku, m.location order by m.sku) d
         where s.ctid = d.tid and s.shop = p_shop collate "POSIX"
-        returning s.sku, d.sales > 0 as in_sale, ran_out_or_came_back(s.available, d.available) or d.shortfall < 0 as notable,
+        returning s.sku, d.sales > 0 as in_sale,
+                  ran_out_or_came_back(s.available, d.available) or d.shortfall < 0 as notable,
                   case when d.available + d.in_sales < 0 then s.available + s.in_sales end as fell_to
     loop
         v_in_sale := v_in_sale or v_row.in_sale;
@@ -87,18 +89,20 @@ begin
     if v_maybe_low is not null then
         v_notable := nullif(v_notable || array(
             select k.sku from unnest(v_maybe_low, v_levels) k (sku, level)
-            where k.level <= (select i.low_stock_threshold from items i where i.shop = p_shop and i.sku = k.sku)), '{}');
+            where k.level <= (select i.low_stock_threshold from items i where i.shop = p_shop and i.sku = k.sku)),
+                            '{}');
     end if;
 
     if v_in_sale then
         -- Units that leave a sale for ordinary stock are handed back, unless its quantity was lowered.
         for v_row in
             update sale_items s
-            set available = s.available + d.available, held = s.held + d.held, sold = s.sold + d.sold, lost = s.lost + d.lost,
-                quantity = s.quantity - case when p_resizes_sale then d.ordinary else 0 end,
+            set available = s.available + d.available, held = s.held + d.held, sold = s.sold + d.sold,
+                lost = s.lost + d.lost, quantity = s.quantity - case when p_resizes_sale then d.ordinary else 0 end,
                 handed_back = s.handed_back + case when p_resizes_sale then 0 else d.ordinary end
             from (select (select k.ctid from sale_items k
-                          where k.shop = p_shop and k.sale = m.sale and k.sku = m.sku and k.location = m.location) as tid,
+                          where k.shop = p_shop and k.sale = m.sale and k.sku = m.sku
+                            and k.location = m.location) as tid,
                          sum(flow('available', m.source, m.target, m.quantity)::integer) as ordinary,
                          sum(flow('in_sales', m.source, m.target, m.quantity)::integer) as available,
                          sum(flow('held', m.source, m.target, m.quantity)::integer) as held,

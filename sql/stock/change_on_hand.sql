@@ -17,8 +17,9 @@ return refusal('insufficient_stock', format('%s has %s available at %s, and this
 
 -- Applies changes of on_hand, each line's quantity being its signed change, and emits
 -- stock.adjusted for each. The items are locked, and no item and location comes twice.
-create or replace function change_on_hand(p_shop text, p_kind text, p_changes cart_line[], p_reason text, p_reference text)
-returns void language plpgsql as $$
+create or replace function change_on_hand(
+    p_shop text, p_kind text, p_changes cart_line[], p_reason text, p_reference text
+) returns void language plpgsql as $$
 declare
     v_actor text := actor();
     v_subjects text[];
@@ -31,7 +32,8 @@ begin
            array_agg(jsonb_build_object('sku', c.sku, 'location', c.location, 'delta', c.quantity, 'on_hand', c.on_hand,
                                         'kind', p_kind, 'reason', p_reason, 'reference', p_reference))
     into v_subjects, v_overfull, v_data
-    from (select l.*, l.quantity + (select s.on_hand from stock s where s.shop = p_shop and s.sku = l.sku and s.location = l.location) as on_hand
+    from (select l.*, l.quantity + (
+        select s.on_hand from stock s where s.shop = p_shop and s.sku = l.sku and s.location = l.location) as on_hand
           from unnest(p_changes) l where l.quantity <> 0 offset 0) c;
     perform raise_refusal(overfull(v_overfull));
 
@@ -39,7 +41,8 @@ begin
     v_added := route(p_shop, array(select movement(l.sku, l.location, null, 'outside', null, l.quantity)
                                    from unnest(p_changes) l where l.quantity > 0));
     perform move(p_shop, p_kind, v_actor,
-        drain(p_shop, array(select row(l.sku, l.location, -l.quantity)::cart_line from unnest(p_changes) l where l.quantity < 0))
+        drain(p_shop, array(select row(l.sku, l.location, -l.quantity)::cart_line from unnest(p_changes) l
+                            where l.quantity < 0))
         -- A transfer brings no new units: they were available, and stay so.
         || case p_kind when 'transfer' then v_added else make_good(p_shop, v_added) end,
         p_reason, p_reference);
@@ -53,7 +56,8 @@ declare
 begin
     select * into v_short
     from (select l.sku, l.location, -l.quantity as wanted,
-                 coalesce((select s.available from stock s where s.shop = p_shop and s.sku = l.sku and s.location = l.location), 0) as available
+                 coalesce((select s.available from stock s
+                           where s.shop = p_shop and s.sku = l.sku and s.location = l.location), 0) as available
           from unnest(p_changes) l where l.quantity < 0) c
     where c.wanted > c.available limit 1;
     if found then

@@ -12,13 +12,15 @@ $$;
 create or replace function refuse_stale_count(p_sku text, p_location text, p_counted_at timestamptz)
 returns void language plpgsql as $$
 begin
-    perform refuse('stale_count', format('%s was counted at %s more recently, as of %s', quoted(p_sku), quoted(p_location), rfc3339(p_counted_at)));
+    perform refuse('stale_count', format(
+        '%s was counted at %s more recently, as of %s', quoted(p_sku), quoted(p_location), rfc3339(p_counted_at)));
 end
 $$;
 
 -- Notes when the lines were counted, which also keeps other counts of them out. Where the caller
 -- gave the time, a later count refuses it.
-create or replace function note_counts(p_shop text, p_counts cart_line[], p_as_of timestamptz) returns void language plpgsql as $$
+create or replace function note_counts(p_shop text, p_counts cart_line[], p_as_of timestamptz)
+returns void language plpgsql as $$
 declare
     v_time timestamptz := count_time(p_as_of);
     v_row record;
@@ -38,7 +40,8 @@ $$;
 
 -- The change of on_hand that each count calls for. What was shipped, returned or adjusted after
 -- p_as_of is applied on top of the count.
-create or replace function count_changes(p_shop text, p_counts cart_line[], p_as_of timestamptz) returns cart_line[] language plpgsql as $$
+create or replace function count_changes(p_shop text, p_counts cart_line[], p_as_of timestamptz)
+returns cart_line[] language plpgsql as $$
 begin
     return array(
         select row(l.sku, l.location,
@@ -46,7 +49,8 @@ begin
                 select coalesce(sum(flow('outside', e.source, e.target, e.quantity)), 0) from ledger e
                 where e.shop = p_shop and e.sku = l.sku and e.at > p_as_of and e.location = l.location
                   and e.kind not in ('count', 'import', 'repair')) end)
-            - coalesce((select s.on_hand from stock s where s.shop = p_shop and s.sku = l.sku and s.location = l.location), 0))::cart_line
+            - coalesce((select s.on_hand from stock s
+                        where s.shop = p_shop and s.sku = l.sku and s.location = l.location), 0))::cart_line
         from unnest(p_counts) l);
 end
 $$;
@@ -62,8 +66,10 @@ declare
 begin
     perform check_access(shop, 'stock');
     location := check_name('location', coalesce(location, 'main'));
-    perform check_number('expected_on_hand', expected_on_hand, 0, max_quantity(), false), check_note('reason', reason), count_time(as_of);
-    v_counts := array[row(check_name('sku', sku), location, check_number('on_hand', on_hand, 0, max_quantity()))::cart_line];
+    perform check_number('expected_on_hand', expected_on_hand, 0, max_quantity(), false), check_note('reason', reason),
+            count_time(as_of);
+    v_counts := array[
+        row(check_name('sku', sku), location, check_number('on_hand', on_hand, 0, max_quantity()))::cart_line];
     if is_repeat(shop, key, jsonb_build_array('count', v_counts, expected_on_hand, rfc3339(as_of), reason)) then
         return item_result(shop, sku, 'replayed');
     end if;
@@ -71,9 +77,11 @@ begin
     perform note_counts(shop, v_counts, as_of);
     perform lock_and_reclaim(shop, array[sku]);
 
-    v_on_hand := coalesce((select s.on_hand from stock s where s.shop = shop and s.sku = sku and s.location = location), 0);
+    v_on_hand := coalesce(
+        (select s.on_hand from stock s where s.shop = shop and s.sku = sku and s.location = location), 0);
     if v_on_hand <> expected_on_hand then
-        perform refuse('stale_count', format('%s has %s on hand at %s, not %s', quoted(sku), v_on_hand, quoted(location), expected_on_hand));
+        perform refuse('stale_count', format(
+            '%s has %s on hand at %s, not %s', quoted(sku), v_on_hand, quoted(location), expected_on_hand));
     end if;
     perform change_on_hand(shop, 'count', count_changes(shop, v_counts, as_of), reason, key);
     return item_result(shop, sku);

@@ -7,16 +7,18 @@ select e.shop, e.at, e.sku, e.location, e.kind, coalesce(r.quantity, e.quantity)
        flow('held', e.source, e.target, coalesce(r.quantity, e.quantity)) as held,
        flow('committed', e.source, e.target, coalesce(r.quantity, e.quantity)) as committed,
        -flow('shortfall', e.source, e.target, coalesce(r.quantity, e.quantity)) as shortfall,
-       e.sale, r.id as reservation, e.actor, e.reason, e.reference, e.id as row_id, coalesce(r.n, 1) as part, e.reservations
+       e.sale, r.id as reservation, e.actor, e.reason, e.reference, e.id as row_id, coalesce(r.n, 1) as part,
+       e.reservations
 from ledger e
 left join lateral unnest(e.reservations, e.quantities) with ordinality r (id, quantity, n) on true;
 
 create or replace function earmark.explain(
-    item text default null, id text default null, after text default null, max_rows bigint default 100, newest_first boolean default false,
-    shop text default 'default'
+    item text default null, id text default null, after text default null, max_rows bigint default 100,
+    newest_first boolean default false, shop text default 'default'
 ) returns table (
-    at timestamptz, sku text, location text, kind text, quantity bigint, on_hand bigint, available bigint, in_sales bigint, held bigint,
-    committed bigint, shortfall bigint, sale text, reservation text, actor text, reason text, reference text, cursor text
+    at timestamptz, sku text, location text, kind text, quantity bigint, on_hand bigint, available bigint,
+    in_sales bigint, held bigint, committed bigint, shortfall bigint, sale text, reservation text, actor text,
+    reason text, reference text, cursor text
 ) language plpgsql security definer set search_path = earmark_core, pg_temp set enable_sort = off as $$
 #variable_conflict use_variable
 declare
@@ -27,35 +29,42 @@ declare
     v_sign integer := case when newest_first then -1 else 1 end;
 begin
     perform check_access(shop, 'read');
-    perform check_name('item', item, id is null), check_name('id', id, false), check_number('max_rows', max_rows, 1, 10000);
+    perform check_name('item', item, id is null), check_name('id', id, false),
+            check_number('max_rows', max_rows, 1, 10000);
     if after !~ '^[0-9]{1,16}-[0-9]{1,19}-[0-9]{1,9}$' or split_part(after, '-', 2)::numeric > 9223372036854775807 then
         perform refuse('invalid_request', 'after must be a cursor from this list');
     end if;
     v_after := coalesce(string_to_array(after, '-'), '{0,0,0}')::bigint[];
-    v_cursor_at := case when newest_first and after is null then 'infinity' else timestamptz 'epoch' + (v_after[1] || ' microseconds')::interval end;
+    v_cursor_at := case when newest_first and after is null then 'infinity'
+                        else timestamptz 'epoch' + (v_after[1] || ' microseconds')::interval end;
     if id is null then
         perform check_item_exists(shop, item);
     else
         v_reservation := find_reservation(shop, id);
         v_skus := array(select distinct k.sku
-                        from unnest(skus_of(v_reservation) || v_reservation.former_skus) k (sku) where k.sku = coalesce(item, k.sku));
+                        from unnest(skus_of(v_reservation) || v_reservation.former_skus) k (sku)
+                        where k.sku = coalesce(item, k.sku));
     end if;
 
     return query
-    select e.at, e.sku::text collate "default", e.location::text collate "default", e.kind, e.quantity, e.on_hand, e.available, e.in_sales, e.held,
-           e.committed, e.shortfall, e.sale::text collate "default", e.reservation::text collate "default", e.actor, e.reason,
-           e.reference::text collate "default", concat_ws('-', (extract(epoch from e.at) * 1000000)::bigint, e.row_id, e.part)
+    select e.at, e.sku::text collate "default", e.location::text collate "default", e.kind, e.quantity, e.on_hand,
+           e.available, e.in_sales, e.held, e.committed, e.shortfall, e.sale::text collate "default",
+           e.reservation::text collate "default", e.actor, e.reason,
+           e.reference::text collate "default",
+           concat_ws('-', (extract(epoch from e.at) * 1000000)::bigint, e.row_id, e.part)
     from unnest(v_skus) k (sku),
     -- A branch for each direction, so that either reads the index in its own order. With sorts
     -- enabled, a plan made on a short ledger reads all of an item's rows instead.
     lateral ((select * from ledger_entries e
-              where v_sign = 1 and e.shop = shop and e.sku = k.sku and e.at >= greatest(v_cursor_at, v_reservation.created_at)
+              where v_sign = 1 and e.shop = shop and e.sku = k.sku
+                and e.at >= greatest(v_cursor_at, v_reservation.created_at)
                 and (e.at, e.row_id, e.part) > (v_cursor_at, v_after[2], v_after[3])
                 and (id is null or id = any (e.reservations)) and (id is null or e.reservation = id)
               order by e.at, e.row_id, e.part limit max_rows)
              union all
              (select * from ledger_entries e
-              where v_sign = -1 and e.shop = shop and e.sku = k.sku and e.at between coalesce(v_reservation.created_at, '-infinity') and v_cursor_at
+              where v_sign = -1 and e.shop = shop and e.sku = k.sku
+                and e.at between coalesce(v_reservation.created_at, '-infinity') and v_cursor_at
                 and (e.at, e.row_id, e.part) < (v_cursor_at, v_after[2], v_after[3])
                 and (id is null or id = any (e.reservations)) and (id is null or e.reservation = id)
               order by e.at desc, e.row_id desc, e.part desc limit max_rows)) e
@@ -63,7 +72,8 @@ begin
 end
 $$;
 comment on function earmark.explain is
-    'The ledger of an item (item => SKU) or of a reservation (id => ID), oldest first unless newest_first: what moved, who moved it, why and under what reference. Pass the last cursor as after for more.';
+    'The ledger of an item (item => SKU) or of a reservation (id => ID), oldest first unless newest_first: '
+    'what moved, who moved it, why and under what reference. Pass the last cursor as after for more.';
 
 create or replace function earmark.item_at(sku text, at timestamptz, shop text default 'default')
 returns earmark.item_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
@@ -74,12 +84,15 @@ begin
     perform check_access(shop, 'read');
     perform check_item_exists(shop, check_name('sku', sku));
     v := item_result(shop, sku);
-    select coalesce(sum(s.on_hand), 0), coalesce(sum(s.available), 0), coalesce(sum(s.in_sales), 0), coalesce(sum(s.held), 0),
-           coalesce(sum(s.committed), 0), coalesce(sum(s.shortfall), 0), coalesce(jsonb_agg(to_jsonb(s) order by s.location), '[]')
+    select coalesce(sum(s.on_hand), 0), coalesce(sum(s.available), 0), coalesce(sum(s.in_sales), 0),
+           coalesce(sum(s.held), 0), coalesce(sum(s.committed), 0), coalesce(sum(s.shortfall), 0),
+           coalesce(jsonb_agg(to_jsonb(s) order by s.location), '[]')
     into v.on_hand, v.available, v.in_sales, v.held, v.committed, v.shortfall, v.locations
     from (select e.location, -sum(flow('outside', e.source, e.target, e.quantity)) as on_hand,
-                 sum(flow('available', e.source, e.target, e.quantity)) as available, sum(flow('in_sales', e.source, e.target, e.quantity)) as in_sales,
-                 sum(flow('held', e.source, e.target, e.quantity)) as held, sum(flow('committed', e.source, e.target, e.quantity)) as committed,
+                 sum(flow('available', e.source, e.target, e.quantity)) as available,
+                 sum(flow('in_sales', e.source, e.target, e.quantity)) as in_sales,
+                 sum(flow('held', e.source, e.target, e.quantity)) as held,
+                 sum(flow('committed', e.source, e.target, e.quantity)) as committed,
                  -sum(flow('shortfall', e.source, e.target, e.quantity)) as shortfall
           from ledger e where e.shop = shop and e.sku = sku and e.at <= coalesce(at, 'infinity') group by e.location) s;
     return v;

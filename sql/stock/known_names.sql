@@ -19,7 +19,8 @@ create or replace function check_known(p_shop text, p_lines cart_line[]) returns
 declare
     v_unknown text;
 begin
-    select l.sku into v_unknown from unnest(p_lines) l where (select 1 from items i where i.shop = p_shop and i.sku = l.sku) is null limit 1;
+    select l.sku into v_unknown from unnest(p_lines) l
+    where (select 1 from items i where i.shop = p_shop and i.sku = l.sku) is null limit 1;
     if found then
         perform raise_refusal(unknown_item(v_unknown));
     end if;

@@ -41,17 +41,20 @@ $$;
 -- Were those only tried, a stream of other writers would never leave a gap.
 create or replace function still_stuck(p_shop text, p_stuck text[]) returns text[] language plpgsql as $$
 declare
-    v_lockers xid[] := array(select (select i.xmax from items i where i.shop = p_shop and i.sku = k.sku) from (select unnest(p_stuck) as sku) k);
+    v_lockers xid[] := array(select (select i.xmax from items i where i.shop = p_shop and i.sku = k.sku)
+                             from (select unnest(p_stuck) as sku) k);
     v_young xid[];
     v_any_old boolean;
 begin
     select array_agg(a.backend_xid) filter (where a.is_young), bool_or(a.is_young is not true) into v_young, v_any_old
-    from (select a.backend_xid, a.state = 'active' and a.xact_start > clock_timestamp() - interval '1 second' as is_young
+    from (select a.backend_xid,
+                 a.state = 'active' and a.xact_start > clock_timestamp() - interval '1 second' as is_young
           from pg_stat_get_activity(null) a
           where a.backend_xid is not null and a.pid <> pg_backend_pid()
             and a.datid = (select d.oid from pg_database d where d.datname = current_database())) a;
     -- A lock that was taken in a savepoint names no session, so any old transaction may have it.
-    return array(select k.sku from unnest(p_stuck, v_lockers) k (sku, locker) where v_any_old and (k.locker = any (v_young)) is not true);
+    return array(select k.sku from unnest(p_stuck, v_lockers) k (sku, locker)
+                 where v_any_old and (k.locker = any (v_young)) is not true);
 end
 $$;
 

@@ -6,7 +6,8 @@ create or replace function pool_of(p_sale text) returns account language sql imm
 return case when p_sale is null then 'available'::account else 'in_sales'::account end;
 
 create or replace function movement(
-    p_sku text, p_location text, p_sale text, p_source account, p_target account, p_quantity bigint, p_reservation text default null
+    p_sku text, p_location text, p_sale text, p_source account, p_target account, p_quantity bigint,
+    p_reservation text default null
 ) returns movement language sql immutable
 return row(p_sku, p_location, p_sale, p_source, p_target, p_quantity,
            case when p_reservation is not null then array[p_reservation] end,
@@ -33,11 +34,13 @@ declare
     v_notable text[] := book(p_shop, p_kind, p_actor, p_moves, p_reason, p_reference);
     v_served movement[];
 begin
-    if p_kind not in ('hold', 'set_aside') and (p_kind <> 'confirm' or cardinality(p_moves) > 1 or v_notable is not null) then
+    if p_kind not in ('hold', 'set_aside')
+       and (p_kind <> 'confirm' or cardinality(p_moves) > 1 or v_notable is not null) then
         v_served := advance_queues(p_shop, array(select m.sku from unnest(p_moves) m));
     end if;
     if v_served is not null then
-        perform announce_levels(p_shop, p_kind, p_moves || v_served, v_notable || array(select m.sku from unnest(v_served) m));
+        perform announce_levels(
+            p_shop, p_kind, p_moves || v_served, v_notable || array(select m.sku from unnest(v_served) m));
     elsif v_notable is not null then
         perform announce_levels(p_shop, p_kind, p_moves, v_notable);
     end if;

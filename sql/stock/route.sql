@@ -24,7 +24,8 @@ declare
 begin
     for v_row in
         select row(m.*)::movement as move,
-               (select s.shortfall from stock s where s.shop = p_shop and s.sku = m.sku and s.location = m.location) as shortfall,
+               (select s.shortfall from stock s
+                where s.shop = p_shop and s.sku = m.sku and s.location = m.location) as shortfall,
                m.sale is not null and (select s.live from sale_items s
                    where s.shop = p_shop and s.sale = m.sale and s.sku = m.sku and s.location = m.location) as live
         from unnest(p_moves) m order by m.sku, m.location, m.sale nulls first
@@ -87,20 +88,24 @@ begin
     for v_row in
         select l.sku, l.location, l.quantity, s.available, s.in_sales
         from unnest(p_missing) l,
-        lateral (select s.available, s.in_sales from stock s where s.shop = p_shop and s.sku = l.sku and s.location = l.location limit 1) s
+        lateral (select s.available, s.in_sales from stock s
+                 where s.shop = p_shop and s.sku = l.sku and s.location = l.location limit 1) s
     loop
         v_left := greatest(v_row.quantity - v_row.available, 0);
         if v_row.available > 0 then
-            v_moves := array_append(v_moves, movement(v_row.sku, v_row.location, null, 'available', 'outside', v_row.quantity - v_left));
+            v_moves := array_append(
+                v_moves, movement(v_row.sku, v_row.location, null, 'available', 'outside', v_row.quantity - v_left));
         end if;
         if v_left > 0 and v_row.in_sales > 0 then
             for v_sale in
                 select i.sale, i.available from sale_items i
-                where i.shop = p_shop and i.sku = v_row.sku and i.location = v_row.location and i.live and i.available > 0
+                where i.shop = p_shop and i.sku = v_row.sku and i.location = v_row.location and i.live
+                  and i.available > 0
                 order by (select array[coalesce(s.starts_at, s.created_at), s.created_at] from sales s
                           where s.shop = p_shop and s.sale = i.sale) desc
             loop
-                v_moves := array_append(v_moves, movement(v_row.sku, v_row.location, v_sale.sale, 'in_sales', 'outside', least(v_left, v_sale.available)));
+                v_moves := array_append(v_moves, movement(
+                    v_row.sku, v_row.location, v_sale.sale, 'in_sales', 'outside', least(v_left, v_sale.available)));
                 v_left := v_left - least(v_left, v_sale.available);
                 exit when v_left = 0;
             end loop;

@@ -1,5 +1,6 @@
 create or replace view earmark.api_keys with (security_barrier) as
-select k.shop, k.id, k.name, k.role, k.created_at, k.revoked_at from api_keys k where k.shop in (select v.shop from visible_shops v);
+select k.shop, k.id, k.name, k.role, k.created_at, k.revoked_at from api_keys k
+where k.shop in (select v.shop from visible_shops v);
 
 comment on view earmark.api_keys is 'API keys, without their secrets.';
 comment on column earmark.api_keys.shop is 'The shop.';

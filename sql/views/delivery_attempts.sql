@@ -1,8 +1,11 @@
 create or replace view earmark.delivery_attempts with (security_barrier) as
-select a.shop, a.endpoint, a.attempt, a.at, a.message_id, a.position, a.events, a.delivered, a.status, a.error, a.duration_ms
+select a.shop, a.endpoint, a.attempt, a.at, a.message_id, a.position, a.events, a.delivered, a.status,
+       a.error, a.duration_ms
 from attempt_rows a where a.shop in (select v.shop from administered_shops v);
 
-comment on view earmark.delivery_attempts is 'Requests to webhooks and publishes to brokers: each endpoint''s latest 100,000, for 7 days. earmark.find_attempts() pages through them faster.';
+comment on view earmark.delivery_attempts is
+    'Requests to webhooks and publishes to brokers: each endpoint''s latest 100,000, for 7 days. '
+    'earmark.find_attempts() pages through them faster.';
 comment on column earmark.delivery_attempts.shop is 'The shop.';
 comment on column earmark.delivery_attempts.endpoint is 'The id in earmark.endpoints.';
 comment on column earmark.delivery_attempts.attempt is '1, 2, 3… for each endpoint.';

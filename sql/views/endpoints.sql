@@ -11,7 +11,8 @@ comment on column earmark.endpoints.types is 'The event types that it gets. Null
 comment on column earmark.endpoints.batch_size is 'The most events in one request. Null for single events.';
 comment on column earmark.endpoints.concurrency is 'The most requests under way at once.';
 comment on column earmark.endpoints.enabled is 'Whether it is sent to.';
-comment on column earmark.endpoints.state is 'active, failing (its breaker is open, or it has only failed for over a minute) or disabled.';
+comment on column earmark.endpoints.state is
+    'active, failing (its breaker is open, or it has only failed for over a minute) or disabled.';
 comment on column earmark.endpoints.disabled_reason is 'by_request, gone (it answered 410), kept_failing or restored.';
 comment on column earmark.endpoints.position is 'How far it has followed the feed.';
 comment on column earmark.endpoints.lag is 'Events beyond that position, of any type.';
@@ -20,6 +21,7 @@ comment on column earmark.endpoints.dead is 'Events given up on.';
 comment on column earmark.endpoints.skipped is 'Events that were gone before it reached them. Retention removes none.';
 comment on column earmark.endpoints.last_error is 'The cause of the latest failed attempt.';
 comment on column earmark.endpoints.first_failed_at is 'Since when nothing has got through. Null while all is well.';
-comment on column earmark.endpoints.resumes_at is 'Until when the breaker or the receiver''s Retry-After holds it back.';
+comment on column earmark.endpoints.resumes_at is
+    'Until when the breaker or the receiver''s Retry-After holds it back.';
 comment on column earmark.endpoints.last_delivered_at is 'The latest success.';
 comment on column earmark.endpoints.created_at is 'When it was made.';

@@ -5,7 +5,8 @@ select r.shop, r.id, r.state::text as state, r.buyer, r.sale, r.version,
        r.created_at, r.expires_at, r.payment, lines_json(r.lines) as lines, r.metadata, r.reason, r.identities
 from reservations r where r.shop in (select v.shop from visible_shops v);
 
-comment on view earmark.reservations is 'Each reservation. earmark.find_reservations() looks them up faster by buyer or sale.';
+comment on view earmark.reservations is
+    'Each reservation. earmark.find_reservations() looks them up faster by buyer or sale.';
 comment on column earmark.reservations.shop is 'The shop.';
 comment on column earmark.reservations.id is 'The caller''s order or cart number.';
 comment on column earmark.reservations.state is 'queued, held, confirmed, released, expired or rejected.';

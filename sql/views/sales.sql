@@ -32,4 +32,5 @@ comment on column earmark.sales.draws_at is 'When a draw stops taking entries.';
 comment on column earmark.sales.seed_hash is 'The SHA-256 of the draw''s seed.';
 comment on column earmark.sales.seed is 'Null until the draw.';
 comment on column earmark.sales.drawn_at is 'When the draw was made.';
-comment on column earmark.sales.proof_of_work is 'The most tries that a buyer token''s proof of work takes. Null: none is asked for.';
+comment on column earmark.sales.proof_of_work is
+    'The most tries that a buyer token''s proof of work takes. Null: none is asked for.';
