@@ -55,7 +55,10 @@ async fn a_draw_shows_its_hash_first_and_serves_in_the_order_of_its_seed() {
     let sale = &sql.rows("select seed_hash, seed from earmark.sales").await[0];
     let [hash, seed] = ["seed_hash", "seed"].map(|field| run.printed.find(sale[field].as_str().unwrap()).unwrap());
     assert!(hash < seed && run.counts("draw") == [300], "{}", run.printed);
-    assert_first_winners(&run, stored::first_paying_waiters(&sql).await);
+    let first = "select string_agg(buyer, ', ' order by lot)
+                 from (select r.buyer, sha256(convert_to(s.seed || ':' || r.id, 'UTF8')) as lot
+                       from earmark.reservations r, earmark.sales s where r.state = 'confirmed' order by 2 limit 3) w";
+    assert_first_winners(&run, sql.value(first).await);
 
     sql.run(run.lines("to remove it:")[0].split('"').nth(1).unwrap()).await;
     assert_nothing_left(&sql).await;
