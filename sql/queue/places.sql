@@ -1,6 +1,6 @@
--- Places in a line, and where a waiter stands. See the table `queues`.
+-- Places in a queue, and a waiter's position. See the table `queues`.
 
-create or replace function longest_line() returns integer language sql immutable return 1000000;
+create or replace function longest_queue() returns integer language sql immutable return 1000000;
 create or replace function default_wait_seconds() returns integer language sql immutable return 86400;
 create or replace function tickets_per_block() returns integer language sql immutable return 256;
 
@@ -8,7 +8,8 @@ create or replace function lock_queue(p_shop text, p_sku text, p_sale text) retu
 declare
     q queues;
 begin
-    select * into q from queues k where k.shop = p_shop and k.sku = p_sku and k.sale = coalesce(p_sale, '') for no key update;
+    select * into q from queues k
+    where k.shop = p_shop and k.sku = p_sku and k.sale = coalesce(p_sale, '') for no key update;
     return q;
 end
 $$;
@@ -17,7 +18,8 @@ $$;
 create or replace function save_queue(q queues) returns void language plpgsql as $$
 begin
     update queues k
-    set head = q.head, tail = q.tail, gone = q.gone, waiting = q.waiting, changes = q.changes, drawn_through = q.drawn_through,
+    set head = q.head, tail = q.tail, gone = q.gone, waiting = q.waiting, changes = q.changes,
+        drawn_through = q.drawn_through,
         due_at = case when q.waiting > 0 then q.due_at end, cut_through = q.cut_through, cut_ends = q.cut_ends,
         cut_reasons = q.cut_reasons, sweeping = q.sweeping, smallest = q.smallest
     where k.shop = q.shop and k.sku = q.sku and k.sale = q.sale;
@@ -39,7 +41,8 @@ begin
     if p_ticket > q.drawn_through then
         return p_ticket;
     end if;
-    return coalesce((select d.places[v_index] from drawn_places d where d.shop = q.shop and d.sku = q.sku and d.sale = q.sale and d.block = v_block),
+    return coalesce((select d.places[v_index] from drawn_places d
+                     where d.shop = q.shop and d.sku = q.sku and d.sale = q.sale and d.block = v_block),
                     p_ticket);
 end
 $$;
@@ -47,7 +50,7 @@ $$;
 create or replace function has_gone(p_gone varbit, p_offset bigint) returns boolean language sql immutable
 return p_offset < 0 or case when p_offset < length(p_gone) then get_bit(p_gone, p_offset::integer) = 1 else false end;
 
--- The line without everyone before a place.
+-- The queue without everyone before a place.
 create or replace function with_head_at(q queues, p_place bigint) returns queues language plpgsql immutable as $$
 declare
     v_gone varbit := substring(q.gone from (p_place - q.head + 1)::integer);
@@ -61,7 +64,7 @@ begin
 end
 $$;
 
--- The line without the waiters at these places.
+-- The queue without the waiters at these places.
 create or replace function without_places(q queues, p_places bigint[]) returns queues language plpgsql immutable as $$
 declare
     v_length integer := (select max(p) - q.head + 1 from unnest(p_places) p);
@@ -76,9 +79,9 @@ begin
 end
 $$;
 
--- The reservations as they stand now: a waiter has its position, or is rejected where its line was
+-- The reservations with their current status: a waiter has its position, or is rejected where its queue was
 -- cut and the sweep has yet to reach it. Nulls pass through.
-create or replace function standing(p_rows reservations[]) returns reservations[] language plpgsql as $$
+create or replace function with_queue_status(p_rows reservations[]) returns reservations[] language plpgsql as $$
 declare
     r reservations;
     q queues;
@@ -96,14 +99,15 @@ begin
         end if;
         v_place := place_of(q, r.ticket);
         if v_place <= q.cut_through then
-            -- One that was served after the row was read, and before the cut, must not be told so.
+            -- One that was served after its row was read, and before the cut, must not show as rejected.
             r := find_reservation(r.shop, r.id);
             if r.state = 'queued' then
                 r := next_version(r, 'rejected', null);
                 r.reason := cut_reason(q, v_place);
             end if;
         else
-            r.position := greatest(v_place - q.head + 1 - bit_count(substring(v_gone for greatest(v_place - q.head, 0)::integer)), 1);
+            r.position := greatest(
+                v_place - q.head + 1 - bit_count(substring(v_gone for greatest(v_place - q.head, 0)::integer)), 1);
         end if;
         p_rows[i] := r;
     end loop;
@@ -111,7 +115,7 @@ begin
 end
 $$;
 
--- For the API: many reservations as they stand. It answers as confirm_batch() does, and locks nothing.
+-- For the API: many reservations with their current status. It answers as confirm_batch() does, and locks nothing.
 create or replace function look_up(p_shop text, p_ids text[], out stuck text[], out outcomes outcome[])
 language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
@@ -119,18 +123,19 @@ declare
 begin
     perform await_standby(p_shop);
     stuck := '{}';
-    v_rows := standing(read_reservations(p_shop, p_ids));
+    v_rows := with_queue_status(read_reservations(p_shop, p_ids));
     for i in 1 .. cardinality(p_ids) loop
         outcomes[i] := case when (v_rows[i]).id is null then no_reservation(p_ids[i]) else success(v_rows[i]) end;
     end loop;
 end
 $$;
 
--- For the API's watchers: each line's count of changes, side by side with its names.
+-- For the API's watchers: each queue's count of changes, side by side with its names.
 create or replace function queue_changes(p_shop text, p_skus text[], p_sales text[]) returns bigint[]
 language plpgsql set search_path = earmark_core, pg_temp as $$
 begin
-    return array(select coalesce((select q.changes from queues q where q.shop = p_shop and q.sku = k.sku and q.sale = coalesce(k.sale, '')), 0)
+    return array(select coalesce(
+        (select q.changes from queues q where q.shop = p_shop and q.sku = k.sku and q.sale = coalesce(k.sale, '')), 0)
                  from (select unnest(p_skus) as sku, unnest(p_sales) as sale) k);
 end
 $$;

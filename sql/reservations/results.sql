@@ -40,13 +40,14 @@ create or replace function wrong_state(r reservations, p_verb text) returns outc
                    jsonb_build_object('state', r.state))
 $$;
 
-create or replace function lapsed(r reservations) returns outcome language sql stable as $$
-    select refusal('expired', format('the hold %s lapsed at %s', quoted(r.id), rfc3339(r.expires_at)))
+create or replace function expired_refusal(r reservations) returns outcome language sql stable as $$
+    select refusal('expired', format('the hold %s expired at %s', quoted(r.id), rfc3339(r.expires_at)))
 $$;
 
 create or replace function stale_version(r reservations, p_expected bigint) returns outcome language sql stable as $$
     select case when p_expected not between coalesce(r.lines_version, 1) and r.version then refusal(
         'stale_version',
-        format('the lines of %s are not those of version %s; it is now at version %s', quoted(r.id), p_expected, r.version),
+        format('the lines of %s are not those of version %s; it is now at version %s', quoted(r.id),
+               p_expected, r.version),
         jsonb_build_object('version', r.version)) end
 $$;

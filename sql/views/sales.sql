@@ -26,10 +26,11 @@ comment on column earmark.sales.sold is 'Paid and not refunded.';
 comment on column earmark.sales.lost is 'Gone to counts, or to refunds without restock.';
 comment on column earmark.sales.sell_through is 'sold divided by quantity.';
 comment on column earmark.sales.holds_per_buyer is 'How many holds a buyer may take, paid or not. Null: any number.';
-comment on column earmark.sales.max_waiting is 'The longest line for one item.';
-comment on column earmark.sales.max_wait_seconds is 'The longest wait in line.';
+comment on column earmark.sales.max_waiting is 'The longest queue for one item.';
+comment on column earmark.sales.max_wait_seconds is 'The longest wait in a queue.';
 comment on column earmark.sales.draws_at is 'When a draw stops taking entries.';
 comment on column earmark.sales.seed_hash is 'The SHA-256 of the draw''s seed.';
 comment on column earmark.sales.seed is 'Null until the draw.';
 comment on column earmark.sales.drawn_at is 'When the draw was made.';
-comment on column earmark.sales.proof_of_work is 'The most tries that a buyer token''s proof of work takes. Null: none is asked for.';
+comment on column earmark.sales.proof_of_work is
+    'The most tries that a buyer token''s proof of work takes. Null: none is asked for.';

@@ -4,6 +4,7 @@ use futures_util::future::join_all;
 use serde_json::json;
 
 use super::steps::*;
+use crate::support::internals::locks;
 use crate::support::{Process, World};
 
 #[tokio::test]
@@ -49,9 +50,7 @@ async fn one_locked_hold_does_not_stop_the_sweep() {
     world.sale("drop", "A", 100).await;
     join_all((0..100).map(|n| insist(&world.api, RESERVE, unit(&format!("o-{n}"), Some("drop"), "A")))).await;
     world.age_holds(1000).await;
-    let gate =
-        Gate::after(&world, "select from earmark_core.reservations where shop = 'default' and id = 'o-0' for update")
-            .await;
+    let gate = Gate::after(&world, &locks::reservation("o-0")).await;
 
     let _workers = [0, 1].map(|_| Process::spawn(Process::command(&world.database).arg("worker")));
     until_figures(&world, "A", [100, 0, 99, 1, 0, 0]).await;
@@ -63,7 +62,7 @@ async fn one_locked_hold_does_not_stop_the_sweep() {
 }
 
 #[tokio::test]
-async fn without_workers_a_lapsed_hold_is_in_nobodys_way() {
+async fn without_workers_an_overdue_hold_is_in_nobodys_way() {
     let world = World::without_workers().await;
     for sku in ["plain", "left", "right", "adjusted"] {
         world.stock(sku, 1).await;
@@ -78,7 +77,7 @@ async fn without_workers_a_lapsed_hold_is_in_nobodys_way() {
         world.age_holds(1000).await;
     };
 
-    // Each hold lapses at once, and has what the next one needs.
+    // Each hold is overdue at once, and has what the next one needs.
     renew("a-1", "u", None, "plain").await;
     renew("a-2", "v", None, "plain").await;
     renew("b-1", "u", Some("stock"), "stock").await;

@@ -5,6 +5,7 @@ use futures_util::future::join_all;
 use serde_json::json;
 
 use super::*;
+use crate::support::internals::{clock, stored};
 use crate::support::{Process, Reply, eventually};
 
 const CHALLENGE: &str = "/v1/sales/drop/challenge";
@@ -64,7 +65,7 @@ async fn a_token_needs_a_true_solution_to_its_own_challenge() {
         ann.post(RESERVE, proven("o", &payload)).await.refused(403, "proof_invalid");
     }
     ann.post(RESERVE, with(cart("o"), "proof", json!("not base64"))).await.refused(403, "proof_invalid");
-    assert_eq!(world.sql.value("select count(*) from earmark_core.spent_proofs").await, 0);
+    assert_eq!(stored::count(&world.sql, stored::SPENT_PROOFS).await, 0);
     ann.post(RESERVE, proven("o", &good)).await.expect(201);
 }
 
@@ -73,15 +74,15 @@ async fn a_proof_buys_one_reservation_across_two_processes() {
     let world = world().await;
     let (_process, second) = Process::serve(&world.database, &["--no-workers"]).await;
     let token = token(&world.api, "ann", "drop").await;
-    let doors = [world.api.with_key(&token), second.with_key(&token)];
+    let servers = [world.api.with_key(&token), second.with_key(&token)];
 
-    let proof = solved(&doors[0], CHALLENGE).await;
-    doors[1].post(RESERVE, proven("first", &proof)).await.expect(201);
-    doors[0].post(RESERVE, proven("second", &proof)).await.refused(403, "proof_used");
-    assert!(doors[0].post(RESERVE, proven("first", &proof)).await.replayed());
+    let proof = solved(&servers[0], CHALLENGE).await;
+    servers[1].post(RESERVE, proven("first", &proof)).await.expect(201);
+    servers[0].post(RESERVE, proven("second", &proof)).await.refused(403, "proof_used");
+    assert!(servers[0].post(RESERVE, proven("first", &proof)).await.replayed());
 
-    let proof = solved(&doors[1], CHALLENGE).await;
-    let replies = join_all((0..12).map(|n| doors[n % 2].post(RESERVE, proven(&n.to_string(), &proof)))).await;
+    let proof = solved(&servers[1], CHALLENGE).await;
+    let replies = join_all((0..12).map(|n| servers[n % 2].post(RESERVE, proven(&n.to_string(), &proof)))).await;
     let count = |code: &str| replies.iter().map(Reply::code).filter(|found| *found == code).count();
     assert_eq!((count(""), count("proof_used")), (1, 11));
     assert_eq!(world.figures("A").await, [20, 0, 18, 2, 0, 0]);
@@ -118,13 +119,13 @@ async fn a_replay_outlives_its_challenge_and_the_record_of_it() {
     .await;
     assert!(ann.post(RESERVE, request.clone()).await.replayed());
 
-    world.sql.run("update earmark_core.spent_proofs set expires_at = (expires_at at time zone 'UTC' - interval '2 minutes') at time zone 'UTC'").await;
-    let patient = browser(&world.api, "ann", "drop").await;
-    let live = solved(&patient, CHALLENGE).await;
-    patient.post(RESERVE, proven("live", &live)).await.expect(201);
+    clock::age(&world.sql, clock::SPENT_PROOFS, "2 minutes").await;
+    let later = browser(&world.api, "ann", "drop").await;
+    let live = solved(&later, CHALLENGE).await;
+    later.post(RESERVE, proven("live", &live)).await.expect(201);
     world.sql.run("call earmark.maintain()").await;
-    assert_eq!(world.sql.value("select count(*) from earmark_core.spent_proofs").await, 1);
-    patient.post(RESERVE, proven("another", &live)).await.refused(403, "proof_used");
+    assert_eq!(stored::count(&world.sql, stored::SPENT_PROOFS).await, 1);
+    later.post(RESERVE, proven("another", &live)).await.refused(403, "proof_used");
     assert!(ann.post(RESERVE, request).await.replayed());
     assert!(ann.post(RESERVE, cart("o")).await.replayed());
     ann.post(RESERVE, with(cart("o"), "lines", json!([{"sku": "A", "quantity": 2}])))
