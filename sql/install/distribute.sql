@@ -73,7 +73,7 @@ begin
                    'end $do$');
     update installation set distributed = true;
     perform spread_tables(p_shards), spread_functions();
-    perform seal();
+    perform finish_install();
 end
 $$;
 

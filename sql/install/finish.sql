@@ -11,7 +11,7 @@ $$;
 -- A sale always starts on empty tables, and PL/pgSQL keeps the plans that it makes then. So each
 -- entry point (a function with a search_path) gets settings under which only index plans are made.
 -- Reports that need whole scans opt out with `set enable_seqscan = on`.
-create or replace function seal() returns void language plpgsql as $$
+create or replace function finish_install() returns void language plpgsql as $$
 declare
     v_distributed boolean := is_distributed('shops'::regclass);
     v_function regprocedure;
@@ -50,6 +50,6 @@ $$;
 
 -- Every install ends here.
 select commit_durably();
-select seal();
+select finish_install();
 select add_shop('default');
 select notice_restore();

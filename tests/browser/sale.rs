@@ -129,14 +129,14 @@ async fn a_draw_shows_its_entries_and_then_its_queue() {
     browser.see(".tiles", "Waiting 3 in the draw Draws in").await;
     browser.see(".outcomes", "Queued 3").await;
     let drawn = world.api.put("/v1/sales/raffle", json!({"draws_at": Utc::now()})).await.expect(200);
-    browser.see(".tiles", "Held 1 awaiting payment Sold 0 0% of the sale Waiting 2 in line").await;
+    browser.see(".tiles", "Held 1 awaiting payment Sold 0 0% of the sale Waiting 2 in the queue").await;
     browser.see(".facts", drawn["draw"]["seed"].as_str().unwrap()).await;
 
     let waiters = world.api.get("/v1/reservations?state=queued").await.expect(200);
     let (id, position) = (waiters["data"][0]["id"].as_str().unwrap(), &waiters["data"][0]["position"]);
     browser.press("See reservations").await;
     browser.press(id).await;
-    browser.see(".facts", &format!("Place in line {position}")).await;
+    browser.see(".facts", &format!("Place in the queue {position}")).await;
     world.api.post("/v1/sales/raffle/end", json!({})).await.expect(200);
     browser.see(".timeline", "Turned away Sale ended").await;
     browser.assert_no_faults().await;

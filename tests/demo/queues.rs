@@ -22,7 +22,7 @@ async fn play(mode: &str) -> (Run, Session, Database) {
     }
     let [paid, let_go, expired, rejected] = counts[..] else { unreachable!() };
     assert!(paid == 60 && rejected > 0, "{}", run.printed);
-    assert_eq!(run.lines("unpaid holds"), [format!("{} ({let_go} let go, {expired} lapsed)", let_go + expired)]);
+    assert_eq!(run.lines("unpaid holds"), [format!("{} ({let_go} let go, {expired} expired)", let_go + expired)]);
     assert_eq!(run.lines("rejected"), [format!("{rejected}, once all was sold")]);
     assert_eq!(
         (run.counts("served"), run.counts("reserve")),

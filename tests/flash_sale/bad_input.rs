@@ -22,7 +22,7 @@ fn bad_reservations() -> Vec<(String, u16, &'static str, &'static str)> {
     let mut invalid = vec![
         (r#"{"id": "bad", "#.to_owned(), "JSON"),
         ("[]".into(), "object"),
-        (String::new(), "buyer"),
+        (String::new(), "lines"),
         (with("colour", "1"), "colour"),
         (with("lines", r#"[{"sku": "A", "qty": 2}]"#), "qty"),
         (with("lines", "[]"), "lines"),

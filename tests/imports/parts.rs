@@ -38,7 +38,7 @@ async fn rows_mean_the_same_however_they_are_split() {
 }
 
 #[tokio::test]
-async fn parts_that_nobody_takes_are_limited_and_lapse() {
+async fn parts_that_nobody_takes_are_limited_and_expire() {
     let world = World::without_workers().await;
     stage(&world, "'{A}', '{1}'").await;
     world.sql.run(&filler::import_parts_of_size(9_999_999)).await;

@@ -122,7 +122,7 @@ async fn it_notices_a_queue_that_nobody_serves() {
     let sale = json!({"mode": "queue", "items": [{"sku": "A", "quantity": 5}]});
     world.api.put("/v1/sales/drop", sale).await.expect(201);
     assert_eq!(world.sql.call("reserve('o', 'ann', 'A', sale => 'drop')").await["state"], "queued");
-    Diagnosis::of(&world.database.target, &["--max-lag-seconds=0"]).await.expect(&[("lag", "fail", "a line")]);
+    Diagnosis::of(&world.database.target, &["--max-lag-seconds=0"]).await.expect(&[("lag", "fail", "a queue")]);
 }
 
 #[tokio::test]

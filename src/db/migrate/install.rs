@@ -30,10 +30,10 @@ pub async fn replace(transaction: &Transaction<'_>, migrations: &[Migration]) ->
     act_as(transaction, roles.get(0)).await
 }
 
-pub async fn seal(transaction: &Transaction<'_>) -> Result<()> {
+pub async fn finish(transaction: &Transaction<'_>) -> Result<()> {
     // Of two transactions that change a function's privileges, the second would fail.
     transaction.batch_execute("lock table grants in share mode").await?;
-    Ok(transaction.batch_execute("select seal()").await?)
+    Ok(transaction.batch_execute("select finish_install()").await?)
 }
 
 async fn install(transaction: &Transaction<'_>, migrations: &[Migration]) -> Result<()> {

@@ -66,7 +66,7 @@ async fn try_once(client: &mut Client, replaces_builds: bool) -> Result<()> {
         SchemaStatus::Current => {
             if status::lacks_privileges(&transaction).await? {
                 waits::bound(&transaction).await?;
-                install::seal(&transaction).await?;
+                install::finish(&transaction).await?;
                 tracing::info!("set the privileges of functions and grantees again");
             }
             return Ok(transaction.commit().await?);

@@ -29,7 +29,9 @@ pub async fn lines() -> Lines {
                 lines.extend(word.starts_with('<').then(|| format!("{command} requires argument {place}")));
             }
         }
-        lines.extend(flags(help).iter().map(|flag| format!("{command} takes {flag}")));
+        // Every command repeats the flags of the whole program.
+        let own = flags(help).into_iter().filter(|flag| !lines.contains(&format!("command earmark takes {flag}")));
+        lines.extend(own.map(|flag| format!("{command} takes {flag}")).collect::<Vec<_>>());
         lines.insert(command);
     }
 

@@ -45,13 +45,14 @@ impl Reader<'_> {
         let callers = credentials.chain(anyone).chain(items(&operation["x-roles"]).map(word));
         self.lines.extend(callers.map(|caller| format!("{route} admits {caller}")));
 
-        for parameter in items(&operation["parameters"]) {
+        // The path has its own in its name.
+        for parameter in items(&operation["parameters"]).filter(|parameter| parameter["in"] != "path") {
             let name = format!("{} {}", word(&parameter["in"]), word(&parameter["name"]));
             self.input(&format!("{route} takes {name}"), &parameter["schema"]);
             self.lines.extend((parameter["required"] == true).then(|| format!("{route} requires {name}")));
         }
         for (media, content) in fields(&operation["requestBody"]["content"]) {
-            self.input(&format!("{route} takes {media}"), &content["schema"]);
+            self.input(&format!("{route} takes {}", media.replace("application/json", "body")), &content["schema"]);
         }
         self.lines.extend((operation["requestBody"]["required"] == true).then(|| format!("{route} requires a body")));
 
@@ -65,8 +66,7 @@ impl Reader<'_> {
                 self.output_type(problem);
                 continue;
             }
-            self.lines
-                .extend(fields(&response["headers"]).map(|(name, _)| format!("{route} answers {status} with {name}")));
+            self.lines.extend(fields(&response["headers"]).map(|(name, _)| format!("header {name}")));
             self.lines.extend(response["content"].is_null().then(|| format!("{route} answers {status}")));
             for (media, content) in fields(&response["content"]) {
                 let kind = self.output_type(&content["schema"]);
@@ -79,14 +79,11 @@ impl Reader<'_> {
     fn input(&mut self, place: &str, schema: &Value) {
         let schemas = self.schemas;
         if let Some(name) = schema["$ref"].as_str().and_then(|path| path.rsplit('/').next()) {
-            self.lines.insert(format!("{place} as {name}"));
-            if self.lines.insert(format!("input {name}")) {
-                self.input(&format!("input {name}"), &schemas[name]);
-            }
-            return;
+            return self.input(place, &schemas[name]);
         }
         let types = items(&schema["type"]).chain([&schema["type"]]).filter_map(Value::as_str);
-        self.lines.extend(types.filter(|&kind| kind != "object").map(|kind| format!("{place} as {kind}")));
+        let types = types.filter(|kind| !["object", "null"].contains(kind));
+        self.lines.extend(types.map(|kind| format!("{place} as {kind}")));
         self.lines.extend(items(&schema["enum"]).map(|value| format!("{place} may be {}", word(value))));
         self.lines.extend(items(&schema["required"]).map(|name| format!("{place} requires {}", word(name))));
         choices(schema).for_each(|choice| self.input(place, choice));

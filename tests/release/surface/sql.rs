@@ -1,4 +1,5 @@
-//! Functions, views and event types, from the catalog. Places count, since callers may go by them.
+//! Functions, views and event types, from the catalog. The docs give arguments by place, and
+//! columns only by name.
 
 use super::Lines;
 use crate::support::Session;
@@ -20,11 +21,12 @@ const QUERY: &str = r"
     )
     select name as line from routines
     union all select format('%s returns %s%s', name, case when proretset then 'setof ' end, replace(format_type(prorettype, null), 'earmark.', '')) from routines
-    union all select format('%s %s %s %s %s', name, case when is_input then 'takes' else 'gives' end, to_char(place, 'FM00'), label, type) from arguments
+    union all select format('%s takes %s %s %s', name, to_char(place, 'FM00'), label, type) from arguments where is_input
+    union all select format('%s gives %s %s', name, label, type) from arguments where not is_input
     union all select format('%s requires %s', name, label) from arguments where is_input and fallback is null
-    union all select format('%s defaults %s to %s', name, label, regexp_replace(fallback, '::[a-z \[\]]+$', '')) from arguments where fallback !~ 'earmark_core'
+    union all select format('%s defaults %s to %s', name, label, regexp_replace(fallback, '::[a-z \[\]]+$', '')) from arguments where fallback !~ '^NULL|earmark_core' and label <> 'shop'
     union all select name from relations
-    union all select format('%s gives %s %s %s', r.name, to_char(a.attnum, 'FM00'), a.attname, format_type(a.atttypid, null))
+    union all select format('%s gives %s %s', r.name, a.attname, format_type(a.atttypid, null))
               from relations r join pg_attribute a on a.attrelid = r.oid and a.attnum > 0 and not a.attisdropped
     union all select 'event earmark.' || unnest(earmark_core.event_types())";
 

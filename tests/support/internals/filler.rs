@@ -56,6 +56,7 @@ pub fn broker(shop: &str) -> String {
 pub fn failed_attempt(shop: &str, endpoint: &str, error: &str) -> String {
     format!(
         r#"insert into earmark_core.attempts (shop, endpoint, last_attempt, size, any_failed, recorded_at, entries)
-           values ('{shop}', '{endpoint}', 0, 1, true, now(), '[{{"at": "2020-01-01Z", "error": "{error}"}}]')"#
+           values ('{shop}', '{endpoint}', 0, 1, true, now(),
+                   '[{{"at": "2020-01-01Z", "id": "m", "events": 1, "ms": 1, "error": "{error}"}}]')"#
     )
 }
