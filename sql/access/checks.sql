@@ -69,12 +69,12 @@ end
 $$;
 
 -- The API passes its shop argument through this, to name its key in the ledger, to bound its wait
--- for locks and to hand on its trace. They last for the transaction only, which suits a pooler.
+-- for locks, to hand on its trace and to get times in UTC. They last for the transaction only, which suits a pooler.
 create or replace function enter(p_shop text, p_actor text, p_wait_ms integer, p_traceparent text)
 returns text language plpgsql as $$
 begin
     perform set_config('earmark.actor', p_actor, true), set_config('lock_timeout', p_wait_ms::text, true),
-            set_config('earmark.traceparent', coalesce(p_traceparent, ''), true);
+            set_config('earmark.traceparent', coalesce(p_traceparent, ''), true), set_config('timezone', 'UTC', true);
     if current_setting('citus.version', true) is not null then
         perform earmark_core.set_for_transaction('lock_timeout', p_wait_ms::text);
     end if;

@@ -5,17 +5,21 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use moka::policy::EvictionPolicy;
+use tokio::sync::OnceCell;
 
 use crate::store::Error;
 
+/// moka's own shared fetch panics once 200 callers in a row have hung up during it.
+type Fetch<V> = Arc<OnceCell<Result<V, Error>>>;
+
 pub struct Cache<K, V> {
     /// By key, generation and period.
-    entries: moka::future::Cache<(K, u64, u128), V>,
+    entries: moka::future::Cache<(K, u64, u128), Fetch<V>>,
     life: Duration,
     started: Instant,
 }
 
-impl<K: Eq + Hash + Send + Sync + 'static, V: Clone + Send + Sync + 'static> Cache<K, V> {
+impl<K: Clone + Eq + Hash + Send + Sync + 'static, V: Clone + Send + Sync + 'static> Cache<K, V> {
     pub fn new(life: Duration, capacity: u64) -> Self {
         let entries = moka::future::Cache::builder().max_capacity(capacity).time_to_live(life);
         // The default policy would turn away every entry of a new period.
@@ -29,19 +33,29 @@ impl<K: Eq + Hash + Send + Sync + 'static, V: Clone + Send + Sync + 'static> Cac
         generation: u64,
         fetch: impl FnOnce() -> F,
     ) -> Result<V, Error> {
-        // moka counts an entry's age from the end of its fetch. A revoked key must stop working however slow that
-        // was, so an entry serves only the period in which it was asked for.
+        // An entry serves only the period in which it was asked for, so a revoked key stops working on time.
         let key = (key, generation, self.started.elapsed().as_nanos() / self.life.as_nanos());
-        if let Some(value) = self.entries.get(&key).await {
-            return Ok(value);
+        if let Some(Ok(value)) = self.entries.get(&key).await.as_ref().and_then(|entry| entry.get()) {
+            return Ok(value.clone());
         }
         // Boxed, since a fetch's state is large and every request's future would have room for it.
-        Box::pin(self.entries.try_get_with(key, fetch())).await.map_err(Arc::unwrap_or_clone)
+        Box::pin(async {
+            let entry = self.entries.get_with_by_ref(&key, async { Fetch::default() }).await;
+            let result = entry.get_or_init(fetch).await.clone();
+            if result.is_err() {
+                self.entries.invalidate(&key).await;
+            }
+            result
+        })
+        .await
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use futures_util::future::maybe_done;
+    use futures_util::poll;
+
     use super::*;
 
     #[tokio::test]
@@ -51,6 +65,18 @@ mod tests {
         for (generation, fetched, expected) in [(0, 1, 1), (0, 2, 1), (1, 3, 3)] {
             assert_eq!(cache.get("key", generation, async || Ok(fetched)).await.unwrap(), expected);
         }
+    }
+
+    #[tokio::test]
+    async fn a_caller_outlasts_any_number_who_hang_up_in_their_fetch() {
+        let cache = Cache::new(Duration::from_secs(3600), 8);
+        let mut stays = Box::pin(maybe_done(cache.get("key", 0, async || Ok(1))));
+        for _ in 0..1000 {
+            let mut leaves = Box::pin(cache.get("key", 0, std::future::pending));
+            let _ = (poll!(&mut leaves), poll!(&mut stays));
+        }
+        stays.as_mut().await;
+        assert_eq!(stays.as_mut().take_output().unwrap().unwrap(), 1);
     }
 
     #[tokio::test]

@@ -62,11 +62,11 @@ impl Walk<'_> {
     }
 
     /// In a shop whose things have the same names as those of the first.
-    async fn with_role(&mut self, role: &str, twin: &Shop) {
+    async fn with_role(&mut self, role: &str, other: &Shop) {
         let sql = &self.world.sql;
-        let admin = self.world.api.with_key(&twin.key(sql, "admin").await);
-        let key = if role == "buyer" { None } else { Some(twin.key(sql, role).await) };
-        let before = snapshot(sql, &twin.name).await;
+        let admin = self.world.api.with_key(&other.key(sql, "admin").await);
+        let key = if role == "buyer" { None } else { Some(other.key(sql, role).await) };
+        let before = snapshot(sql, &other.name).await;
         for is_allowed in [false, true] {
             for &(allowed, status, _, call) in ROUTES {
                 if is_allowed == (allowed == PUBLIC || allowed.contains(role)) {
@@ -74,11 +74,11 @@ impl Walk<'_> {
                     // Outside /v1, a token is only a key that nobody knows.
                     let refusal = if key.is_none() && !call.contains(" /v1/") { 401 } else { 403 };
                     let expected = if is_allowed { status } else { refusal };
-                    self.expect(role, Some(&credential), &twin.fill(call), expected).await;
+                    self.expect(role, Some(&credential), &other.fill(call), expected).await;
                 }
             }
             if !is_allowed {
-                assert_eq!(snapshot(sql, &twin.name).await, before, "a refusal of {role} changed something");
+                assert_eq!(snapshot(sql, &other.name).await, before, "a refusal of {role} changed something");
             }
         }
     }

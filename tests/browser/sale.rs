@@ -117,7 +117,7 @@ async fn a_draw_shows_its_entries_and_then_its_queue() {
     browser.fill("Units", "1").await;
     browser.control("Mode").await.select_by_label("Draw").await.unwrap();
     set_time(&browser, "Draws at", "2099-01-01T09:00").await;
-    browser.press("The line, and bots").await;
+    browser.press("The queue, and bots").await;
     browser.fill("Longest line", "50").await;
     browser.fill("Proof of work", "5000").await;
     browser.press("Create the sale").await;

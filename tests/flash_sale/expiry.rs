@@ -45,6 +45,19 @@ async fn a_sessions_time_zone_moves_no_deadline() {
 }
 
 #[tokio::test]
+async fn the_databases_time_zone_changes_no_time_in_an_answer() {
+    let world = World::without_workers().await;
+    world.stock("A", 1).await;
+    world.sql.run(&format!("alter database {} set timezone = 'Africa/Monrovia'", world.database.name)).await;
+    let (_process, api) = second_process(&world).await;
+    // The zone's offset had seconds then, which RFC 3339 cannot write.
+    let long_ago = "1970-01-01T00:00:00Z";
+    let sale = json!({"items": [{"sku": "A", "quantity": 1}], "starts_at": long_ago});
+    assert_eq!(api.put("/v1/sales/old", sale).await.expect(201)["starts_at"], long_ago);
+    assert_eq!(api.get("/v1/sales").await.expect(200)["data"][0]["starts_at"], long_ago);
+}
+
+#[tokio::test]
 async fn one_locked_hold_does_not_stop_the_sweep() {
     let world = World::without_workers().await;
     world.sale("drop", "A", 100).await;

@@ -74,7 +74,7 @@ fn in_a_sale() -> Vec<Case> {
              delete from earmark_core.queue_entries where shop = '$S';
              insert into earmark_core.queues (shop, sku, sale, tail, waiting) values ('$S', 'A', 'drop', $V - 1, $V - 1)",
         )),
-        waiter(limit("Places from a line's first waiter to its last, those given up included").before(
+        waiter(limit("Places from a queue's first waiter to its last, those given up included").before(
             "select earmark.put_sale('drop', mode => 'draw', draws_at => '2100-01-01Z', shop => '$S');
              delete from earmark_core.queues where shop = '$S';
              delete from earmark_core.queue_entries where shop = '$S';

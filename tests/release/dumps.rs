@@ -39,9 +39,9 @@ async fn every_dump_opens_and_gives_its_answers() {
         answers::check(&api, &answers).await;
         let sql = Session::open(&server.target()).await;
         story::go_on(&api, &sql).await;
-        let twins = "select string_agg(proname, ', ') from (select proname from pg_proc
+        let overloaded = "select string_agg(proname, ', ') from (select proname from pg_proc
                      where pronamespace = 'earmark'::regnamespace group by 1 having count(*) > 1) p";
-        assert_eq!(sql.value(twins).await.as_str(), None, "a signature that is replaced must be dropped");
+        assert_eq!(sql.value(overloaded).await.as_str(), None, "a signature that is replaced must be dropped");
 
         process.signal(nix::sys::signal::Signal::SIGTERM);
         process.wait().await;

@@ -14,7 +14,7 @@ const LONG_POLL_SECONDS: u32 = 10;
 
 /// A reservation, as far as its buyer cares.
 #[derive(Deserialize)]
-pub struct SchemaStatus {
+pub struct Reservation {
     pub state: String,
     pub position: Option<u64>,
     pub reason: Option<String>,
@@ -22,7 +22,7 @@ pub struct SchemaStatus {
     pub expires_at: Option<DateTime<Utc>>,
 }
 
-impl SchemaStatus {
+impl Reservation {
     fn read(reply: &Reply) -> Result<Self> {
         serde_json::from_slice(&reply.body).context("the answer was not a reservation")
     }
@@ -49,16 +49,10 @@ impl Seller for Api {
 
 impl Api {
     /// A reserve that may have to wait.
-    pub async fn enter(
-        &self,
-        id: &str,
-        buyer: &str,
-        hold_seconds: u64,
-        waitlist: bool,
-    ) -> Result<Answer<SchemaStatus>> {
+    pub async fn enter(&self, id: &str, buyer: &str, hold_seconds: u64, waitlist: bool) -> Result<Answer<Reservation>> {
         let body = order(id, buyer, &format!(r#","hold_seconds":{hold_seconds},"waitlist":{waitlist}"#));
         self.as_buyer(self.new_reservation().body(body), |reply| {
-            let status = SchemaStatus::read(reply)?;
+            let status = Reservation::read(reply)?;
             let has_place = reply.status == StatusCode::ACCEPTED && status.position.is_some();
             ensure!(has_place || !status.is_queued(), "a buyer was queued without a 202 and a position");
             Ok(status)
@@ -67,9 +61,9 @@ impl Api {
     }
 
     /// Answers once the reservation is no longer queued, or after some seconds.
-    pub async fn long_poll(&self, id: &str) -> Result<Answer<SchemaStatus>> {
+    pub async fn long_poll(&self, id: &str) -> Result<Answer<Reservation>> {
         let request = self.request(Method::GET, &format!("reservations/{id}?wait={LONG_POLL_SECONDS}"));
-        self.as_buyer(request, SchemaStatus::read).await
+        self.as_buyer(request, Reservation::read).await
     }
 
     pub async fn release(&self, id: &str) -> Result<Answer> {

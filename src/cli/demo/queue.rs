@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, TimeDelta, Utc};
 
 use super::api::Api;
-use super::buying::SchemaStatus;
+use super::buying::Reservation;
 use super::crowd::{self, Buyer, Habit};
 use super::plan::Plan;
 use super::play::{HOLD_SECONDS, Seller, wait_for_expiries};
@@ -105,7 +105,7 @@ impl Game {
         Ok(Turn { buyer: buyer.number, has_known_place: self.is_drawn || position.is_some(), served_at, ending })
     }
 
-    async fn outcome(&self, id: &str) -> Result<SchemaStatus> {
+    async fn outcome(&self, id: &str) -> Result<Reservation> {
         let (mut outcomes, mut moved_at) = (self.outcomes.load(Ordering::Relaxed), Instant::now());
         loop {
             let answer = self.stage.ask(Habit::AsksOnce, Step::Poll, || self.api.long_poll(id)).await?;

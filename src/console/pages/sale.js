@@ -30,7 +30,9 @@ function figures(sale) {
     tile("Held", number(total(sale, "held")), { tone: "held", note: "awaiting payment" }),
     tile("Sold", number(sold), { tone: "sold", note: `${percent(sold, quantity)} of the sale` }),
     hasLine(sale) &&
-      tile("Waiting", number(sale.waiting), { note: sale.draw && !sale.draw.drawn_at ? "in the draw" : "in the queue" }),
+      tile("Waiting", number(sale.waiting), {
+        note: sale.draw && !sale.draw.drawn_at ? "in the draw" : "in the queue",
+      }),
     next && tile(next.label, next.left, { note: moment(next.at) }),
   );
 }

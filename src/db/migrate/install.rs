@@ -68,11 +68,11 @@ async fn act_as(transaction: &Transaction<'_>, role: &str) -> Result<()> {
 async fn check_views_are_back(transaction: &Transaction<'_>) -> Result<()> {
     let query = "select string_agg('earmark.' || viewname, ', ') from pg_views
                  where schemaname = 'earmark' and definition like '%WHERE false;'";
-    let invalid_credentials: Option<String> = transaction.query_typed_one(query, &[]).await?.get(0);
+    let foreign_views: Option<String> = transaction.query_typed_one(query, &[]).await?.get(0);
     ensure!(
-        invalid_credentials.is_none(),
+        foreign_views.is_none(),
         "these views are not Earmark's, so move them to another schema: {}",
-        invalid_credentials.unwrap_or_default()
+        foreign_views.unwrap_or_default()
     );
     Ok(())
 }

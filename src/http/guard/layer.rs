@@ -52,7 +52,9 @@ where
 
     fn call(&mut self, request: Request) -> Self::Future {
         let (guard, headers) = (&self.app.guard, request.headers());
-        let is_guarded = guard.keys.is_on() || auth::credential(headers).is_some_and(Token::could_be);
+        let is_guarded = guard.keys.is_on()
+            || headers.contains_key(header::ORIGIN)
+            || auth::credential(headers).is_some_and(Token::could_be);
         let (is_api, is_read) = (request.uri().path().starts_with("/v1/"), request.method().is_safe());
         if !is_api || (!is_guarded && !is_read) {
             return Either::Left(self.route.call(request));

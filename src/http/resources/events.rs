@@ -87,6 +87,12 @@ struct ReservationChange {
     /// The units that were shipped, refunded or returned.
     #[serde(skip_serializing_if = "Option::is_none")]
     changed_lines: Option<Vec<ChangedLine>>,
+    /// Whether the refunded or returned units went back into stock.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    restock: Option<bool>,
+    /// The idempotency key of the fulfilment, refund or return.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reference: Option<String>,
 }
 
 #[derive(JsonSchema)]
@@ -140,6 +146,8 @@ struct SaleChange {
 struct PaymentRefusal {
     payment: String,
     reservation: String,
+    /// The same as `reservation`.
+    id: String,
     buyer: Option<String>,
     sale: Option<String>,
     code: UnmatchedCode,
