@@ -114,7 +114,10 @@ async fn check_plans(analysed: bool) {
         assert_eq!(sql.value(step).await, true, "{step}");
         let read = rows_read(&sql).await - before;
         sql.run("commit").await;
-        assert!(step.contains("pg_sleep") || (1..=MOST_ROWS).contains(&read), "{read} rows were read by: {step}");
+        // That job numbers a whole round's events. While any transaction on the server is older, it also passes the
+        // dead index entries of the round before, twice.
+        let most = if step.contains("'events'") { MOST_ROWS + 50 } else { MOST_ROWS };
+        assert!(step.contains("pg_sleep") || (1..=most).contains(&read), "{read} rows were read by: {step}");
     }
 }
 
