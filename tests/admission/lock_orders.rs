@@ -13,12 +13,7 @@ fn lock_last(id: &str) -> String {
 }
 
 async fn until_one_waits(world: &World) {
-    let on_citus = world.sql.value("select current_setting('citus.version', true) is not null").await == true;
-    let activity = if on_citus { "citus_stat_activity" } else { "pg_stat_activity" };
-    let waiting = format!(
-        "select exists (select from {activity} where datname = current_database() and wait_event_type = 'Lock')"
-    );
-    eventually("a session waits for a lock", async || (world.sql.value(&waiting).await == true).then_some(())).await;
+    eventually("a session waits for a lock", async || world.sql.sees_a_lock_wait().await.then_some(())).await;
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! Checkout goes on beside a long import.
 
-use super::{is_anyone_waiting, prepare};
+use super::prepare;
 use crate::support::internals::locks;
 use crate::support::{Session, World, eventually};
 
@@ -26,7 +26,7 @@ async fn a_sale_and_a_payment_do_not_wait_for_the_other_rows() {
     let (importer, watcher) = (world.database.session().await, world.database.session().await);
     world.sql.run("begin; select earmark.put_item('item-999')").await;
     let meanwhile = async {
-        eventually("the import is at its last row", async || is_anyone_waiting(&watcher).await.then_some(())).await;
+        eventually("the import is at its last row", async || watcher.sees_a_lock_wait().await.then_some(())).await;
         world.reserve("o", "ann", Some("drop"), "A", 1).await.expect(201);
         for id in ["o", "ordinary"] {
             world.confirm(id, Some(id)).await.expect(200);
@@ -48,7 +48,7 @@ async fn it_gives_way_to_a_transaction_that_has_the_sales_item() {
     world.sql.run("begin; select earmark.adjust('first', 'A', 1)").await;
     let meanwhile = async {
         let free = locks::item_if_free("item-999");
-        let has_let_go = async || is_anyone_waiting(&watcher).await && watcher.rows(&free).await.len() == 1;
+        let has_let_go = async || watcher.sees_a_lock_wait().await && watcher.rows(&free).await.len() == 1;
         eventually("the import waits with nothing locked", async || has_let_go().await.then_some(())).await;
         prepare(&world, &["adjust('second', 'item-999', 1)"]).await;
         world.sql.run("commit").await;

@@ -14,7 +14,7 @@ mod workbooks;
 use reqwest::Method;
 use serde_json::Value;
 
-use crate::support::{Process, Reply, Session, World};
+use crate::support::{Process, Reply, World};
 
 async fn import(world: &World, query: &str, file: impl Into<reqwest::Body>) -> Reply {
     Reply::to(world.api.request(Method::POST, &format!("/v1/imports?{query}")).body(file)).await
@@ -68,9 +68,4 @@ async fn assert_refused(world: &World, file: impl AsRef<[u8]>, expected: &[(u64,
         assert_lines(&problem["errors"], expected);
     }
     assert_eq!(shelves(world).await, before);
-}
-
-async fn is_anyone_waiting(watcher: &Session) -> bool {
-    let waiters = "select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
-    watcher.value(&format!("select exists ({waiters})")).await == true
 }

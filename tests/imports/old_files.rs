@@ -1,6 +1,6 @@
 //! A file from before a shipment does not bring the units back.
 
-use super::{assert_lines, assert_refused, import, import_by_command, is_anyone_waiting, prepare, shelves, stock};
+use super::{assert_lines, assert_refused, import, import_by_command, prepare, shelves, stock};
 use crate::support::internals::clock;
 use crate::support::{World, eventually};
 
@@ -130,7 +130,7 @@ async fn a_retry_waits_for_the_import_that_is_still_running() {
     let (retry, watcher) = (world.database.session().await, world.database.session().await);
     world.sql.run("begin; select earmark.import_counts('{A}', '{10}'); select earmark.adjust('k', 'A', -10)").await;
     let commit = async {
-        eventually("the retry waits", async || is_anyone_waiting(&watcher).await.then_some(())).await;
+        eventually("the retry waits", async || watcher.sees_a_lock_wait().await.then_some(())).await;
         world.sql.run("commit").await;
     };
     let (answer, ()) = tokio::join!(retry.call("import_counts('{A}', '{10}')"), commit);

@@ -69,4 +69,12 @@ impl Session {
         // A transaction that an earlier statement began now refuses everything, or has ended with this one.
         !sql.contains("commit") && self.0.batch_execute("select").await.is_ok()
     }
+
+    /// Whether any session of this database waits for a lock, on any node.
+    pub async fn sees_a_lock_wait(&self) -> bool {
+        let on_citus = self.value("select current_setting('citus.version', true) is not null").await == true;
+        let activity = if on_citus { "citus_stat_activity" } else { "pg_stat_activity" };
+        let waiters = format!("select from {activity} where datname = current_database() and wait_event_type = 'Lock'");
+        self.value(&format!("select exists ({waiters})")).await == true
+    }
 }

@@ -85,7 +85,11 @@ pub async fn backdate_last_change(sql: &Session, id: &str) {
 
 /// Sets a sale's `starts_at`, `ends_at` or `draws_at` to an SQL expression, and does nothing that `put_sale` would.
 pub fn sale_time(sale: &str, moment: &str, time: &str) -> String {
-    format!("update earmark_core.sales set {moment} = {time} where shop = 'default' and sale = '{sale}'")
+    // Citus refuses a volatile function in an update.
+    format!(
+        "do $$ declare v timestamptz := {time}; begin
+         update earmark_core.sales set {moment} = v where shop = 'default' and sale = '{sale}'; end $$"
+    )
 }
 
 /// Every draw is long overdue, and every waiter has waited longer still.
