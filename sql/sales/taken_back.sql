@@ -27,8 +27,8 @@ begin
                                                          where k.sku = m.sku and k.location = v_row.location));
         continue when v_spare <= 0;
         update sale_items i
-        set quantity = i.quantity + case i.location when m.location then v_spare else -v_spare end,
-            handed_back = i.handed_back + case i.location when m.location then v_spare else -v_spare end
+        set quantity = i.quantity + case when i.location = m.location then v_spare else -v_spare end,
+            handed_back = i.handed_back + case when i.location = m.location then v_spare else -v_spare end
         where i.shop = p_shop and i.sale = m.sale and i.sku = m.sku and i.location in (m.location, v_row.location);
         v_missing := v_missing - v_spare;
     end loop;

@@ -89,7 +89,9 @@ async fn a_role_that_was_dropped_before_an_upgrade_has_no_access_after_it() {
 
 #[tokio::test]
 async fn a_restored_grant_goes_by_name_once() {
-    let (source, copy) = (Database::new().await, Database::empty().await);
+    // Never distributed, since `backup` refuses that.
+    let (source, copy) = (Database::empty().await, Database::empty().await);
+    earmark::internals::migrate(&source.target).await.unwrap();
     let (admin, role) = (copy.admin().await, format!("{}_clerk", source.name));
     let (folder, drop) = (tempfile::TempDir::new().unwrap(), format!("drop owned by {role}; drop role {role}"));
     source.admin().await.run(&format!("create role {role}; select earmark.grant_access('{role}', 'read')")).await;

@@ -71,7 +71,12 @@ pub fn wrong_state(id: &str, state: &str) -> String {
 }
 
 pub fn wrong_quantity(id: &str, units: i64) -> String {
-    format!("update earmark_core.reservations set lines[1].quantity = {units} where id = '{id}'")
+    // Citus updates only whole columns.
+    format!(
+        "do $$ declare v earmark_core.reservation_line[]; begin
+         select lines into v from earmark_core.reservations where id = '{id}'; v[1].quantity := {units};
+         update earmark_core.reservations set lines = v where id = '{id}'; end $$"
+    )
 }
 
 /// Charges a unit to a buyer who has no reservation, in each sale whose shop and name are like these.

@@ -55,8 +55,8 @@ pub async fn secrets(sql: &Session) -> Vec<String> {
 
 /// Each table that has a `shop`, and its number of rows outside the shop `default`.
 pub async fn rows_of_other_shops(sql: &Session) -> Vec<(String, i64)> {
-    let tables = "select table_name from information_schema.columns
-                  where table_schema = 'earmark_core' and column_name = 'shop'";
+    let tables = "select table_name from information_schema.columns natural join information_schema.tables
+                  where table_schema = 'earmark_core' and column_name = 'shop' and table_type = 'BASE TABLE'";
     let mut counts = Vec::new();
     for table in sql.rows(tables).await {
         let table = table["table_name"].as_str().unwrap();
@@ -115,8 +115,8 @@ pub struct Lease {
 }
 
 pub async fn lease(sql: &Session) -> Lease {
-    let [row] = sql.rows("select lease_token, leased_until from earmark_core.endpoints").await.try_into().unwrap();
-    Lease { token: row["lease_token"].as_i64().unwrap(), ends_at: row["leased_until"].as_str().unwrap().to_owned() }
+    let row = sql.value("select jsonb_build_array(lease_token, leased_until) from earmark_core.endpoints").await;
+    Lease { token: row[0].as_i64().unwrap(), ends_at: row[1].as_str().unwrap().to_owned() }
 }
 
 /// The most attempts that one round of deliveries has made.

@@ -41,10 +41,11 @@ pub async fn stall_reservation_updates(sql: &Session, until: &str) {
     sql.run(&format!(
         "set citus.enable_unsafe_triggers = on;
          create function public.stall() returns trigger language plpgsql as $$ begin
-             perform pg_sleep_until('{until}'); return null; end $$;
-         create trigger stall before update on earmark_core.reservations execute function public.stall()"
+             perform pg_sleep_until('{until}'); return null; end $$"
     ))
     .await;
+    // By itself, since Citus passes the whole text on to its workers.
+    sql.run("create trigger stall before update on earmark_core.reservations execute function public.stall()").await;
 }
 
 /// Each scan of the feed advances the sequence `public.scans`, whichever connection makes it.
