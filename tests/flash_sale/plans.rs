@@ -1,11 +1,12 @@
 //! Plans are made while the tables are empty, and kept. They must still suit full ones.
 
-use crate::support::Database;
 use crate::support::internals::stored::rows_read;
+use crate::support::{Database, eventually};
 
 const STORED: usize = 1500;
 /// Far more than any one step needs, and far less than a scan of what is stored.
 const MOST_ROWS: i64 = 150;
+const NUMBER_EVENTS: &str = "select earmark_core.work('default', 'events', '{}') is null";
 
 /// Each step is a query that answers true where it did its work.
 fn steps(round: &str) -> Vec<String> {
@@ -49,7 +50,7 @@ fn steps(round: &str) -> Vec<String> {
         "select pg_sleep(1) is not null",
         expire,
         "select outcome = 'ok' and version = 3 from earmark.confirm('#-4', 'late-#')",
-        "select earmark_core.work('default', 'events', '{}') is null",
+        NUMBER_EVENTS,
     ]
     .map(|step| step.replace('#', round))
     .into()
@@ -108,16 +109,20 @@ async fn check_plans(analysed: bool) {
     ];
     database.session().await.run(&fill.concat()).await;
 
-    for step in steps("full").iter() {
+    let rows_read_by = async |step: &str| {
         sql.run("begin").await;
         let before = rows_read(&sql).await;
         assert_eq!(sql.value(step).await, true, "{step}");
         let read = rows_read(&sql).await - before;
         sql.run("commit").await;
-        // That job numbers a whole round's events. While any transaction on the server is older, it also passes the
-        // dead index entries of the round before, twice.
-        let most = if step.contains("'events'") { MOST_ROWS + 50 } else { MOST_ROWS };
-        assert!(step.contains("pg_sleep") || (1..=most).contains(&read), "{read} rows were read by: {step}");
+        read
+    };
+    // Dead index entries are read too, until every older transaction on the server has ended.
+    eventually("the outbox reads as empty", async || (rows_read_by(NUMBER_EVENTS).await == 0).then_some(())).await;
+
+    for step in steps("full").iter() {
+        let read = rows_read_by(step).await;
+        assert!(step.contains("pg_sleep") || (1..=MOST_ROWS).contains(&read), "{read} rows were read by: {step}");
     }
 }
 
