@@ -52,6 +52,7 @@ where
 
     fn call(&mut self, request: Request) -> Self::Future {
         let (guard, headers) = (&self.app.guard, request.headers());
+        // A page's answers get `no-store` below, whatever its credential.
         let is_guarded = guard.keys.is_on()
             || headers.contains_key(header::ORIGIN)
             || auth::credential(headers).is_some_and(Token::could_be);

@@ -1,5 +1,5 @@
-//! What the user docs, `--help` and OpenAPI show, as sorted lines in `recorded.txt`. A line leaves only by hand, with its step in
-//! CHANGELOG.md.
+//! What the user docs, `--help` and OpenAPI show, as sorted lines in `recorded.txt`. A line leaves only by hand,
+//! with its step in CHANGELOG.md.
 //!
 //! A line that says `X requires Y` is the exception. It may go, but may not come where X is recorded.
 
