@@ -68,7 +68,8 @@ create table reservations (
     lines_version      integer,
     changed_at         timestamptz,
     -- Set only by this migration: 0.1.0 confirmed it after its sale's end, outside the sale's figures.
-    outside_sale       boolean
+    outside_sale       boolean,
+    confirmed_at       timestamptz
 ) with (fillfactor = 45);
 
 create function lines_of(r old_reservations) returns reservation_line[] language plpgsql immutable
@@ -156,9 +157,14 @@ select r.created_at, r.expires_at, r.state, r.version, r.sale, r.payment, lines_
        r.shop, r.id, r.buyer, r.metadata, r.ticket, r.position, r.reason, nullif(r.is_first, false), r.identities,
        case when r.sale is not null and r.identities is not null then all_but(r.identities, array(
            select u.identity from identity_uses u
-           where u.shop = r.shop and u.sale = r.sale and u.identity = any (r.identities) and u.n = 1 and u.id = r.id)) end,
-       r.asked_seconds, r.asked_lines, r.first_lines, r.former_skus, r.lines_version, r.changed_at, r.outside_sale
-from old_reservations r;
+           where u.shop = r.shop and u.sale = r.sale and u.identity = any (r.identities) and u.n = 1
+             and u.id = r.id)) end,
+       r.asked_seconds, r.asked_lines, r.first_lines, r.former_skus, r.lines_version, r.changed_at, r.outside_sale,
+       case when r.state = 'confirmed' then coalesce(c.at, r.changed_at) end
+from old_reservations r
+left join (select e.shop, e.id, min(e.at) as at
+           from (select e.shop, unnest(e.reservations) as id, e.at from ledger e where e.kind = 'confirm') e
+           group by e.shop, e.id) c on c.shop = r.shop and c.id = r.id;
 
 alter table reservations add primary key (shop, id);
 -- With the buyer first, most comparisons end there. The other collation keeps a query by buyer, which names it,

@@ -29,7 +29,8 @@ create table deleted_webhooks (
     primary key (shop, id)
 );
 
--- A dump leaves out what a materialized view holds, and loading it draws a new value. A standby, and pg_upgrade, keep it.
+-- A dump leaves out what a materialized view holds, and loading it draws a new value. A standby, and pg_upgrade, keep
+-- it.
 create materialized view storage_mark as select gen_random_uuid() as mark;
 
 -- Where the data was last seen: see is_copy().

@@ -1,13 +1,17 @@
 -- The types that functions pass to each other. Those that are stored are in migrations/.
 drop type if exists outcome, request, offer, stock_level, queue_size, placement, passed_limit, movement,
-    reservation_set, picks, entrant, cart_batch, settlement, settlement_plan, served_queue;
+    reservation_set, picks, entrant, cart_batch, settlement, settlement_plan, served_queue, stock_line, need, tally,
+    share, cart_shares, claim, turn, adoption, reservation_filter;
+
+-- Units of an item at a location, as in a count. The names of its fields are part of stored hashes.
+create type stock_line as (sku text collate "C", location text collate "C", quantity bigint);
 
 -- What a request came to. `code` is ok or replayed, with the reservation, or that of a refusal. Two more never reach
 -- a caller: `contended`, where someone's lock is in the way, and `overdue`, where an overdue hold is.
 create type outcome as (code text, detail text, fields jsonb, reservation reservations);
 
 -- A request for units. `stored` is the reservation that it is for, where there is one already. The admission fills in
--- the last two fields: `offer_of` has the number of each line's offer.
+-- the fields after it: `offer_of` has the number of each line's offer, and `counter_of` those of its counters.
 create type request as (
     id           text collate "C",
     buyer        text collate "C",
@@ -17,12 +21,18 @@ create type request as (
     metadata     jsonb,
     waitlist     boolean,
     identities   text[] collate "C",
+    code         text collate "C",
     stored       reservations,
     is_blocked   boolean,
-    offer_of     integer[]
+    offer_of     integer[],
+    scopes       scope[],
+    counter_of   integer[]
 );
 
-create type stock_level as (location text collate "C", free bigint, held bigint, in_sales bigint, item_limit integer);
+-- An order from another system, beside its request.
+create type adoption as (state state, created_at timestamptz, expires_at timestamptz, payment text collate "C");
+
+create type stock_level as (location text collate "C", free bigint, held bigint, in_sales bigint);
 
 create type queue_size as (head bigint, tail bigint, waiting integer, is_due boolean);
 
@@ -34,12 +44,17 @@ create type offer as (
     -- Null where there is no such item.
     stopped    boolean,
     revision   bigint,
-    item_limit integer,
+    item       sale_terms,
+    -- Of a kit, which has no levels: what it is made of, and the number of each component's offer.
+    components component[],
+    parts      integer[],
     -- The best location first.
     levels     stock_level[],
     queue      queue_size,
     -- Overdue holds or ended sales may have more to give back.
     is_overdue boolean,
+    -- A sale's time to take its units has come, and it has yet to.
+    is_owed    boolean,
     is_locked  boolean,
     -- The most that may be taken over all locations, where that is less than all.
     allowance  bigint
@@ -47,11 +62,22 @@ create type offer as (
 
 create type placement as (refusal outcome, lines reservation_line[]);
 
--- A limit in words, and what it is a limit of: holds, one item's units, or else all units.
-create type passed_limit as (allowed text, of_holds boolean, sku text collate "C");
+-- The units that a cart's line needs of one offer.
+create type need as (line integer, offer integer, location text collate "C", quantity bigint, per_kit integer);
 
--- Units that pass from one account to another, with each reservation's share. The last two fields are for
--- movements that differ in them from the rest of their batch.
+-- A limit in words, and what it is a limit of: holds, these items' units, or else all units.
+create type passed_limit as (allowed text, of_holds boolean, skus text[] collate "C", item_group text);
+
+-- A counter, and the numbers of the reservations that change it.
+create type tally as (counter quotas, numbers integer[]);
+
+-- For the fast path: what a cart takes in a scope, and what request number `request` would add to a counter.
+create type share as (scope scope, units bigint, skus text[] collate "C", quantities bigint[]);
+create type cart_shares as (scopes scope[], shares share[]);
+create type claim as (request integer, counter quotas);
+
+-- Units that pass from one account to another, with each reservation's share. `reason` and `reference` are for
+-- movements that differ in them from the rest of their batch. See the table `ledger` for the last three.
 create type movement as (
     sku          text collate "C",
     location     text collate "C",
@@ -62,7 +88,10 @@ create type movement as (
     reservations text[] collate "C",
     quantities   integer[],
     reason       text,
-    reference    text collate "C"
+    reference    text collate "C",
+    order_sale   text collate "C",
+    unmoved      bigint,
+    occurred_at  timestamptz
 );
 
 -- Reservations in brief: ids[n] is as snapshots[snapshot_of[n]] shows. A crowd's holds share a few snapshots.
@@ -76,8 +105,10 @@ create type cart_batch as (
     demand       bigint[],
     -- By cart, which has the lines up to its end.
     line_ends    integer[],
+    own_sales    text[] collate "C",
     hold_seconds integer[],
     waitlist     boolean[],
+    has_code     boolean[],
     -- By line, sorted within a cart as summed() would have them.
     offer_of     integer[],
     locations    text[] collate "C",
@@ -89,8 +120,11 @@ create type cart_batch as (
     metadata     jsonb[],
     -- Each request's, parted by a character that no name has.
     identities   text[] collate "C",
-    -- Whether an earlier request in the same sale has the same buyer, or one of the same identities.
-    is_repeat    boolean[]
+    codes        text[] collate "C",
+    -- Whether an earlier request in one of its sales has the same buyer, or one of the same identities.
+    is_repeat    boolean[],
+    -- Whether any line is in another sale than its cart.
+    is_mixed     boolean
 );
 
 -- A fulfilment, a refund or a return. `cart` is null for all that is left.
@@ -107,7 +141,9 @@ create type settlement as (
 );
 
 -- `done` has the units by where they leave or come back. The movements in `freed` have yet to be routed.
-create type settlement_plan as (result outcome, done cart_line[], moves movement[], freed movement[]);
+create type settlement_plan as (
+    result outcome, lines reservation_line[], done cart_line[], moves movement[], freed movement[]
+);
 
 create type served_queue as (queue queues, moves movement[], is_behind boolean);
 
@@ -120,6 +156,23 @@ create type picks as (
     is_cut_short boolean
 );
 
+-- A waiter's turn among all of a sale's queues: the lowest key goes first.
+create type turn as (key bytea, sku text collate "C");
+
 create type entrant as (
     id text collate "C", sku text collate "C", ticket bigint, quantity integer, location text collate "C", lot bytea
+);
+
+-- What a list of reservations is to have. `after_created` is set where it goes by time, and is infinite at its start.
+create type reservation_filter as (
+    buyer         text collate "C",
+    sale          text collate "C",
+    sku           text collate "C",
+    state         state,
+    payment       text collate "C",
+    since         timestamptz,
+    until         timestamptz,
+    newest_first  boolean,
+    after_id      text collate "C",
+    after_created timestamptz
 );

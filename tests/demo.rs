@@ -196,6 +196,9 @@ async fn bad_settings_are_refused_and_change_nothing() {
         (&["--watch", "--json"], "--json cannot go with --watch"),
         (&["--watch", "--url", "http://127.0.0.1:0"], "--url cannot go with --watch"),
         (&["--watch", "--buyers", "1001"], "1,000 at most with --watch"),
+        (&["--mode", "queue", "--admit-per-second", "1"], "--admit-per-second needs --watch"),
+        (&["--watch", "--admit-per-second", "1"], "--admit-per-second needs --mode queue or --mode draw"),
+        (&["--watch", "--mode", "queue", "--admit-per-second", "0"], "--admit-per-second"),
         (&["--mode", "queue", "--buyers", "1000001"], "1,000,000 at most with a queue"),
         (&["--listen", "127.0.0.1:0", "--url", "http://127.0.0.1:0"], "--listen"),
     ] {

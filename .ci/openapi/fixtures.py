@@ -91,13 +91,33 @@ def subject_of(operation: str, path: str) -> str | None:
             reservation(operation)
             call("POST", f"items/{operation}/counts", on_hand=0)
             return operation
+        case ["items", _] if operation == "delete_item":
+            call("PUT", f"items/{operation}")
+            return operation
+        case ["locations", _]:
+            return location(operation)
+        case ["limits", _]:
+            call("PUT", f"limits/{operation}", limit_per_buyer=1)
+            return operation
+        case ["public", *_]:
+            return sale("default", public=True)
+        case ["sales", _, "codes", *_]:
+            call("POST", f"sales/{sale(operation)}/codes", codes=[operation])
+            return operation
+        case ["buyers", _]:
+            return reservation(operation, "release")
+        case ["reservations", _, "changes"]:
+            call("POST", f"reservations/{reservation(operation)}/extend", expires_at=value_of(operation, "expires_at"))
+            return operation
+        case ["reservations", _, "restore-limit"]:
+            return reservation(operation, "confirm", "refunds")
         case ["items", *_]:
             return item(operation)
         case ["sales", _, "challenge"]:
             return sale(operation, proof_of_work=1000)
         case ["sales", *_]:
             return sale(operation)
-        case ["reservations", _, "fulfillments" | "refunds"]:
+        case ["reservations", _, "fulfillments" | "refunds" | "exchanges"]:
             return reservation(operation, "confirm")
         case ["reservations", _, "returns"]:
             return reservation(operation, "confirm", "fulfillments")

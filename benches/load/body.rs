@@ -22,6 +22,13 @@ impl Hold {
             Goods::At(item, location) => {
                 write!(body, r#""lines":[{{"sku":"{}","location":"{location}","quantity":1}}]}}"#, Sku(*item))
             }
+            Goods::Mixed(offer, items) => {
+                write!(body, r#""lines":[{{"sku":"{}","sale":"{}"}}"#, offer.sku, offer.sale)?;
+                for &item in items {
+                    write!(body, r#",{{"sku":"{}"}}"#, Sku(item))?;
+                }
+                write!(body, "]}}")
+            }
             Goods::Cart(items) => {
                 body.extend_from_slice(br#""lines":["#);
                 for &item in items {

@@ -55,7 +55,7 @@ impl Tally {
     pub(super) fn record(&mut self, call: &Call, answer: &Answer, sent: Instant) {
         match (answer, call) {
             (Answer::Granted, Call::Hold(hold)) => self.held.push(hold.order),
-            (Answer::Granted, Call::Read(..)) => self.read += 1,
+            (Answer::Granted, Call::Read(..) | Call::Page(..) | Call::UnknownPage(_)) => self.read += 1,
             (Answer::Granted, _) => self.changed += 1,
             (Answer::SoldOut, _) => self.sold_out += 1,
             (Answer::Busy, _) => {

@@ -18,6 +18,10 @@ pub enum Call {
     Refund(u64),
     /// A reservation, with the seconds to wait for its outcome.
     Read(u64, u8),
+    /// A sale's public page, with the gzipped body that it must have.
+    Page(&'static str, Arc<[u8]>),
+    /// The public page of a sale, named after this number, that must not be found.
+    UnknownPage(u64),
 }
 
 pub struct Hold {
@@ -43,6 +47,8 @@ pub enum Goods {
     Cart(Vec<u32>),
     /// One unit of this item, from ordinary stock at this location.
     At(u32, &'static str),
+    /// One unit in a sale, and one of each of these items from ordinary stock.
+    Mixed(Offer, Vec<u32>),
 }
 
 /// An item in a sale with a limit of one per buyer.
@@ -106,21 +112,26 @@ pub fn rush(orders: &Orders, offer: Offer, buyers: u64, replay_every: u64) -> Tr
     Box::new(move |_| Some(Call::Hold(Hold::new(sequence.next()?, Goods::Offer(offer)))))
 }
 
-/// Carts of 1 to 5 different items, whose popularity falls as 1/rank.
+/// Carts of 1 to 5 ordinary lines.
 pub fn carts(orders: &Orders, items: u32) -> Traffic {
     let orders = orders.clone();
     let mut random = SmallRng::seed_from_u64(1);
     Box::new(move |_| {
         let lines = random.random_range(1..=5);
-        let mut cart = Vec::with_capacity(lines);
-        while cart.len() < lines {
-            let rank = f64::from(items).powf(random.random()) as u64;
-            // A prime stride keeps the best sellers from being neighbours in an index.
-            let item = (rank * 7919 % u64::from(items)) as u32;
-            if !cart.contains(&item) {
-                cart.push(item);
-            }
-        }
-        Some(Call::Hold(orders.hold(Goods::Cart(cart))))
+        Some(Call::Hold(orders.hold(Goods::Cart(pick_items(&mut random, items, lines)))))
     })
+}
+
+/// So many different items, whose popularity falls as 1/rank.
+pub fn pick_items(random: &mut SmallRng, items: u32, lines: usize) -> Vec<u32> {
+    let mut cart = Vec::with_capacity(lines);
+    while cart.len() < lines {
+        let rank = f64::from(items).powf(random.random()) as u64;
+        // A prime stride keeps the best sellers from being neighbours in an index.
+        let item = (rank * 7919 % u64::from(items)) as u32;
+        if !cart.contains(&item) {
+            cart.push(item);
+        }
+    }
+    cart
 }

@@ -27,6 +27,8 @@ pub struct Connection {
     ids: Ids,
     /// The headers that never change, up to the value of `content-length`.
     headers: String,
+    /// All of a browser's, which has no key.
+    public_headers: String,
     body: Vec<u8>,
     buffer: Vec<u8>,
 }
@@ -39,7 +41,8 @@ impl Connection {
             " HTTP/1.1\r\nhost: {address}\r\nauthorization: Bearer {API_KEY}\r\n\
              content-type: application/json\r\ncontent-length: "
         );
-        Ok(Self { socket, ids, headers, body: Vec::new(), buffer: Vec::with_capacity(2048) })
+        let public_headers = format!(" HTTP/1.1\r\nhost: {address}\r\naccept-encoding: gzip\r\n\r\n");
+        Ok(Self { socket, ids, headers, public_headers, body: Vec::new(), buffer: Vec::with_capacity(2048) })
     }
 
     pub async fn call(&mut self, call: &Call) -> Result<Answer> {
@@ -50,7 +53,7 @@ impl Connection {
             let read = self.socket.read_buf(&mut self.buffer).await?;
             ensure!(read > 0, "the server closed the connection");
             if let Some(body) = whole_body(&self.buffer)? {
-                return Ok(classify(self.buffer.get(9..12).unwrap_or_default(), body));
+                return Ok(classify(call, self.buffer.get(9..12).unwrap_or_default(), body));
             }
         }
     }
@@ -59,9 +62,14 @@ impl Connection {
         let (request, body, ids) = (&mut self.buffer, &mut self.body, self.ids);
         request.clear();
         body.clear();
-        request.extend_from_slice(if matches!(call, Call::Read(..)) { b"GET" } else { b"POST" });
-        request.extend_from_slice(b" /v1/reservations");
+        request.extend_from_slice(match call {
+            Call::Page(..) | Call::UnknownPage(_) => b"GET /v1/public/default/sales",
+            Call::Read(..) => b"GET /v1/reservations",
+            _ => b"POST /v1/reservations",
+        });
         match call {
+            Call::Page(sale, _) => return write!(request, "/{sale}{}", self.public_headers),
+            Call::UnknownPage(number) => return write!(request, "/sale-{number}{}", self.public_headers),
             Call::Hold(hold) => hold.render(ids, body)?,
             Call::Confirm(order) => {
                 write!(request, "/{}/confirm", ids.order(*order))?;
@@ -104,8 +112,13 @@ fn whole_body(response: &[u8]) -> Result<Option<&[u8]>> {
     Ok(None)
 }
 
-fn classify(status: &[u8], body: &[u8]) -> Answer {
-    if matches!(status, b"200" | b"201" | b"202") {
+fn classify(call: &Call, status: &[u8], body: &[u8]) -> Answer {
+    let is_granted = match call {
+        Call::Page(_, page) => status == b"200" && body == &page[..],
+        Call::UnknownPage(_) => status == b"404" && str::from_utf8(body).is_ok_and(|body| body.contains("not_found")),
+        _ => matches!(status, b"200" | b"201" | b"202"),
+    };
+    if is_granted {
         return Answer::Granted;
     }
     let body = std::str::from_utf8(body).unwrap_or("a body that is not UTF-8");

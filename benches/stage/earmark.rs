@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
-use reqwest::{Method, RequestBuilder};
+use bytes::Bytes;
+use reqwest::{Method, RequestBuilder, StatusCode};
 use serde_json::{Value, json};
 
 use super::shop::{PLENTY, Shop, UNTIL_DONE};
@@ -25,12 +26,32 @@ impl Shop<'_> {
         path: &str,
         build: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<Value> {
+        let (status, body) = self.send(method, path, build).await?;
+        ensure!(status.is_success(), "{path} answered {status}: {}", String::from_utf8_lossy(&body));
+        Ok(serde_json::from_slice(&body)?)
+    }
+
+    /// For an answer that may be a refusal, or other than JSON.
+    pub async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        build: impl FnOnce(RequestBuilder) -> RequestBuilder,
+    ) -> Result<(StatusCode, Bytes)> {
         let url = format!("http://{}{path}", self.servers[0].address);
-        let request = build(self.http.request(method, url).bearer_auth(API_KEY));
-        let response = request.send().await?;
-        let (status, body) = (response.status(), response.text().await?);
-        ensure!(status.is_success(), "{path} answered {status}: {body}");
-        Ok(serde_json::from_str(&body)?)
+        let response = build(self.http.request(method, url).bearer_auth(API_KEY)).send().await?;
+        Ok((response.status(), response.bytes().await?))
+    }
+
+    /// Fails unless the hold is refused with this value in this field.
+    pub async fn check_refused(&self, hold: Hold, field: &str, value: &str) -> Result<()> {
+        let mut body = Vec::new();
+        hold.render(self.ids, &mut body)?;
+        let json = |post: RequestBuilder| post.header("content-type", "application/json").body(body);
+        let (status, answer) = self.send(Method::POST, "/v1/reservations", json).await?;
+        let answer: Value = serde_json::from_slice(&answer)?;
+        ensure!(status == StatusCode::CONFLICT && answer[field] == value, "not the {field} {value}: {status} {answer}");
+        Ok(())
     }
 
     pub(super) async fn open_earmark_sale(&self, offer: Offer, units: i32) -> Result<()> {
@@ -49,7 +70,8 @@ impl Shop<'_> {
         self.request(Method::PUT, &format!("/v1/sales/{}", offer.sale), |put| put.json(&fields)).await.map(drop)
     }
 
-    pub(super) async fn stock_earmark_items(&self, skus: &[String]) -> Result<()> {
+    /// Plenty of ordinary stock of each.
+    pub async fn stock_earmark_items(&self, skus: &[String]) -> Result<()> {
         let import = "select outcome::text from \
                       earmark.import_counts($1::text[], array_fill($2::int::bigint, array[cardinality($1::text[])]))";
         all_ok(&self.sql()?.query(import, &[&skus, &PLENTY]).await?)
@@ -110,6 +132,16 @@ impl Shop<'_> {
     pub async fn item_figure(&self, sku: &str, column: &str) -> Result<u64> {
         let select = format!("select sum({column})::bigint from earmark.stock where sku = $1");
         Ok(self.sql()?.query_one(&select, &[&sku]).await?.get::<_, i64>(0).try_into()?)
+    }
+
+    /// Fails unless every stored hold has so many units of the items whose SKUs are `like` this. Returns the holds.
+    pub async fn check_units_held(&self, like: &str, each: i64) -> Result<i64> {
+        let select = "select (select count(*) from earmark.reservations where state = 'held'),
+                             (select sum(held)::bigint from earmark.stock where sku like $1)";
+        let row = self.sql()?.query_one(select, &[&like]).await?;
+        let (holds, units): (i64, i64) = (row.get(0), row.get(1));
+        ensure!(units == holds * each, "{holds} holds have {units} units of {like}");
+        Ok(holds)
     }
 
     pub async fn units_on_sale(&self, offer: Offer) -> Result<u64> {

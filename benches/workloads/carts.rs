@@ -10,8 +10,12 @@ use crate::report::{Figure, Section, grouped};
 use crate::sample::Sample;
 use crate::stage::{Shop, Stage, Turn};
 
+pub fn items(stage: &Stage) -> u32 {
+    stage.options.size(50_000, 1000)
+}
+
 pub async fn run(stage: &Stage) -> Result<Section> {
-    let items = stage.options.size(50_000, 1000);
+    let items = items(stage);
     let able = [Earmark, ConditionalUpdate, ForUpdate, AdvisoryLock];
     let contenders = stage.contenders(&able[..2], &able);
     let play = async |turn| play(stage, turn, items).await;
@@ -31,7 +35,7 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     })
 }
 
-async fn play(stage: &Stage, turn: Turn, items: u32) -> Result<Sample> {
+pub async fn play(stage: &Stage, turn: Turn, items: u32) -> Result<Sample> {
     let shop = Shop::open(stage, turn).await?;
     shop.stock_items(items).await?;
     shop.finish_backlog().await?;

@@ -43,7 +43,7 @@ pub async fn warm_up(shop: &Shop<'_>) -> Result<()> {
     shop.warm_up(CONNECTIONS, rehearsal).await
 }
 
-async fn play(stage: &Stage, turn: Turn) -> Result<Sample> {
+pub async fn play(stage: &Stage, turn: Turn) -> Result<Sample> {
     let units = units(stage);
     let shop = Shop::open(stage, turn).await?;
     shop.open_sale(HOT, units).await?;

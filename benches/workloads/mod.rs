@@ -1,29 +1,36 @@
 //! The workloads. Each is a file with one function, `run`, and a line in [`ALL`].
 
+mod adoption;
 mod bulky;
 mod bystanders;
 mod bytes;
 mod carts;
+mod codes;
 mod confirm;
 mod connections;
 mod crash;
 mod draw;
 mod drop;
 mod entries;
+mod erasure;
 mod expiry;
 mod feed;
 mod filters;
 mod hot;
 mod identities;
 mod import;
+mod kits;
+mod limits;
 mod locations;
 mod lock;
 mod many;
 mod metadata;
+mod mixed;
 mod neighbours;
 mod overload;
 mod pages;
 mod processes;
+mod public;
 mod repeats;
 mod scarce;
 mod shipping;
@@ -74,6 +81,13 @@ const ALL: &[Workload] = &[
     workload!(pages, by_default: false),
     workload!(locations, by_default: false),
     workload!(identities, by_default: false),
+    workload!(limits, by_default: false),
+    workload!(codes, by_default: false),
+    workload!(kits, by_default: false),
+    workload!(mixed, by_default: false),
+    workload!(public, by_default: false),
+    workload!(adoption, by_default: false),
+    workload!(erasure, by_default: false),
     workload!(metadata, by_default: false),
     workload!(bulky, by_default: false),
     workload!(repeats, by_default: false),

@@ -23,6 +23,8 @@ pub async fn run(stage: &Stage) -> Result<Section> {
     let lists = [
         ("`?sale=`", format!("/v1/reservations?sale={}&", HOT.sale)),
         ("`?state=held`", "/v1/reservations?state=held&".to_owned()),
+        ("`?sku=`", format!("/v1/reservations?sku={}&", HOT.sku)),
+        ("`?newest_first=true`", "/v1/reservations?newest_first=true&".to_owned()),
         ("`at-risk`", format!("/v1/items/{}/at-risk?", HOT.sku)),
     ];
     let [at_small, at_large] = [small, small * 10].map(|count| format!("at {}", grouped(count as f64)));

@@ -46,7 +46,7 @@ end
 $$;
 comment on function earmark.create_shop is 'Creates a shop, with its location main.';
 
--- For throwaway shops. It is the one way in which ledger rows go.
+-- The one way in which ledger rows go.
 create or replace function drop_shop(p_shop text) returns void
 language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
@@ -63,6 +63,31 @@ begin
     end loop;
 end
 $$;
+
+create or replace function earmark.delete_shop(shop text, confirm text default null) returns earmark.result
+language plpgsql security definer set search_path = earmark_core, pg_temp as $$
+#variable_conflict use_variable
+declare
+    v_grantees text[];
+begin
+    perform check_installation_access(), check_access(shop, 'admin');
+    if confirm is distinct from shop then
+        perform refuse('invalid_request', format(
+            'this deletes all that the shop %s has, for good: to confirm, give its name a second time', quoted(shop)));
+    end if;
+    v_grantees := array(select g.grantee from grants g where g.shop = shop);
+    perform drop_shop(shop);
+    perform apply_privileges(g) from unnest(v_grantees) g;
+    -- Every installation has it.
+    perform add_shop(shop) where shop = 'default';
+    return row('ok'::text, null::text, jsonb_build_object('shop', shop));
+exception when sqlstate 'EM000' then
+    return refused(null::earmark.result, sqlerrm);
+end
+$$;
+comment on function earmark.delete_shop is
+    'Deletes a whole shop for good, with its ledger, events, keys and grants. confirm must be its name again. '
+    'The shop default is left empty.';
 
 -- The tables whose key begins with the shop. `shops` comes first, though in a restored database it is not the oldest.
 create or replace function shop_tables() returns setof regclass language sql stable as $$

@@ -5,11 +5,22 @@
 --
 -- PL/pgSQL prepares each expression anew in every transaction, so this file keeps their number low.
 
--- Whether stock is the only rule that could refuse a line of this size.
-create or replace function only_stock_applies(o offer, p_quantity bigint, p_now timestamptz) returns boolean
-language sql immutable
-return not o.stopped and (o.queue).is_due is not true and (p_quantity > o.item_limit) is not true
-   and (o.sale is null or (sale_state(o.terms, p_now) = 'open' and (o.terms).mode = 'instant'));
+-- Whether nothing but its figures keeps an item's units from a newcomer.
+create or replace function is_clear(p_way text, o offer) returns boolean language sql immutable
+return o.is_owed is not true and o.stopped is not null
+   and (p_way = 'adopt' or (not o.stopped and (o.queue).is_due is not true));
+
+-- Whether stock is the only rule that could refuse a line, where the cart has p_units in sales with it.
+create or replace function only_stock_applies(
+    p_way text, o offer, p_quantity bigint, p_units bigint, p_has_code boolean, p_now timestamptz
+) returns boolean language sql immutable as $$
+    select is_clear(p_way, o) and (o.sale is null or (is_listed(o) and case p_way
+        when 'adopt' then o.allowance is null
+        else is_open(o.terms, p_now, p_has_code) and (o.terms).mode = 'instant'
+            and (p_has_code or not (o.terms).code_required)
+            and (p_quantity > (o.item).limit_per_buyer or p_units > (o.terms).limit_per_buyer
+                 or ((o.item).item_group is not null and p_units > (o.terms).limit_per_group)) is not true end))
+$$;
 
 create or replace function level_at(o offer, p_location text) returns stock_level language plpgsql immutable as $$
 begin
@@ -22,15 +33,44 @@ begin
 end
 $$;
 
+-- The lines of a kit, where each component has enough for the whole batch, else null.
+create or replace function plain_kit(
+    p_way text, b cart_batch, p_line integer, p_offers offer[], p_needs_lock boolean
+) returns reservation_line[] language plpgsql immutable as $$
+declare
+    v_kit offer := p_offers[b.offer_of[p_line]];
+    v_lines reservation_line[];
+    v_level stock_level;
+    o offer;
+begin
+    for n in 1 .. cardinality(v_kit.parts) loop
+        o := p_offers[v_kit.parts[n]];
+        v_level := case when b.locations[p_line] is null then o.levels[1] else level_at(o, b.locations[p_line]) end;
+        if (v_level.free >= b.demand[v_kit.parts[n]] and is_clear(p_way, o) and o.allowance is null
+            and (o.is_locked or not p_needs_lock)) is not true then
+            return null;
+        end if;
+        v_lines := array_append(v_lines, part_of_kit(
+            new_line(o, v_level.location, b.quantities[p_line]::bigint * (v_kit.components[n]).quantity), v_kit,
+            (v_kit.components[n]).quantity));
+    end loop;
+    return v_lines;
+end
+$$;
+
 -- The hold that a newcomer gets for each cart, at the location that a line names or else at the best one. Null where
 -- the fast path cannot say.
-create or replace function plain_holds(b cart_batch, p_offers offer[], p_needs_lock boolean, p_now timestamptz)
-returns reservation_snapshot[] language plpgsql immutable as $$
+create or replace function plain_holds(
+    p_way text, b cart_batch, p_offers offer[], p_needs_lock boolean, p_now timestamptz
+) returns reservation_snapshot[] language plpgsql immutable as $$
 declare
     v_holds reservation_snapshot[] := array_fill(null::reservation_snapshot, array[cardinality(b.line_ends)]);
     v_locations text[] := b.locations;
+    v_own_sales text[] := b.own_sales;
     v_lines reservation_line[];
+    v_kit_lines reservation_line[];
     v_units bigint;
+    v_seconds integer;
     v_level stock_level;
     o offer;
 begin
@@ -38,48 +78,81 @@ begin
     for c in 1 .. cardinality(b.line_ends) loop
         v_lines := null;
         v_units := 0;
+        v_seconds := null;
         for l in coalesce(b.line_ends[c - 1], 0) + 1 .. b.line_ends[c] loop
             o := p_offers[b.offer_of[l]];
-            v_level := case when v_locations[l] is null then o.levels[1] else level_at(o, v_locations[l]) end;
-            v_units := v_units + b.quantities[l];
+            if o.sale is not null then
+                v_units := v_units + b.quantities[l];
+                v_seconds := least(v_seconds, (o.terms).hold_seconds);
+            end if;
             continue carts when (
-                v_level.free >= b.demand[b.offer_of[l]] and only_stock_applies(o, b.quantities[l], p_now)
-                and (v_units > (o.terms).limit_per_buyer) is not true and (o.is_locked or not p_needs_lock)
+                only_stock_applies(p_way, o, b.quantities[l], v_units, b.has_code[c], p_now)
                 and (v_lines is null or (b.offer_of[l] <> b.offer_of[l - 1] and not b.waitlist[c]))) is not true;
-            v_lines := array_append(v_lines, new_line(o.sale, o.sku, v_level.location, b.quantities[l]));
+            if o.parts is null then
+                v_level := case when v_locations[l] is null then o.levels[1] else level_at(o, v_locations[l]) end;
+                continue carts when (
+                    v_level.free >= b.demand[b.offer_of[l]] and (o.is_locked or not p_needs_lock)) is not true;
+                v_lines := array_append(v_lines, new_line(o, v_level.location, b.quantities[l]));
+            else
+                v_kit_lines := plain_kit(p_way, b, l, p_offers, p_needs_lock);
+                continue carts when v_kit_lines is null or (b.waitlist[c] and cardinality(o.parts) > 1);
+                v_lines := v_lines || v_kit_lines;
+            end if;
         end loop;
-        v_holds[c] := row(p_now, deadline(p_now, b.hold_seconds[c], (o.terms).hold_seconds), 'held'::state, 1, o.sale,
-                          null::text, v_lines)::reservation_snapshot;
+        if b.is_mixed and v_own_sales[c] is not null then
+            continue when not has_line_in(v_lines, v_own_sales[c]);
+        end if;
+        v_holds[c] := row(p_now, deadline(p_now, b.hold_seconds[c], v_seconds), 'held'::state, 1, v_own_sales[c],
+                          null::text, v_lines, null::timestamptz)::reservation_snapshot;
     end loop;
     return v_holds;
+end
+$$;
+
+-- The offer whose units decide a line: its own, or that of its kit's scarcest component.
+create or replace function scarcest(p_offers offer[], o offer) returns offer language plpgsql immutable as $$
+begin
+    if o.parts is null then
+        return o;
+    end if;
+    return p_offers[(select k from unnest(o.parts) k order by free_units(p_offers[k]) limit 1)];
 end
 $$;
 
 -- The outcome of a newcomer with each cart of one line that gets no plain hold, where the rest of the batch cannot
 -- change it, else null: a refusal, a place in a queue, or `contended` where the answer needs a lock.
 create or replace function shared_outcomes(
-    p_shop text, b cart_batch, p_offers offer[], p_holds reservation_snapshot[], p_now timestamptz
+    p_shop text, b cart_batch, p_offers offer[], p_holds reservation_snapshot[], p_shares cart_shares[],
+    p_now timestamptz
 ) returns outcome[] language plpgsql as $$
 declare
     v_outcomes outcome[] := array_fill(null::outcome, array[cardinality(p_holds)]);
     v_carts request[];
     v outcome;
+    q request;
     l integer;
     o offer;
 begin
     for c in 1 .. cardinality(p_holds) loop
         l := b.line_ends[c];
-        continue when (p_holds[c]).state is not null or l > coalesce(b.line_ends[c - 1], 0) + 1;
+        continue when (p_holds[c]).state is not null;
+        if l > coalesce(b.line_ends[c - 1], 0) + 1 then
+            v_outcomes[c] := shared_shortage(b, c, p_offers, p_now);
+            continue;
+        end if;
         o := p_offers[b.offer_of[l]];
-        if cardinality(o.levels) = 1 and (o.levels[1]).free = 0 and only_stock_applies(o, b.quantities[l], p_now)
+        if cardinality(o.levels) = 1 and (o.levels[1]).free = 0
+           and only_stock_applies('reserve', o, b.quantities[l], b.quantities[l], b.has_code[c], p_now)
            and (o.is_overdue or b.waitlist[c] or b.locations[l] is not null
-                or b.quantities[l] > (o.terms).limit_per_buyer) is not true then
-            v := sold_out(array[shortage(row(o.sku, null, b.quantities[l])::cart_line, b.quantities[l],
+                or b.own_sales[c] <> coalesce(o.sale, '')) is not true then
+            v := sold_out(array[shortage(o.sale, row(o.sku, null, b.quantities[l], null)::cart_line, b.quantities[l],
                                          (o.levels[1]).held)]);
         else
             v_carts := coalesce(v_carts, unpack_carts(b));
-            v := decide(p_shop, 'reserve', v_carts[c], p_offers, array[no_quota(p_shop, o.sale, 'buyer', null)], null,
-                        p_now);
+            q := v_carts[c];
+            q.scopes := (p_shares[c]).scopes;
+            v := decide(p_shop, 'reserve', q, p_offers, array[no_quota(p_shop, o.sale, 'buyer', null)], null, p_now);
+            o := scarcest(p_offers, o);
             continue when case v.code
                 when 'ok' then (v.reservation).state = 'held' or room_in_queue(o) < cardinality(b.ids)
                                or (free_units(o) > 0 and not queues_everyone((o.terms).mode))
@@ -92,18 +165,45 @@ begin
 end
 $$;
 
+-- The same for a cart of several lines, where each has either nothing left or enough for the whole batch.
+create or replace function shared_shortage(b cart_batch, p_cart integer, p_offers offer[], p_now timestamptz)
+returns outcome language plpgsql stable as $$
+declare
+    v_first integer := coalesce(b.line_ends[p_cart - 1], 0) + 1;
+    v_unmet_sale text := b.own_sales[p_cart];
+    v_units bigint := 0;
+    v_short jsonb[];
+    o offer;
+begin
+    for l in v_first .. b.line_ends[p_cart] loop
+        o := p_offers[b.offer_of[l]];
+        v_units := v_units + case when o.sale is null then 0 else b.quantities[l] end;
+        v_unmet_sale := nullif(v_unmet_sale, o.sale);
+        if (only_stock_applies('reserve', o, b.quantities[l], v_units, b.has_code[p_cart], p_now)
+            and (l = v_first or b.offer_of[l] <> b.offer_of[l - 1]) and b.locations[l] is null
+            and o.is_overdue is not true and not b.waitlist[p_cart]
+            and ((o.levels[1]).free >= b.demand[b.offer_of[l]]
+                 or ((o.levels[1]).free = 0 and cardinality(o.levels) = 1))) is not true then
+            return null;
+        elsif (o.levels[1]).free = 0 then
+            v_short := array_append(v_short, shortage(o.sale, row(o.sku, null, b.quantities[l], null)::cart_line,
+                                                      b.quantities[l], (o.levels[1]).held));
+        end if;
+    end loop;
+    return case when v_short is not null and v_unmet_sale is null then sold_out(v_short) end;
+end
+$$;
+
 -- For each request, whether it is a repeat within the batch, or one of its identities is known in the sale.
 create or replace function with_known_identities(p_shop text, b cart_batch) returns boolean[] language plpgsql as $$
 declare
-    v_sales text[] := b.sales;
+    v_sales text[] := b.own_sales;
 begin
     return array(
         select k.is_repeat or exists (
             select from unnest(split_identities(k.identities)) i (identity)
             where (select true from identity_uses u
-                   where u.shop = p_shop and u.sale = v_sales[b.offer_of[b.line_ends[k.cart]]]
-                     and u.identity = i.identity
-                   limit 1))
+                   where u.shop = p_shop and u.sale = v_sales[k.cart] and u.identity = i.identity limit 1))
         from (select unnest(b.cart_of) as cart, unnest(b.identities) as identities,
                      unnest(b.is_repeat) as is_repeat) k);
 end
@@ -113,7 +213,7 @@ $$;
 create or replace function newcomers(p_shop text, b cart_batch, p_holds reservation_snapshot[], p_shared outcome[])
 returns integer[] language plpgsql as $$
 declare
-    v_sales text[] := b.sales;
+    v_sales text[] := b.own_sales;
     v_is_known boolean[] := case when b.identities is null then b.is_repeat else with_known_identities(p_shop, b) end;
     v_blocked text[] := blocked_among(p_shop, b.buyers);
 begin
@@ -123,39 +223,84 @@ begin
               or ((p_holds[k.cart]).state is null and coalesce((p_shared[k.cart]).code, 'contended') = 'contended')
               or (select true from reservations r where r.shop = p_shop and r.id = k.id)
               or (select true from reservations r
-                  where r.buyer = k.buyer and r.shop = p_shop collate "POSIX"
-                    and r.sale = v_sales[b.offer_of[b.line_ends[k.cart]]] limit 1)
+                  where r.buyer = k.buyer and r.shop = p_shop collate "POSIX" and r.sale = v_sales[k.cart] limit 1)
             then null else k.cart end
         from (select unnest(b.ids) as id, unnest(b.buyers) as buyer, unnest(b.cart_of) as cart,
                      unnest(v_is_known) as is_known) k);
 end
 $$;
 
+-- The batch with what its kits ask of their components, whose offers follow its own.
+create or replace function with_kit_demand(b cart_batch, p_offers offer[]) returns cart_batch
+language plpgsql immutable as $$
+declare
+    v_demand bigint[] := b.demand;
+    o offer;
+begin
+    for k in 1 .. cardinality(b.demand) loop
+        o := p_offers[k];
+        for n in 1 .. coalesce(cardinality(o.parts), 0) loop
+            v_demand[o.parts[n]] := coalesce(v_demand[o.parts[n]], 0) + b.demand[k] * (o.components[n]).quantity;
+        end loop;
+    end loop;
+    b.demand := v_demand;
+    return b;
+end
+$$;
+
 -- Request n gets holds[cart_of[n]], else entries[n], else shared[cart_of[n]]. cart_of[n] is null for one that is left
 -- to admit().
 create or replace function reserve_for_newcomers(
-    p_shop text, p_actor text, b cart_batch, p_lock_first boolean, inout stuck text[],
+    p_shop text, p_actor text, p_batch cart_batch, p_lock_first boolean, inout stuck text[],
     out holds reservation_snapshot[], out shared outcome[], out entries outcome[], out cart_of integer[]
 ) language plpgsql as $$
 declare
-    v_overdue text[] := overdue_skus(p_shop, b.skus, clock_timestamp());
+    b cart_batch := p_batch;
+    v_sales text[] := b.sales;
+    v_skus text[] := b.skus;
+    v_overdue text[];
+    v_all record;
     v_locked record;
+    v_read record;
     v_offers offer[];
+    v_with_components boolean := p_lock_first;
+    v_has_kits boolean;
+    v_has_limits boolean;
     v_now timestamptz;
+    v_shares cart_shares[];
+    v_claims claim[];
     v_codes text[];
 begin
     loop
+        if v_with_components then
+            v_all := with_components(p_shop, b.sales, b.skus, null);
+            v_sales := v_all.sales;
+            v_skus := v_all.skus;
+        end if;
+        v_overdue := overdue_skus(p_shop, v_skus, clock_timestamp());
         if p_lock_first then
-            v_locked := lock_offers(p_shop, b.sales, b.skus, true = any (b.waitlist), v_overdue, stuck);
+            v_locked := lock_offers(p_shop, v_sales, v_skus, true = any (b.waitlist), v_overdue, stuck);
             stuck := v_locked.stuck;
             v_offers := v_locked.offers;
         else
-            v_offers := read_offers(p_shop, b.sales, b.skus, v_overdue);
+            v_offers := read_offers(p_shop, v_sales, v_skus, v_overdue);
+        end if;
+        select bool_or(o.components is not null), bool_or((o.terms).limits is not null) into v_has_kits, v_has_limits
+        from unnest(v_offers) o;
+        if v_has_kits then
+            if not v_with_components then
+                v_with_components := true;
+                continue;
+            end if;
+            v_offers := with_parts(v_offers, null);
+            b := with_kit_demand(p_batch, v_offers);
         end if;
         v_now := clock_timestamp();
-        holds := plain_holds(b, v_offers, p_lock_first, v_now);
+        holds := plain_holds('reserve', b, v_offers, p_lock_first, v_now);
+        v_shares := case when v_has_limits or b.is_mixed or b.codes is not null
+                         then shares_of('reserve', b, v_offers, v_now) end;
         exit when array_position(holds, null) is null;
-        shared := shared_outcomes(p_shop, b, v_offers, holds, v_now);
+        shared := shared_outcomes(p_shop, b, v_offers, holds, v_shares, v_now);
         for c in 1 .. cardinality(shared) loop
             v_codes[c] := (shared[c]).code;
         end loop;
@@ -165,13 +310,23 @@ begin
         v_codes := null;
     end loop;
 
-    -- As in admit(), stock is read before ids.
+    -- As in admit(), stock and limits are read before ids.
+    if v_shares is not null then
+        v_read := read_claims(p_shop, b, v_shares, v_offers, v_now);
+        v_claims := v_read.claims;
+        b.is_repeat := v_read.is_known;
+    end if;
     cart_of := newcomers(p_shop, b, holds, shared);
+    if v_claims is not null then
+        perform count_claims(p_shop, b.ids, v_claims, array(
+            select (holds[k.cart]).state is not null or v_codes[k.cart] = 'ok' from unnest(cart_of) k (cart)));
+    end if;
     if cardinality(array_remove(holds, null)) > 0 then
-        perform hold_plainly(p_shop, p_actor, b, holds, cart_of, case when not p_lock_first then v_offers end);
+        perform hold_plainly(p_shop, p_actor, b, holds, v_shares, cart_of,
+                             case when not p_lock_first then v_offers end);
     end if;
     if 'ok' = any (v_codes) then
-        entries := queue_newcomers(p_shop, b, shared, cart_of);
+        entries := queue_newcomers(p_shop, b, v_offers, shared, cart_of);
     end if;
 end
 $$;

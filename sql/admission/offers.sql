@@ -32,6 +32,25 @@ begin
 end
 $$;
 
+create or replace function with_item_terms(p_shop text, p_offers offer[]) returns offer[] language plpgsql as $$
+declare
+    v_terms sale_terms[] := array(
+        select (select row(t.*)::sale_terms from sale_terms t
+                where t.shop = p_shop and t.sale = o.sale and t.sku = o.sku)
+        from unnest(p_offers) o);
+begin
+    for k in 1 .. cardinality(p_offers) loop
+        p_offers[k].item := v_terms[k];
+        if (v_terms[k]).withdrawn then
+            -- Its held units will not come back.
+            p_offers[k].levels := array(select row(l.location, 0, 0, 0)::stock_level
+                                        from unnest((p_offers[k]).levels) l);
+        end if;
+    end loop;
+    return p_offers;
+end
+$$;
+
 -- The offer of p_skus[k] in p_sales[k], or in ordinary stock where that is null. p_overdue was read first: a hold
 -- that a worker has expired since then shows in the levels.
 create or replace function read_offers(p_shop text, p_sales text[], p_skus text[], p_overdue text[] default null)
@@ -40,29 +59,39 @@ declare
     v_now timestamptz := clock_timestamp();
     v_offers offer[];
     v_most_levels integer;
+    v_has_item_terms boolean;
+    v_is_owed boolean;
 begin
     select array_agg(row(
-               k.sale, k.sku,
-               case when k.sale is not null
-                    then (select row(s.*)::sales from sales s where s.shop = p_shop and s.sale = k.sale) end,
-               i.stopped, i.revision, (k.levels[1]).item_limit, k.levels,
+               k.sale, k.sku, k.terms, i.stopped, i.revision, null, i.components, null, k.levels,
                (select row(q.head, q.tail, q.waiting, q.due_at <= v_now)::queue_size from queues q
                 where q.shop = p_shop and q.sku = k.sku and q.sale = coalesce(k.sale, '')),
-               k.sku = any (p_overdue), false, null)::offer),
-           max(cardinality(k.levels))
-    into v_offers, v_most_levels
-    from (select k.sale, k.sku, case when k.sale is null
-                 then array(select row(s.location, s.available, s.held, s.in_sales, null)::stock_level from stock s
+               k.sku = any (p_overdue), i.is_owed, false, null)::offer),
+           max(cardinality(k.levels)), bool_or((k.terms).has_item_terms), bool_or(i.is_owed)
+    into v_offers, v_most_levels, v_has_item_terms, v_is_owed
+    from (select k.sale, k.sku,
+                 case when k.sale is not null
+                      then (select row(s.*)::sales from sales s where s.shop = p_shop and s.sale = k.sale) end as terms,
+                 case when k.sale is null
+                 then array(select row(s.location, s.available, s.held, s.in_sales)::stock_level from stock s
                             where s.shop = p_shop and s.sku = k.sku)
-                 else array(select row(s.location, s.available, s.held, 0, s.limit_per_buyer)::stock_level
+                 else array(select row(s.location, s.available, s.held, 0)::stock_level
                             from sale_items s where s.shop = p_shop and s.sale = k.sale and s.sku = k.sku) end as levels
           from (select unnest(p_sales) as sale, unnest(p_skus) as sku) k offset 0) k
-    left join lateral (select i.stopped, i.revision from items i
+    left join lateral (select i.stopped, i.revision, i.components, i.allocate_at <= v_now as is_owed from items i
                        where i.shop = p_shop and i.sku = k.sku offset 0) i on true;
-    if v_most_levels > 1 then
-        return by_priority(p_shop, v_offers);
+    if (v_most_levels > 1 or v_has_item_terms or v_is_owed) is not true then
+        return v_offers;
     end if;
-    return v_offers;
+    if v_is_owed and is_stopped(p_shop) then
+        for k in 1 .. cardinality(v_offers) loop
+            v_offers[k].is_owed := false;
+        end loop;
+    end if;
+    if v_has_item_terms then
+        v_offers := with_item_terms(p_shop, v_offers);
+    end if;
+    return case when v_most_levels > 1 then by_priority(p_shop, v_offers) else v_offers end;
 end
 $$;
 
@@ -83,11 +112,12 @@ begin
 end
 $$;
 
--- Whether any unit is free, or may yet come free.
-create or replace function is_unsold(o offer) returns boolean language plpgsql immutable as $$
+-- Whether any unit is free or may yet come free, or the sale waits for refunds.
+create or replace function is_worth_waiting_for(o offer) returns boolean language plpgsql immutable as $$
 begin
     for n in 1 .. cardinality(o.levels) loop
-        if (o.levels[n]).free + (o.levels[n]).held + (o.levels[n]).in_sales > 0 then
+        if (o.levels[n]).free + (o.levels[n]).held + (o.levels[n]).in_sales > 0
+           or ((o.terms).wait_for_refunds and (o.item).withdrawn is not true) then
             return true;
         end if;
     end loop;
@@ -114,8 +144,9 @@ begin
     offers := read_offers(p_shop, p_sales, p_skus, p_overdue);
     for k in 1 .. cardinality(offers) loop
         o := offers[k];
-        v_is_wanted[k] := (o.terms).paused is not true and ((o.terms).starts_at > v_now) is not true
-            and case when p_may_wait or queues_everyone((o.terms).mode) then is_unsold(o) else free_units(o) > 0 end;
+        v_is_wanted[k] := (o.terms).paused is not true and (opens_at(o.terms) > v_now) is not true
+            and case when p_may_wait or queues_everyone((o.terms).mode) then is_worth_waiting_for(o)
+                     else free_units(o) > 0 end;
         if v_is_wanted[k] then
             v_wanted := array_append(v_wanted, o.sku);
         end if;
@@ -137,19 +168,23 @@ begin
 end
 $$;
 
--- The offers for a stored reservation, whose items are locked.
+-- The offers of items that are locked.
 create or replace function locked_offers(p_shop text, p_way text, p_sales text[], p_skus text[], p_overdue text[])
 returns offer[] language plpgsql as $$
 declare
     v_offers offer[] := read_offers(p_shop, p_sales, p_skus, p_overdue);
+    v_ordinary offer;
     o offer;
 begin
     for k in 1 .. cardinality(v_offers) loop
         o := v_offers[k];
-        if p_way = 'late' and sale_state(o.terms, clock_timestamp()) = 'ended' and not awaits_resume(o.terms) then
+        if applies('handed back', p_way) and sale_state(o.terms, clock_timestamp()) = 'ended'
+           and not awaits_resume(o.terms) and cardinality(o.levels) > 0 then
             -- The sale's units are ordinary stock by now, and it may take back no more than it gave.
-            o.allowance := handed_back(p_shop, o.sale, o.sku);
-            o.levels := (after_waiters(p_shop, read_offer(p_shop, null, o.sku))).levels;
+            o.allowance := case when (o.item).withdrawn then 0 else handed_back(p_shop, o.sale, o.sku) end;
+            v_ordinary := read_offer(p_shop, null, o.sku);
+            o.levels := (case when applies('waiters first', p_way) then after_waiters(p_shop, v_ordinary)
+                              else v_ordinary end).levels;
         elsif applies('waiters first', p_way) then
             o := after_waiters(p_shop, o);
         end if;

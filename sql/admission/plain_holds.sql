@@ -3,20 +3,24 @@
 
 -- Stores p_holds[p_cart_of[n]] for request n, where there is one. In the order of their ids, so that two batches with
 -- some of the same wait for each other in one direction.
-create or replace function insert_holds(p_shop text, b cart_batch, p_holds reservation_snapshot[], p_cart_of integer[])
-returns bigint language plpgsql as $$
+create or replace function insert_holds(
+    p_shop text, b cart_batch, p_holds reservation_snapshot[], p_shares cart_shares[], p_cart_of integer[]
+) returns bigint language plpgsql as $$
 declare
     v_located request[] := case when b.locations is not null then unpack_carts(b) end;
+    v_codes text[] := case when b.codes is not null then code_keys(b.codes) end;
     v_count bigint;
 begin
     insert into reservations (created_at, expires_at, state, version, shop, id, buyer, sale, lines, metadata, is_first,
-                              identities, asked_seconds, asked_lines)
+                              identities, asked_seconds, asked_lines, scopes, code)
     select (k.h).created_at, (k.h).expires_at, 'held', 1, p_shop, k.id, k.buyer, (k.h).sale, (k.h).lines, k.metadata,
            nullif((k.h).sale is not null, false), split_identities(k.identities), b.hold_seconds[k.cart],
-           case when v_located is not null then if_located((v_located[k.cart]).cart) end
+           case when v_located is not null then if_located((v_located[k.cart]).cart) end, (p_shares[k.cart]).scopes,
+           k.code
     from (select k.*, p_holds[k.cart] as h
           from (select unnest(b.ids) as id, unnest(b.buyers) as buyer, unnest(b.metadata) as metadata,
-                       unnest(b.identities) as identities, unnest(p_cart_of) as cart order by 1) k offset 0) k
+                       unnest(b.identities) as identities, unnest(v_codes) as code, unnest(p_cart_of) as cart
+                order by 1) k offset 0) k
     where (k.h).state is not null;
     get diagnostics v_count = row_count;
     return v_count;
@@ -121,10 +125,11 @@ $$;
 
 -- p_unlocked has the offers, unless their items are locked already.
 create or replace function hold_plainly(
-    p_shop text, p_actor text, b cart_batch, p_holds reservation_snapshot[], p_cart_of integer[], p_unlocked offer[]
+    p_shop text, p_actor text, b cart_batch, p_holds reservation_snapshot[], p_shares cart_shares[],
+    p_cart_of integer[], p_unlocked offer[]
 ) returns void language plpgsql as $$
 declare
-    v_count bigint := insert_holds(p_shop, b, p_holds, p_cart_of);
+    v_count bigint := insert_holds(p_shop, b, p_holds, p_shares, p_cart_of);
     v_is_whole boolean := v_count = cardinality(p_cart_of);
     v_set reservation_set := case when v_is_whole then row(b.ids, p_holds, p_cart_of)::reservation_set
                                   else stored_holds(b.ids, p_holds, p_cart_of) end;
@@ -137,7 +142,7 @@ begin
     end if;
     v_moves := movements_of(v_set, null, 'held');
     -- admit() will want the items of the requests that are left, and locks are taken in one order.
-    perform add_arrivals(p_shop, v_set), add_deadlines(p_shop, v_set),
+    perform add_arrivals(p_shop, v_set, b.is_mixed), add_deadlines(p_shop, v_set),
             case when p_unlocked is not null then lock_unchanged(
                 p_shop, p_unlocked, array_position(p_cart_of, null) is not null,
                 case when v_is_whole then b.buyers else array(

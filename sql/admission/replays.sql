@@ -8,7 +8,10 @@ declare
                          when r.asked_seconds is distinct from q.hold_seconds then 'hold_seconds'
                          when r.metadata is distinct from q.metadata then 'metadata' end;
 begin
-    if v_field is null then
+    if r.lines = '{}' then
+        return refusal('wrong_state', format('the id %s was released before this request came', quoted(r.id)),
+                       jsonb_build_object('state', r.state));
+    elsif v_field is null then
         return success(r, 'replayed');
     end if;
     return refusal('idempotency_conflict',

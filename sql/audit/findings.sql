@@ -15,29 +15,51 @@ select l.shop, l.sku, l.location, l.sale, coalesce(sum(l.quantity) filter (where
        coalesce(sum(l.quantity - coalesce(l.fulfilled, 0) - coalesce(l.refunded, 0))
                 filter (where l.state = 'confirmed'), 0) as committed,
        coalesce(sum(l.quantity - coalesce(l.refunded, 0)) filter (where l.state = 'confirmed'), 0) as sold
-from (select r.shop, r.state, r.sale, (r.l).sku, (r.l).location, (r.l).quantity, (r.l).fulfilled, (r.l).refunded
-      from (select r.shop, r.state, case when r.outside_sale is null then r.sale end as sale, unnest(r.lines) as l
+from (select r.shop, r.state, case when r.outside_sale is null then (r.l).sale end as sale, (r.l).sku, (r.l).location,
+             (r.l).quantity, (r.l).fulfilled, (r.l).refunded
+      from (select r.shop, r.state, r.outside_sale, unnest(r.lines) as l
             from reservations r where r.state in ('held', 'confirmed')) r) l
 group by l.shop, l.sku, l.location, l.sale
 union all
 select m.shop, m.sku, m.location, m.sale, 0, 0, m.sold from removed_sales m;
 
--- What each holder's reservations take in a sale: in all, and in those that its counter includes.
+-- What the reservations take of each counter: in all, and in those that its row includes.
 create or replace view holder_sums as
-select r.shop, r.sale, h.kind, h.holder, sum(r.units) as units,
-       coalesce(sum(r.units) filter (where h.is_counted), 0) as counted_units,
-       count(*) filter (where h.is_counted and r.is_hold) as counted_holds
-from (select r.shop, r.sale, r.buyer, r.is_first, r.identities, r.counted_identities,
-             r.expires_at is not null or r.state = 'queued' as is_hold,
+select r.shop, coalesce(r.limit_id, r.sale) as scope,
+       case when r.limit_id is not null then 'limit ' || h.kind else h.kind end collate "C" as kind, h.holder,
+       sum(r.units) as units, coalesce(sum(r.units) filter (where h.is_counted or not r.is_own), 0) as counted_units,
+       count(*) filter (where (h.is_counted or not r.is_own) and r.is_hold and r.kind = 'sale') as counted_holds
+from (select r.shop, s.kind, s.sale, s.limit_id, r.buyer, r.is_first,
+             s.kind = 'sale' and s.sale is not distinct from r.sale as is_own,
+             r.identities, r.counted_identities, r.code, r.expires_at is not null or r.state = 'queued' as is_hold,
              case when r.state not in ('held', 'confirmed', 'queued') then 0
-                  when cardinality(r.lines) = 1 then (r.lines[1]).quantity - coalesce((r.lines[1]).restored, 0)
-                  else (select sum(l.quantity - coalesce(l.restored, 0)) from unnest(r.lines) l) end as units
-      from reservations r where r.sale is not null) r,
-lateral (select 'buyer', r.buyer, r.is_first is null
+                  when s.kind = 'code' then 1
+                  when s.kind = 'kept' then s.units
+                  when cardinality(r.lines) = 1 and (r.lines[1]).kit is null and (r.lines[1]).sale = s.sale
+                  then (r.lines[1]).quantity - coalesce((r.lines[1]).restored, 0)
+                  else (select coalesce(sum(l.quantity - l.restored), 0) from bought_lines(r.lines) l
+                        where l.sale = s.sale) end as units
+      from reservations r,
+      lateral (select 'sale' collate "C", r.sale, null collate "C", null::integer where r.sale is not null
+               union all select (unnest(r.scopes)).*) s (kind, sale, limit_id, units)) r,
+lateral (select 'code', r.code, true where r.kind = 'code'
+         union all
+         select 'buyer', r.buyer, r.is_first is null where r.kind <> 'code'
          union all
          select 'identity', i.name, coalesce(i.name = any (r.counted_identities), false)
-         from (select unnest(r.identities) as name) i) h (kind, holder, is_counted)
-group by r.shop, r.sale, h.kind, h.holder;
+         from (select unnest(r.identities) as name) i where r.kind <> 'code') h (kind, holder, is_counted)
+group by 1, 2, 3, 4;
+
+-- Kits of a reservation whose components do not add up to whole kits, or not all to the same number.
+create or replace view broken_kits as
+select k.shop, k.id, k.kit
+from (select r.shop, r.id, l.kit, l.sale,
+             array[sum(l.quantity), sum(coalesce(l.fulfilled, 0)), sum(coalesce(l.refunded, 0)),
+                   sum(coalesce(l.returned, 0))] as units, min(l.per_kit)::numeric as per_kit
+      from reservations r, lateral (select (unnest(r.lines)).*) l where l.kit is not null
+      group by r.shop, r.id, l.kit, l.sale, l.sku) k, generate_series(1, 4) n
+group by k.shop, k.id, k.kit, k.sale, n
+having min(k.units[n] / k.per_kit) <> max(k.units[n] / k.per_kit) or max(k.units[n] % k.per_kit) > 0;
 
 -- Holds that no deadline would ever expire.
 create or replace view stranded_holds as
@@ -97,22 +119,33 @@ begin
     return query
     select case when c.agrees then 'over_limit' else 'buyer_vs_reservations' end, c.holder collate "default",
            (case when c.agrees then c.cap else c.units end)::bigint, (c.units - c.said + c.stored)::bigint,
-           format('the %s %s has used %s in the sale %s, in %s; '
+           format('the %s %s has used %s in the %s, in %s; '
                   'the reservations add up to %s in %s, and the limit was %s',
-                  c.kind, quoted(c.holder), c.units - c.said + c.stored, quoted(c.sale),
+                  replace(c.kind, 'limit ', ''), quoted(c.holder), c.units - c.said + c.stored,
+                  case when c.kind like 'limit %' then 'limit ' || quoted(
+                           (select l.name from limits l where l.shop = p_shop and l.id = c.scope))
+                       else 'sale ' || quoted(c.scope) end,
                   counted(c.stored_holds::bigint, 'further hold'), c.units, c.said_holds,
                   coalesce(c.cap::text, 'none')) collate "default"
-    from (select u.sale, u.kind, u.holder, sum(u.units) as units, sum(u.said) as said, sum(u.stored) as stored,
+    from (select u.scope, u.kind, u.holder, sum(u.units) as units, sum(u.said) as said, sum(u.stored) as stored,
                  sum(u.said_holds) as said_holds, sum(u.stored_holds) as stored_holds, min(u.cap) as cap,
                  sum(u.said) = sum(u.stored) and sum(u.said_holds) = sum(u.stored_holds) as agrees
-          from (select k.sale, k.kind, k.holder, 0 as units, 0 as said, k.units as stored, 0 as said_holds,
+          from (select k.scope, k.kind, k.holder, 0 as units, 0 as said, k.units as stored, 0 as said_holds,
                        k.holds as stored_holds, k.cap
                 from quotas k where k.shop = p_shop
                 union all
-                select s.sale, s.kind, s.holder, s.units, s.counted_units, 0, s.counted_holds, 0, null
+                select s.scope, s.kind, s.holder, s.units, s.counted_units, 0, s.counted_holds, 0, null
                 from holder_sums s where s.shop = p_shop) u
-          group by u.sale, u.kind, u.holder) c
+          group by u.scope, u.kind, u.holder) c
     where not c.agrees or c.units > c.cap limit 10000;
+
+    if has_kits(p_shop) then
+        return query
+        select distinct 'broken_kit', k.id collate "default", 0::bigint, 1::bigint,
+               format('the components of %s in the reservation %s do not make whole kits', quoted(k.kit),
+                      quoted(k.id)) collate "default"
+        from broken_kits k where k.shop = p_shop limit 10000;
+    end if;
 
     return query
     select 'stranded_hold', h.id collate "default", 1::bigint, 0::bigint,
@@ -135,7 +168,7 @@ begin
     from (select u.sku, u.sale, sum(u.said) as said, sum(u.stored) as stored, bool_or(u.sweeping) as sweeping
           from (select q.sku, q.sale, 0 as said, q.waiting as stored, q.sweeping from queues q where q.shop = p_shop
                 union all
-                select (r.lines[1]).sku, coalesce(r.sale, ''), 1, 0, false
+                select (r.lines[1]).sku, coalesce((r.lines[1]).sale, ''), 1, 0, false
                 from reservations r where r.shop = p_shop and r.state = 'queued') u
           group by u.sku, u.sale) c
     where c.said < c.stored or (c.said > c.stored and not c.sweeping) limit 10000;

@@ -102,7 +102,7 @@ begin
 end
 $$;
 
--- Makes the counters of these buyers and identities anew from their reservations.
+-- Makes the counters of these buyers, identities and codes anew from their reservations.
 create or replace function repair_quotas(p_shop text, p_holders text[]) returns void language plpgsql as $$
 declare
     v_keys quotas[] := array(select row(k.*)::quotas from quotas k
@@ -113,18 +113,25 @@ declare
     v quotas;
 begin
     for v_key in
-        select k.sale, k.kind, k.holder from unnest(v_keys) k
+        select k.scope, k.kind, k.holder from unnest(v_keys) k
         union
-        select k.sale, k.kind, k.holder from unnest(array(
+        select k.scope, k.kind, k.holder from unnest(array(
             select row(s.*)::holder_sums from holder_sums s where s.shop = p_shop and s.holder = any (p_holders))) k
         order by 1, 2, 3
     loop
-        u := lock_quota(p_shop, v_key.sale, v_key.kind, v_key.holder);
-        v_rows := reservations_of(u, true);
-        v := sum_of(u, array(select r from unnest(v_rows) r where is_counted(u.kind, u.holder, r)));
+        u := (lock_counters(p_shop,
+                            array[row(no_quota(p_shop, v_key.scope, v_key.kind, v_key.holder), null)::tally]))[1];
+        if u.kind = 'code' then
+            v_rows := array(select row(r.*)::reservations from reservations r
+                            where r.shop = p_shop and r.code = v_key.holder);
+        else
+            v_rows := reservations_of(u, true);
+        end if;
+        v := sum_of(u, array(select r from unnest(v_rows) r where is_counted(u.scope, u.kind, u.holder, r)));
         v.version := u.version + 1;
         v.cap := case when u.cap is not null then greatest(u.cap, (sum_of(u, v_rows)).units) end;
-        perform save_quota(v, null, null, '{}');
+        perform save_counters(p_shop, case when u.version > 0 then array[v] end,
+                              case when u.version = 0 then array[v] end);
     end loop;
 end
 $$;

@@ -15,7 +15,7 @@ declare
     v_next integer := 0;
 begin
     if cardinality(v_own_ids) > 0 then
-        v_batch := release_batch(p_shop, p_actor, null, v_own_ids, p_wait_ms, p_traces, stuck);
+        v_batch := release_batch(p_shop, p_actor, null, false, v_own_ids, p_wait_ms, p_traces, stuck);
         stuck := v_batch.stuck;
         v_own_outcomes := v_batch.outcomes;
     end if;

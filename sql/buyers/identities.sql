@@ -11,8 +11,8 @@ begin
 end
 $$;
 
--- Files new reservations under their identities. An identity's first gets the number 1, so of two transactions
--- that both take the identity for new, one fails on the key.
+-- Files new reservations under their identities in their own sale. An identity's first gets the number 1, so of two
+-- transactions that both take the identity for new, one fails on the key.
 create or replace function record_uses(p_shop text, p_rows reservations[]) returns void language plpgsql as $$
 begin
     insert into identity_uses (shop, sale, identity, n, id)
@@ -32,8 +32,8 @@ declare
     v_use record;
 begin
     for v_use in
-        select r.sale, i.identity, array_agg(r.id) as ids
-        from unnest(p_rows) r, unnest(r.identities) i (identity) group by 1, 2
+        select s.sale, i.identity, array_agg(r.id) as ids
+        from unnest(p_rows) r, unnest(r.identities) i (identity), unnest(sales_of(r)) s (sale) group by 1, 2
     loop
         delete from identity_uses u
         where u.shop = p_shop and u.sale = v_use.sale and u.identity = v_use.identity and u.id = any (v_use.ids);

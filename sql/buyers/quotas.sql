@@ -1,45 +1,92 @@
--- What each holder, a buyer or an identity, has taken in a sale. See the table `quotas`.
+-- The counters of all limits. See the table `quotas`. A counter's `kind` is one of these:
+--
+--   buyer, identity               what that holder has taken in the sale `scope`
+--   limit buyer, limit identity   what that holder has taken against the named limit `scope`
+--   code                          the uses of that code in the sale `scope`
+
+create or replace function scope(p_kind text, p_sale text, p_limit_id text default null) returns scope
+language sql immutable
+return row(p_kind, p_sale, p_limit_id, null)::scope;
+
+create or replace function has_scope(p_scopes scope[], p_kind text, p_sale text, p_limit_id text default null)
+returns boolean language sql immutable
+return coalesce(scope(p_kind, p_sale, p_limit_id) = any (p_scopes), false);
+
+create or replace function is_of_sale(p_kind text) returns boolean language sql immutable
+return p_kind in ('buyer', 'identity');
+
+create or replace function is_of_identity(p_kind text) returns boolean language sql immutable
+return p_kind in ('identity', 'limit identity');
+
+-- The counters that a reservation has in one scope.
+create or replace function counters_in(s scope, p_buyer text, p_identities text[], p_code text)
+returns table (scope text, kind text, holder text) language sql immutable as $$
+    select coalesce(s.limit_id, s.sale), case s.kind when 'limit' then 'limit ' || h.kind else h.kind end, h.holder
+    from (select 'code', p_code where s.kind = 'code'
+          union all select 'buyer', p_buyer where s.kind <> 'code'
+          union all select 'identity', unnest(p_identities) where s.kind <> 'code') h (kind, holder)
+    where s.sale is not null and s.kind <> 'kept'
+$$;
+
+-- Those in its own sale and in all of its scopes. One comes twice where two of its sales share a limit.
+create or replace function counters_of(p_sale text, p_scopes scope[], p_buyer text, p_identities text[], p_code text)
+returns table (scope text, kind text, holder text) language sql immutable as $$
+    select c.scope collate "C", c.kind collate "C", c.holder collate "C"
+    from (select unnest(scope('sale', p_sale) || p_scopes) as s) k, counters_in(k.s, p_buyer, p_identities, p_code) c
+$$;
 
 -- Each reservation that has had units counts, and each that waits for them.
 create or replace function counts_as_hold(r reservations) returns boolean language sql immutable
 return r.expires_at is not null or r.state = 'queued';
 
-create or replace function no_quota(p_shop text, p_sale text, p_kind text, p_holder text) returns quotas
+create or replace function no_quota(p_shop text, p_scope text, p_kind text, p_holder text) returns quotas
 language sql immutable
-return row(p_shop, p_sale, p_kind, p_holder, 0, 0, 0, '{}', '{}', null)::quotas;
+return row(p_shop, p_scope, p_kind, p_holder, 0, 0, 0, '{}', '{}', null)::quotas;
 
--- The counter with what a reservation takes, or with a p_sign of -1 without it.
+create or replace function emptied(u quotas) returns quotas language sql immutable
+return row(u.shop, u.scope, u.kind, u.holder, u.version, 0, 0, '{}', '{}', u.cap)::quotas;
+
+-- Whether a line in p_sale counts, of a reservation with these scopes.
+create or replace function covers(u quotas, p_scopes scope[], p_sale text) returns boolean language sql immutable
+return case when is_of_sale(u.kind) then p_sale is not distinct from u.scope
+            else has_scope(p_scopes, 'limit', p_sale, u.scope) end;
+
+-- The counter with what a reservation of its holder takes, or with a p_sign of -1 without it.
 create or replace function plus(u quotas, r reservations, p_sign integer) returns quotas
-language plpgsql immutable as $$
+language plpgsql stable as $$
 declare
     l reservation_line;
     v_units bigint;
     v_at integer;
 begin
-    if counts_as_hold(r) then
+    if counts_as_hold(r) and is_of_sale(u.kind) and (r.sale = u.scope or has_scope(r.scopes, 'sale', u.scope)) then
         u.holds := u.holds + p_sign;
     end if;
-    if r.state in ('held', 'confirmed', 'queued') then
-        foreach l in array r.lines loop
-            v_units := p_sign * (l.quantity - coalesce(l.restored, 0));
-            v_at := coalesce(array_position(u.skus, l.sku), cardinality(u.skus) + 1);
-            u.units := u.units + v_units;
-            u.skus[v_at] := l.sku;
-            u.quantities[v_at] := coalesce(u.quantities[v_at], 0) + v_units;
-        end loop;
+    if r.state in ('held', 'confirmed', 'queued') is not true then
+        return u;
+    elsif u.kind = 'code' then
+        u.units := u.units + p_sign * (r.code = u.holder and has_scope(r.scopes, 'code', u.scope))::integer;
+        return u;
+    elsif not is_of_sale(u.kind) and r.scopes is not null then
+        u.units := u.units + p_sign * kept_units(u, r.scopes);
     end if;
+    foreach l in array bought(r.lines) loop
+        continue when not covers(u, r.scopes, l.sale);
+        v_units := p_sign * (l.quantity - coalesce(l.restored, 0));
+        u.units := u.units + v_units;
+        continue when not is_of_sale(u.kind);
+        v_at := coalesce(array_position(u.skus, l.sku), cardinality(u.skus) + 1);
+        u.skus[v_at] := l.sku;
+        u.quantities[v_at] := coalesce(u.quantities[v_at], 0) + v_units;
+    end loop;
     return u;
 end
 $$;
 
-create or replace function units_used(r reservations) returns bigint language sql immutable as $$
-    select (plus(no_quota(null, null, null, null), r, 1)).units
-$$;
-
--- The holder's counter as these reservations alone would make it.
-create or replace function sum_of(u quotas, p_rows reservations[]) returns quotas language plpgsql immutable as $$
+-- The counter as these reservations alone would make it.
+create or replace function sum_of(u quotas, p_rows reservations[]) returns quotas language plpgsql stable as $$
 begin
-    u := no_quota(u.shop, u.sale, u.kind, u.holder);
+    u := emptied(u);
     for i in 1 .. cardinality(p_rows) loop
         u := plus(u, p_rows[i], 1);
     end loop;
@@ -48,72 +95,53 @@ end
 $$;
 
 create or replace function is_holder(u quotas, r reservations) returns boolean language sql immutable
-return r.sale = u.sale and case u.kind when 'buyer' then r.buyer = u.holder else u.holder = any (r.identities) end;
+return case when is_of_identity(u.kind) then u.holder = any (r.identities) else r.buyer = u.holder end;
 
--- Whether the holder's row of `quotas` includes this reservation of theirs. It leaves out their first.
-create or replace function is_counted(p_kind text, p_holder text, r reservations) returns boolean language sql immutable
-return case p_kind when 'buyer' then r.is_first is null else coalesce(p_holder = any (r.counted_identities), false) end;
+-- Whether a counter's row includes this reservation of its holder. It leaves out their first in its own sale.
+create or replace function is_counted(p_scope text, p_kind text, p_holder text, r reservations) returns boolean
+language sql immutable
+return case when not is_of_sale(p_kind) or r.sale is distinct from p_scope then true
+            when p_kind = 'buyer' then r.is_first is null
+            else coalesce(p_holder = any (r.counted_identities), false) end;
 
--- The holder's reservations that have units or wait for them, or with p_all those that have ended too.
-create or replace function reservations_of(u quotas, p_all boolean) returns reservations[] language plpgsql as $$
+-- The counters as they stand. One in a sale has its holder's first reservation added, and its version is null where
+-- the holder has had nothing there. Any other has its present limit as `cap`: 0 for a code that is not valid.
+create or replace function read_quotas(p_shop text, p_keys quotas[], p_now timestamptz) returns quotas[]
+language plpgsql as $$
 declare
-    v_shop text := u.shop;
-    v_sale text := u.sale;
-    v_holder text := u.holder;
-    v_states state[] := case when p_all then enum_range(null::state) else '{held,confirmed,queued}' end;
-begin
-    if u.kind = 'buyer' then
-        return array(select row(r.*)::reservations from reservations r
-                     where r.buyer = v_holder and r.shop = v_shop collate "POSIX" and r.sale = v_sale
-                       and r.state = any (v_states));
-    end if;
-    return array_remove(array(
-        select (select row(r.*)::reservations from reservations r
-                where r.shop = v_shop and r.id = k.id and r.state = any (v_states))
-        from (select distinct i.id from identity_uses i
-              where i.shop = v_shop and i.sale = v_sale and i.identity = v_holder) k), null);
-end
-$$;
-
--- The counter of each holder among the requests, with the holder's first reservation added. Its version is 0 where
--- it has no row yet, and null where the holder has no reservation at all.
-create or replace function read_quotas(p_shop text, p_requests request[]) returns quotas[] language plpgsql as $$
-declare
-    v_sales text[];
-    v_kinds text[];
-    v_holders text[];
-    v_quotas quotas[];
+    v_quotas quotas[] := '{}'::quotas[];
     v_found record;
     u quotas;
 begin
-    select array_agg(h.sale), array_agg(h.kind), array_agg(h.holder) into v_sales, v_kinds, v_holders
-    from (select q.sale, 'buyer', q.buyer from unnest(p_requests) q
-          union select q.sale, 'identity', unnest(q.identities) from unnest(p_requests) q) h (sale, kind, holder)
-    where h.sale is not null;
-    if v_sales is null then
-        return null;
-    end if;
-
     -- One statement, so that a counter and its first reservation are of one moment.
     for v_found in
-        select h.sale, h.kind, h.holder, h.earliest,
-               case when (h.earliest).id is not null then (
-                   select row(k.*)::quotas from quotas k
-                   where k.shop = p_shop and k.sale = h.sale and k.kind = h.kind and k.holder = h.holder) end as counter
-        from (select h.sale, h.kind, h.holder, case h.kind
-                  when 'buyer' then (select row(r.*)::reservations from reservations r
-                                     where r.buyer = h.holder and r.shop = p_shop collate "POSIX" and r.sale = h.sale
-                                     order by r.is_first limit 1)
-                  else (select row(r.*)::reservations from reservations r where r.shop = p_shop and r.id = (
+        select h.scope, h.kind, h.holder,
+               (select row(k.*)::quotas from quotas k
+                where k.shop = p_shop and k.scope = h.scope and k.kind = h.kind and k.holder = h.holder) as counter,
+               case when h.kind = 'buyer' then (
+                        select row(r.*)::reservations from reservations r
+                        where r.buyer = h.holder and r.shop = p_shop collate "POSIX" and r.sale = h.scope
+                        order by r.is_first limit 1)
+                    when h.kind = 'identity' then (
+                        select row(r.*)::reservations from reservations r where r.shop = p_shop and r.id = (
                             select i.id from identity_uses i
-                            where i.shop = p_shop and i.sale = h.sale and i.identity = h.holder order by i.n limit 1))
-                  end as earliest
-              from (select unnest(v_sales) as sale, unnest(v_kinds) as kind, unnest(v_holders) as holder) h offset 0) h
+                            where i.shop = p_shop and i.sale = h.scope and i.identity = h.holder order by i.n limit 1))
+               end as earliest,
+               case when h.kind = 'code' then coalesce((
+                        select c.max_uses from access_codes c
+                        where c.shop = p_shop and c.sale = h.scope and c.code = h.holder and c.revoked_at is null
+                          and (c.expires_at <= p_now) is not true), 0)
+                    when h.kind not in ('buyer', 'identity') then (
+                        select l.limit_per_buyer from limits l where l.shop = p_shop and l.id = h.scope)
+               end as cap
+        from unnest(p_keys) h
     loop
-        u := coalesce(v_found.counter, no_quota(p_shop, v_found.sale, v_found.kind, v_found.holder));
-        if (v_found.earliest).id is null then
-            u.version := null;
-        elsif not is_counted(u.kind, u.holder, v_found.earliest) then
+        u := coalesce(v_found.counter, no_quota(p_shop, v_found.scope, v_found.kind, v_found.holder));
+        if not is_of_sale(u.kind) then
+            u.cap := v_found.cap;
+        elsif (v_found.earliest).id is null then
+            u.version := nullif(u.version, 0);
+        elsif not is_counted(u.scope, u.kind, u.holder, v_found.earliest) then
             u := plus(u, v_found.earliest, 1);
         end if;
         v_quotas := array_append(v_quotas, u);
@@ -122,60 +150,29 @@ begin
 end
 $$;
 
-create or replace function quota_key(p_sale text, p_kind text, p_holder text) returns text language sql immutable
-return pair(p_sale, pair(p_kind, p_holder));
-
--- Each counter's number in the list, by its key.
-create or replace function quota_numbers(p_quotas quotas[]) returns jsonb language plpgsql immutable as $$
-begin
-    if p_quotas is null then
-        return null;
-    end if;
-    return (select jsonb_object_agg(quota_key(u.sale, u.kind, u.holder), u.ordinality)
-            from unnest(p_quotas) with ordinality u);
-end
-$$;
-
--- The numbers of the counters that a request meets, the buyer's first.
-create or replace function holders_of(q request, p_numbers jsonb) returns integer[] language plpgsql immutable as $$
-declare
-    v_holders integer[];
-begin
-    if q.sale is null or p_numbers is null then
-        return '{}'::integer[];
-    end if;
-    v_holders := array[(p_numbers -> quota_key(q.sale, 'buyer', q.buyer))::integer];
-    for n in 1 .. coalesce(cardinality(q.identities), 0) loop
-        v_holders := array_append(v_holders, (p_numbers -> quota_key(q.sale, 'identity', q.identities[n]))::integer);
-    end loop;
-    return v_holders;
-end
-$$;
-
--- A new reservation, marked with which of its holders it is the first of.
+-- A new reservation, marked with which of its holders it is the first of in its own sale.
 create or replace function with_firsts(r reservations, p_quotas quotas[]) returns reservations
 language plpgsql immutable as $$
+declare
+    u quotas;
 begin
-    for n in 1 .. coalesce(cardinality(p_quotas), 0) loop
-        if (p_quotas[n]).kind = 'buyer' then
-            r.is_first := nullif((p_quotas[n]).version is null, false);
-        elsif (p_quotas[n]).version is not null then
-            r.counted_identities := array_append(r.counted_identities, (p_quotas[n]).holder);
+    foreach u in array coalesce(p_quotas, '{}') loop
+        continue when u.scope is distinct from r.sale;
+        if u.kind = 'buyer' then
+            r.is_first := nullif(u.version is null, false);
+        elsif u.kind = 'identity' and u.version is not null then
+            r.counted_identities := array_append(r.counted_identities, u.holder);
         end if;
     end loop;
     return r;
 end
 $$;
 
-create or replace function quota_after(u quotas, p_before reservations, p_after reservations, p_terms sales)
-returns quotas language plpgsql immutable as $$
-declare
-    v quotas := plus(case when p_before.id is null then u else plus(u, p_before, -1) end, p_after, 1);
+create or replace function quota_after(u quotas, p_before reservations, p_after reservations)
+returns quotas language plpgsql stable as $$
 begin
-    v.version := coalesce(u.version, 0);
-    if v.units > u.units then
-        v.cap := p_terms.limit_per_buyer;
-    end if;
-    return v;
+    u := plus(case when p_before.id is null then u else plus(u, p_before, -1) end, p_after, 1);
+    u.version := coalesce(u.version, 0);
+    return u;
 end
 $$;

@@ -16,21 +16,27 @@ begin
 end
 $$;
 
--- A reservation's fields from its state to its payment.
-create or replace function snapshot_text(s reservation_snapshot) returns text language plpgsql stable as $$
+-- A reservation's fields from its state to its payment. See lines_json() for the first format.
+create or replace function snapshot_text(s reservation_snapshot, p_is_first_format boolean) returns text
+language plpgsql stable as $$
 declare
     v_lines text[];
     l reservation_line;
 begin
-    foreach l in array s.lines loop
+    foreach l in array bought(s.lines) loop
         v_lines := array_append(v_lines, concat(
             '{"sku":', to_json(l.sku), ',"location":', json_string(l.location), ',"quantity":', l.quantity,
             ',"fulfilled":', coalesce(l.fulfilled, 0), ',"refunded":', coalesce(l.refunded, 0),
-            ',"returned":', coalesce(l.returned, 0), '}'));
+            ',"returned":', coalesce(l.returned, 0),
+            case when not p_is_first_format then concat(
+                ',"sale":', json_string(l.sale), ',"item_metadata":',
+                coalesce(compact_json(l.item_metadata), 'null')) end,
+            case when l.kit is not null then ',"components":' || compact_json(components_of(s.lines, l)) end, '}'));
     end loop;
     return concat(',"state":"', s.state, '","version":', s.version, ',"sale":', json_string(s.sale),
                   ',"lines":[', array_to_string(v_lines, ','), '],"created_at":"', rfc3339(s.created_at),
-                  '","expires_at":', json_string(rfc3339(s.expires_at)), ',"payment":', json_string(s.payment));
+                  '","expires_at":', json_string(rfc3339(s.expires_at)), ',"payment":', json_string(s.payment),
+                  case when not p_is_first_format then ',"confirmed_at":' || json_string(rfc3339(s.confirmed_at)) end);
 end
 $$;
 

@@ -1,7 +1,7 @@
 -- The data of a stored row's events from p_from to p_to, as text; with p_subject, null for all of other subjects.
 -- A reservation's buyer and metadata are read from where they are stored.
-create or replace function data_texts(e events, p_from integer, p_to integer, p_subject text) returns text[]
-language plpgsql as $$
+create or replace function data_texts(e events, p_from integer, p_to integer, p_subject text, p_is_first_format boolean)
+returns text[] language plpgsql as $$
 declare
     v_shop text := e.shop;
     v_ids text[] := e.subjects[p_from:p_to];
@@ -36,7 +36,7 @@ begin
             perform check_readable(v_shop, e.last_position - 1);
         end if;
         if v_shared[v_numbers[i]] is null then
-            v_shared[v_numbers[i]] := snapshot_text(v_snapshots[v_numbers[i]]);
+            v_shared[v_numbers[i]] := snapshot_text(v_snapshots[v_numbers[i]], p_is_first_format);
         end if;
         v_texts[i] := concat('{"id":', to_json(v_ids[i]), ',"buyer":', json_string(v_buyers[i]), v_shared[v_numbers[i]],
                              case when v_metadata[i] is null and v_data is null then ',"metadata":null}'
@@ -99,7 +99,7 @@ begin
         if p_subject <> all (v_subjects) then
             "position" := e.last_position;
         else
-            v_texts := data_texts(e, v_from, v_to, p_subject);
+            v_texts := data_texts(e, v_from, v_to, p_subject, e.last_position <= v_feed.plain_ids_through);
             v_traces := e.traces #> '{}';
             -- The events of one row differ in little but their names, so the rest is written once.
             v_id_start := event_id_start(v_feed, e.last_position, e.at);

@@ -7,6 +7,13 @@ create or replace function max_hold_seconds() returns integer language sql immut
 create or replace function keep_number() returns bigint language sql immutable return -9223372036854775807;
 create or replace function keep_time() returns timestamptz language sql immutable return '-infinity'::timestamptz;
 create or replace function keep_text() returns text language sql immutable return chr(1);
+create or replace function keep_json() returns jsonb language sql immutable return '"\u0001"'::jsonb;
+
+create or replace function given(p_value bigint, p_kept bigint) returns bigint language sql immutable
+return case when p_value = keep_number() then p_kept else p_value end;
+
+create or replace function given(p_value timestamptz, p_kept timestamptz) returns timestamptz language sql immutable
+return case when p_value = keep_time() then p_kept else p_value end;
 
 create or replace function is_name(p_text text) returns boolean language sql immutable
 return length(p_text) between 1 and 255 and p_text collate "C" !~
@@ -47,20 +54,25 @@ begin
 end
 $$;
 
+create or replace function is_time(p_value timestamptz) returns boolean language sql immutable
+return p_value >= '1970-01-01 00:00Z' and p_value < '9999-01-01 00:00Z';
+
 create or replace function check_time(p_field text, p_value timestamptz) returns void language plpgsql as $$
 begin
-    if p_value < '1970-01-01 00:00Z' or p_value >= '9999-01-01 00:00Z' then
+    if not is_time(p_value) then
         perform refuse('invalid_request', p_field || ' must lie between the years 1970 and 9998');
     end if;
 end
 $$;
 
-create or replace function check_metadata(p_metadata jsonb) returns jsonb language plpgsql as $$
+create or replace function check_metadata(
+    p_metadata jsonb, p_field text default 'metadata', p_most_bytes integer default 16384
+) returns jsonb language plpgsql as $$
 begin
     if jsonb_path_exists(p_metadata, 'strict $.**{32} ? (@.type() == "object" || @.type() == "array")') then
-        perform refuse('invalid_request', 'metadata must be at most 32 levels deep');
-    elsif octet_length(compact_json(p_metadata)) > 16384 then
-        perform refuse('invalid_request', 'metadata must be at most 16384 bytes');
+        perform refuse('invalid_request', p_field || ' must be at most 32 levels deep');
+    elsif octet_length(compact_json(p_metadata)) > p_most_bytes then
+        perform refuse('invalid_request', format('%s must be at most %s bytes', p_field, p_most_bytes));
     end if;
     return nullif(p_metadata, 'null');
 end

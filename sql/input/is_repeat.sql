@@ -3,6 +3,10 @@
 create or replace function fingerprint(p_meaning jsonb) returns bytea language sql stable
 return sha256(convert_to(p_meaning::text, 'UTF8'));
 
+-- For an argument that a call has gained: without it, the call hashes as it did before.
+create or replace function if_given(p_value text) returns jsonb language sql stable
+return to_jsonb(array_remove(array[p_value], null));
+
 create or replace function key_required() returns outcome language sql immutable
 return refusal('idempotency_key_required', 'this call needs an idempotency key, so that it is safe to send again');
 

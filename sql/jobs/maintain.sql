@@ -20,9 +20,9 @@ begin
     end if;
 
     perform earmark_core.notice_copy();
-    foreach v_job in array array['sales', 'expiry', 'queues', 'rejections', 'audit', 'retention', 'events'] loop
+    foreach v_job in array '{sales,expiry,queues,pacing,rejections,audit,retention,events}'::text[] loop
         foreach v_shop in array earmark_core.due_shops(v_job) loop
-            v_progress := '{}';
+            v_progress := case v_job when 'pacing' then '{"slack": 1}' else '{}' end::jsonb;
             while v_progress is not null loop
                 v_progress := earmark_core.work(v_shop, v_job, v_progress);
                 if v_may_commit then

@@ -55,7 +55,7 @@ end
 $$;
 
 -- Nothing but a return or a late payment can still happen to it.
-create or replace function is_finished(r reservations) returns boolean language plpgsql immutable as $$
+create or replace function is_finished(r reservations) returns boolean language plpgsql stable as $$
 begin
     return r.state in ('released', 'expired', 'rejected')
         or (r.state = 'confirmed' and all_that_is_left('fulfill', r) is null);
@@ -68,28 +68,45 @@ create or replace function is_old(
 ) returns boolean language sql immutable
 return p_changed_at < p_before and (p_state <> 'confirmed' or p_changed_at < p_keys_before);
 
+-- Whether a sale, or a named limit through one of its sales, can still take requests.
+create or replace function is_in_use(p_shop text, s scope) returns boolean language plpgsql as $$
+declare
+    v_sale text := s.sale;
+    v_limit_id text := s.limit_id;
+begin
+    if v_limit_id is null then
+        return exists (select from sales k where k.shop = p_shop and k.sale = v_sale and k.ended_at is null);
+    end if;
+    return cardinality(sales_of_limit(p_shop, v_limit_id, clock_timestamp())) > 0;
+end
+$$;
+
 -- Those of the finished reservations, which are locked, that no promise depends on. An unmatched payment is refused
 -- for ever, which needs its reservation. A sale's limits rest on all of its reservations while it lasts, and after that
 -- on a buyer's purchases while the buyer has a hold that could yet be confirmed.
 create or replace function unneeded(p_shop text, p_rows reservations[]) returns reservations[] language plpgsql as $$
 declare
+    v_in_use scope[] := array(
+        select k.s from (select distinct unnest(scope('sale', r.sale) || r.scopes) as s
+                         from unnest(p_rows) r offset 0) k
+        where is_in_use(p_shop, k.s));
     v_rows reservations[] := array(
         select r from unnest(p_rows) r
         where (select true from payments p
                where p.shop = p_shop collate "POSIX" and p.reservation = r.id collate "POSIX"
                  and coalesce(p.refusal, '') <> '' limit 1) is null
-          and (r.sale is null
-               or (select s.ended_at is not null from sales s where s.shop = p_shop and s.sale = r.sale)));
+          and not (row('sale', r.sale, null, null)::scope || r.scopes) && v_in_use);
     v_expired_ids text[] := array(select r.id from unnest(v_rows) r where r.state = 'expired');
     v_buyer record;
 begin
-    for v_buyer in select distinct r.sale, r.buyer from unnest(v_rows) r where r.sale is not null and units_used(r) > 0
+    for v_buyer in
+        select no_quota(p_shop, c.scope, c.kind, c.holder) as counter, array_agg(r.id) as ids
+        from unnest(v_rows) r, counters_of(r.sale, r.scopes, r.buyer, null, null) c
+        where r.state = 'confirmed' and c.kind <> 'code' group by c.scope, c.kind, c.holder
     loop
-        if exists (select from unnest(reservations_of(no_quota(p_shop, v_buyer.sale, 'buyer', v_buyer.buyer), true)) r
+        if exists (select from unnest(reservations_of(v_buyer.counter, true)) r
                    where r.state in ('held', 'expired') and r.id <> all (v_expired_ids)) then
-            v_rows := array(select r from unnest(v_rows) r
-                            where (r.sale = v_buyer.sale and r.buyer = v_buyer.buyer
-                                   and r.state = 'confirmed') is not true);
+            v_rows := array(select r from unnest(v_rows) r where r.id <> all (v_buyer.ids));
         end if;
     end loop;
     return v_rows;
@@ -109,20 +126,6 @@ begin
 end
 $$;
 
--- Takes removed reservations out of their holders' counters, and removes a counter with its holder's last one.
-create or replace function forget_holders(p_shop text, p_rows reservations[]) returns void language plpgsql as $$
-declare
-    u quotas;
-begin
-    perform give_back(p_shop, p_rows, null), forget_uses(p_shop, p_rows);
-    foreach u in array coalesce(read_quotas(p_shop, array(select request_for(r, null) from unnest(p_rows) r)), '{}')
-    loop
-        continue when u.version is not null;
-        delete from quotas k where k.shop = p_shop and k.sale = u.sale and k.kind = u.kind and k.holder = u.holder;
-    end loop;
-end
-$$;
-
 create or replace function forget_arrivals(p_shop text, p_rows reservations[]) returns void language plpgsql as $$
 declare
     v_batch record;
@@ -130,7 +133,8 @@ declare
 begin
     for v_batch in
         select k.sale, k.created_at, k.gone, a.id, a.ids
-        from (select coalesce(r.sale, '') as sale, r.created_at, array_agg(r.id) as gone from unnest(p_rows) r
+        from (select s.sale, r.created_at, array_agg(r.id) as gone
+              from unnest(p_rows) r, unnest(sales_of(r) || case when r.sale is null then '{""}'::text[] end) s (sale)
               group by 1, 2) k,
         lateral (select a.id, a.ids from arrivals a
                  where a.shop = p_shop and a.sale = k.sale and a.created_at = k.created_at offset 0) a
@@ -165,7 +169,7 @@ begin
     where p.ctid = (select k.ctid from payments k
                     where k.shop = p_shop and k.payment = n.payment and k.reservation = n.id)
       and p.shop = p_shop collate "POSIX";
-    perform forget_holders(p_shop, v_rows), forget_arrivals(p_shop, v_rows);
+    perform forget_holders(p_shop, v_rows), forget_arrivals(p_shop, v_rows), forget_changes(p_shop, v_rows);
 
     insert into removed_sales as m (shop, sale, sku, location, sold)
     select p_shop, l.sale, l.sku, l.location, sum(l.quantity - coalesce(l.refunded, 0))
@@ -188,7 +192,8 @@ begin
     select max(r.id), array_agg(r.id order by r.id) filter (where r.is_old) into v_last, v_ids
     from (select r.id, r.state <> 'held'
                        and is_old(r.state, coalesce(r.changed_at, r.created_at), p_before, p_keys_before) as is_old
-          from reservations r where r.shop = p_shop and r.id > p_after order by r.id limit 5000) r;
+          from reservations r where r.shop = p_shop and r.id > p_after and not is_pointer(r.id)
+          order by r.id limit 5000) r;
     if v_ids is null then
         return v_last;
     end if;

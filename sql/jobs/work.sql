@@ -22,11 +22,17 @@ begin
                          union select s.shop from sales s
                          where s.opened_at is null and s.ended_at is null and s.starts_at <= v_now
                          union select s.shop from sales s
+                         where s.allocate_at <= v_now and s.allocated_at is null and s.ended_at is null
+                         union select s.shop from sales s
                          where s.mode = 'draw' and s.drawn_at is null and s.ended_at is null
                            and s.draws_at <= v_now and not s.paused);
     when 'queues' then
         v_shops := array(select s.shop from shops s
                          where (select true from queues q where q.shop = s.shop and q.due_at <= v_now limit 1));
+    when 'pacing' then
+        v_shops := array(select distinct s.shop from sales s
+                         where s.admit_per_second is not null and s.ended_at is null and not s.paused
+                           and (select true from queues q where q.shop = s.shop and q.due_at is not null limit 1));
     when 'rejections' then
         v_shops := array(select distinct q.shop from queues q where q.sweeping);
     when 'audit' then
@@ -55,6 +61,7 @@ begin
         when 'expiry' then expire_due(p_shop, p_progress)
         when 'sales' then advance_sales(p_shop, p_progress)
         when 'queues' then serve_due(p_shop, p_progress)
+        when 'pacing' then pace_due(p_shop, p_progress)
         when 'rejections' then sweep_due(p_shop, p_progress)
         when 'audit' then scheduled_audit(p_shop, p_progress)
         when 'retention' then apply_retention(p_shop, p_progress)

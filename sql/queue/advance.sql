@@ -1,5 +1,21 @@
 -- Gives a queue's waiters their units, or rejects them. move() does so whenever units come free.
 
+-- Whether it waits for a kit that is stopped, or that its sale no longer lists.
+-- Such a waiter is rejected when its turn comes, since keeping its units would hold up the others in the queue.
+create or replace function is_of_closed_kit(r reservations) returns boolean language plpgsql as $$
+declare
+    v_shop text := r.shop;
+    v_kit text := (r.lines[1]).kit;
+begin
+    if v_kit is null then
+        return false;
+    elsif (r.lines[1]).sale is not null and not (terms_of(v_shop, (r.lines[1]).sale, v_kit)).is_kit then
+        return true;
+    end if;
+    return (select i.stopped from items i where i.shop = v_shop and i.sku = v_kit);
+end
+$$;
+
 -- Runs admit() on the picked waiters, each for the very units that it was picked for. One that someone has
 -- locked is passed over, but its units are left free for it. Answers the places that are now empty, and whether
 -- any was emptied without taking its units.
@@ -12,16 +28,24 @@ declare
     v_picked bigint[] := p_picks.places;
     v_requests request[];
     v_outcomes outcome[];
+    v_stopped reservations[];
     v_gone text[];
     v_holds reservation_set;
 begin
     for n in 1 .. cardinality(v_rows) loop
-        if (v_rows[n]).state = 'queued' then
-            v_requests := array_append(v_requests, request_for(v_rows[n], as_cart((v_placements[n]).lines)));
+        if (v_rows[n]).state = 'queued' and is_of_closed_kit(v_rows[n]) then
+            v_stopped := array_append(v_stopped, v_rows[n]);
+        elsif (v_rows[n]).state = 'queued' then
+            v_requests := array_append(
+                v_requests, request_for(v_rows[n], as_cart((v_placements[n]).lines, (v_rows[n]).sale)));
         elsif (v_rows[n]).id is not null then
             v_gone := array_append(v_gone, (v_rows[n]).id);
         end if;
     end loop;
+    if v_stopped is not null then
+        v_gone := v_gone || array(
+            select r.id from unnest(end_reservations(p_shop, 'earmark', v_stopped, 'rejected', 'sold_out')) r);
+    end if;
     if v_requests is not null then
         v_outcomes := (admit(p_shop, 'serve', v_requests, '{}')).outcomes;
         v_gone := v_gone || array(select r.id from unnest(end_reservations(p_shop, 'earmark', array(
@@ -37,8 +61,16 @@ begin
 end
 $$;
 
--- Serves the next waiters, 500 at most. Answers the queue without them, and whether more is to do.
-create or replace function serve_queue(q queues, o offer) returns served_queue language plpgsql as $$
+create or replace function waiters_per_step() returns integer language sql immutable return 500;
+
+create or replace function holds_in(p_moves movement[]) returns integer language plpgsql immutable as $$
+begin
+    return (select count(distinct k.id) from unnest(p_moves) m, unnest(m.reservations) k (id));
+end
+$$;
+
+-- Serves the next waiters, p_most at most. Answers the queue without them, and whether more is to do.
+create or replace function serve_queue(q queues, o offer, p_most integer) returns served_queue language plpgsql as $$
 declare
     v_picks picks;
     v_served record;
@@ -46,7 +78,7 @@ declare
     v_is_behind boolean := false;
 begin
     loop
-        v_picks := pick_waiters(q, o, 500);
+        v_picks := pick_waiters(q, o, p_most - holds_in(v_moves));
         exit when v_picks.ids is null;
         v_served := hold_for_waiters(q.shop, v_picks);
         v_moves := v_moves || v_served.moves;
@@ -78,32 +110,35 @@ $$;
 
 -- Brings a queue up to date: rejects who has nothing left to wait for, serves who can be served, and
 -- says when to look again. Its item is locked. Answers the movements, whose events are the caller's.
-create or replace function advance_queue(p_shop text, p_sku text, p_sale text) returns movement[] language plpgsql as $$
+-- A paced sale serves only as many as p_turns, which its pace has allowed.
+create or replace function advance_queue(p_shop text, p_sku text, p_sale text, p_turns integer default 0)
+returns movement[] language plpgsql as $$
 declare
     v_was queues := lock_queue(p_shop, p_sku, p_sale);
     q queues := v_was;
     v_now timestamptz := clock_timestamp();
     o offer := read_offer(p_shop, p_sale, p_sku);
     v_state text := sale_state(o.terms, v_now);
+    v_is_paced boolean := (o.terms).admit_per_second is not null;
     v_served served_queue;
 begin
     if v_state = 'ended' then
         q := cut(q, q.tail, 'sale_ended');
-    elsif not is_unsold(o) and not is_counted_away(p_shop, p_sku, p_sale) then
+    elsif (o.item).withdrawn or (not is_worth_waiting_for(o) and not is_counted_away(p_shop, p_sku, p_sale)) then
         q := cut(q, q.tail, 'sold_out');
     elsif awaits_draw(o.terms) then
         q.due_at := 'infinity';
     else
         -- Serving comes first: a late worker must not cost anyone the units that were there for them.
-        if (closed_refusal('serve', array[o], '{1}', v_now)).code is null then
-            v_served := serve_queue(q, o);
+        if (p_turns > 0 or not v_is_paced) and (closed_refusal('serve', null, array[o], '{1}', v_now)).code is null then
+            v_served := serve_queue(q, o, case when v_is_paced then p_turns else waiters_per_step() end);
             q := v_served.queue;
         end if;
-        if v_served.is_behind then
+        if v_served.is_behind and not v_is_paced then
             q.due_at := least(q.due_at, v_now);
         else
             q := without_timed_out(q, coalesce((o.terms).max_wait_seconds, default_wait_seconds()), v_now);
-            q.due_at := least(q.due_at, case when v_state = 'scheduled' then (o.terms).starts_at end);
+            q.due_at := least(q.due_at, case when opens_at(o.terms) > v_now then opens_at(o.terms) end);
         end if;
     end if;
 

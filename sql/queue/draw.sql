@@ -10,9 +10,6 @@ return encode(sha256(convert_to(p_seed, 'UTF8')), 'hex');
 create or replace function lot(p_seed text, p_id text) returns bytea language sql stable
 return sha256(convert_to(p_seed || ':' || p_id, 'UTF8'));
 
-create or replace function awaits_draw(p_sale sales) returns boolean language sql immutable
-return p_sale.mode is not distinct from 'draw' and p_sale.drawn_at is null;
-
 create or replace function draw_json(p_sale sales) returns jsonb language sql stable
 return case when p_sale.mode = 'draw' or p_sale.drawn_at is not null then jsonb_build_object(
     'seed_hash', seed_hash(p_sale.seed), 'seed', case when p_sale.drawn_at is not null then p_sale.seed end,

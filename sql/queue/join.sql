@@ -14,20 +14,29 @@ create or replace function room_in_queue(o offer) returns bigint language sql im
 return least(coalesce((o.terms).max_waiting, longest_queue()) - coalesce((o.queue).waiting, 0),
              4 * longest_queue() - coalesce((o.queue).tail - (o.queue).head + 1, 0));
 
--- The last step of decide() for a request that is to wait. p_sold_out is null where the sale queues everyone.
-create or replace function join_queue(p_shop text, q request, o offer, p_sold_out outcome, p_now timestamptz)
-returns outcome language plpgsql stable as $$
+-- The last step of decide() for a request that is to wait for the units of `o`, by itself or as a kit. p_sold_out is
+-- null where the sale queues everyone.
+create or replace function join_queue(
+    p_shop text, q request, p_offers offer[], o offer, p_sold_out outcome, p_now timestamptz
+) returns outcome language plpgsql stable as $$
 declare
     v_size queue_size := coalesce(o.queue, row(1, 0, 0, false)::queue_size);
-    v_line cart_line := q.cart[1];
+    v_kit offer := p_offers[q.offer_of[1]];
+    v_per_kit integer := (v_kit.components[1]).quantity;
+    v_line reservation_line := new_line(o, (q.cart[1]).location, (q.cart[1]).quantity * coalesce(v_per_kit, 1));
+    r reservations;
 begin
     if not o.is_locked then
         return contended();
     elsif room_in_queue(o) <= 0 then
         return queue_full(o.sku, p_sold_out);
     end if;
-    return success(admitted(p_shop, 'reserve', q, array[new_line(o.sale, o.sku, v_line.location, v_line.quantity)],
-                            o.terms, p_now, v_size));
+    r := admitted(p_shop, 'reserve', q,
+                  array[case when v_per_kit is null then v_line else part_of_kit(v_line, v_kit, v_per_kit) end],
+                  p_offers,
+                  p_now, v_size);
+    r.estimated_wait := estimated_wait(o.terms, r.position, r.position, p_now);
+    return success(r);
 end
 $$;
 
@@ -39,7 +48,8 @@ declare
     v_smallest jsonb := smallest_of(e.locations, e.quantities, case when q.waiting > 0 then q.smallest end);
     -- In a sale that queues everyone, units may be lying free for them.
     v_due_at timestamptz := case
-        when queues_everyone((o.terms).mode) and not awaits_draw(o.terms) and free_units(o) > 0 then e.since
+        when queues_everyone((o.terms).mode) and not awaits_draw(o.terms) and (o.terms).admit_per_second is null
+             and free_units(o) > 0 then e.since
         else seconds_after(e.since, coalesce((o.terms).max_wait_seconds, default_wait_seconds())) end;
 begin
     insert into queue_entries values (e.*);
@@ -59,7 +69,7 @@ declare
     e queue_entries;
 begin
     for e in
-        select p_shop, (w.lines[1]).sku, coalesce(w.sale, ''), max(w.ticket), count(*), min(w.created_at),
+        select p_shop, (w.lines[1]).sku, coalesce((w.lines[1]).sale, ''), max(w.ticket), count(*), min(w.created_at),
                min((w.lines[1]).quantity), array_agg(w.id order by w.ticket),
                array_agg((w.lines[1]).quantity order by w.ticket), array_agg((w.lines[1]).location order by w.ticket)
         from unnest(p_waiters) w group by 2, 3
@@ -71,16 +81,18 @@ $$;
 
 -- The fast path's entries. p_entries[p_cart_of[n]] is what decide() gave a newcomer with request n's cart. Each gets
 -- that, with the next ticket. Answers the outcomes side by side with the requests.
-create or replace function queue_newcomers(p_shop text, b cart_batch, p_entries outcome[], p_cart_of integer[])
-returns outcome[] language plpgsql as $$
+create or replace function queue_newcomers(
+    p_shop text, b cart_batch, p_offers offer[], p_entries outcome[], p_cart_of integer[]
+) returns outcome[] language plpgsql as $$
 declare
     v_ids text[] := b.ids;
     v_buyers text[] := b.buyers;
     v_metadata jsonb[] := b.metadata;
     v_identities text[] := b.identities;
+    v_codes text[] := case when b.codes is not null then code_keys(b.codes) end;
     v_outcomes outcome[] := array_fill(null::outcome, array[cardinality(v_ids)]);
     v_rows reservations[] := '{}'::reservations[];
-    v_joined integer[] := array_fill(0, array[cardinality(b.skus)]);
+    v_joined integer[] := array_fill(0, array[cardinality(p_offers)]);
     k integer;
     r reservations;
 begin
@@ -88,13 +100,18 @@ begin
         continue when (p_entries[p_cart_of[n]]).code is distinct from 'ok';
         r := (p_entries[p_cart_of[n]]).reservation;
         k := b.offer_of[b.line_ends[p_cart_of[n]]];
+        k := coalesce((p_offers[k]).parts[1], k);
         r.id := v_ids[n];
         r.buyer := v_buyers[n];
         r.metadata := v_metadata[n];
         r.identities := split_identities(v_identities[n]);
+        r.code := v_codes[n];
         r.is_first := nullif(r.sale is not null, false);
         r.ticket := r.ticket + v_joined[k];
         r.position := r.position + v_joined[k];
+        if r.estimated_wait is not null then
+            r.estimated_wait := estimated_wait((p_offers[k]).terms, r.position, r.position, r.created_at);
+        end if;
         v_joined[k] := v_joined[k] + 1;
         v_rows := array_append(v_rows, r);
         v_outcomes[n] := success(r);

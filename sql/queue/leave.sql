@@ -8,7 +8,8 @@ declare
     v_queue record;
     q queues;
 begin
-    for v_queue in select (w.lines[1]).sku, w.sale, array_agg(w.ticket) as tickets from unnest(v_left) w group by 1, 2
+    for v_queue in
+        select (w.lines[1]).sku, (w.lines[1]).sale, array_agg(w.ticket) as tickets from unnest(v_left) w group by 1, 2
     loop
         q := lock_queue(p_shop, v_queue.sku, v_queue.sale);
         perform save_queue(without_places(q, array(select place_of(q, t) from unnest(v_queue.tickets) t)));

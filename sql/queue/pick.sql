@@ -76,7 +76,7 @@ begin
         for n in 1 .. e.size loop
             continue when v_quantities[n] > v_left or v_locations[n] <> all (v_stocked)
                           or has_gone(v_gone, e.last_place - e.size + n - q.head);
-            v_placed := place(array[o], array[row(q.sku, v_locations[n], v_quantities[n])::cart_line], '{1}');
+            v_placed := place_line(o, v_locations[n], v_quantities[n]);
             continue when v_placed.lines is null;
             foreach l in array v_placed.lines loop
                 o.levels := after_taking(o.levels, l.location, l.quantity);

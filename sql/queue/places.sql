@@ -85,15 +85,23 @@ create or replace function with_queue_status(p_rows reservations[]) returns rese
 declare
     r reservations;
     q queues;
+    v_terms sales;
+    v_has_units boolean;
     v_gone varbit;
     v_place bigint;
 begin
     for i in 1 .. coalesce(cardinality(p_rows), 0) loop
         continue when (p_rows[i]).state is distinct from 'queued';
         r := p_rows[i];
-        if (q.sku = (r.lines[1]).sku and q.sale = coalesce(r.sale, '')) is not true then
+        if (q.sku = (r.lines[1]).sku and q.sale = coalesce((r.lines[1]).sale, '')) is not true then
             select * into q from queues k
-            where k.shop = r.shop and k.sku = (r.lines[1]).sku and k.sale = coalesce(r.sale, '');
+            where k.shop = r.shop and k.sku = (r.lines[1]).sku and k.sale = coalesce((r.lines[1]).sale, '');
+            if v_terms.sale is distinct from q.sale then
+                select * into v_terms from sales s where s.shop = r.shop and s.sale = q.sale;
+            end if;
+            v_has_units := v_terms.admit_per_second is not null and (awaits_allocation(v_terms) or exists (
+                select from sale_items k
+                where k.shop = q.shop and k.sale = q.sale and k.sku = q.sku and k.available > 0));
             -- Unpacked once, and not for each waiter.
             v_gone := q.gone || B'';
         end if;
@@ -108,6 +116,8 @@ begin
         else
             r.position := greatest(
                 v_place - q.head + 1 - bit_count(substring(v_gone for greatest(v_place - q.head, 0)::integer)), 1);
+            r.estimated_wait := case when v_has_units
+                                     then estimated_wait(v_terms, r.position, q.waiting, clock_timestamp()) end;
         end if;
         p_rows[i] := r;
     end loop;

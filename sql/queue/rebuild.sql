@@ -42,14 +42,15 @@ declare
     v_queue record;
 begin
     for v_queue in
-        select (w.lines[1]).sku, w.sale from unnest(v_waiters) w
+        select (w.lines[1]).sku, (w.lines[1]).sale from unnest(v_waiters) w
         union
         select k.sku, nullif(k.sale, '')
         from unnest(array(select row(q.*)::queues from queues q where q.shop = p_shop and q.sku = any (p_skus))) k
     loop
         perform rebuild_queue(p_shop, v_queue.sku, v_queue.sale,
                               array(select w from unnest(v_waiters) w
-                                    where (w.lines[1]).sku = v_queue.sku and w.sale is not distinct from v_queue.sale));
+                                    where (w.lines[1]).sku = v_queue.sku
+                                      and (w.lines[1]).sale is not distinct from v_queue.sale));
     end loop;
 end
 $$;

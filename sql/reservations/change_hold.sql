@@ -31,7 +31,8 @@ begin
 
     r := next_version(r, 'held', v_now);
     r.expires_at := expires_at;
-    perform add_deadlines(shop, save(shop, array[r], 'reservation.extended'));
+    perform add_deadlines(shop, save(shop, array[r], 'reservation.extended')),
+            note_changes(shop, 'extend', actor(), array[r], null);
     return reservation_result(success(r));
 exception when sqlstate 'EM000' then
     return refused(null::earmark.reservation_result, sqlerrm);
@@ -40,56 +41,88 @@ $$;
 comment on function earmark.extend is
     'Moves a hold''s deadline later, up to 30 days after it was made. An earlier time changes nothing.';
 
--- What takes a hold from its old lines to its new.
-create or replace function amendment_moves(p_before reservations, p_after reservations) returns movement[]
+-- What takes a reservation's units from its old lines to its new. Those that it frees have yet to be routed.
+create or replace function moves_between(p_before reservation_line[], p_after reservations) returns movement[]
 language plpgsql as $$
-declare
-    v_taken movement[];
-    v_freed movement[];
 begin
-    select array_agg(movement(c.sku, c.location, c.sale, pool_of(c.sale), 'held', c.change, p_after.id))
-               filter (where c.change > 0),
-           array_agg(movement(c.sku, c.location, c.sale, 'held', null, -c.change, p_after.id))
-               filter (where c.change < 0)
-    into v_taken, v_freed
-    from (select l.sku, l.location, l.sale, sum(l.quantity) as change
-          from (select n.sku, n.location, n.sale, n.quantity from unnest(p_after.lines) n
-                union all select o.sku, o.location, o.sale, -o.quantity from unnest(p_before.lines) o) l
-          group by l.sku, l.location, l.sale order by l.sku, l.location) c;
-    return v_taken || route(p_after.shop, v_freed);
+    return array(
+        select case when c.change > 0
+                    then movement(c.sku, c.location, c.sale, pool_of(c.sale), account_of(p_after.state), c.change,
+                                  p_after.id)
+                    else movement(c.sku, c.location, c.sale, account_of(p_after.state), null, -c.change, p_after.id) end
+        from (select l.sku, l.location, l.sale, sum(l.quantity) as change
+              from (select n.sku, n.location, n.sale, n.quantity from unnest(p_after.lines) n
+                    union all select o.sku, o.location, o.sale, -o.quantity from unnest(p_before) o) l
+              group by l.sku, l.location, l.sale) c
+        where c.change <> 0 order by c.sku, c.location, c.sale);
+end
+$$;
+
+create or replace function with_freed_routed(p_shop text, p_moves movement[]) returns movement[] language plpgsql as $$
+begin
+    return array(select m from unnest(p_moves) m where m.target is not null)
+        || route(p_shop, array(select m from unnest(p_moves) m where m.target is null));
+end
+$$;
+
+-- Locks the items of a reservation, and those that a new cart for it needs.
+create or replace function lock_for_change(r reservations, p_cart cart_line[]) returns void language plpgsql as $$
+declare
+    v_skus text[] := skus_for(r.shop, r.sale, p_cart, r.lines);
+begin
+    perform lock_items(r.shop, skus_of(r) || v_skus);
+    if not skus_for(r.shop, r.sale, p_cart, r.lines) <@ v_skus then
+        perform lose_race('a kit has changed since it was read');
+    end if;
+    perform reclaim(r.shop, case r.state when 'held' then v_skus else skus_of(r) || v_skus end, clock_timestamp());
+end
+$$;
+
+-- The reservation with new lines, marked so that its first request and its ledger entries are still found. It is
+-- listed in the sales that it has entered.
+create or replace function with_new_lines(p_before reservations, r reservations) returns reservations
+language plpgsql as $$
+begin
+    r.first_lines := coalesce(r.first_lines, cart_of(p_before));
+    r.former_skus := array(select unnest(r.former_skus || skus_of(p_before)) except select unnest(skus_of(r)));
+    r.lines_version := r.version;
+    insert into arrivals (shop, sale, created_at, ids)
+    select r.shop, k.sale, r.created_at, array[r.id]
+    from (select unnest(sales_of(r)) except select unnest(sales_of(p_before))) k (sale);
+    return r;
 end
 $$;
 
 -- Gives a hold, which is locked, another cart.
-create or replace function amend_hold(p_before reservations, p_cart cart_line[]) returns outcome language plpgsql as $$
+create or replace function amend_hold(p_before reservations, p_cart cart_line[], p_code text) returns outcome
+language plpgsql as $$
 declare
+    q request := request_for(p_before, p_cart);
     v outcome;
     r reservations;
 begin
-    perform lock_items(p_before.shop, skus_of(p_before) || skus_in(p_cart));
-    perform reclaim(p_before.shop, skus_in(p_cart), clock_timestamp());
+    perform lock_for_change(p_before, p_cart);
+    q.code := coalesce(p_code, q.code);
     -- Its deadline may pass during any wait for a lock, and the admission may then expire it.
     perform check_still_held(p_before, 'changed', clock_timestamp());
-    v := admit_one('amend', p_before, p_cart);
+    v := admit_one('amend', p_before.shop, q);
     perform check_still_held(p_before, 'changed', clock_timestamp());
     if v.code <> 'ok' then
         return v;
     end if;
 
-    r := v.reservation;
-    r.first_lines := coalesce(r.first_lines, cart_of(p_before));
-    r.former_skus := array(select unnest(r.former_skus || skus_of(p_before)) except select unnest(skus_of(r)));
+    r := with_new_lines(p_before, v.reservation);
     r.asked_lines := if_located(p_cart);
-    r.lines_version := r.version;
     perform add_deadlines(r.shop, save(r.shop, array[r], 'reservation.amended')),
-            move(r.shop, 'amend', actor(), amendment_moves(p_before, r));
+            move(r.shop, 'amend', actor(), with_freed_routed(r.shop, moves_between(p_before.lines, r)));
     return success(r);
 end
 $$;
 
 drop function if exists earmark.amend(text, jsonb, bigint, text);
 create or replace function earmark.amend(
-    id text, lines jsonb, expected_version bigint default null, shop text default 'default', key text default null
+    id text, lines jsonb, expected_version bigint default null, shop text default 'default', key text default null,
+    code text default null
 ) returns earmark.reservation_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 declare
     r reservations;
@@ -100,11 +133,14 @@ begin
     perform check_access(shop, 'checkout');
     perform check_name('id', id), check_number('expected_version', expected_version, 1, max_quantity(), false);
     v_cart := read_lines(lines);
-    if key is not null and is_repeat(shop, key, jsonb_build_array('amend', id, v_cart, expected_version)) then
+    code := read_code(code);
+    if key is not null and is_repeat(shop, key, jsonb_build_array('amend', id, cart_json(v_cart), expected_version)
+                                                || if_given(code)) then
         perform await_standby(shop);
         return reservation_result(success(find_reservation(shop, id), 'replayed'));
     end if;
     r := lock_reservation(shop, id);
+    v_cart := cart_in(r.sale, v_cart);
     if r.state in ('held', 'confirmed') and r.first_lines is not null and v_cart = cart_of(r) then
         return reservation_result(success(r, 'replayed'));
     end if;
@@ -112,11 +148,13 @@ begin
     perform raise_refusal(stale_version(r, expected_version));
     if v_cart = cart_of(r) then
         return reservation_result(success(r, 'replayed'));
+    elsif code <> r.code and exists (select from unnest(r.scopes) s where s.kind = 'code') then
+        perform refuse('invalid_request', 'a reservation carries one code, and this one has used another');
     end if;
 
     for try in 1 .. max_tries() loop
         begin
-            v := amend_hold(r, v_cart);
+            v := amend_hold(r, v_cart, code);
             perform undo_if_contended(try, array[v]);
             exit;
         exception when unique_violation or internal_error or sqlstate 'EM001' or sqlstate 'EM002' then

@@ -22,7 +22,7 @@ begin
     end if;
 
     perform reclaim(p_shop, skus_of(r), clock_timestamp());
-    v := admit_one('late', r, cart_of(r));
+    v := admit_one('late', p_shop, request_for(r, cart_of(r)));
     if v.code <> 'ok' then
         return case v.code when 'contended' then v
                            else unmatched(r, p_payment,

@@ -38,7 +38,8 @@ declare
     v_tids tid[] := array(
         select (select r.ctid from reservations r
                 where r.shop = p_shop and r.id = k.id and r.state = 'held' and r.expires_at <= p_due_by
-                  and (r.is_first or r.sale is null) and r.counted_identities is null and r.lines_version is null
+                  and (r.is_first or r.sale is null) and r.counted_identities is null and r.scopes is null
+                  and r.lines_version is null
                 for no key update skip locked)
         from (select unnest(p_ids) as id) k);
     v_set reservation_set;

@@ -11,7 +11,7 @@ begin
     end if;
     insert into reservations select * from unnest(p_rows) r order by r.id;
     perform record_uses(p_shop, p_rows) where exists (select from unnest(p_rows) r where r.identities is not null);
-    perform add_arrivals(p_shop, v_all);
+    perform add_arrivals(p_shop, v_all, exists (select from unnest(p_rows) r where r.scopes is not null));
     if cardinality(v_waiters) < cardinality(p_rows) then
         v_holds := case cardinality(v_waiters) when 0 then v_all else set_of(in_state(p_rows, 'held')) end;
         perform add_deadlines(p_shop, v_holds), emit_reservations(p_shop, 'reservation.held', v_holds),
@@ -42,7 +42,7 @@ create or replace function reserve_with_retries(p_shop text, p_requests request[
 returns setof earmark.reservation_result language plpgsql as $$
 declare
     v_sale text := (p_requests[1]).sale;
-    v_skus text[] := array(select distinct (unnest(q.cart)).sku from unnest(p_requests) q);
+    v_skus text[] := skus_for(p_shop, v_sale, array(select unnest(q.cart) from unnest(p_requests) q), null);
     v_outcomes outcome[];
     v_constraint text;
     v_result earmark.reservation_result;
@@ -76,7 +76,7 @@ $$;
 
 create or replace function read_request(
     p_id text, p_buyer text, p_sale text, p_cart cart_line[], p_hold_seconds bigint, p_metadata jsonb,
-    p_waitlist boolean, p_identities text[]
+    p_waitlist boolean, p_identities text[], p_code text
 ) returns request language plpgsql as $$
 declare
     q request;
@@ -84,40 +84,51 @@ begin
     q.id := check_name('id', p_id);
     q.buyer := check_name('buyer', p_buyer);
     q.sale := check_name('sale', p_sale, false);
-    q.cart := p_cart;
+    q.cart := cart_in(q.sale, p_cart);
     q.hold_seconds := check_number('hold_seconds', p_hold_seconds, 1, max_hold_seconds(), false);
     q.metadata := check_metadata(p_metadata);
     q.waitlist := p_waitlist is true;
     q.identities := check_identities(p_identities);
+    q.code := read_code(p_code);
     return q;
 end
 $$;
 
+drop function if exists
+    earmark.reserve(text, text, text, bigint, text, text, jsonb, bigint, jsonb, boolean, text[], text);
 create or replace function earmark.reserve(
     id text, buyer text, sku text default null, quantity bigint default 1, sale text default null,
     location text default null, lines jsonb default null, hold_seconds bigint default null, metadata jsonb default null,
-    waitlist boolean default false, identities text[] default null, shop text default 'default'
+    waitlist boolean default false, identities text[] default null, shop text default 'default', code text default null,
+    confirm boolean default false, payment text default null
 ) returns earmark.reservation_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 declare
     v_cart cart_line[];
+    q request;
 begin
     perform check_access(shop, 'checkout');
     if lines is null then
         v_cart := array[row(check_name('sku', sku), check_name('location', location, false),
-                            check_number('quantity', quantity, 1, max_quantity()))::cart_line];
+                            check_number('quantity', quantity, 1, max_quantity()), null)::cart_line];
     elsif sku is null and location is null and quantity = 1 then
         v_cart := read_lines(lines);
     else
         perform refuse('invalid_request', 'give either lines, or sku with its quantity and location');
     end if;
-    return (select r from reserve_with_retries(
-        shop, array[read_request(id, buyer, sale, v_cart, hold_seconds, metadata, waitlist, identities)]) r);
+    q := read_request(id, buyer, sale, v_cart, hold_seconds, metadata, waitlist, identities, code);
+    if confirm then
+        return sell_at_once(shop, q, check_name('payment', payment, false));
+    elsif payment is not null then
+        perform refuse('invalid_request', 'payment needs confirm');
+    end if;
+    return (select r from reserve_with_retries(shop, array[q]) r);
 exception when sqlstate 'EM000' then
     return refused(null::earmark.reservation_result, sqlerrm);
 end
 $$;
 comment on function earmark.reserve is
     'Holds one item, or a whole cart (lines => ''[{"sku": …, "quantity": …}]''), in a sale or from ordinary stock. '
+    'A line may name a sale of its own, or null. With confirm => true it is paid at once, as at a till. '
     'The id makes it safe to repeat. In a queue or a draw, or with waitlist => true, its state may be queued.';
 
 create or replace function earmark.reserve_many(
@@ -129,13 +140,13 @@ declare
     v_requests request[];
 begin
     perform check_access(shop, 'checkout');
-    perform check_list('requests', requests, '{id,buyer,lines,metadata,identities}');
+    perform check_list('requests', requests, '{id,buyer,lines,metadata,identities,code}');
     perform check_number('the number of lines in all requests',
                          jsonb_array_length(jsonb_path_query_array(requests, '$[*].lines[*]')), 0, 10000);
     v_requests := array(
         select read_request(name_field('requests', r, 'id'), name_field('requests', r, 'buyer'), sale,
                             read_lines(r -> 'lines'), hold_seconds, r -> 'metadata', waitlist,
-                            names_field('requests', r, 'identities'))
+                            names_field('requests', r, 'identities'), r ->> 'code')
         from jsonb_array_elements(requests) r);
     perform refuse('invalid_request', format('requests has the id %s twice', quoted(r.id)))
     from unnest(v_requests) r group by r.id having count(*) > 1;

@@ -4,6 +4,7 @@
 create or replace function unpack_carts(b cart_batch) returns request[] language plpgsql immutable as $$
 declare
     v_sales text[] := b.sales;
+    v_own_sales text[] := b.own_sales;
     v_skus text[] := b.skus;
     v_locations text[] := b.locations;
     v_carts request[];
@@ -18,12 +19,13 @@ begin
             v_quantity := v_quantity + b.quantities[l];
             continue when l < b.line_ends[c] and b.offer_of[l + 1] = b.offer_of[l]
                           and v_locations[l + 1] is not distinct from v_locations[l];
-            v_cart := array_append(v_cart, row(v_skus[b.offer_of[l]], v_locations[l], v_quantity)::cart_line);
+            v_cart := array_append(v_cart, row(v_skus[b.offer_of[l]], v_locations[l], v_quantity,
+                                               line_sale(v_sales[b.offer_of[l]], v_own_sales[c]))::cart_line);
             v_offer_of := array_append(v_offer_of, b.offer_of[l]);
             v_quantity := 0;
         end loop;
-        v_carts[c] := row(null, null, v_sales[v_offer_of[1]], v_cart, b.hold_seconds[c], null, b.waitlist[c], null,
-                          null, false, v_offer_of)::request;
+        v_carts[c] := row(null, null, v_own_sales[c], v_cart, b.hold_seconds[c], null, b.waitlist[c], null, null, null,
+                          false, v_offer_of, null, null)::request;
     end loop;
     return v_carts;
 end
@@ -40,10 +42,10 @@ declare
 begin
     return array(
         select row(k.id, k.buyer, (k.c).sale, (k.c).cart, (k.c).hold_seconds, k.metadata, (k.c).waitlist,
-                   split_identities(k.identities), null, null, null)::request
+                   split_identities(k.identities), code_key(k.code), null, null, null, null, null)::request
         from (select unnest(b.ids) as id, unnest(b.buyers) as buyer, v_carts[unnest(b.cart_of)] as c,
                      unnest(b.metadata) as metadata, unnest(b.identities) as identities,
-                     unnest(p_decided) as decided) k
+                     unnest(b.codes) as code, unnest(p_decided) as decided) k
         where k.decided is null);
 end
 $$;
@@ -54,17 +56,18 @@ $$;
 create or replace function reserve_batch(
     p_shop text, p_actor text,
     p_sales text[], p_skus text[], p_demand bigint[],
-    p_line_ends integer[], p_hold_seconds integer[], p_waitlist boolean[],
+    p_line_ends integer[], p_own_sales text[], p_hold_seconds integer[], p_waitlist boolean[], p_has_code boolean[],
     p_offer_of integer[], p_locations text[], p_quantities integer[],
-    p_ids text[], p_buyers text[], p_cart_of integer[], p_metadata jsonb[], p_identities text[], p_is_repeat boolean[],
-    p_lock_first boolean, p_wait_ms integer, p_traces jsonb,
+    p_ids text[], p_buyers text[], p_cart_of integer[], p_metadata jsonb[], p_identities text[], p_codes text[],
+    p_is_repeat boolean[], p_is_mixed boolean, p_lock_first boolean, p_wait_ms integer, p_traces jsonb,
     inout stuck text[], out outcomes outcome[],
     out cart_of integer[], out holds reservation_snapshot[], out shared outcome[], out metadata jsonb[],
     p_connection bigint default null, inout receipt bigint default null
 ) language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
-    b cart_batch := row(p_sales, p_skus, p_demand, p_line_ends, p_hold_seconds, p_waitlist, p_offer_of, p_locations,
-                        p_quantities, p_ids, p_buyers, p_cart_of, p_metadata, p_identities, p_is_repeat)::cart_batch;
+    b cart_batch := row(p_sales, p_skus, p_demand, p_line_ends, p_own_sales, p_hold_seconds, p_waitlist, p_has_code,
+                        p_offer_of, p_locations, p_quantities, p_ids, p_buyers, p_cart_of, p_metadata, p_identities,
+                        p_codes, p_is_repeat, p_is_mixed)::cart_batch;
     v_done record;
     v_rest outcome[];
     v_numbers integer[];

@@ -1,13 +1,5 @@
 -- What the calls about a reservation answer.
 
--- p_lines is a reservation's: see sale_state() for why the type goes unnamed.
-create or replace function lines_json(p_lines anyarray) returns jsonb language sql stable as $$
-    select jsonb_agg(jsonb_build_object(
-        'sku', l.sku, 'location', l.location, 'quantity', l.quantity, 'fulfilled', coalesce(l.fulfilled, 0),
-        'refunded', coalesce(l.refunded, 0), 'returned', coalesce(l.returned, 0)))
-    from unnest(p_lines) l
-$$;
-
 create or replace function reservation_result(o outcome) returns earmark.reservation_result
 language plpgsql stable as $$
 declare
@@ -16,9 +8,9 @@ begin
     if o.code not in ('ok', 'replayed') then
         return refusal_row(null::earmark.reservation_result, or_busy(o));
     end if;
-    return row(o.code, null, r.id, r.state::text, r.buyer, r.sale, r.version, lines_json(r.lines), r.created_at,
-               r.expires_at, r.payment, r.metadata, null, r.position, r.reason, null, null, null,
-               null)::earmark.reservation_result;
+    return row(o.code, null, r.id, r.state::text, r.buyer, r.sale, r.version, answer_lines(r.lines), r.created_at,
+               r.expires_at, r.payment, r.metadata, null, r.position, r.reason, null, null, null, null,
+               r.estimated_wait, null, null, r.confirmed_at)::earmark.reservation_result;
 end
 $$;
 

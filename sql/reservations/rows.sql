@@ -58,15 +58,22 @@ create or replace function open_units(l reservation_line) returns integer langua
 return l.quantity - coalesce(l.fulfilled, 0) - coalesce(l.refunded, 0);
 
 -- The cart as the caller put it, before locations were chosen.
-create or replace function cart_of(r reservations) returns cart_line[] language plpgsql immutable as $$
+create or replace function cart_of(r reservations) returns cart_line[] language plpgsql stable as $$
 begin
-    if r.asked_lines is null and cardinality(r.lines) = 1 then
-        return array[row((r.lines[1]).sku, null, (r.lines[1]).quantity)::cart_line];
+    if r.asked_lines is not null then
+        return r.asked_lines;
+    elsif cardinality(r.lines) = 1 and (r.lines[1]).kit is null then
+        return array[row((r.lines[1]).sku, null, (r.lines[1]).quantity,
+                         line_sale((r.lines[1]).sale, r.sale))::cart_line];
     end if;
-    return coalesce(r.asked_lines,
-                    summed(array(select row(l.sku, null, l.quantity)::cart_line from unnest(r.lines) l)));
+    return summed(array(select row(l.sku, null, l.quantity, line_sale(l.sale, r.sale))::cart_line
+                        from unnest(bought(r.lines)) l));
 end
 $$;
+
+-- Its own sale, and every other in which it has had a line.
+create or replace function sales_of(r reservations) returns text[] language sql immutable
+return array_remove(r.sale || array(select s.sale from unnest(r.scopes) s where s.kind = 'sale'), null);
 
 create or replace function if_located(p_cart cart_line[]) returns cart_line[] language plpgsql immutable as $$
 begin
@@ -127,10 +134,12 @@ $$;
 create or replace function next_version(r reservations, p_state state, p_now timestamptz) returns reservations
 language plpgsql immutable as $$
 begin
+    r.confirmed_at := case when p_state = 'confirmed' then coalesce(r.confirmed_at, p_now) end;
     r.state := p_state;
     r.version := r.version + 1;
     r.changed_at := p_now;
     r.position := null;
+    r.estimated_wait := null;
     return r;
 end
 $$;
@@ -150,7 +159,8 @@ begin
     update reservations r
     set state = n.state, version = n.version, expires_at = n.expires_at, lines = n.lines, payment = n.payment,
         position = n.position, reason = n.reason, asked_lines = n.asked_lines, first_lines = n.first_lines,
-        former_skus = n.former_skus, lines_version = n.lines_version, changed_at = n.changed_at
+        former_skus = n.former_skus, lines_version = n.lines_version, changed_at = n.changed_at,
+        scopes = n.scopes, code = n.code, estimated_wait = n.estimated_wait, confirmed_at = n.confirmed_at
     from unnest(p_rows) n
     where r.ctid = (select k.ctid from reservations k where k.shop = p_shop and k.id = n.id)
       and r.shop = p_shop collate "POSIX";

@@ -19,7 +19,8 @@ end
 $$;
 
 create or replace function snapshot_of(r reservations) returns reservation_snapshot language sql immutable
-return row(r.created_at, r.expires_at, r.state, r.version, r.sale, r.payment, r.lines)::reservation_snapshot;
+return row(r.created_at, r.expires_at, r.state, r.version, r.sale, r.payment, r.lines,
+           r.confirmed_at)::reservation_snapshot;
 
 create or replace function set_of(p_rows reservations[]) returns reservation_set language plpgsql immutable as $$
 declare
@@ -35,7 +36,9 @@ begin
 end
 $$;
 
-create or replace function add_arrivals(p_shop text, s reservation_set) returns void language plpgsql as $$
+-- Unless p_is_varied, all were made at one time, and have lines only in their own sale.
+create or replace function add_arrivals(p_shop text, s reservation_set, p_is_varied boolean) returns void
+language plpgsql as $$
 declare
     v_snapshots reservation_snapshot[] := s.snapshots;
     v_ids text[] := s.ids;
@@ -43,7 +46,14 @@ declare
     v_sale text := coalesce((v_snapshots[1]).sale, '');
     v_created_at timestamptz := (v_snapshots[1]).created_at;
 begin
-    if cardinality(v_snapshots) = 1 then
+    if p_is_varied then
+        insert into arrivals (shop, sale, created_at, ids)
+        select p_shop, coalesce(k.sale, k.own_sale, ''), k.created_at, array_agg(distinct k.id)
+        from (select k.id, (k.s).created_at, (k.s).sale as own_sale,
+                     (unnest(null::reservation_line || (k.s).lines)).sale
+              from (select unnest(v_ids) collate "C" as id, v_snapshots[unnest(v_snapshot_of)] as s) k) k
+        group by 2, 3;
+    elsif cardinality(v_snapshots) = 1 then
         insert into arrivals (shop, sale, created_at, ids) values (p_shop, v_sale, v_created_at, v_ids);
     else
         insert into arrivals (shop, sale, created_at, ids)
@@ -94,10 +104,12 @@ declare
     v_moves movement[];
     l reservation_line;
 begin
-    if cardinality(v_snapshots) <> 1 then
+    -- Only a kit can share its item and location with another line.
+    if cardinality(v_snapshots) <> 1
+        or (cardinality((v_snapshots[1]).lines) > 1 and has_kit((v_snapshots[1]).lines)) then
         return array(
             select row(k.sku, k.location, k.sale, coalesce(p_source, pool_of(k.sale)), p_target, sum(k.quantity),
-                       array_agg(k.id), array_agg(k.quantity), null, null)::movement
+                       array_agg(k.id), array_agg(k.quantity), null, null, null, null, null)::movement
             from (select k.id, (k.l).* from (select k.id, unnest((v_snapshots[k.n]).lines) as l
                                              from (select unnest(v_ids) as id, unnest(s.snapshot_of) as n) k) k) k
             group by k.sku, k.location, k.sale);
@@ -106,7 +118,7 @@ begin
         v_moves := array_append(v_moves, row(
             l.sku, l.location, l.sale, coalesce(p_source, pool_of(l.sale)), p_target,
             l.quantity::bigint * cardinality(v_ids), v_ids, array_fill(l.quantity, array[cardinality(v_ids)]), null,
-            null)::movement);
+            null, null, null, null)::movement);
     end loop;
     return v_moves;
 end

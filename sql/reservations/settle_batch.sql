@@ -7,7 +7,9 @@ create or replace function read_settlement(
 ) returns settlement language plpgsql as $$
 declare
     s settlement := row(p_key, p_id, null, p_location, case when p_kind <> 'fulfill' then p_restock is not false end,
-                        case when p_kind = 'refund' then p_restore_limit is true end, p_reason,
+                        -- For a return, false is null, as in the hashes that are stored.
+                        case p_kind when 'refund' then p_restore_limit is true
+                                    when 'return' then nullif(p_restore_limit, false) end, p_reason,
                         case when p_key is null then key_required() end);
 begin
     if p_lines <> 'null' then
@@ -23,7 +25,8 @@ end
 $$;
 
 create or replace function settlement_fingerprint(p_kind text, s settlement) returns bytea language sql stable
-return fingerprint(jsonb_build_array(p_kind, s.id, s.cart, s.location, s.restock, s.restore_limit, s.reason));
+return fingerprint(jsonb_build_array(p_kind, s.id, case when s.cart is not null then cart_json(s.cart) end, s.location,
+                                     s.restock, s.restore_limit, s.reason));
 
 create or replace function claim_settlement_keys(p_shop text, p_kind text, p_wishes settlement[]) returns bytea[]
 language plpgsql as $$
@@ -83,6 +86,28 @@ begin
 end
 $$;
 
+-- Each event's data with what its settlement did to `on_hand`, which its lines cannot say: a kit has components, and
+-- units that are not restocked may only cancel a shortfall.
+create or replace function with_on_hand_changes(p_data jsonb[], p_keys text[], p_moves movement[]) returns jsonb[]
+language plpgsql stable as $$
+declare
+    v_changes jsonb[] := array_fill('[]'::jsonb, array[cardinality(p_keys)]);
+    m movement;
+    n integer;
+begin
+    foreach m in array p_moves loop
+        continue when flow('outside', m.source, m.target, m.quantity) = 0;
+        n := array_position(p_keys, m.reference);
+        v_changes[n] := v_changes[n] || jsonb_build_object(
+            'sku', m.sku, 'location', m.location, 'delta', -flow('outside', m.source, m.target, m.quantity));
+    end loop;
+    for i in 1 .. cardinality(p_keys) loop
+        p_data[i] := p_data[i] || jsonb_build_object('on_hand_changes', v_changes[i]);
+    end loop;
+    return p_data;
+end
+$$;
+
 -- Stores the settlements whose outcome is ok. The arrays but the last two lie side by side.
 create or replace function store_settlements(
     p_shop text, p_actor text, p_kind text, p_wishes settlement[], p_before reservations[], p_outcomes outcome[],
@@ -106,12 +131,17 @@ begin
     end if;
 
     if p_kind = 'return' then
-        perform add_stock_rows(p_shop, array(select row(m.sku, m.location, 0)::cart_line from unnest(p_freed) m));
-    elsif p_kind = 'refund' and exists (select from unnest(p_wishes) s where s.restore_limit) then
+        perform add_stock_rows(p_shop, array(select row(m.sku, m.location, 0)::stock_line from unnest(p_freed) m));
+    end if;
+    if p_kind <> 'fulfill' and exists (select from unnest(p_wishes) s where s.restore_limit) then
+        for n in 1 .. cardinality(v_after) loop
+            v_after[n] := with_less_kept(v_before[n], v_after[n]);
+        end loop;
         perform give_back(p_shop, v_before, v_after);
     end if;
-    perform save(p_shop, v_after, 'reservation.' || past_tense(p_kind), v_data),
-            move(p_shop, p_kind, p_actor, p_moves || route(p_shop, p_freed));
+    p_moves := p_moves || route(p_shop, p_freed);
+    perform save(p_shop, v_after, 'reservation.' || past_tense(p_kind), with_on_hand_changes(v_data, v_keys, p_moves)),
+            move(p_shop, p_kind, p_actor, p_moves);
 end
 $$;
 
@@ -141,15 +171,16 @@ begin
         continue when (outcomes[i]).code is not null;
 
         if s.location is not null and s.cart is not null then
-            s.cart := summed(array(select row(w.sku, s.location, w.quantity)::cart_line from unnest(s.cart) w));
+            s.cart := summed(array(select row(w.sku, s.location, w.quantity, w.sale)::cart_line
+                                   from unnest(s.cart) w));
         end if;
         v_plan := plan_settlement(p_kind, s, p_rows[i], v_now);
         outcomes[i] := v_plan.result;
         continue when (v_plan.result).code <> 'ok';
         v_moves := v_moves || v_plan.moves;
         v_freed := v_freed || v_plan.freed;
-        v_data[i] := jsonb_strip_nulls(jsonb_build_object(
-            'changed_lines', v_plan.done, 'restock', s.restock, 'reason', s.reason, 'reference', s.key));
+        v_data[i] := jsonb_build_object('changed_lines', v_plan.done)
+            || jsonb_strip_nulls(jsonb_build_object('restock', s.restock, 'reason', s.reason, 'reference', s.key));
     end loop;
 
     v_skus := array(select distinct m.sku from unnest(v_moves || v_freed) m);

@@ -11,7 +11,7 @@ where p.refusal is not null
 
 create or replace function earmark.find_unmatched_payments(
     settled boolean default null, code text default null, after text default '', max_rows bigint default 100,
-    shop text default 'default'
+    shop text default 'default', payment text default null, reservation text default null
 ) returns setof earmark.unmatched_payment
 language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
@@ -21,15 +21,24 @@ declare
     v_reservation text := nullif(split_part(after, chr(1), 2), '');
 begin
     perform check_access(shop, 'read'), await_standby(shop);
-    perform check_number('max_rows', max_rows, 1, 10000);
+    perform check_number('max_rows', max_rows, 1, 10000), check_name('payment', payment, false),
+            check_name('reservation', reservation, false);
     if code <> all (v_codes) then
         perform refuse('invalid_request', 'code must be one of ' || array_to_string(v_codes, ', '));
     end if;
     return query
     select u.payment, u.reservation, u.buyer, u.code, u.created_at, u.settled_at, u.settled_by, u.note,
            pair(u.payment, u.reservation)
-    from unmatched_rows u
-    where u.shop = shop and u.payment >= v_payment and (u.payment > v_payment or u.reservation > v_reservation)
+    from (select * from unmatched_rows u
+          where payment is null and reservation is null and u.shop = shop and u.payment >= v_payment
+          union all
+          select * from unmatched_rows u where u.shop = shop and u.payment = payment
+          union all
+          select * from unmatched_rows u
+          where payment is null and u.shop = shop collate "POSIX" and u.reservation = reservation collate "POSIX"
+            and coalesce(u.code, '') <> '') u
+    where (u.reservation <> reservation) is not true and u.payment >= v_payment
+      and (u.payment > v_payment or u.reservation > v_reservation)
       and coalesce(u.code = code, u.code <> 'not_found') and coalesce((u.settled_at is not null) = settled, true)
     order by u.payment, u.reservation limit max_rows;
 end

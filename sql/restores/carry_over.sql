@@ -13,6 +13,7 @@ begin
         'webhooks', array(select e from endpoints e where e.kind = 'webhook'),
         'deleted_webhooks', array(select d from deleted_webhooks d),
         'blocked_buyers', array(select b from blocked_buyers b),
+        'revoked_codes', array(select c from access_codes c where c.revoked_at is not null),
         'payments', array(select p from payments p where p.refusal is not null),
         'pending_payments', array(select p from pending_payments p),
         'seeds', array(select s.seed from sales s where s.drawn_at is not null));
@@ -112,6 +113,9 @@ begin
     perform carry_access(p_facts, v_shops), carry_webhooks(p_facts, v_shops), carry_payments(p_facts, v_shops);
     insert into blocked_buyers select * from facts_of(null::blocked_buyers, p_facts, 'blocked_buyers', v_shops)
     on conflict do nothing;
+    update access_codes c set revoked_at = k.revoked_at
+    from facts_of(null::access_codes, p_facts, 'revoked_codes', v_shops) k
+    where (c.shop, c.sale, c.code) = (k.shop, k.sale, k.code) and c.revoked_at is null;
     perform reseed(s.shop, s.sale) from sales s where s.drawn_at is null and p_facts -> 'seeds' ? s.seed;
 end
 $$;

@@ -22,9 +22,15 @@ begin
     end if;
     v := find_sale(shop, sale);
     v_skus := skus_of_sale(shop, sale);
-    v_last := least(clock_timestamp(), until, v.ends_at, v.ended_at);
+    v_last := least(clock_timestamp(), v.ends_at, v.ended_at);
+    -- Holds are still paid, and orders refunded, after the end.
+    select least(until, greatest(v_last, max(e.at))) into v_last from unnest(v_skus) k (sku), lateral (
+        select e.at from ledger e
+        where e.shop = shop and e.sku = k.sku and e.at > greatest(v_last, since) and e.sale = sale
+          and e.kind <> 'hand_back' offset 0) e;
     v_first := least(v_last, greatest(
-        since, case when v.starts_at > v.created_at then v.starts_at else coalesce(v.opened_at, v.created_at) end));
+        since, case when v.presale_at is not null then greatest(v.presale_at, v.created_at)
+                    when v.starts_at > v.created_at then v.starts_at else coalesce(v.opened_at, v.created_at) end));
     v_times := array(
         select distinct v_first + make_interval(secs => extract(epoch from v_last - v_first) * n / (points - 1))
         from generate_series(0, points - 1) n order by 1);
@@ -59,5 +65,5 @@ begin
 end
 $$;
 comment on function earmark.sale_history is
-    'A sale''s available, held and sold units at evenly spaced times, from its opening (or since) to now (or its end, '
-    'or until).';
+    'A sale''s available, held and sold units at evenly spaced times, from its opening (or since) to now (or until). '
+    'An ended sale''s stop at its end, or at its last change after that.';

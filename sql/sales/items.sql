@@ -15,7 +15,7 @@ end
 $$;
 
 -- How far the sale's units of an item are from p_line.quantity.
-create or replace function change_of(p_shop text, p_sale text, p_line cart_line) returns bigint language plpgsql as $$
+create or replace function change_of(p_shop text, p_sale text, p_line stock_line) returns bigint language plpgsql as $$
 begin
     return p_line.quantity - (select coalesce(sum(i.quantity), 0) from sale_items i
                               where i.shop = p_shop and i.sale = p_sale and i.sku = p_line.sku
@@ -23,9 +23,27 @@ begin
 end
 $$;
 
+-- Moves units of one item into a sale, or with a p_sign of -1 out of it.
+create or replace function resize(p_shop text, p_sale text, p_actor text, p_lines reservation_line[], p_sign integer)
+returns void language plpgsql as $$
+declare
+    v_sku text := (p_lines[1]).sku;
+begin
+    if p_sign > 0 then
+        -- A row that only said that the item belongs to the sale would be tried first by every hold.
+        delete from sale_items i where i.shop = p_shop and i.sale = p_sale and i.sku = v_sku and i.quantity = 0;
+    end if;
+    perform add_sale_item(p_shop, p_sale, v_sku, array(select t.location from unnest(p_lines) t));
+    perform move(p_shop, 'set_aside', p_actor, array(
+        select case when p_sign > 0 then movement(t.sku, t.location, p_sale, 'available', 'in_sales', t.quantity)
+                    else movement(t.sku, t.location, p_sale, 'in_sales', 'available', t.quantity) end
+        from unnest(p_lines) t));
+end
+$$;
+
 -- Brings the sale's units of one item to p_line.quantity: at the line's location, or in total.
 -- Answers whether anything changed.
-create or replace function set_aside(p_shop text, p_sale text, p_line cart_line, p_ended boolean)
+create or replace function set_aside(p_shop text, p_sale text, p_line stock_line, p_ended boolean)
 returns boolean language plpgsql as $$
 declare
     v_change bigint := change_of(p_shop, p_sale, p_line);
@@ -33,7 +51,7 @@ declare
     v_placed placement;
 begin
     if p_ended then
-        return v_change <> 0;
+        return v_change <> 0 or p_line.sku <> all (skus_of_sale(p_shop, p_sale));
     elsif v_change = 0 then
         -- An item with no units yet still belongs to the sale.
         if p_line.sku = any (skus_of_sale(p_shop, p_sale)) then
@@ -41,11 +59,14 @@ begin
         end if;
         perform add_sale_item(p_shop, p_sale, p_line.sku, array[coalesce(p_line.location, 'main')]);
         return true;
+    elsif (terms_of(p_shop, p_sale, p_line.sku)).withdrawn then
+        perform refuse('wrong_state', format(
+            '%s is withdrawn from the sale, so its quantity changes only with "withdrawn": false', quoted(p_line.sku)));
     end if;
 
     o := case when v_change < 0 then read_offer(p_shop, p_sale, p_line.sku)
               else after_waiters(p_shop, read_offer(p_shop, null, p_line.sku)) end;
-    v_placed := place(array[o], array[row(p_line.sku, p_line.location, abs(v_change))::cart_line], '{1}');
+    v_placed := place_line(o, p_line.location, abs(v_change));
     if v_placed.lines is null then
         perform refuse('insufficient_stock', format(
             case when v_change > 0 then 'the sale needs %2$s more of %1$s, and %3$s are available'
@@ -53,25 +74,32 @@ begin
             quoted(p_line.sku), abs(v_change), (v_placed.refusal).fields #> '{lines,0,available}'));
     end if;
 
-    perform add_sale_item(p_shop, p_sale, p_line.sku, array(select t.location from unnest(v_placed.lines) t));
-    perform move(p_shop, 'set_aside', actor(), array(
-        select case when v_change > 0 then movement(p_line.sku, t.location, p_sale, 'available', 'in_sales', t.quantity)
-                    else movement(p_line.sku, t.location, p_sale, 'in_sales', 'available', t.quantity) end
-        from unnest(v_placed.lines) t));
+    perform resize(p_shop, p_sale, actor(), v_placed.lines, sign(v_change)::integer);
     return true;
 end
 $$;
 
-create or replace function read_sale_items(p_items jsonb) returns cart_line[] language plpgsql as $$
-declare
-    v_lines cart_line[];
+create or replace function put_quantity(p_sale sales, p_line stock_line, p_ended boolean) returns boolean
+language plpgsql as $$
 begin
-    perform check_list('items', p_items, '{sku,location,quantity,limit_per_buyer}');
+    if not awaits_allocation(p_sale) or (terms_of(p_sale.shop, p_sale.sale, p_line.sku)).withdrawn then
+        return set_aside(p_sale.shop, p_sale.sale, p_line, p_ended);
+    end if;
+    perform plan_units(p_sale.shop, p_sale.sale, p_line) where not p_ended;
+    return p_ended;
+end
+$$;
+
+-- An entry that has no quantity sets terms alone.
+create or replace function read_sale_items(p_items jsonb) returns stock_line[] language plpgsql as $$
+declare
+    v_lines stock_line[];
+begin
+    perform check_list('items', p_items, '{sku,location,quantity}' || item_term_names());
     v_lines := array(select row(name_field('items', i, 'sku'), name_field('items', i, 'location', false),
                                 number_field('items', i, 'quantity', 0, max_quantity(),
-                                             not i ? 'limit_per_buyer'))::cart_line
+                                             not i ?| item_term_names()))::stock_line
                      from jsonb_array_elements(p_items) i);
-    perform number_field('items', i, 'limit_per_buyer', 1, max_quantity(), false) from jsonb_array_elements(p_items) i;
     perform refuse('invalid_request',
                    format('items names %s twice: give it once, or once for each location', quoted(l.sku)))
     from unnest(v_lines) l group by l.sku having count(*) > greatest(count(distinct l.location), 1);
@@ -80,28 +108,21 @@ end
 $$;
 
 -- Answers whether anything changed.
-create or replace function put_sale_items(p_shop text, p_sale text, p_items jsonb, p_lines cart_line[], p_ended boolean)
-returns boolean language plpgsql as $$
+create or replace function put_quantities(p_sale sales, p_lines stock_line[], p_ended boolean) returns boolean
+language plpgsql as $$
 declare
+    v_lines stock_line[] := array(select l from unnest(p_lines) l where l.quantity is not null);
+    v_kit text := kit_among(p_sale.shop, skus_in(v_lines));
     v_changed boolean := false;
-    v_line cart_line;
-    v_limit integer;
+    v_line stock_line;
 begin
-    for n in 1 .. coalesce(cardinality(p_lines), 0) loop
-        v_line := p_lines[n];
-        v_limit := case when p_items -> n - 1 ? 'limit_per_buyer'
-                        then (p_items -> n - 1 ->> 'limit_per_buyer')::numeric::integer
-                        else (select min(i.limit_per_buyer) from sale_items i
-                              where i.shop = p_shop and i.sale = p_sale and i.sku = v_line.sku) end;
-        if v_line.quantity is not null then
-            v_changed := set_aside(p_shop, p_sale, v_line, p_ended) or v_changed;
-        elsif v_line.sku <> all (skus_of_sale(p_shop, p_sale)) then
-            perform refuse('invalid_request',
-                           format('items: quantity is required for %s, which is new to the sale', quoted(v_line.sku)));
-        end if;
-        update sale_items i set limit_per_buyer = v_limit
-        where i.shop = p_shop and i.sale = p_sale and i.sku = v_line.sku and i.limit_per_buyer is distinct from v_limit;
-        v_changed := v_changed or found;
+    if v_kit is not null then
+        perform refuse('invalid_request', format(
+            '%s is a kit, and has no units to set aside: give its components a quantity, and list it in kits',
+            quoted(v_kit)));
+    end if;
+    foreach v_line in array v_lines loop
+        v_changed := put_quantity(p_sale, v_line, p_ended) or v_changed;
     end loop;
     return v_changed;
 end

@@ -24,12 +24,12 @@ begin
 end
 $$;
 
--- Whether there is no reservation to keep out: it has had none, and its start is not near, nor is p_starts_at.
-create or replace function is_dormant(p_sale sales, p_starts_at timestamptz) returns boolean language plpgsql as $$
+-- Whether there is no reservation to keep out: it has had none, and its opening is not near, nor is p_opens_at.
+create or replace function is_dormant(p_sale sales, p_opens_at timestamptz) returns boolean language plpgsql as $$
 declare
     v_soon timestamptz := clock_timestamp() + interval '1 minute';
 begin
-    return (p_sale.starts_at > v_soon and p_starts_at > v_soon) is true and p_sale.ended_at is null
+    return (opens_at(p_sale) > v_soon and p_opens_at > v_soon) is true and p_sale.ended_at is null
        and is_untouched(p_sale.shop, p_sale.sale);
 end
 $$;

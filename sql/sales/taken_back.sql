@@ -8,23 +8,26 @@ end
 $$;
 
 -- The units may lie at other locations by now. This moves what the sale handed back elsewhere, in its figures alone,
--- until it has enough of it at the movement's location.
+-- until it has enough of it for all of the movements at this one's location.
 create or replace function gather_handed_back(p_shop text, m movement, p_all movement[]) returns void
 language plpgsql as $$
 declare
+    v_needed bigint := (select sum(k.quantity) from unnest(p_all) k
+                        where (k.sale, k.sku, k.location) = (m.sale, m.sku, m.location));
     v_missing bigint;
     v_spare bigint;
     v_row record;
 begin
     perform add_sale_item(p_shop, m.sale, m.sku, array[m.location], false);
-    select m.quantity - i.handed_back into v_missing from sale_items i
+    select v_needed - i.handed_back into v_missing from sale_items i
     where i.shop = p_shop and i.sale = m.sale and i.sku = m.sku and i.location = m.location;
     for v_row in
         select i.location, i.handed_back from sale_items i where i.shop = p_shop and i.sale = m.sale and i.sku = m.sku
         order by i.location
     loop
         v_spare := least(v_missing, v_row.handed_back - (select coalesce(sum(k.quantity), 0) from unnest(p_all) k
-                                                         where k.sku = m.sku and k.location = v_row.location));
+                                                         where (k.sale, k.sku, k.location)
+                                                             = (m.sale, m.sku, v_row.location)));
         continue when v_spare <= 0;
         update sale_items i
         set quantity = i.quantity + case when i.location = m.location then v_spare else -v_spare end,

@@ -15,9 +15,10 @@ begin
         -- A hold by the fast path, then a winner and a loser by the admission, then a loser by the fast path.
         foreach v_ids slice 1 in array '{{a,null},{b,c},{d,null}}'::text[] loop
             v_ids := array_remove(v_ids, null);
-            perform reserve_batch(v_shop, 'earmark', '{sale}', '{item}', array[cardinality(v_ids)], '{1}', null, '{f}',
-                                  '{1}', null, '{1}', v_ids, v_ids, array_fill(1, array[cardinality(v_ids)]), null,
-                                  null, null, false, null, null, '{}');
+            perform reserve_batch(v_shop, 'earmark', '{sale}', '{item}', array[cardinality(v_ids)], '{1}', '{sale}',
+                                  null, '{f}', '{f}', '{1}', null, '{1}', v_ids, v_ids,
+                                  array_fill(1, array[cardinality(v_ids)]), null, null, null, null, false, false, null,
+                                  null, '{}');
         end loop;
         perform earmark.confirm('a', 'payment', shop => v_shop);
         raise sqlstate 'EM001';
@@ -30,10 +31,12 @@ $$;
 create or replace function sales_about_to_open() returns table (shop text, sale text)
 language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
-    v_soon timestamptz := clock_timestamp() + interval '10 seconds';
+    v_now timestamptz := clock_timestamp();
+    v_soon timestamptz := v_now + interval '10 seconds';
 begin
     return query select s.shop collate "default", s.sale collate "default" from sales s
-                 where s.opened_at is null and s.ended_at is null and s.starts_at <= v_soon
+                 where s.opened_at is null and s.ended_at is null
+                   and (s.starts_at <= v_soon or s.presale_at between v_now and v_soon)
                  order by s.starts_at limit 20;
 end
 $$;

@@ -49,7 +49,7 @@ begin
     v_is_new := found;
     perform hand_back(p_shop, p_sale, skus_of_sale(p_shop, p_sale), p_actor);
     if v_is_new then
-        perform emit_sale(p_shop, p_sale, 'sale.ended');
+        perform emit_sale(p_shop, p_sale, 'sale.ended', jsonb_build_object('actor', p_actor));
     end if;
 end
 $$;
@@ -68,7 +68,7 @@ begin
 end
 $$;
 
--- One step of the job `sales`: opens, draws or closes the next sale that is due.
+-- One step of the job `sales`: allocates, opens, draws or closes the next sale that is due.
 create or replace function advance_sales(p_shop text, p_progress jsonb) returns jsonb language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
@@ -84,6 +84,9 @@ begin
           select s.sale from sales s where s.shop = p_shop and s.ended_at is null and s.ends_at <= v_now
           union all
           select s.sale from sales s
+          where s.shop = p_shop and s.allocate_at <= v_now and s.allocated_at is null and s.ended_at is null
+          union all
+          select s.sale from sales s
           where s.shop = p_shop and s.mode = 'draw' and s.drawn_at is null and s.ended_at is null
             and s.draws_at <= v_now and not s.paused) d
     where d.sale > coalesce(p_progress ->> 'after', '');
@@ -93,6 +96,14 @@ begin
 
     select * into v_sale from sales s where s.shop = p_shop and s.sale = v_name for no key update skip locked;
     if found then
+        if is_due_to_allocate(v_sale, v_now) then
+            v_skus := skus_of_sale(p_shop, v_name);
+            if cardinality(lock_items_briefly(p_shop, v_skus, '{}')) = 0 then
+                perform allocate_sale(p_shop, v_name);
+            else
+                perform reclaim(p_shop, v_skus, v_now);
+            end if;
+        end if;
         perform announce_opening(p_shop, v_name);
         if v_sale.ends_at <= v_now then
             v_skus := live_skus_of_sale(p_shop, v_name);
@@ -121,7 +132,7 @@ declare
 begin
     perform check_access(p_shop, 'admin');
     v := lock_sale(p_shop, check_name('sale', p_sale));
-    if not is_dormant(v, v.starts_at) then
+    if not is_dormant(v, opens_at(v)) then
         v_locked := lock_sale_items(p_shop, p_sale);
     end if;
     if sale_state(v, clock_timestamp()) = 'ended' then
@@ -133,8 +144,11 @@ begin
         return sale_result(p_shop, p_sale, 'replayed');
     end if;
     perform announce_opening(p_shop, p_sale);
-    update sales s set paused = p_paused where s.shop = p_shop and s.sale = p_sale;
-    perform emit_sale(p_shop, p_sale, case when p_paused then 'sale.paused' else 'sale.resumed' end);
+    -- The time of a pause earns a paced queue nothing.
+    v.paced_until := clock_timestamp();
+    update sales s set paused = p_paused, paced_until = v.paced_until where s.shop = p_shop and s.sale = p_sale;
+    perform emit_sale(p_shop, p_sale, case when p_paused then 'sale.paused' else 'sale.resumed' end,
+                      jsonb_build_object('actor', actor()));
     perform serve_queues(p_shop, v_locked);
     return sale_result(p_shop, p_sale);
 exception when sqlstate 'EM000' then

@@ -7,8 +7,8 @@ declare
     v_sold boolean := p_kind not in ('set_aside', 'hand_back');
     -- Leaving the other items out only saves work, and not when the list is long.
     v_moves movement[] := array(
-        select row(m.sku, m.location, m.sale, m.source, m.target, m.quantity, null, null, null, null)::movement
-                                from unnest(p_moves) m where cardinality(p_skus) > 50 or m.sku = any (p_skus));
+        select movement(m.sku, m.location, m.sale, m.source, m.target, m.quantity)
+        from unnest(p_moves) m where cardinality(p_skus) > 50 or m.sku = any (p_skus));
     v_events record;
 begin
     for v_events in

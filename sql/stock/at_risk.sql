@@ -1,13 +1,13 @@
--- Whether a hold's units at a location are there by this ledger row, and by no later one.
+-- Whether a reservation's units at a location are there by this ledger row, and by no later one.
 create or replace function is_last_arrival(r reservations, e ledger) returns boolean language plpgsql as $$
 begin
-    if r.lines_version is null or e.target <> 'held' then
+    if r.lines_version is null then
         return true;
     end if;
     return not exists (select from ledger k
                        where k.shop = e.shop and k.sku = e.sku and k.at >= e.at
                          and k.at < r.changed_at + interval '1 minute'
-                         and (k.at, k.id) > (e.at, e.id) and k.location = e.location and k.target = 'held'
+                         and (k.at, k.id) > (e.at, e.id) and k.location = e.location and k.target = e.target
                          and r.id = any (k.reservations));
 end
 $$;

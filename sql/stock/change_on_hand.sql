@@ -1,8 +1,16 @@
-create or replace function add_stock_rows(p_shop text, p_lines cart_line[]) returns void language plpgsql as $$
+-- A new row keeps its location from being deleted until the commit.
+create or replace function add_stock_rows(p_shop text, p_lines stock_line[]) returns void language plpgsql as $$
+declare
+    v_new stock_line[] := array(
+        select distinct row(l.sku, l.location, 0)::stock_line from unnest(p_lines) l
+        where (select 1 from stock s where s.shop = p_shop and s.sku = l.sku and s.location = l.location) is null);
+    v_location text;
 begin
-    insert into stock (shop, sku, location)
-    select distinct p_shop, l.sku, l.location from unnest(p_lines) l
-    where (select 1 from stock s where s.shop = p_shop and s.sku = l.sku and s.location = l.location) is null;
+    for v_location in select distinct l.location from unnest(v_new) l loop
+        perform from locations k where k.shop = p_shop and k.location = v_location for key share;
+        perform raise_refusal(unknown_location(p_shop, v_location)) where not found;
+    end loop;
+    insert into stock (shop, sku, location) select p_shop, l.sku, l.location from unnest(v_new) l;
 end
 $$;
 
@@ -18,7 +26,8 @@ return refusal('insufficient_stock', format('%s has %s available at %s, and this
 -- Applies changes of on_hand, each line's quantity being its signed change, and emits
 -- stock.adjusted for each. The items are locked, and no item and location comes twice.
 create or replace function change_on_hand(
-    p_shop text, p_kind text, p_changes cart_line[], p_reason text, p_reference text
+    p_shop text, p_kind text, p_changes stock_line[], p_reason text, p_reference text,
+    p_occurred_at timestamptz default null
 ) returns void language plpgsql as $$
 declare
     v_actor text := actor();
@@ -26,7 +35,9 @@ declare
     v_data jsonb[];
     v_overfull text;
     v_added movement[];
+    v_moves movement[];
 begin
+    perform raise_refusal(unstockable(p_shop, skus_in(p_changes)));
     perform add_stock_rows(p_shop, p_changes);
     select array_agg(c.sku), min(c.sku) filter (where c.on_hand > max_quantity()),
            array_agg(jsonb_build_object('sku', c.sku, 'location', c.location, 'delta', c.quantity, 'on_hand', c.on_hand,
@@ -40,17 +51,19 @@ begin
     perform emit(p_shop, 'stock.adjusted', v_subjects, v_data);
     v_added := route(p_shop, array(select movement(l.sku, l.location, null, 'outside', null, l.quantity)
                                    from unnest(p_changes) l where l.quantity > 0));
-    perform move(p_shop, p_kind, v_actor,
-        drain(p_shop, array(select row(l.sku, l.location, -l.quantity)::cart_line from unnest(p_changes) l
-                            where l.quantity < 0))
+    v_moves := drain(p_shop, array(select row(l.sku, l.location, -l.quantity)::stock_line from unnest(p_changes) l
+                                   where l.quantity < 0))
         -- A transfer brings no new units: they were available, and stay so.
-        || case p_kind when 'transfer' then v_added else make_good(p_shop, v_added) end,
-        p_reason, p_reference);
+        || case p_kind when 'transfer' then v_added else make_good(p_shop, v_added) end;
+    for n in 1 .. case when p_occurred_at is null then 0 else cardinality(v_moves) end loop
+        v_moves[n].occurred_at := p_occurred_at;
+    end loop;
+    perform move(p_shop, p_kind, v_actor, v_moves, p_reason, p_reference);
 end
 $$;
 
 -- Refuses changes that take more than is available.
-create or replace function check_available(p_shop text, p_changes cart_line[]) returns void language plpgsql as $$
+create or replace function check_available(p_shop text, p_changes stock_line[]) returns void language plpgsql as $$
 declare
     v_short record;
 begin

@@ -9,48 +9,73 @@ begin
 end
 $$;
 
-create or replace function refuse_stale_count(p_sku text, p_location text, p_counted_at timestamptz)
-returns void language plpgsql as $$
+-- Refuses the first of the lines, if there is any, for its later count.
+create or replace function refuse_stale_count(p_shop text, p_stale stock_line[]) returns void language plpgsql as $$
 begin
-    perform refuse('stale_count', format(
-        '%s was counted at %s more recently, as of %s', quoted(p_sku), quoted(p_location), rfc3339(p_counted_at)));
+    if cardinality(p_stale) > 0 then
+        perform refuse('stale_count', later_count(p_shop, p_stale[1]));
+    end if;
 end
 $$;
 
--- Notes when the lines were counted, which also keeps other counts of them out. Where the caller
--- gave the time, a later count refuses it.
-create or replace function note_counts(p_shop text, p_counts cart_line[], p_as_of timestamptz)
-returns void language plpgsql as $$
+create or replace function later_count(p_shop text, p_line stock_line) returns text language plpgsql as $$
 declare
-    v_time timestamptz := count_time(p_as_of);
+    v_sku text := p_line.sku;
+    v_location text := p_line.location;
+    v_as_of timestamptz := (select c.as_of from last_counts c
+                            where c.shop = p_shop and c.sku = v_sku and c.location = v_location);
+begin
+    return format('%s was counted at %s more recently, as of %s', quoted(v_sku), quoted(v_location), rfc3339(v_as_of));
+end
+$$;
+
+-- Notes that the lines were counted at p_time, which also keeps other counts of them out. Answers those that have a
+-- count from after p_stale_after, without their quantities.
+create or replace function note_counts(
+    p_shop text, p_counts stock_line[], p_time timestamptz, p_stale_after timestamptz
+) returns stock_line[] language plpgsql as $$
+declare
+    v_stale stock_line[];
     v_row record;
 begin
     for v_row in
         insert into last_counts as c (shop, sku, location, as_of)
-        select p_shop, l.sku, l.location, v_time from unnest(p_counts) l order by l.sku, l.location
+        select p_shop, l.sku, l.location, p_time from unnest(p_counts) l order by l.sku, l.location
         on conflict (shop, sku, location) do update set as_of = greatest(c.as_of, excluded.as_of)
         returning c.sku, c.location, c.as_of
     loop
-        if v_row.as_of > v_time and p_as_of is not null then
-            perform refuse_stale_count(v_row.sku, v_row.location, v_row.as_of);
+        if v_row.as_of > p_stale_after then
+            v_stale := array_append(v_stale, row(v_row.sku, v_row.location, 0)::stock_line);
         end if;
     end loop;
+    return v_stale;
+end
+$$;
+
+-- The same for a count. Only one whose time the caller gave can be stale.
+create or replace function note_count(p_shop text, p_counts stock_line[], p_as_of timestamptz) returns stock_line[]
+language plpgsql as $$
+declare
+    v_time timestamptz := count_time(p_as_of);
+begin
+    return note_counts(p_shop, p_counts, v_time, case when p_as_of is not null then v_time end);
 end
 $$;
 
 -- The change of on_hand that each count calls for. What was shipped, returned or adjusted after
 -- p_as_of is applied on top of the count.
-create or replace function count_changes(p_shop text, p_counts cart_line[], p_as_of timestamptz)
-returns cart_line[] language plpgsql as $$
+create or replace function count_changes(p_shop text, p_counts stock_line[], p_as_of timestamptz)
+returns stock_line[] language plpgsql as $$
 begin
     return array(
         select row(l.sku, l.location,
             greatest(0, l.quantity - case when p_as_of is null then 0 else (
                 select coalesce(sum(flow('outside', e.source, e.target, e.quantity)), 0) from ledger e
                 where e.shop = p_shop and e.sku = l.sku and e.at > p_as_of and e.location = l.location
+                  and (e.occurred_at <= p_as_of) is not true
                   and e.kind not in ('count', 'import', 'repair')) end)
             - coalesce((select s.on_hand from stock s
-                        where s.shop = p_shop and s.sku = l.sku and s.location = l.location), 0))::cart_line
+                        where s.shop = p_shop and s.sku = l.sku and s.location = l.location), 0))::stock_line
         from unnest(p_counts) l);
 end
 $$;
@@ -61,7 +86,7 @@ create or replace function earmark.count(
 ) returns earmark.item_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 declare
-    v_counts cart_line[];
+    v_counts stock_line[];
     v_on_hand bigint;
 begin
     perform check_access(shop, 'stock');
@@ -69,12 +94,12 @@ begin
     perform check_number('expected_on_hand', expected_on_hand, 0, max_quantity(), false), check_note('reason', reason),
             count_time(as_of);
     v_counts := array[
-        row(check_name('sku', sku), location, check_number('on_hand', on_hand, 0, max_quantity()))::cart_line];
+        row(check_name('sku', sku), location, check_number('on_hand', on_hand, 0, max_quantity()))::stock_line];
     if is_repeat(shop, key, jsonb_build_array('count', v_counts, expected_on_hand, rfc3339(as_of), reason)) then
         return item_result(shop, sku, 'replayed');
     end if;
     perform check_item_exists(shop, sku), check_known(shop, v_counts);
-    perform note_counts(shop, v_counts, as_of);
+    perform refuse_stale_count(shop, note_count(shop, v_counts, as_of));
     perform lock_and_reclaim(shop, array[sku]);
 
     v_on_hand := coalesce(

@@ -1,13 +1,28 @@
-create or replace function earmark.export_stock(shop text default 'default') returns table (
+drop function if exists earmark.export_stock(text);
+create or replace function earmark.export_stock(shop text default 'default', at timestamptz default null)
+returns table (
     sku text, name text, location text, on_hand bigint, available bigint, in_sales bigint, held bigint,
     committed bigint, shortfall bigint, low_stock_threshold bigint, exported_at timestamptz
 ) language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 #variable_conflict use_variable
 declare
+    v_deleted text[];
     v_now timestamptz;
 begin
     perform check_access(shop, 'read');
     v_now := clock_timestamp();
+    if at < v_now then
+        perform check_time('at', at);
+        v_deleted := deleted_since(shop, at, '', null);
+        return query
+        select i.sku::text collate "default", i.name, coalesce(s.location, 'main')::text collate "default",
+               coalesce(s.on_hand, 0), coalesce(s.available, 0), coalesce(s.in_sales, 0), coalesce(s.held, 0),
+               coalesce(s.committed, 0), coalesce(s.shortfall, 0), i.low_stock_threshold, at
+        from (select i.sku, i.name, i.low_stock_threshold from items i where i.shop = shop and i.components is null
+              union all select unnest(v_deleted), null, null) i
+        left join lateral figures_at(shop, i.sku, at) s on true order by i.sku, s.location collate "C";
+        return;
+    end if;
     return query
     select i.sku::text collate "default", i.name, coalesce(s.location, 'main')::text collate "default",
            coalesce(s.on_hand, 0), coalesce(s.available, 0), coalesce(s.in_sales, 0), coalesce(s.held, 0),
@@ -20,10 +35,10 @@ begin
         on true
     left join lateral (select s.*, s.xmax::text <> '0' as is_changing
                        from stock s where s.shop = shop and s.sku = i.sku offset 0) s on true
-    where i.shop = shop
+    where i.shop = shop and i.components is null
     order by i.sku, s.location;
 end
 $$;
 comment on function earmark.export_stock is
-    'Each item at each location, as a stock file has it. Given exported_at, import_counts does not count a row that '
-    'still says what it said here.';
+    'Each item at each location, as a stock file has it: now, or at a past time. Given exported_at, import_counts '
+    'does not count a row that still says what it said here.';

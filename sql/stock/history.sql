@@ -7,18 +7,19 @@ select e.shop, e.at, e.sku, e.location, e.kind, coalesce(r.quantity, e.quantity)
        flow('held', e.source, e.target, coalesce(r.quantity, e.quantity)) as held,
        flow('committed', e.source, e.target, coalesce(r.quantity, e.quantity)) as committed,
        -flow('shortfall', e.source, e.target, coalesce(r.quantity, e.quantity)) as shortfall,
-       e.sale, r.id as reservation, e.actor, e.reason, e.reference, e.id as row_id, coalesce(r.n, 1) as part,
-       e.reservations
+       coalesce(e.sale, nullif(e.order_sale, '')) as sale, r.id as reservation, e.actor, e.reason, e.reference,
+       e.id as row_id, coalesce(r.n, 1) as part, e.reservations, e.unmoved, e.occurred_at
 from ledger e
 left join lateral unnest(e.reservations, e.quantities) with ordinality r (id, quantity, n) on true;
 
+drop function if exists earmark.explain(text, text, text, bigint, boolean, text);
 create or replace function earmark.explain(
     item text default null, id text default null, after text default null, max_rows bigint default 100,
     newest_first boolean default false, shop text default 'default'
 ) returns table (
     at timestamptz, sku text, location text, kind text, quantity bigint, on_hand bigint, available bigint,
     in_sales bigint, held bigint, committed bigint, shortfall bigint, sale text, reservation text, actor text,
-    reason text, reference text, cursor text
+    reason text, reference text, cursor text, unmoved bigint, occurred_at timestamptz
 ) language plpgsql security definer set search_path = earmark_core, pg_temp set enable_sort = off as $$
 #variable_conflict use_variable
 declare
@@ -38,7 +39,7 @@ begin
     v_cursor_at := case when newest_first and after is null then 'infinity'
                         else timestamptz 'epoch' + (v_after[1] || ' microseconds')::interval end;
     if id is null then
-        perform check_item_exists(shop, item);
+        perform check_item_has_history(shop, item);
     else
         v_reservation := find_reservation(shop, id);
         v_skus := array(select distinct k.sku
@@ -51,7 +52,7 @@ begin
            e.available, e.in_sales, e.held, e.committed, e.shortfall, e.sale::text collate "default",
            e.reservation::text collate "default", e.actor, e.reason,
            e.reference::text collate "default",
-           concat_ws('-', (extract(epoch from e.at) * 1000000)::bigint, e.row_id, e.part)
+           concat_ws('-', (extract(epoch from e.at) * 1000000)::bigint, e.row_id, e.part), e.unmoved, e.occurred_at
     from unnest(v_skus) k (sku),
     -- A branch for each direction, so that either reads the index in its own order. With sorts
     -- enabled, a plan made on a short ledger reads all of an item's rows instead.
@@ -74,30 +75,3 @@ $$;
 comment on function earmark.explain is
     'The ledger of an item (item => SKU) or of a reservation (id => ID), oldest first unless newest_first: '
     'what moved, who moved it, why and under what reference. Pass the last cursor as after for more.';
-
-create or replace function earmark.item_at(sku text, at timestamptz, shop text default 'default')
-returns earmark.item_result language plpgsql security definer set search_path = earmark_core, pg_temp as $$
-#variable_conflict use_variable
-declare
-    v earmark.item_result;
-begin
-    perform check_access(shop, 'read');
-    perform check_item_exists(shop, check_name('sku', sku));
-    v := item_result(shop, sku);
-    select coalesce(sum(s.on_hand), 0), coalesce(sum(s.available), 0), coalesce(sum(s.in_sales), 0),
-           coalesce(sum(s.held), 0), coalesce(sum(s.committed), 0), coalesce(sum(s.shortfall), 0),
-           coalesce(jsonb_agg(to_jsonb(s) order by s.location), '[]')
-    into v.on_hand, v.available, v.in_sales, v.held, v.committed, v.shortfall, v.locations
-    from (select e.location, -sum(flow('outside', e.source, e.target, e.quantity)) as on_hand,
-                 sum(flow('available', e.source, e.target, e.quantity)) as available,
-                 sum(flow('in_sales', e.source, e.target, e.quantity)) as in_sales,
-                 sum(flow('held', e.source, e.target, e.quantity)) as held,
-                 sum(flow('committed', e.source, e.target, e.quantity)) as committed,
-                 -sum(flow('shortfall', e.source, e.target, e.quantity)) as shortfall
-          from ledger e where e.shop = shop and e.sku = sku and e.at <= coalesce(at, 'infinity') group by e.location) s;
-    return v;
-exception when sqlstate 'EM000' then
-    return refused(null::earmark.item_result, sqlerrm);
-end
-$$;
-comment on function earmark.item_at is 'An item''s figures at a past time, summed from the ledger.';

@@ -23,7 +23,7 @@ create type remark as (line bigint, detail text);
 
 create or replace function max_import_rows() returns integer language sql immutable return 1000000;
 
-create or replace function check_import(p_counts cart_line[], p_names text[], p_thresholds bigint[]) returns void
+create or replace function check_import(p_counts stock_line[], p_names text[], p_thresholds bigint[]) returns void
 language plpgsql as $$
 begin
     perform check_number('the number of rows', cardinality(p_counts), 0, max_import_rows());
@@ -55,8 +55,11 @@ begin
     if v_errors is not null then
         perform refuse_file(v_errors);
     end if;
+    perform raise_refusal(unstockable(p_shop,
+                                      array(select r.sku from unnest(p_rows) r where r.differs and not r.is_new)))
+    where has_kits(p_shop);
     perform raise_refusal(overfull(min(r.sku))) from unnest(p_rows) r where r.before + r.delta > max_quantity();
-    return v_notes || unedited_notes(p_rows);
+    return v_notes;
 end
 $$;
 
@@ -77,17 +80,22 @@ end
 $$;
 
 create or replace function run_import(
-    p_shop text, p import_parts, p_as_of timestamptz, p_dry_run boolean, p_key text, p_from_export boolean
+    p_shop text, p import_parts, p_as_of timestamptz, p_dry_run boolean, p_key text, p_from_export boolean,
+    p_skip_stale boolean
 ) returns earmark.result language plpgsql as $$
 declare
-    v_counts cart_line[] := array(select row(r.sku, coalesce(r.location, 'main'), r.quantity)::cart_line
+    v_counts stock_line[] := array(select row(r.sku, coalesce(r.location, 'main'), r.quantity)::stock_line
                                   from unnest(p.skus, p.locations, p.on_hand) r (sku, location, quantity));
-    v_empty jsonb := import_report(null, null, null);
+    v_empty jsonb := import_report(p_shop, null, null, null, null);
     v_meaning jsonb;
     v_unedited boolean[];
-    v_counted cart_line[];
+    v_counted stock_line[];
     v_new_locations text[];
+    v_stale stock_line[];
+    v_is_stale boolean[];
     v_rows import_row[];
+    v_skipped import_row[];
+    v_notes remark[];
     v_answer jsonb;
 begin
     perform check_import(v_counts, p.names, p.thresholds), count_time(p_as_of),
@@ -110,16 +118,24 @@ begin
 
     v_new_locations := new_locations(p_shop, p.locations);
     v_unedited := unedited_rows(p_shop, v_counts, p.exported_at);
-    v_counted := array(select row(r.sku, r.location, r.quantity)::cart_line
+    v_counted := array(select row(r.sku, r.location, r.quantity)::stock_line
                        from unnest(v_counts, v_unedited) r (sku, location, quantity, unedited)
                        where r.unedited is not true);
-    if p_dry_run then
-        perform check_not_stale(p_shop, v_counted, p_as_of);
-    else
-        perform note_counts(p_shop, v_counted, p_as_of);
+    v_stale := case when p_dry_run then stale_among(p_shop, v_counted, p_as_of)
+                    else note_count(p_shop, v_counted, p_as_of) end;
+    if not p_skip_stale then
+        perform refuse_stale_count(p_shop, v_stale);
+    elsif cardinality(v_stale) > 0 then
+        v_is_stale := are_among(v_counts, v_stale);
+        v_unedited := array(select k.unedited or k.stale from unnest(v_unedited, v_is_stale) k (unedited, stale));
     end if;
     v_rows := compare_import(p_shop, v_counts, p, v_unedited, p_as_of);
-    v_answer := import_report(v_rows, v_new_locations, review_import(p_shop, v_rows, v_new_locations, p_from_export));
+    v_notes := review_import(p_shop, v_rows, v_new_locations, p_from_export);
+    if v_is_stale is not null then
+        select array_agg(k.r) filter (where k.is_stale), coalesce(array_agg(k.r) filter (where not k.is_stale), '{}')
+        into v_skipped, v_rows from (select unnest(v_rows) as r, unnest(v_is_stale) as is_stale) k;
+    end if;
+    v_answer := import_report(p_shop, v_rows, v_new_locations, v_notes || unedited_notes(v_rows), v_skipped);
     if p_dry_run then
         return row('ok'::text, null::text, v_answer || jsonb_build_object('changes', import_changes(p_shop, v_rows)));
     end if;
@@ -140,7 +156,8 @@ create or replace function earmark.import_counts(
     skus text[], on_hand bigint[], locations text[] default null, names text[] default null,
     low_stock_thresholds bigint[] default null, as_of timestamptz default null, dry_run boolean default false,
     key text default null, shop text default 'default', exported_at timestamptz[] default null,
-    from_export boolean default false, lines bigint[] default null, parts text[] default null
+    from_export boolean default false, lines bigint[] default null, parts text[] default null,
+    skip_stale boolean default false
 ) returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp
 set work_mem = '128MB' as $$
 declare
@@ -151,11 +168,12 @@ begin
     if cardinality(parts) > 0 then
         v_given := take_parts(shop, parts, v_given);
     end if;
-    return run_import(shop, v_given, as_of, dry_run is true, key, from_export);
+    return run_import(shop, v_given, as_of, dry_run is true, key, from_export, skip_stale is true);
 exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);
 end
 $$;
 comment on function earmark.import_counts is
     'Counts many rows, all or none, and creates the items and locations that they name. The arrays run side by side; '
-    'array_agg makes them from a table. Errors and notes name a row by its entry in lines, or else by its position.';
+    'array_agg makes them from a table. Errors and notes name a row by its entry in lines, or else by its position. '
+    'With skip_stale, rows that have a count from after as_of are listed as skipped, and the rest applied.';

@@ -2,7 +2,7 @@
 
 -- Side by side with the counts: whether each still says what was on hand when it was exported. Such a row has not
 -- been edited, so nobody has counted anything.
-create or replace function unedited_rows(p_shop text, p_counts cart_line[], p_exported_at timestamptz[])
+create or replace function unedited_rows(p_shop text, p_counts stock_line[], p_exported_at timestamptz[])
 returns boolean[] language plpgsql as $$
 begin
     if not exists (select from unnest(p_exported_at) t where t is not null) then
@@ -18,28 +18,33 @@ begin
 end
 $$;
 
--- What note_counts() would refuse, for a dry run, which notes nothing.
-create or replace function check_not_stale(p_shop text, p_counts cart_line[], p_as_of timestamptz) returns void
+-- What note_count() would answer, for a dry run, which notes nothing.
+create or replace function stale_among(p_shop text, p_counts stock_line[], p_as_of timestamptz) returns stock_line[]
 language plpgsql as $$
-declare
-    v_stale record;
 begin
-    select * into v_stale
-    from (select l.sku, l.location, (select c.as_of from last_counts c
-                                     where c.shop = p_shop and c.sku = l.sku and c.location = l.location)
-          from unnest(p_counts) l where p_as_of is not null) c (sku, location, counted_at)
-    where c.counted_at > p_as_of limit 1;
-    if found then
-        perform refuse_stale_count(v_stale.sku, v_stale.location, v_stale.counted_at);
-    end if;
+    return array(select row(l.sku, l.location, 0)::stock_line from unnest(p_counts) l
+                 where p_as_of is not null and p_as_of < (
+                     select c.as_of from last_counts c
+                     where c.shop = p_shop and c.sku = l.sku and c.location = l.location));
+end
+$$;
+
+-- Side by side with the counts: whether each is among p_some. It sorts them together, since a join would be quadratic.
+create or replace function are_among(p_counts stock_line[], p_some stock_line[]) returns boolean[]
+language plpgsql immutable as $$
+begin
+    return array(select k.is_among
+                 from (select l.ordinality as n, count(*) over (partition by l.sku, l.location) > 1 as is_among
+                       from unnest(p_counts || p_some) with ordinality l) k
+                 where k.n <= cardinality(p_counts) order by k.n);
 end
 $$;
 
 create or replace function compare_import(
-    p_shop text, p_counts cart_line[], p import_parts, p_unedited boolean[], p_as_of timestamptz
+    p_shop text, p_counts stock_line[], p import_parts, p_unedited boolean[], p_as_of timestamptz
 ) returns import_row[] language plpgsql as $$
 declare
-    v_changes cart_line[] := count_changes(p_shop, p_counts, p_as_of);
+    v_changes stock_line[] := count_changes(p_shop, p_counts, p_as_of);
     v_rows import_row[];
 begin
     select array_agg(row(

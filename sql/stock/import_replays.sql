@@ -1,7 +1,7 @@
 -- An import that is sent again is not counted again.
 
 -- The order of the rows is no part of an import's meaning.
-create or replace function import_digest(p_counts cart_line[], p_names text[], p_thresholds bigint[]) returns text
+create or replace function import_digest(p_counts stock_line[], p_names text[], p_thresholds bigint[]) returns text
 language sql stable as $$
     select '\x' || encode(sha256(string_agg(sha256(convert_to(r::text, 'UTF8')), ''::bytea
                                             order by r.sku collate "C", r.location collate "C")), 'hex')
@@ -10,7 +10,7 @@ $$;
 
 -- Its hash is stored, so the times of an export are added only where there are any.
 create or replace function import_meaning(
-    p_counts cart_line[], p_names text[], p_thresholds bigint[], p_as_of timestamptz, p_exported_at timestamptz[]
+    p_counts stock_line[], p_names text[], p_thresholds bigint[], p_as_of timestamptz, p_exported_at timestamptz[]
 ) returns jsonb language plpgsql stable as $$
 declare
     v_meaning jsonb := jsonb_build_array('import', import_digest(p_counts, p_names, p_thresholds), rfc3339(p_as_of));

@@ -30,13 +30,19 @@ create or replace function unedited_notes(p_rows import_row[]) returns remark[] 
     from unnest(p_rows) r where not r.is_count
 $$;
 
-create or replace function import_report(p_rows import_row[], p_new_locations text[], p_notes remark[]) returns jsonb
-language sql stable as $$
+create or replace function import_report(
+    p_shop text, p_rows import_row[], p_new_locations text[], p_notes remark[], p_stale import_row[]
+) returns jsonb language sql as $$
     select jsonb_build_object(
         'created', count(*) filter (where r.is_new), 'updated', count(*) filter (where r.differs and not r.is_new),
         'unchanged', count(*) filter (where not r.differs),
         'new_locations', array(select l from unnest(p_new_locations) l order by l collate "C"),
-        'notes', first_remarks(p_notes), 'note_count', coalesce(cardinality(p_notes), 0))
+        'notes', first_remarks(p_notes), 'note_count', coalesce(cardinality(p_notes), 0),
+        'skipped', array(
+            select jsonb_build_object('line', s.line, 'reason',
+                                      later_count(p_shop, row(s.sku, s.location, 0)::stock_line))
+            from (select * from unnest(p_stale) s order by s.line limit max_remarks()) s),
+        'skipped_count', coalesce(cardinality(p_stale), 0))
     from unnest(p_rows) r
 $$;
 

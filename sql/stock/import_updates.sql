@@ -41,8 +41,8 @@ $$;
 create or replace function update_items(p_shop text, p_key text, p_rows import_row[], p_as_of timestamptz)
 returns void language plpgsql as $$
 declare
-    v_counts cart_line[];
-    v_uncounted cart_line[];
+    v_counts stock_line[];
+    v_uncounted stock_line[];
 begin
     perform lock_and_reclaim(p_shop, array(select distinct r.sku from unnest(p_rows) r));
     update items i
@@ -52,8 +52,8 @@ begin
           from unnest(p_rows) r where r.is_described or r.is_new group by r.sku) n
     where i.ctid = n.tid and i.shop = p_shop collate "POSIX";
 
-    select array_agg(row(r.sku, r.location, r.quantity)::cart_line) filter (where r.is_count),
-           array_agg(row(r.sku, r.location, 0)::cart_line) filter (where not r.is_count)
+    select array_agg(row(r.sku, r.location, r.quantity)::stock_line) filter (where r.is_count),
+           array_agg(row(r.sku, r.location, 0)::stock_line) filter (where not r.is_count)
     into v_counts, v_uncounted from unnest(p_rows) r;
     perform change_on_hand(p_shop, 'import', count_changes(p_shop, v_counts, p_as_of) || v_uncounted, null, p_key);
 end

@@ -15,7 +15,7 @@ end
 $$;
 
 -- Refuses lines that name an item or a location which is not there.
-create or replace function check_known(p_shop text, p_lines cart_line[]) returns void language plpgsql as $$
+create or replace function check_known(p_shop text, p_lines stock_line[]) returns void language plpgsql as $$
 declare
     v_unknown text;
 begin

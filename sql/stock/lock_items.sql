@@ -33,7 +33,9 @@ begin
 
     return array(select unnest(p_stuck) except select unnest(v_tried)) || array(
         select k.sku from unnest(v_tried) k (sku)
-        where (select 1 from items i where i.shop = p_shop and i.sku = k.sku for no key update skip locked) is null);
+        where (select 1 from items i where i.shop = p_shop and i.sku = k.sku for no key update skip locked) is null
+          -- One that was deleted is nobody's.
+          and (select true from items i where i.shop = p_shop and i.sku = k.sku));
 end
 $$;
 

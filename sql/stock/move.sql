@@ -11,7 +11,8 @@ create or replace function movement(
 ) returns movement language sql immutable
 return row(p_sku, p_location, p_sale, p_source, p_target, p_quantity,
            case when p_reservation is not null then array[p_reservation] end,
-           case when p_reservation is not null then array[p_quantity::integer] end, null, null)::movement;
+           case when p_reservation is not null then array[p_quantity::integer] end, null, null, null, null,
+           null)::movement;
 
 -- Whether an item's level may have crossed a threshold that has an event. announce_levels() settles it.
 create or replace function ran_out_or_came_back(p_level bigint, p_change bigint) returns boolean language sql immutable
@@ -54,9 +55,10 @@ declare
     v_now timestamptz := clock_timestamp();
 begin
     insert into ledger (shop, sku, at, quantity, source, target, location, sale, kind, actor, reason, reference,
-                        reservations, quantities)
+                        reservations, quantities, order_sale, unmoved, occurred_at)
     select p_shop, m.sku, v_now, m.quantity, m.source, m.target, m.location, m.sale, p_kind, p_actor,
-           coalesce(m.reason, p_reason), coalesce(m.reference, p_reference), m.reservations, m.quantities
+           coalesce(m.reason, p_reason), coalesce(m.reference, p_reference), m.reservations, m.quantities,
+           m.order_sale, m.unmoved, m.occurred_at
     from unnest(p_moves) m;
 end
 $$;

@@ -3,7 +3,7 @@ create or replace function part_of(p_move movement, p_skip bigint, p_take bigint
 returns movement language sql immutable
 return (select row(p_move.sku, p_move.location, p_move.sale, p_move.source, p_target, p_take,
                    array_agg(r.id order by r.n), array_agg(r.share::integer order by r.n), p_move.reason,
-                   p_move.reference)::movement
+                   p_move.reference, p_move.order_sale, null, null)::movement
         from (select u.id, u.n, least(sum(u.quantity) over (order by u.n), p_skip + p_take)
                               - greatest(sum(u.quantity) over (order by u.n) - u.quantity, p_skip) as share
               from unnest(p_move.reservations, p_move.quantities) with ordinality u (id, quantity, n)) r
@@ -78,7 +78,7 @@ end
 $$;
 
 -- Where missing units come from: ordinary stock, then sales (the latest first), then shortfall.
-create or replace function drain(p_shop text, p_missing cart_line[]) returns movement[] language plpgsql as $$
+create or replace function drain(p_shop text, p_missing stock_line[]) returns movement[] language plpgsql as $$
 declare
     v_moves movement[] := '{}'::movement[];
     v_row record;

@@ -1,9 +1,10 @@
 create or replace view earmark.reservations with (security_barrier) as
 select r.shop, r.id, r.state::text as state, r.buyer, r.sale, r.version,
-       (select string_agg(format('%s x %s%s', l.quantity, l.sku, ' @ ' || l.location), ', ')
-        from unnest(r.lines) l) as cart,
-       r.created_at, r.expires_at, r.payment, lines_json(r.lines) as lines, r.metadata, r.reason, r.identities
-from reservations r where r.shop in (select v.shop from visible_shops v);
+       (select string_agg(format('%s x %s%s', l.quantity, l.sku, ' @ ' || l.location), ', ' order by l.n)
+        from bought_lines(r.lines) l) collate "C" as cart,
+       r.created_at, r.expires_at, r.payment, lines_json(r.lines) as lines, r.metadata, r.reason, r.identities,
+       r.confirmed_at
+from reservations r where not is_pointer(r.id) and r.shop in (select v.shop from visible_shops v);
 
 comment on view earmark.reservations is
     'Each reservation. earmark.find_reservations() looks them up faster by buyer or sale.';
@@ -22,3 +23,4 @@ comment on column earmark.reservations.metadata is 'The caller''s own JSON.';
 comment on column earmark.reservations.reason is
     'Why a waiter was rejected: sold_out, sale_ended, waited_too_long or blocked.';
 comment on column earmark.reservations.identities is 'What else counts against the limit, besides the buyer.';
+comment on column earmark.reservations.confirmed_at is 'When it was paid.';

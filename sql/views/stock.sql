@@ -4,7 +4,7 @@ select i.shop, i.sku, coalesce(s.location, 'main') as location, coalesce(s.on_ha
        coalesce(s.committed, 0) as committed, coalesce(s.shortfall, 0) as shortfall, i.name,
        i.low_stock_threshold, i.stopped
 from items i left join stock s on s.shop = i.shop and s.sku = i.sku
-where i.shop in (select v.shop from visible_shops v);
+where i.components is null and i.shop in (select v.shop from visible_shops v);
 
 comment on view earmark.stock is
     'Each item at each location: on_hand + shortfall = available + in_sales + held + committed.';

@@ -64,9 +64,16 @@ mod tests {
     fn repeats_take_no_room_and_a_batch_ends_at_a_buyer_who_is_out() {
         let (hasher, mut callers) = (RandomState::new(), Vec::new());
         let mut job = |id: &str, buyer: &str| {
-            let lines = vec![CartLine { sku: "A".into(), location: None, quantity: 1 }];
-            let cart = Cart { sale: Some("drop".into()), lines, hold_seconds: None, waitlist: false };
-            let request = Reserve { id: id.into(), buyer: buyer.into(), cart, metadata: None, identities: Vec::new() };
+            let lines = vec![CartLine { sku: "A".into(), other_sale: None, location: None, quantity: 1 }];
+            let cart = Cart { sale: Some("drop".into()), lines, hold_seconds: None, waitlist: false, has_code: false };
+            let request = Reserve {
+                id: id.into(),
+                buyer: buyer.into(),
+                cart,
+                metadata: None,
+                identities: Vec::new(),
+                code: None,
+            };
             let (job, caller) = Job::<Reserves>::new(request, &hasher);
             callers.push(caller);
             job

@@ -180,9 +180,12 @@ mod tests {
         let (mut lanes, hasher) = (Lanes::new(Kind::Reserve), RandomState::new());
         let batch = Reserves(Arc::new(Actor::command_line("default")));
         let mut join = |sale: &str, lines: usize| {
-            let lines = (0..lines).map(|n| CartLine { sku: n.to_string(), location: None, quantity: 1 }).collect();
-            let cart = Cart { sale: Some(sale.into()), lines, hold_seconds: None, waitlist: false };
-            let request = Reserve { id: "o".into(), buyer: "u".into(), cart, metadata: None, identities: Vec::new() };
+            let lines = (0..lines)
+                .map(|n| CartLine { sku: n.to_string(), other_sale: None, location: None, quantity: 1 })
+                .collect();
+            let cart = Cart { sale: Some(sale.into()), lines, hold_seconds: None, waitlist: false, has_code: false };
+            let request =
+                Reserve { id: "o".into(), buyer: "u".into(), cart, metadata: None, identities: Vec::new(), code: None };
             matches!(lanes.join(batch.clone(), Job::new(request, &hasher).0), Joined::NewLane(..))
         };
         assert_eq!((0..CROWD).filter(|n| join(&n.to_string(), 1)).count(), 1);

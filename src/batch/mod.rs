@@ -103,7 +103,8 @@ mod tests {
         let target = Target::parse(&format!("host={} user=nobody", folder.path().display())).unwrap();
         let batcher = Batcher::new(Store::new(Pool::new(&target, 1).unwrap()), Kind::Release);
         let is_queued = |shop: usize| {
-            let lane = Releases { actor: Arc::new(Actor::command_line(&shop.to_string())), reason: None };
+            let lane =
+                Releases { actor: Arc::new(Actor::command_line(&shop.to_string())), reason: None, remember: false };
             match batcher.submit(lane, "order".into()).now_or_never() {
                 None => true,
                 Some(Err(Error::Refused(refusal))) if refusal.code == "busy" => false,

@@ -1,10 +1,12 @@
 // What keeps the button from buying twice. An attempt's id is stored before it is sent, and every
 // click, retry, reload and tab sends that id until its reservation is over. Earmark does the rest.
 
-import { msUntil, now } from "./clock.js";
+import { now } from "./clock.js";
 import * as earmark from "./earmark.js";
 import { isRefusal, Refusal } from "./http.js";
 import { currentProof, discardProof, toHex } from "./proof.js";
+import { isLive } from "./reservations.js";
+import { keyOf } from "./tab.js";
 
 const PROOF_REFUSALS = ["proof_required", "proof_invalid", "proof_expired", "proof_used"];
 const PROOF_TRIES = 3;
@@ -12,7 +14,7 @@ const PROOF_TRIES = 3;
 const RESUME_WITHIN_MS = 5 * 60_000;
 
 /**
- * @typedef {{sku: string, waitlist: boolean}} Wish
+ * @typedef {{sku: string, waitlist: boolean, code?: string}} Wish
  *
  * @typedef {object} Progress
  * @property {string} id
@@ -22,10 +24,6 @@ const RESUME_WITHIN_MS = 5 * 60_000;
  * @typedef {Wish & Progress} Attempt
  */
 
-/** A hold is over at its deadline, though its state may lag. @param {earmark.Reservation} reservation */
-export const isLive = ({ state, expires_at }) =>
-  state === "queued" || state === "confirmed" || (state === "held" && msUntil(expires_at) > 0);
-
 const newId = () => toHex(crypto.getRandomValues(new Uint8Array(16)));
 
 export class Attempts {
@@ -34,8 +32,8 @@ export class Attempts {
   #key;
 
   /** @param {import("./shop.js").Pass} pass */
-  constructor({ earmark_url, sale, buyer }) {
-    this.#key = JSON.stringify(["earmark", earmark_url, sale, buyer]);
+  constructor(pass) {
+    this.#key = keyOf(pass);
   }
 
   // A browser may forbid storage. Then a reload finds the reservation among the buyer's own.
@@ -83,9 +81,9 @@ export class Attempts {
       const latest = this.#load();
       earlier = latest?.id === earlier.id ? undefined : latest;
     }
-    const { sku, waitlist } = earlier?.unansweredSince ? earlier : wish;
+    const { sku, waitlist, code } = earlier?.unansweredSince ? earlier : wish;
     const id = earlier?.id ?? newId();
-    const attempt = this.#store({ id, sku, waitlist, unansweredSince: now() });
+    const attempt = this.#store({ id, sku, waitlist, code, unansweredSince: now() });
 
     try {
       const reservation = await sendWithProof(attempt, needsProof, onStep);

@@ -1,6 +1,6 @@
 // The calls that a buyer token can make.
 
-import { msUntil } from "./clock.js";
+import { msUntil, now } from "./clock.js";
 import { isRefusal, lost, send } from "./http.js";
 import { fetchPass } from "./shop.js";
 
@@ -9,27 +9,34 @@ const RENEW_BEFORE_MS = 30_000;
 const LONGEST_SILENCE_MS = 40_000;
 
 /**
- * @typedef {{sku: string, quantity: number, available: number, held: number, waiting: number}} Item
+ * @typedef {{sku: string} & Record<"quantity" | "planned" | "available" | "held" | "waiting", number>} Figures
+ * @typedef {Figures & {component_only: boolean, withdrawn: boolean}} Item
+ * @typedef {{sku: string, components: {sku: string, quantity: number}[]}} Kit
  *
  * @typedef {object} Sale
  * @property {"scheduled" | "open" | "paused" | "ended"} state
  * @property {"instant" | "queue" | "draw"} mode
+ * @property {string | null} presale_at
  * @property {string | null} starts_at
  * @property {string | null} ends_at
  * @property {string | null} draws_at
  * @property {{seed_hash: string, seed: string | null, drawn_at: string | null} | null} draw
  * @property {number | null} proof_of_work
  * @property {number} hold_seconds
+ * @property {boolean} code_required
+ * @property {boolean} wait_for_refunds
  * @property {Item[]} items
+ * @property {Kit[]} kit_terms
  *
  * @typedef {object} Reservation
  * @property {string} id
  * @property {"queued" | "held" | "confirmed" | "released" | "expired" | "rejected"} state
  * @property {number} version
- * @property {{sku: string}[]} lines
+ * @property {({sku: string} & Record<"quantity" | "refunded" | "returned", number>)[]} lines
  * @property {string} created_at
  * @property {string | null} expires_at
  * @property {number} [position]
+ * @property {number} [estimated_wait_seconds]
  * @property {string} [reason]
  */
 
@@ -94,15 +101,28 @@ export const readSale = () => json((sale) => `sales/${sale}`);
 /** @type {() => Promise<import("./proof.js").Challenge>} */
 export const readChallenge = () => json((sale) => `sales/${sale}/challenge`);
 
-/** @type {() => Promise<Reservation[]>} */
-export const ownReservations = async () => (await json(() => "reservations?limit=1000")).data;
+/**
+ * A hold is over at its deadline, though its state may lag. Only a read from after the deadline shows that nobody paid.
+ * @param {number} askedAtMs @param {Reservation} reservation @returns {Reservation}
+ */
+function asOf(askedAtMs, reservation) {
+  const hasLapsed = reservation.state === "held" && Date.parse(reservation.expires_at ?? "") <= askedAtMs;
+  return hasLapsed ? { ...reservation, state: "expired" } : reservation;
+}
+
+export async function ownReservations() {
+  const askedAtMs = now();
+  /** @type {{data: Reservation[]}} */
+  const { data } = await json(() => "reservations?limit=1000");
+  return data.map((reservation) => asOf(askedAtMs, reservation));
+}
 
 /** @type {(id: string) => Promise<Reservation>} */
-export const readReservation = (id) => json(() => pathOf(id));
+export const readReservation = async (id) => asOf(now(), await json(() => pathOf(id)));
 
 /** @type {(attempt: import("./attempt.js").Attempt, proof?: string) => Promise<Reservation>} */
-export const reserve = ({ id, sku, waitlist }, proof) =>
-  json(() => "reservations", { id, lines: [{ sku }], waitlist, proof });
+export const reserve = ({ id, sku, waitlist, code }, proof) =>
+  json(() => "reservations", { id, lines: [{ sku }], waitlist, code, proof });
 
 /** @type {(id: string) => Promise<Reservation>} */
 export const release = (id) => json(() => `${pathOf(id)}/release`, {});

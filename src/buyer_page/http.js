@@ -18,8 +18,14 @@ const CODE_BY_STATUS = new Map([
  * @property {boolean} [line_full]
  * @property {boolean} [buyer_blocked]
  * @property {string} [identity]
+ * @property {string} [group]
+ * @property {string} [limit]
+ * @property {string} [policy] which rate limit it is
  * @property {{sku: string, available: number, held: number}[]} [lines]
  */
+
+/** @param {Problem} problem */
+export const isAboutCode = ({ code, policy }) => code.startsWith("code_") || policy === "code";
 
 export class Refusal extends Error {
   /** @param {Problem} problem @param {number} [retryAfterMs] */
@@ -31,7 +37,8 @@ export class Refusal extends Error {
 
   /** The same request is worth sending again, and may have been carried out already. */
   get isPassing() {
-    return ["offline", "busy", "rate_limited"].includes(this.problem.code) && !this.problem.line_full;
+    const { problem } = this;
+    return ["offline", "busy", "rate_limited"].includes(problem.code) && !problem.line_full && !isAboutCode(problem);
   }
 }
 
@@ -63,14 +70,28 @@ export async function send(url, { body, token, signal = AbortSignal.timeout(ANSW
   throw new Refusal(typeof problem?.code === "string" ? problem : { code }, retryAfterMs);
 }
 
+/** Ends early when the device says that its network is back. @param {number} ms */
+function sleepWhileOffline(ms) {
+  return new Promise((resolve) => {
+    const wake = () => {
+      clearTimeout(timer);
+      removeEventListener("online", wake);
+      resolve(undefined);
+    };
+    const timer = setTimeout(wake, ms);
+    addEventListener("online", wake);
+  });
+}
+
 /**
  * Never shorter than `Retry-After`, and spread out, so that a crowd does not come back all at once.
  * @param {unknown} error @param {number} failures in a row
  */
-export function pauseAfter(error, failures) {
+export function pauseAfter(error, failures, longestBackoffMs = LONGEST_BACKOFF_MS) {
   const asked = error instanceof Refusal ? error.retryAfterMs : 0;
-  const backoff = Math.min(250 * 2 ** failures, LONGEST_BACKOFF_MS);
-  return Math.max(asked, backoff) + Math.random() * backoff;
+  const backoff = Math.min(250 * 2 ** failures, longestBackoffMs);
+  const ms = Math.max(asked, backoff) + Math.random() * backoff;
+  return asked ? sleep(ms) : sleepWhileOffline(ms);
 }
 
 /**
@@ -78,15 +99,16 @@ export function pauseAfter(error, failures) {
  * @template T
  * @param {() => Promise<T>} request
  * @param {(refusal: Refusal) => void} onDelay
+ * @param {number} [longestBackoffMs]
  */
-export async function persist(request, onDelay) {
+export async function persist(request, onDelay, longestBackoffMs) {
   for (let failures = 1; ; failures++) {
     try {
       return await request();
     } catch (error) {
       if (!(error instanceof Refusal && error.isPassing)) throw error;
       onDelay(error);
-      await sleep(pauseAfter(error, failures));
+      await pauseAfter(error, failures, longestBackoffMs);
     }
   }
 }

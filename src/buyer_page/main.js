@@ -1,12 +1,17 @@
 // A buyer's page for one sale. This file is the flow; shop.js is the one that you must change.
 
-import { Attempts, isLive } from "./attempt.js";
+import { Attempts } from "./attempt.js";
+import { choiceOf, chosenSku } from "./choices.js";
 import { msUntil, synchronize } from "./clock.js";
 import * as earmark from "./earmark.js";
 import { isRefusal, pauseAfter, persist, Refusal, sleep } from "./http.js";
+import { isOvertaken, withoutOldNews } from "./notices.js";
+import { awaitsDraw, opensAt, phaseOf, takesCode } from "./phase.js";
 import { prepareProof } from "./proof.js";
-import { awaitsDraw, phaseOf, screenOf } from "./screens.js";
+import { isLive, isPaid, isPending, mostPressing } from "./reservations.js";
+import { screenOf } from "./screens.js";
 import { pay } from "./shop.js";
+import { Tab } from "./tab.js";
 import { mount } from "./view.js";
 
 const TICK_MS = 100;
@@ -15,39 +20,92 @@ const POLL_MS = 4000;
 /** By then a change shows in the sale's figures, which Earmark caches for a moment. */
 const SHOWS_WITHIN_MS = 600;
 const PROVE_AHEAD_MS = 60_000;
+/** A hold may be running out, so a buyer who has one, or waits for one, comes back sooner than the crowd. */
+const LONGEST_BACKOFF_MS = { held: 1000, queued: 3000 };
+/** Only time on the screen counts. */
+const NOTICE_MS = 30_000;
 
 /** @type {import("./screens.js").State} */
-const state = {};
+const state = { code: codeInLink() };
 /** @type {Attempts} */
 let attempts;
+/** @type {Tab | undefined} */
+let tab;
 /** The reservation whose stream is being read. @type {string | undefined} */
 let followed;
 let isStreaming = false;
+let pollsSinceOwn = 0;
+/** @type {{text?: string, timer?: number}} */
+let notice = {};
 
-const draw = mount({ onAction: (action) => actions[action](), onChoice: (sku) => update({ sku, refusal: undefined }) });
+const draw = mount({
+  onAction: (action) => actions[action](),
+  onChoice: (sku) => update({ sku, refusal: undefined, ending: undefined }),
+  // A new code does not end the wait after too many.
+  onCode: (code) => update({ code, refusal: state.refusal?.policy === "code" ? state.refusal : undefined }),
+});
 
 /** @type {Record<import("./screens.js").Action, () => void>} */
 const actions = {
-  reserve: () => reserve({ sku: state.sku ?? "", waitlist: false }),
-  waitlist: () => reserve({ sku: state.sku ?? "", waitlist: true }),
+  reserve: () => reserve(wish(false)),
+  waitlist: () => reserve(wish(true)),
   leave: letGo,
   release: letGo,
-  pay: () =>
-    act("paying", async () => {
-      const id = state.reservation?.id ?? "";
-      await pay(id);
-      learn(await earmark.readReservation(id));
-    }),
+  pay: payForHold,
+  stay: () => {
+    window.stop();
+    stay();
+  },
   reload: () => location.reload(),
 };
 
+/** From `#code=…`, which no server logs, or `?code=…`. */
+function codeInLink() {
+  const [fragment, query] = [location.hash.slice(1), location.search].map((part) => new URLSearchParams(part));
+  return (fragment?.get("code") ?? query?.get("code"))?.trim();
+}
+
+/** @param {boolean} waitlist @returns {import("./attempt.js").Wish} */
+function wish(waitlist) {
+  const { sale, sku = "", code } = state;
+  return { sku, waitlist, code: sale && takesCode(sale) && code ? code : undefined };
+}
+
 /** @param {import("./screens.js").State} changes */
 function update(changes = {}) {
+  const before = state.sku;
   const { sale, reservation, working } = Object.assign(state, changes);
-  draw(state, screenOf(state));
-  const opensSoon = sale && phaseOf(sale) === "scheduled" && msUntil(sale.starts_at) < PROVE_AHEAD_MS;
-  const mayAsk = sale && (opensSoon || phaseOf(sale) === "open") && !(reservation && isLive(reservation));
+  const hasLive = isLive(reservation);
+  if (sale && !hasLive && !working) keepChoiceOnOffer(sale);
+  if (state.sku && state.sku !== before) tab?.saveChoice(state.sku);
+  const screen = screenOf(state);
+  draw(state, screen);
+  if (screen.notice !== notice.text) timeNotice(screen.notice);
+  if (!sale) return;
+  const opening = state.code ? opensAt(sale) : sale.starts_at;
+  const opensSoon = sale.state === "scheduled" && msUntil(opening) < PROVE_AHEAD_MS;
+  const mayAsk = (opensSoon || phaseOf(sale) === "open") && !hasLive;
   if (mayAsk && sale.proof_of_work && !working) prepareProof();
+}
+
+/** @param {earmark.Sale} sale */
+function keepChoiceOnOffer(sale) {
+  const sku = chosenSku(sale, state.sku);
+  const isTold = state.ending?.reason === "sold_out" && state.ending.lines[0]?.sku === state.sku;
+  if (state.sku && sku !== state.sku && !isTold) state.refusal = { code: "choice_gone" };
+  state.sku = sku;
+}
+
+/** @param {string} [text] */
+function timeNotice(text) {
+  clearTimeout(notice.timer);
+  const fade = () => {
+    if (document.hidden) return;
+    notice = {};
+    // News that lies under a notice of trouble has not been read yet.
+    update(state.trouble || state.delay ? {} : withoutOldNews(state));
+  };
+  notice = { text, timer: text ? setTimeout(fade, NOTICE_MS) : undefined };
 }
 
 /** Anything but a refusal is a fault in this page, and belongs in the browser's log. @param {unknown} error */
@@ -65,24 +123,38 @@ function noteFigures(figures) {
   Object.assign(state.sale?.items.find(({ sku }) => sku === figures.sku) ?? {}, figures);
 }
 
-/** Makes it the reservation that the page is about. @param {earmark.Reservation} reservation */
-function adopt(reservation) {
-  const known = state.reservation?.id === reservation.id ? state.reservation : undefined;
-  if (known && known.version > reservation.version) return;
-  const sku = isLive(reservation) ? reservation.lines[0]?.sku : state.sku;
-  // The others in line hear the same, and need not all read the sale to learn that nothing is left.
-  if (known && reservation.reason === "sold_out")
-    noteFigures({ sku: reservation.lines[0]?.sku, available: 0, held: 0, waiting: 0 });
-  update({ reservation, sku, refusal: known?.state === reservation.state ? state.refusal : undefined });
-  if (reservation.state === "queued" && followed !== reservation.id) follow(reservation.id);
-  if (known?.state === reservation.state || reservation.state === "rejected") return;
-  setTimeout(catchUp, SHOWS_WITHIN_MS);
-  if (reservation.state === "held") setTimeout(catchUp, msUntil(reservation.expires_at) + SHOWS_WITHIN_MS);
+/** Answers may come in any order, so the higher version wins. @param {earmark.Reservation[]} news */
+function learn(...news) {
+  const byId = new Map(state.own?.map((reservation) => [reservation.id, reservation]));
+  for (const fresh of news) if (fresh.version >= (byId.get(fresh.id)?.version ?? 0)) byId.set(fresh.id, fresh);
+  const [before, own] = [state.reservation, [...byId.values()]];
+  const reservation = mostPressing(own);
+  if (!reservation) return;
+  const isSame = before?.id === reservation.id;
+  Object.assign(state, { own, reservation });
+  if (!isSame || before.state !== reservation.state) noteChange(reservation, isSame);
+  else if (before.version !== reservation.version) tab?.tellOthers();
+  const hasNewDeadline = !isSame || before.expires_at !== reservation.expires_at;
+  if (reservation.state === "held" && hasNewDeadline) setTimeout(catchUp, msUntil(reservation.expires_at) + TICK_MS);
+  update({ sku: isPending(reservation) ? reservation.lines[0]?.sku : state.sku });
 }
 
-/** News may arrive after the buyer has moved on to another reservation. @param {earmark.Reservation} reservation */
-function learn(reservation) {
-  if (reservation.id === state.reservation?.id) adopt(reservation);
+/** The page is about another reservation or state. @param {earmark.Reservation} reservation @param {boolean} wasKnown */
+function noteChange(reservation, wasKnown) {
+  const hasEnded = !isPending(reservation) && reservation.state !== "confirmed";
+  Object.assign(state, { refusal: undefined, ending: hasEnded ? reservation : undefined });
+  tab?.tellOthers();
+  if (reservation.state === "queued" && followed !== reservation.id) follow(reservation.id);
+  // The others in the queue hear the same, and need not all read the sale to learn that nothing is left.
+  if (wasKnown && reservation.reason === "sold_out") {
+    noteFigures({ sku: reservation.lines[0]?.sku, available: 0, held: 0, waiting: 0 });
+  }
+  if (reservation.state !== "rejected") setTimeout(catchUp, SHOWS_WITHIN_MS);
+}
+
+function longestBackoffMs() {
+  if (state.working === "paying" || state.reservation?.state === "held") return LONGEST_BACKOFF_MS.held;
+  return state.reservation?.state === "queued" ? LONGEST_BACKOFF_MS.queued : undefined;
 }
 
 /** @param {string} id */
@@ -98,8 +170,9 @@ async function follow(id) {
     };
     const error = await earmark.follow(id, onNews).catch((error) => error);
     isStreaming = false;
-    if (isWaiting()) await sleep(pauseAfter(error, failures));
+    if (isWaiting()) await pauseAfter(error, failures);
   }
+  if (followed === id) followed = undefined;
 }
 
 /**
@@ -108,13 +181,13 @@ async function follow(id) {
  */
 async function act(working, request) {
   if (state.working) return;
-  update({ working, refusal: undefined });
+  update({ working, refusal: undefined, ending: undefined });
   try {
-    await persist(request, ({ problem }) => update({ delay: problem }));
+    await persist(request, ({ problem }) => update({ delay: problem }), longestBackoffMs());
   } catch (error) {
     await explain(error);
   }
-  update({ working: undefined, delay: undefined });
+  update({ working: state.working === "redirecting" ? state.working : undefined, delay: undefined });
 }
 
 /** A refusal means that the page is behind, so it catches up before it speaks. @param {unknown} error */
@@ -123,22 +196,28 @@ async function explain(error) {
   const retryAtMs = performance.now() + (error instanceof Refusal ? error.retryAfterMs : 0);
   try {
     if (isRefusal(error, "limit_reached", "idempotency_conflict")) {
-      const own = mostPressing(await earmark.ownReservations());
-      if (own && isLive(own)) return adopt(own);
+      await readOwn();
+      if (isLive(state.reservation)) return;
     } else if (isRefusal(error, "sale_not_started")) await synchronize(earmark.readTime);
-    if (!isRefusal(error, "sold_out", "busy")) await refresh();
+    // A kit's figures are those of all its components, which the refusal does not have.
+    const isKit = state.sale?.kit_terms.some(({ sku }) => sku === state.sku);
+    if (!isRefusal(error, "busy") && (isKit || !isRefusal(error, "sold_out"))) await refresh();
   } catch (error) {
     noteTrouble(error);
   }
+  const hasPaidAfterAll = state.working === "paying" && isPaid(state.reservation);
+  if (hasPaidAfterAll && !isRefusal(error, "duplicate_payment")) return;
   // Most of a crowd hears `sold_out`, which has the figures and spares them all a read.
-  for (const { sku, available, held } of refusal.lines ?? []) noteFigures({ sku, available, held });
-  update({ refusal, retryAtMs });
+  for (const { sku, available, held } of refusal.lines ?? []) noteFigures({ sku, available, held, planned: 0 });
+  const mayBeOwed = state.working === "paying" && isRefusal(error, "wrong_state", "forbidden", "not_found");
+  const shown = mayBeOwed ? { ...refusal, code: "payment_refused" } : refusal;
+  update({ refusal: shown, refusedAtMs: performance.now(), retryAtMs });
 }
 
 /** @param {import("./attempt.js").Wish} wish */
 function reserve(wish) {
   act("sending", async () => {
-    adopt(await attempts.reserve(wish, Boolean(state.sale?.proof_of_work), (working) => update({ working })));
+    learn(await attempts.reserve(wish, Boolean(state.sale?.proof_of_work), (working) => update({ working })));
   });
 }
 
@@ -147,40 +226,82 @@ function letGo() {
   act("leaving", async () => learn(await earmark.release(id)));
 }
 
-/** A hold before a place in line, and that before a purchase; else the latest. @param {earmark.Reservation[]} own */
-function mostPressing(own) {
-  /** @param {earmark.Reservation} reservation */
-  const rank = (reservation) => (isLive(reservation) ? ["confirmed", "queued", "held"].indexOf(reservation.state) : -1);
-  return own.sort((a, b) => rank(b) - rank(a) || Date.parse(b.created_at) - Date.parse(a.created_at))[0];
+function payForHold() {
+  const id = state.reservation?.id ?? "";
+  let isCharged = false;
+  act("paying", async () => {
+    if (isPaid(state.reservation)) return;
+    if (!isCharged && (await pay(id))) return update({ working: "redirecting" });
+    isCharged = true;
+    learn(await earmark.readReservation(id));
+  });
 }
 
-async function refresh() {
+/** The buyer is not going to the payment page after all, or is back from it. */
+function stay() {
+  if (state.working === "redirecting") update({ working: undefined });
+}
+
+/** The list also has what another tab or device has done, which matters once this page's reservation is over. */
+async function readOwn(wantsAll = true) {
+  const known = state.reservation;
+  pollsSinceOwn = 0;
+  if (!wantsAll && known && isPending(known)) {
+    const fresh = await earmark.readReservation(known.id);
+    // A move in the queue is no new version, so the stream's word stands where it has spoken meanwhile.
+    if (fresh.state === "queued" && state.reservation !== known) return;
+    if (isLive(fresh)) return learn(fresh);
+  }
+  learn(...(await earmark.ownReservations()));
+}
+
+/** How many reads of the sale there are to one of the buyer's own reservations, which Earmark cannot cache. */
+function pollsPerOwn() {
+  const { sale, reservation } = state;
+  if (!sale || !reservation) return Number.POSITIVE_INFINITY;
+  if (reservation.state === "held" || reservation.state === "expired") return 1;
+  if (reservation.state !== "queued") return 8;
+  if (!isStreaming || (reservation.position === 1 && !awaitsDraw(sale))) return 1;
+  // A stream can fall silent unnoticed. The buyer then still gets most of the time to pay.
+  return Math.min(Math.floor((sale.hold_seconds * 1000) / 3 / POLL_MS), 4);
+}
+
+async function refresh(wantsAll = false) {
+  const askedAtMs = performance.now();
   const sale = await earmark.readSale();
-  const { reservation, sale: before = sale } = state;
-  // The position from before a draw must not be shown as its result.
-  const wasDrawn = awaitsDraw(before) && !awaitsDraw(sale);
-  const mayChange = ["queued", "held", "expired"].includes(reservation?.state ?? "");
-  if (reservation && mayChange && (wasDrawn || !isStreaming)) learn(await earmark.readReservation(reservation.id));
-  const hasMovedOn = before.state !== sale.state && state.refusal?.code.startsWith("sale_");
-  update({ sale, trouble: undefined, refusal: hasMovedOn ? undefined : state.refusal });
+  const { reservation, sale: before = sale, sku } = state;
+  // A place from before the draw, or before its last winner was served, must not be shown as its result.
+  const hasRunOut = choiceOf(before, sku)?.available && !choiceOf(sale, sku)?.available;
+  const isBehind = reservation?.state === "queued" && sale.draw?.drawn_at && (awaitsDraw(before) || hasRunOut);
+  if (wantsAll || isBehind || pollsSinceOwn + 1 >= pollsPerOwn()) await readOwn(wantsAll);
+  else pollsSinceOwn++;
+  const isMoot = askedAtMs > (state.refusedAtMs ?? 0) + SHOWS_WITHIN_MS && isOvertaken(state, sale);
+  update({ sale, trouble: undefined, refusal: isMoot ? undefined : state.refusal });
 }
 
 /** A read out of turn, unless the page has been told to wait. */
-function catchUp() {
-  if (!state.trouble && !state.delay) refresh().catch(noteTrouble);
+function catchUp(wantsAll = false) {
+  if (!state.trouble && !state.delay) refresh(wantsAll).catch(noteTrouble);
 }
 
 async function keepFresh() {
-  let failures = 0;
-  while (state.reservation?.state !== "confirmed" || state.trouble) {
-    await sleep(POLL_MS * (0.5 + Math.random()));
-    if (document.hidden || state.working) continue;
+  for (let failures = 0; ; ) {
+    if (!failures) await sleep(POLL_MS * (0.5 + Math.random()));
+    // A payment's answer may never come, though the order is paid.
+    const isBusy = state.working && (state.working !== "paying" || state.delay);
+    // A hidden tab's title still tells of a turn.
+    if (isBusy || (document.hidden && !isPending(state.reservation))) {
+      failures = 0;
+      continue;
+    }
     try {
-      await refresh();
+      // News from other tabs may have been missed in the trouble.
+      await refresh(Boolean(state.trouble));
       failures = 0;
     } catch (error) {
       noteTrouble(error);
-      await sleep(pauseAfter(error, ++failures));
+      // It starts near the usual pace, so that trouble does not make a crowd ask more often.
+      await pauseAfter(error, ++failures + 3, longestBackoffMs());
     }
   }
 }
@@ -190,24 +311,29 @@ async function start() {
     const pass = await earmark.currentPass();
     await synchronize(earmark.readTime);
     const [sale, own] = await Promise.all([earmark.readSale(), earmark.ownReservations()]);
-    return { pass, sale, own: mostPressing(own) };
+    return { pass, sale, own };
   };
   const { pass, sale, own } = await persist(load, ({ problem }) => update({ delay: problem }));
   attempts = new Attempts(pass);
-  const unanswered = attempts.resume(own && isLive(own) ? own : undefined);
-  const sku = unanswered?.sku ?? (sale.items.find(({ available }) => available) ?? sale.items[0])?.sku;
-  Object.assign(state, { pass, sale, sku, delay: undefined });
-  if (own) adopt(own);
+  tab = new Tab(pass, () => readOwn().catch(noteTrouble));
+  const latest = mostPressing(own);
+  const unanswered = attempts.resume(isLive(latest) ? latest : undefined);
+  Object.assign(state, { pass, sale, code: unanswered?.code ?? state.code, delay: undefined });
+  state.sku = unanswered?.sku ?? tab.loadChoice() ?? choiceOf(sale, latest?.lines[0]?.sku)?.sku;
+  learn(...own);
   if (unanswered) reserve(unanswered);
 
   update();
   // A phone that has slept may have set its clock meanwhile, and has missed the news.
   document.addEventListener("visibilitychange", () => {
-    if (document.hidden || state.trouble || state.delay) return;
-    synchronize(earmark.readTime).then(catchUp, noteTrouble);
+    if (document.hidden) return;
+    timeNotice(notice.text);
+    if (!state.trouble && !state.delay) synchronize(earmark.readTime).then(() => catchUp(true), noteTrouble);
   });
   keepFresh();
 }
 
+addEventListener("hashchange", () => update({ code: codeInLink() ?? state.code }));
+addEventListener("pageshow", ({ persisted }) => persisted && stay());
 setInterval(update, TICK_MS);
 start().catch((error) => update({ delay: undefined, refusal: problemOf(error) }));

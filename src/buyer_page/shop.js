@@ -25,9 +25,13 @@ export async function fetchPass() {
   return (await send(TOKEN_URL, { body: {} })).json();
 }
 
-/** It is sent again after a lost answer, so charge once for each reservation. @param {string} reservation */
+/**
+ * It is sent again after a lost answer, so charge once for each reservation.
+ * @param {string} reservation @returns {Promise<boolean>} whether the browser is leaving for a payment page
+ */
 export async function pay(reservation) {
   /** @type {{redirect?: string}} */
   const { redirect } = await (await send(PAY_URL, { body: { reservation } })).json();
   if (redirect) location.assign(redirect);
+  return Boolean(redirect);
 }

@@ -44,6 +44,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("keys revoke", "earmark keys revoke 3f9a1c0b7d52"),
     ("shops create", "earmark shops create outlet"),
     ("shops list", "earmark shops list --json"),
+    ("shops delete", "earmark shops delete rehearsal --confirm rehearsal"),
     ("completions", "source <(earmark completions bash)"),
     ("completions", "earmark completions zsh > \"${fpath[1]}/_earmark\""),
     ("completions", "earmark completions fish > ~/.config/fish/completions/earmark.fish"),

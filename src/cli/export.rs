@@ -2,6 +2,7 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use chrono::{DateTime, Utc};
 use clap::Args;
 
 use super::database::{DatabaseArgs, ShopArg};
@@ -18,6 +19,9 @@ pub struct ExportArgs {
     /// csv, tsv or xlsx [default: by the file's ending, else csv]
     #[arg(long)]
     format: Option<Format>,
+    /// The stock as it was at this time (RFC 3339)
+    #[arg(long, value_name = "TIME", value_parser = crate::store::time::parse)]
+    at: Option<DateTime<Utc>>,
     #[command(flatten)]
     shop: ShopArg,
 }
@@ -35,7 +39,7 @@ pub async fn run(database: &DatabaseArgs, args: ExportArgs) -> Result<()> {
 
     let database = database.open_existing().await?;
     let _progress = output::progress("Exporting");
-    let bytes = database.store.export(&Actor::command_line(&args.shop.shop), format).await?;
+    let bytes = database.store.export(&Actor::command_line(&args.shop.shop), format, args.at).await?;
     match file {
         Some(file) => std::fs::write(&file, bytes).with_context(|| format!("cannot write {}", file.display())),
         None => Ok(output::write(&bytes)?),

@@ -23,6 +23,9 @@ pub struct ImportArgs {
     /// When the file was counted (RFC 3339). What has moved since then is applied on top
     #[arg(long, value_name = "TIME", value_parser = crate::store::time::parse)]
     as_of: Option<DateTime<Utc>>,
+    /// Skip and list the rows that have a count from after --as-of, and apply the rest
+    #[arg(long)]
+    skip_stale: bool,
     /// The header of a field: sku, name, location, quantity, low_stock_threshold or exported_at
     #[arg(long, value_name = "FIELD=HEADER")]
     column: Vec<ColumnMapping>,
@@ -62,7 +65,8 @@ pub async fn run(database: &DatabaseArgs, args: ImportArgs) -> Result<ExitCode> 
         Ok(file) => {
             let doing = if args.dry_run { "Comparing" } else { "Counting" };
             progress.set_message(format!("{doing} {} rows", file.rows.iter().len()));
-            let import = Import { dry_run: args.dry_run, as_of: args.as_of, key: args.key };
+            let import =
+                Import { dry_run: args.dry_run, skip_stale: args.skip_stale, as_of: args.as_of, key: args.key };
             database.open().await?.store.import(&Actor::command_line(&args.shop.shop), file, import).await
         }
         Err(error) => Err(error.into()),

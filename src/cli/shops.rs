@@ -18,6 +18,16 @@ pub enum ShopsCommand {
     },
     /// List the shops
     List(JsonArg),
+    /// Delete a whole shop for good, with its ledger, events and keys
+    Delete {
+        /// The shop's name
+        name: String,
+        /// Its name, a second time
+        #[arg(long, value_name = "NAME")]
+        confirm: Option<String>,
+        #[command(flatten)]
+        output: JsonArg,
+    },
 }
 
 pub async fn run(database: &DatabaseArgs, command: ShopsCommand) -> Result<()> {
@@ -27,6 +37,13 @@ pub async fn run(database: &DatabaseArgs, command: ShopsCommand) -> Result<()> {
             let answer = database.store.call::<Value>(&Actor::command_line(&name), Call::write("create_shop")).await?;
             let outcome = if answer.replayed { "exists already" } else { "is created" };
             output.say(&json!({"shop": name, "created": !answer.replayed}), &format!("The shop {name} {outcome}."))?;
+        }
+        ShopsCommand::Delete { name, confirm, output } => {
+            let database = database.open_existing().await?;
+            let call = Call::report("delete_shop").arg("confirm", confirm);
+            let answer = database.store.call::<Value>(&Actor::command_line(&name), call).await?;
+            let outcome = if name == "default" { "is empty, and has no keys" } else { "is deleted" };
+            output.say(&answer.body, &format!("The shop {name} {outcome}."))?;
         }
         ShopsCommand::List(output) => {
             let database = database.open_existing().await?;

@@ -1,22 +1,36 @@
 // Signs in, then shows the page that the address names.
 
+import { isOutage } from "./lib/api.js";
 import { identify } from "./lib/clock.js";
-import { focusHeading, h } from "./lib/dom.js";
+import { focusHeading, h, patch } from "./lib/dom.js";
 import { href, parse } from "./lib/links.js";
+import { outlastOutage } from "./lib/live.js";
+import { detailOf } from "./lib/refusals.js";
 import { can, signIn, storedKey } from "./lib/session.js";
+import { adoptPage } from "./pages/adopt.js";
 import { attentionPage } from "./pages/attention.js";
+import { buyerPage } from "./pages/buyer.js";
+import { codesPage } from "./pages/codes.js";
 import { importPage } from "./pages/import.js";
 import { itemPage } from "./pages/item.js";
 import { itemsPage } from "./pages/items.js";
+import { limitsPage } from "./pages/limits.js";
+import { locationsPage } from "./pages/locations.js";
+import { outagePage } from "./pages/outage.js";
+import { paymentPage } from "./pages/payment.js";
+import { paymentsPage } from "./pages/payments.js";
+import { queuePage } from "./pages/queue.js";
+import { reportPage } from "./pages/report.js";
 import { reservationPage } from "./pages/reservation.js";
 import { reservationsPage } from "./pages/reservations.js";
 import { salePage } from "./pages/sale.js";
 import { saleFormPage } from "./pages/sale-form.js";
 import { salesPage } from "./pages/sales.js";
 import { signInPage } from "./pages/sign-in.js";
+import { webhookPage } from "./pages/webhook.js";
+import { webhooksPage } from "./pages/webhooks.js";
 import { closeDialogs } from "./parts/dialog.js";
 import { empty, heading } from "./parts/frame.js";
-import { detailOf } from "./parts/notices.js";
 import { shell } from "./parts/shell.js";
 
 const app = /** @type {HTMLElement} */ (document.getElementById("app"));
@@ -36,12 +50,30 @@ function pageFor(page, name) {
     case "new-sale":
     case "edit-sale":
       return ["sales", can("steer") ? saleFormPage : notAllowed];
+    case "codes":
+      return ["sales", can("steer") ? codesPage : notAllowed];
+    case "report":
+      return ["sales", reportPage];
+    case "queue":
+      return ["sales", queuePage];
+    case "limits":
+      return ["sales", limitsPage];
     case "items":
       return [page, name ? itemPage : itemsPage];
+    case "locations":
+      return ["items", locationsPage];
     case "import":
       return ["items", can("stock") ? importPage : notAllowed];
     case "reservations":
       return [page, name ? reservationPage : reservationsPage];
+    case "adopt":
+      return ["reservations", can("steer") ? adoptPage : notAllowed];
+    case "buyers":
+      return ["reservations", can("steer") ? buyerPage : notAllowed];
+    case "payments":
+      return [page, name ? paymentPage : paymentsPage];
+    case "webhooks":
+      return [page, can("steer") ? (name ? webhookPage : webhooksPage) : notAllowed];
     case "attention":
       return [page, attentionPage];
     default:
@@ -49,9 +81,8 @@ function pageFor(page, name) {
   }
 }
 
-/** @param {string} key */
-async function enter(key) {
-  const me = await identify(key);
+/** @param {string} key @param {Me} me */
+function enter(key, me) {
   signIn(key, me);
   visit = new AbortController();
   const { element, show } = shell(me, visit.signal);
@@ -81,11 +112,24 @@ function askForKey(reason) {
   visit.abort();
   closeDialogs();
   document.title = "Sign in · Earmark";
-  app.replaceChildren(signInPage(enter, reason));
+  app.replaceChildren(signInPage(async (key) => enter(key, await identify(key)), reason));
   app.querySelector("input")?.focus();
+}
+
+/** After a reload. An outage says nothing against the key. @param {string} key */
+function reenter(key) {
+  const { signal } = visit;
+  async function work() {
+    const me = await identify(key);
+    if (!signal.aborted) enter(key, me);
+  }
+  return outlastOutage(signal, work, (failure) => {
+    if (isOutage(failure)) patch(app, outagePage(failure));
+    else if (failure) askForKey(detailOf(failure));
+  });
 }
 
 addEventListener("signed-out", (event) => askForKey(/** @type {CustomEvent} */ (event).detail));
 const key = storedKey();
-if (key) enter(key).catch((error) => askForKey(detailOf(error)));
+if (key) void reenter(key);
 else askForKey();

@@ -1,4 +1,4 @@
-//! Reads of items and sales, which a crowd repeats. They are the only answers that are cached.
+//! Reads of items and sales, which a crowd repeats. They are cached, as are the sales' public pages.
 
 use std::time::Duration;
 
@@ -7,14 +7,14 @@ use aide::generate::GenContext;
 use aide::openapi::{Operation, Response};
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use axum::http::{HeaderValue, StatusCode, Uri, header};
+use axum::http::{HeaderValue, Uri, header};
 use bytes::Bytes;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 
 use super::cache::Cache;
-use super::reply::{Json, Reply};
+use super::etag::{self, KnownEtags};
+use super::reply::Reply;
 use super::{App, openapi};
 use crate::store::{Actor, Error};
 
@@ -44,7 +44,7 @@ pub struct CachedRead {
     uri: Uri,
     audience: Audience,
     wants_fresh: bool,
-    known_etags: Option<HeaderValue>,
+    known_etags: KnownEtags,
 }
 
 impl<S: Sync> FromRequestParts<S> for CachedRead {
@@ -59,7 +59,7 @@ impl<S: Sync> FromRequestParts<S> for CachedRead {
         let wants_fresh = directives.any(|directive| {
             ["no-cache", "no-store", "max-age=0"].iter().any(|d| directive.trim().eq_ignore_ascii_case(d))
         });
-        let known_etags = parts.headers.get(header::IF_NONE_MATCH).cloned();
+        let known_etags = KnownEtags::of(parts);
         Ok(Self { uri: parts.uri.clone(), audience: Audience::Keys, wants_fresh, known_etags })
     }
 }
@@ -68,12 +68,11 @@ impl OperationInput for CachedRead {
     fn operation_input(context: &mut GenContext, operation: &mut Operation) {
         let about = "`no-cache` for a fresh read. Otherwise it may be 200 ms old.";
         openapi::input::header::<String>(context, operation, "Cache-Control", about);
-        openapi::input::header::<String>(context, operation, "If-None-Match", "The `ETag` of an earlier answer.");
+        KnownEtags::operation_input(context, operation);
     }
 
-    fn inferred_early_responses(_: &mut GenContext, _: &mut Operation) -> Vec<(Option<u16>, Response)> {
-        let description = "Nothing has changed since the answer with that `ETag`.".into();
-        vec![(Some(304), Response { description, ..Response::default() })]
+    fn inferred_early_responses(context: &mut GenContext, operation: &mut Operation) -> Vec<(Option<u16>, Response)> {
+        KnownEtags::inferred_early_responses(context, operation)
     }
 }
 
@@ -98,8 +97,7 @@ impl CachedRead {
     ) -> Reply<T> {
         let fetch = async || {
             let body = serde_json::to_vec(&fetch.await?)?;
-            let etag = format!("\"{}\"", hex::encode(&Sha256::digest(&body)[..12]));
-            Ok(Snapshot { body: body.into(), etag: etag.try_into().map_err(Error::internal)? })
+            Ok(Snapshot { etag: etag::of(&body).try_into().map_err(Error::internal)?, body: body.into() })
         };
         let snapshot = if self.wants_fresh {
             fetch().await?
@@ -108,12 +106,7 @@ impl CachedRead {
             app.availability.0.get(key, app.store.writes_seen(&actor.shop), fetch).await?
         };
 
-        let mut known = self.known_etags.iter().flat_map(|value| value.to_str().unwrap_or_default().split(','));
-        let mut json = match known.any(|etag| etag == "*" || etag.trim().trim_start_matches("W/") == snapshot.etag) {
-            true => Json::written(StatusCode::NOT_MODIFIED, Bytes::new()),
-            false => Json::written(StatusCode::OK, snapshot.body),
-        };
-        json.0.headers_mut().insert(header::ETAG, snapshot.etag);
+        let mut json = self.known_etags.answer(snapshot.etag, snapshot.body);
         json.0
             .headers_mut()
             .insert(header::CACHE_CONTROL, HeaderValue::from_static("private, max-age=0, must-revalidate"));

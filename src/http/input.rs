@@ -5,6 +5,7 @@ use std::time::Duration;
 use aide::OperationInput;
 use aide::generate::GenContext;
 use aide::openapi::Operation;
+use axum::extract::rejection::PathRejection;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::request::Parts;
 use bytes::Bytes;
@@ -77,9 +78,12 @@ async fn collect(
 }
 
 /// A JSON object, whatever the Content-Type says. No body counts as `{}`. Its route takes no query.
-pub struct Body<T>(pub T);
+pub struct Body<T, const TIMES_AS_LARGE: usize = 1>(pub T);
 
-impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
+/// The body of a call that takes thousands of entries. Such calls are an administrator's.
+pub type BulkBody<T> = Body<T, 16>;
+
+impl<T: DeserializeOwned, S: Sync, const TIMES_AS_LARGE: usize> FromRequest<S> for Body<T, TIMES_AS_LARGE> {
     type Rejection = Error;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Error> {
@@ -90,7 +94,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
         let head = parts.headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum::<usize>()
             + parts.uri.path_and_query().map_or(0, |path| path.as_str().len());
         let claim = Some((budgets.uploads.claim(), head));
-        let bytes = read_within(body, budgets.max_body_bytes, JSON_TIME_LIMIT, claim).await?;
+        let bytes = read_within(body, budgets.max_body_bytes * TIMES_AS_LARGE, JSON_TIME_LIMIT, claim).await?;
         // Passing over `?dry_run=true` or `?payment=…` would do what the caller did not mean.
         if parts.uri.query().is_some() {
             query::parse::<Nothing>(query::pairs(&parts))?;
@@ -105,7 +109,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
     }
 }
 
-impl<T: JsonSchema> OperationInput for Body<T> {
+impl<T: JsonSchema, const TIMES_AS_LARGE: usize> OperationInput for Body<T, TIMES_AS_LARGE> {
     fn operation_input(_: &mut GenContext, operation: &mut Operation) {
         openapi::input::json_body::<T>(operation);
     }
@@ -132,8 +136,7 @@ impl<S: Send + Sync> FromRequestParts<S> for PathName {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Error> {
-        let Path(name) =
-            Path::from_request_parts(parts, state).await.map_err(|_| Error::invalid("the path is not valid UTF-8"))?;
+        let Path(name) = Path::from_request_parts(parts, state).await.map_err(not_utf8)?;
         checked("the name in the path", name).map(Self)
     }
 }
@@ -142,6 +145,28 @@ impl OperationInput for PathName {
     fn operation_input(_: &mut GenContext, operation: &mut Operation) {
         openapi::input::refuses(operation, &["invalid_request", "not_found"]);
     }
+}
+
+/// The two names in a route's path.
+pub struct PathNames(pub String, pub String);
+
+impl<S: Send + Sync> FromRequestParts<S> for PathNames {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Error> {
+        let Path((first, second)) = Path::from_request_parts(parts, state).await.map_err(not_utf8)?;
+        Ok(Self(checked("a name in the path", first)?, checked("a name in the path", second)?))
+    }
+}
+
+impl OperationInput for PathNames {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        PathName::operation_input(context, operation);
+    }
+}
+
+fn not_utf8(_: PathRejection) -> Error {
+    Error::invalid("the path is not valid UTF-8")
 }
 
 fn checked(what: &str, name: String) -> Result<String, Error> {

@@ -10,7 +10,7 @@ use crate::http::openapi::{self, Route, get};
 use crate::http::page::{List, Paged};
 use crate::http::query::Param;
 use crate::http::reply::{self, Reply};
-use crate::http::resources::{LedgerEntry, OrderAtRisk};
+use crate::http::resources::{LedgerEntry, OrderAtRisk, ReservationStep};
 use crate::store::Call;
 
 pub fn routes() -> Vec<Route> {
@@ -19,6 +19,8 @@ pub fn routes() -> Vec<Route> {
         [
             ledger("/v1/items/{sku}/ledger", "item", "list_item_ledger", "List an item's movements"),
             ledger("/v1/reservations/{id}/ledger", "id", "list_reservation_ledger", "List a reservation's movements"),
+            get("/v1/reservations/{id}/changes", changes, "list_reservation_changes", "List what moved no units")
+                .about("A reservation's extensions, a release while it waited or had expired, and a restored limit."),
             get(
                 "/v1/items/{sku}/at-risk",
                 at_risk,
@@ -54,4 +56,13 @@ async fn at_risk(
     Paged(page, _): Paged,
 ) -> Reply<List<OrderAtRisk>> {
     reply::json(page.of(&app, &actor, Call::read("at_risk").arg("sku", sku), "cursor").await?)
+}
+
+async fn changes(
+    app: App,
+    Reader(actor): Reader,
+    PathName(id): PathName,
+    Paged(page, _): Paged,
+) -> Reply<List<ReservationStep>> {
+    reply::json(page.of_numbered(&app, &actor, Call::read("find_changes").arg("id", id), "version").await?)
 }

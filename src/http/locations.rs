@@ -7,8 +7,9 @@ use serde_json::json;
 use crate::http::App;
 use crate::http::auth::{Reader, Stock};
 use crate::http::input::{Body, PathName};
-use crate::http::openapi::{self, Route, get, put};
+use crate::http::openapi::{self, Route, delete, get, put};
 use crate::http::page::{List, Paged};
+use crate::http::query::NoQuery;
 use crate::http::reply::{self, Reply};
 use crate::http::resources::Location;
 use crate::http::values::Whole;
@@ -21,6 +22,9 @@ pub fn routes() -> Vec<Route> {
             .about("`main` always exists.")
             .example(json!({"priority": 50}))
             .also(201, "Created"),
+        delete("/v1/locations/{location}", delete_location, "delete_location", "Delete a location")
+            .about("It must have no units, no open order and no part in a live sale. Its history stays.")
+            .refuses(&["wrong_state"]),
     ];
     openapi::tagged("Items", operations)
 }
@@ -46,4 +50,8 @@ async fn put_location(
 ) -> Reply<Location> {
     let call = Call::write("put_location").arg("location", location).opt("priority", body.priority);
     app.answer(&actor, call).await
+}
+
+async fn delete_location(app: App, Stock(actor): Stock, PathName(location): PathName, _: NoQuery) -> Reply<Location> {
+    app.answer(&actor, Call::write("delete_location").arg("location", location)).await
 }

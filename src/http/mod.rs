@@ -3,10 +3,11 @@
 mod audit;
 mod auth;
 mod availability;
-mod blocked_buyers;
 mod budget;
+mod buyers;
 mod cache;
 mod console;
+mod etag;
 mod events;
 pub mod guard;
 mod health;
@@ -65,6 +66,7 @@ pub struct Shared {
     lookups: Arc<Batcher<Lookups>>,
     watchers: Arc<waiting::Watchers>,
     outcomes: Arc<sales::Outcomes>,
+    public_pages: sales::PublicPages,
     keys: auth::Keys,
     guard: guard::Guard,
     availability: availability::Availability,
@@ -108,6 +110,7 @@ pub fn router(store: Store, shutdown: CancellationToken, settings: Settings) -> 
         lookups: Batcher::new(store.clone(), Kind::Lookup),
         watchers: Arc::default(),
         outcomes: sales::Outcomes::start(store.clone(), shutdown.clone()),
+        public_pages: sales::PublicPages::default(),
         keys: auth::Keys::default(),
         guard: guard::Guard::new(&store, settings.guard.clone()),
         availability: availability::Availability::default(),
@@ -125,7 +128,7 @@ pub fn router(store: Store, shutdown: CancellationToken, settings: Settings) -> 
         reservations::routes,
         waiting::routes,
         guard::routes,
-        blocked_buyers::routes,
+        buyers::routes,
         stock_files::routes,
         events::routes,
         webhooks::routes,

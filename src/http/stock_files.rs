@@ -74,6 +74,8 @@ struct ImportOptions {
     dry_run: Option<Param<bool>>,
     /// When it was counted. What has moved since then is applied on top.
     as_of: Option<Param<Moment>>,
+    /// Skip and list the rows that have a count from after `as_of`, and apply the rest. Default: false.
+    skip_stale: Option<Param<bool>>,
     /// For rows that name none. Default: `main`.
     location: Option<Param<Name>>,
     /// The header of a field, as in `sku=Artikelnummer`.
@@ -94,7 +96,8 @@ async fn import(
     Query(query): Query<ImportOptions>,
     body: axum::body::Body,
 ) -> Reply<Imported> {
-    let import = Import { dry_run: query.dry_run.into_sql() == Some(true), as_of: query.as_of.into_sql(), key };
+    let [dry_run, skip_stale] = [query.dry_run, query.skip_stale].map(|flag| flag.into_sql() == Some(true));
+    let import = Import { dry_run, skip_stale, as_of: query.as_of.into_sql(), key };
     let options = Options {
         columns: query.column.into_iter().map(|Param(Parsed(mapping))| mapping).collect(),
         location: query.location.into_sql(),
@@ -115,6 +118,8 @@ async fn import(
 struct ExportOptions {
     /// `csv` (the default), `tsv` or `xlsx`.
     format: Option<Param<Parsed<Format>>>,
+    /// The stock as it was at that time, summed from the ledger.
+    at: Option<Param<Moment>>,
 }
 
 async fn export(app: App, Reader(actor): Reader, Query(query): Query<ExportOptions>) -> Result<Response, Error> {
@@ -123,7 +128,7 @@ async fn export(app: App, Reader(actor): Reader, Query(query): Query<ExportOptio
     // Writing goes on when the client hangs up, so the turn goes with it.
     let writing = tokio::spawn(async move {
         let _turn = turn;
-        app.store.export(&actor, format).await
+        app.store.export(&actor, format, query.at.into_sql()).await
     });
     let file = writing.await.map_err(Error::internal)??;
     let mut response = reply::document(StatusCode::OK, format.media_type(), file.into());

@@ -22,6 +22,7 @@ use schemars::JsonSchema;
 pub const MAX_QUANTITY: i64 = 1_000_000_000;
 pub const MAX_HOLD_SECONDS: i64 = 30 * 86_400;
 pub const MAX_LINES: usize = 1000;
+pub const MAX_SALES_IN_CART: usize = 20;
 pub const MAX_IDENTITIES: usize = 10;
 pub const MAX_NAME_CHARS: usize = 255;
 pub const MAX_NOTE_CHARS: usize = 1000;
@@ -141,9 +142,9 @@ impl TryFrom<String> for Moment {
 }
 
 /// A list of `T` that SQL reads and checks for itself. Here it is only known to be JSON that Postgres can store.
-pub struct Entries<T>(pub Json<Box<RawValue>>, PhantomData<T>);
+pub struct Entries<T, const LEAST: usize = 1, const MOST: usize = MAX_LINES>(pub Json<Box<RawValue>>, PhantomData<T>);
 
-impl<'de, T> Deserialize<'de> for Entries<T> {
+impl<'de, T, const LEAST: usize, const MOST: usize> Deserialize<'de> for Entries<T, LEAST, MOST> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let raw = Box::<RawValue>::deserialize(deserializer)?;
         check_storable(raw.get()).map_err(de::Error::custom)?;
@@ -159,6 +160,25 @@ pub struct CartLine {
     pub quantity: Option<Quantity>,
     /// Without it, any location serves.
     pub location: Option<Name>,
+    /// The sale whose units it is. Null: ordinary stock. Without it, the reservation's.
+    #[serde(default, deserialize_with = "nullable")]
+    pub sale: Option<Option<Name>>,
+}
+
+/// An access code as a buyer types it.
+#[derive(serde::Deserialize)]
+#[serde(try_from = "String")]
+pub struct Code(pub String);
+
+impl TryFrom<String> for Code {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        if text.chars().count() > MAX_NAME_CHARS || text.contains('\0') {
+            return Err("must be at most 255 characters, without NUL");
+        }
+        Ok(Self(text))
+    }
 }
 
 // A body or a query without fields. A doc comment would be published as its description.
@@ -223,10 +243,12 @@ macro_rules! args {
 args! {
     [] Name => String, |name| name.0;
     [] Note => String, |note| note.0;
+    [] Code => String, |code| code.0;
+    [] Metadata => Json<Box<RawValue>>, |metadata| Json(metadata.0);
     [] Moment => DateTime<Utc>, |moment| moment.0;
     [] Position => i64, |position| position.0;
     [const LEAST: i64, const MOST: i64] Whole<LEAST, MOST> => i64, |number| number.0;
-    [T] Entries<T> => Json<Box<RawValue>>, |entries| entries.0;
+    [T, const LEAST: usize, const MOST: usize] Entries<T, LEAST, MOST> => Json<Box<RawValue>>, |entries| entries.0;
     [] Vec<Name> => Vec<String>, |names| names.into_iter().map(|name| name.0).collect();
     [] Vec<Position> => Vec<i64>, |positions| positions.into_iter().map(|position| position.0).collect();
 }

@@ -29,7 +29,7 @@ mod workbook;
 use serde::{Deserialize, Serialize};
 
 use encoding::Decoded;
-pub use export::{ExportRow, Format, write};
+pub use export::{ExportRow, Format, write, write_csv};
 pub use options::{ColumnMapping, Decimal, Options};
 pub use rows::{Row, Rows};
 
@@ -39,7 +39,7 @@ const MAX_COLUMNS: usize = 16_384;
 const MAX_LISTED_ERRORS: usize = 1_000;
 const MAX_LISTED_REMARKS: usize = 1_000;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Skipped {
     pub line: u32,
     pub reason: String,
@@ -70,13 +70,11 @@ impl<T> Listed<T> {
             self.first.push(entry);
         }
     }
-}
 
-impl Listed<Remark> {
-    pub fn merge(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self, line: fn(&T) -> u32) {
         self.count += other.count;
         self.first.extend(other.first);
-        self.first.sort_by_key(|remark| remark.line);
+        self.first.sort_by_key(line);
         self.first.truncate(MAX_LISTED_REMARKS);
     }
 }
@@ -137,7 +135,7 @@ pub fn read(bytes: Vec<u8>, options: &Options) -> Result<StockFile, ReadError> {
     }
     let mut file = StockFile { encoding: Some(encoding), ..read? };
     if is_guess && let Some(note) = encoding::note_on_guess(encoding, &file.rows) {
-        file.notes.merge(Listed { first: vec![note], count: 1 });
+        file.notes.merge(Listed { first: vec![note], count: 1 }, |note| note.line);
     }
     Ok(file)
 }

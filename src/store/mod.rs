@@ -16,6 +16,7 @@ pub mod stock_files;
 pub mod time;
 pub mod views;
 
+use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -84,6 +85,12 @@ impl Store {
     pub async fn stopped_shops(&self) -> Result<Vec<String>, Error> {
         let sql = "select array(select shop from earmark_core.open_restores order by shop)";
         Ok(self.query(Share::Reads, sql, &[]).await?[0].try_get(0)?)
+    }
+
+    /// Each with its shop first.
+    pub async fn public_sales(&self) -> Result<HashSet<(String, String)>, Error> {
+        let rows = self.query(Share::Reads, "select * from earmark_core.public_sales()", &[]).await?;
+        Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
     }
 
     /// For reads of views, where a shop that is not there would just look empty.

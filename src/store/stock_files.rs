@@ -1,6 +1,8 @@
 //! Stock files into and out of the database.
 
 use chrono::{DateTime, Utc};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use tokio_postgres::types::Type;
 
@@ -14,6 +16,7 @@ const ROWS_PER_CALL: usize = 10_000;
 #[derive(Default)]
 pub struct Import {
     pub dry_run: bool,
+    pub skip_stale: bool,
     pub as_of: Option<DateTime<Utc>>,
     pub key: Option<String>,
 }
@@ -37,7 +40,7 @@ impl From<ReadError> for Error {
 
 impl Store {
     pub async fn import(&self, actor: &Actor, file: StockFile, import: Import) -> Result<Answer<Value>, Error> {
-        let StockFile { rows, skipped, mut notes, encoding, columns, is_export } = file;
+        let StockFile { rows, skipped, notes, encoding, columns, is_export } = file;
         let (mut unsent, mut parts) = (rows.iter(), Vec::<String>::new());
         while unsent.len() > ROWS_PER_CALL {
             let call = with_rows(Call::report("stage_counts"), unsent.by_ref().take(ROWS_PER_CALL).collect());
@@ -47,25 +50,22 @@ impl Store {
             .arg("parts", parts)
             .arg("from_export", is_export)
             .arg("dry_run", import.dry_run)
+            .arg("skip_stale", import.skip_stale)
             .opt("as_of", import.as_of)
             .opt("key", import.key);
         drop(rows);
         let mut answer = self.call::<Value>(actor, call).await?;
         let body = &mut answer.body;
-        notes.merge(Listed {
-            first: serde_json::from_value(body["notes"].take())?,
-            count: serde_json::from_value(body["note_count"].take())?,
-        });
-        (body["notes"], body["note_count"]) = (json!(notes.first), json!(notes.count));
-        (body["skipped"], body["skipped_count"]) = (json!(skipped.first), json!(skipped.count));
+        merge_into(body, ["notes", "note_count"], notes, |note| note.line)?;
+        merge_into(body, ["skipped", "skipped_count"], skipped, |row| row.line)?;
         (body["encoding"], body["columns"]) = (json!(encoding), columns.into_iter().collect());
         Ok(answer)
     }
 
-    pub async fn export(&self, actor: &Actor, format: Format) -> Result<Vec<u8>, Error> {
+    pub async fn export(&self, actor: &Actor, format: Format, at: Option<DateTime<Utc>>) -> Result<Vec<u8>, Error> {
         let sql = "select sku, name, location, on_hand, available, in_sales, held, committed, shortfall,
-                          low_stock_threshold, exported_at from earmark.export_stock($1)";
-        let rows = self.query(Share::Reports, sql, &[(&actor.shop, Type::TEXT)]).await?;
+                          low_stock_threshold, exported_at from earmark.export_stock($1, $2)";
+        let rows = self.query(Share::Reports, sql, &[(&actor.shop, Type::TEXT), (&at, Type::TIMESTAMPTZ)]).await?;
         let write = move || {
             let rows = rows.into_iter().map(|row| ExportRow {
                 sku: row.get(0),
@@ -84,6 +84,19 @@ impl Store {
         };
         tokio::task::spawn_blocking(write).await.map_err(Error::internal)?.map_err(Error::internal)
     }
+}
+
+/// Adds what the reader found to what SQL did. An answer that 0.1.0 stored has neither field.
+fn merge_into<T: Serialize + DeserializeOwned>(
+    answer: &mut Value,
+    [list, count]: [&str; 2],
+    mut read: Listed<T>,
+    line: fn(&T) -> u32,
+) -> Result<(), Error> {
+    let first = serde_json::from_value::<Option<_>>(answer[list].take())?.unwrap_or_default();
+    read.merge(Listed { first, count: answer[count].as_u64().unwrap_or(0) as usize }, line);
+    (answer[list], answer[count]) = (json!(read.first), json!(read.count));
+    Ok(())
 }
 
 fn with_rows(call: Call, rows: Vec<Row>) -> Call {

@@ -17,10 +17,11 @@ pub struct Job {
     pause_ms: (u64, u64),
 }
 
-pub const ALL: [Job; 7] = [
+pub const ALL: [Job; 8] = [
     Job { name: "events", share: Share::Any, pause_ms: (50, 100) },
     Job { name: "expiry", share: Share::Any, pause_ms: (100, 250) },
     Job { name: "queues", share: Share::Any, pause_ms: (25, 100) },
+    Job { name: "pacing", share: Share::Any, pause_ms: (50, 100) },
     Job { name: "rejections", share: Share::Any, pause_ms: (100, 250) },
     Job { name: "sales", share: Share::Any, pause_ms: (250, 250) },
     Job { name: "audit", share: Share::Reports, pause_ms: (2000, 2000) },

@@ -7,5 +7,5 @@ mod keys;
 mod route_table;
 mod routes;
 mod secrets;
-mod shop;
+pub mod shop;
 pub mod snapshot;

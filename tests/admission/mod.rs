@@ -12,11 +12,8 @@ mod settlements;
 
 use serde_json::{Value, json};
 
-use crate::support::{Reply, World};
-
-async fn amend(world: &World, id: &str, lines: Value) -> Reply {
-    world.api.put(&format!("/v1/reservations/{id}/lines"), json!({"lines": lines})).await
-}
+use crate::flash_sale::steps::amend;
+use crate::support::World;
 
 async fn stock_at(world: &World, sku: &str, location: &str, units: i64) {
     assert!(world.api.put(&format!("/v1/locations/{location}"), json!({})).await.status < 300);

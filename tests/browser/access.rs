@@ -26,13 +26,14 @@ async fn the_page_offers_what_the_role_allows_until_the_key_is_revoked() {
         [("sales/drop", "drop"), ("items/A", "A"), ("reservations/held", "held"), ("reservations/paid", "paid")];
     let offers = [
         ("read", ["", "", "", ""]),
-        ("checkout", ["", "", "Release", "Refund"]),
-        ("stock", ["", "Adjust Count Edit", "", "Refund"]),
+        ("checkout", ["", "", "Release", "Ship Exchange Refund"]),
+        ("stock", ["", "Adjust Count Edit Delete", "", "Ship Exchange Refund"]),
     ];
     for (role, actions) in offers {
         let key = world.sql.call(&format!("create_key('{role}')")).await["data"].take();
         sign_in(&browser, key["key"].as_str().unwrap()).await;
         browser.see(".who", &format!("default · {role}")).await;
+        assert!(!browser.text("nav").await.contains("Webhooks"));
         go(&browser, "new-sale").await;
         browser.see("h1", "Not allowed").await;
         for ((address, title), actions) in pages.iter().zip(actions) {
@@ -87,4 +88,32 @@ async fn it_copes_with_a_wrong_clock_a_phone_and_an_outage_and_refuses_markup() 
         Some(browser.faults().await.concat()).filter(|faults| faults.contains("style-src"))
     });
     assert!(faults.await.contains("Content Security Policy"));
+}
+
+#[tokio::test]
+#[ignore = "needs chromium and chromedriver"]
+async fn a_reload_during_an_outage_comes_back_by_itself() {
+    let world = World::new().await;
+    world.sale("drop", "A", 5).await;
+    world.reserve("o-1", "ann", Some("drop"), "A", 1).await.expect(201);
+    let browser = console(&world, "sales/drop").await;
+    browser.cut_off(&["*/v1/*"]).await;
+    browser.client.refresh().await.unwrap();
+    browser.see("main", "Waiting for Earmark Earmark cannot be reached").await;
+    browser.cut_off(&[]).await;
+    browser.see(".tiles", "Available 4 of 5 units").await;
+
+    // These pages read only once.
+    for (address, text) in [("items", "In sales"), ("edit-sale/drop", "Seconds to pay"), ("reservations?q=ann", "o-1")]
+    {
+        browser.cut_off(&["*/v1/*"]).await;
+        go(&browser, "nowhere").await;
+        browser.see("h1", "No such page").await;
+        go(&browser, address).await;
+        browser.see("main [role=alert]", "Earmark cannot be reached").await;
+        browser.cut_off(&[]).await;
+        browser.see("main", text).await;
+        assert_eq!(browser.text("main [role=alert]").await, "", "{address}");
+    }
+    browser.assert_no_faults().await;
 }

@@ -31,8 +31,8 @@ async fn troubles_are_listed_and_can_be_dealt_with() {
 
     let browser = console(&world, "attention").await;
     browser.see(".tile.bad", "1 hold overdue").await;
-    browser.see("[aria-label=Shortfalls] tbody", &format!("{SKU} 1 3 2")).await;
-    browser.see("[aria-label='Failing webhooks'] tbody", "/hook <i>timed out Failing").await;
+    browser.see("[aria-label=Shortfalls] tbody", &format!("{SKU} main 1 3 2")).await;
+    browser.see("[aria-label='Failing webhooks'] tbody", "Failing <i>timed out").await;
 
     browser.press("Drop").await;
     browser.press("Drop them").await;

@@ -63,7 +63,8 @@ impl Browser {
             --window-size=1000,800 --disable-extensions \
             --disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,PreloadTopChromeWebUI";
         let args: Vec<&str> = flags.split(' ').chain(geteuid().is_root().then_some("--no-sandbox")).collect();
-        let capabilities = json!({"goog:chromeOptions": {"args": args}, "goog:loggingPrefs": {"browser": "SEVERE"}});
+        let options = json!({"args": args, "prefs": {"download.default_directory": folder.path()}});
+        let capabilities = json!({"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "SEVERE"}});
         let address = format!("http://127.0.0.1:{port}");
         let mut builder = ClientBuilder::new(HttpConnector::new());
         let client =
@@ -128,6 +129,24 @@ impl Browser {
     pub async fn see(&self, selector: &str, text: &str) {
         let shows = async || self.text(selector).await.contains(text).then_some(());
         self.until(&format!("seeing {text:?} in {selector}"), shows).await;
+    }
+
+    /// Waits for a text file that the page saves, and takes it away.
+    pub async fn download(&self, name: &str) -> String {
+        let path = self.folder.path().join(name);
+        let saved = async || std::fs::read_to_string(&path).ok().filter(|text| !text.is_empty());
+        let text = self.until(&format!("the file {name}"), saved).await;
+        std::fs::remove_file(path).unwrap();
+        text
+    }
+
+    /// Fails the requests whose URLs match, such as `*/v1/*`, also after a reload. It replaces the former patterns.
+    pub async fn cut_off(&self, patterns: &[&str]) {
+        let path = format!("/session/{}/goog/cdp/execute", self.client.session_id().await.unwrap().unwrap());
+        for (command, params) in [("Network.enable", json!({})), ("Network.setBlockedURLs", json!({"urls": patterns}))]
+        {
+            self.driver.post(&path, json!({"cmd": command, "params": params})).await.expect(200);
+        }
     }
 
     /// Script errors and violations of the policy since the last call. The API's refusals are neither.

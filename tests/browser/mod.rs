@@ -1,13 +1,27 @@
 //! The pages, in a real browser.
 
 mod access;
+mod adoption;
 mod attention;
 mod buyer_page;
+mod buyers;
+mod codes;
 pub mod driver;
 mod files;
+mod forms;
+mod imports;
+mod kits;
+mod orders;
+mod payments;
+mod removal;
 mod reservations;
 mod sale;
+mod sale_items;
+mod sale_results;
+mod sale_terms;
+mod sales;
 mod stock;
+mod webhooks;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -37,6 +51,18 @@ async fn console(world: &World, address: &str) -> Browser {
 
 async fn go(browser: &Browser, address: &str) {
     browser.run("location.hash = arguments[0]", &[format!("#/{address}").into()]).await;
+}
+
+/// Sets a field without typing, which for a time depends on the locale, and for a long text is slow.
+async fn set_value(browser: &Browser, label: &str, value: &str) {
+    let control = serde_json::to_value(browser.control(label).await).unwrap();
+    let script = "arguments[0].value = arguments[1]; arguments[0].dispatchEvent(new Event('change'))";
+    browser.run(script, &[control, value.into()]).await;
+}
+
+/// Waits until a dialog has done its work and closed.
+async fn done(browser: &Browser, toast: &str) {
+    browser.see("body:not(:has(dialog)) #toasts", toast).await;
 }
 
 /// The next write is carried out, and its answer is lost on the way back.

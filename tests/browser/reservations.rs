@@ -1,5 +1,6 @@
 //! Finding reservations, and taking them back.
 
+use chrono::{TimeDelta, Utc};
 use fantoccini::key::Key;
 use serde_json::json;
 
@@ -20,7 +21,7 @@ async fn one_is_found_by_id_buyer_or_payment_then_released_or_refunded() {
     world.reserve("other", "bo", None, SKU, 1).await.expect(201);
 
     let browser = console(&world, "reservations").await;
-    browser.see("tbody tr:nth-child(3)", "other").await;
+    browser.see("tbody td:first-child a", &format!("other cart {paid}")).await;
     let find = async |text: &str| {
         browser.fill("Id, buyer or payment", text).await;
         browser.key(Key::Enter).await;
@@ -30,7 +31,7 @@ async fn one_is_found_by_id_buyer_or_payment_then_released_or_refunded() {
     find("other").await;
     browser.see("tbody tr:only-child", "other").await;
     find(buyer).await;
-    browser.see("tbody tr:nth-child(2):last-child", "cart").await;
+    browser.see("tbody tr:first-child:nth-last-child(2)", "cart").await;
 
     browser.press("cart").await;
     browser.press("Release").await;
@@ -41,7 +42,7 @@ async fn one_is_found_by_id_buyer_or_payment_then_released_or_refunded() {
     assert_eq!(world.state("cart").await, "released");
 
     browser.client.back().await.unwrap();
-    browser.see("tbody tr:nth-child(2):last-child", "Released").await;
+    browser.see("tbody tr:first-child:nth-last-child(2)", "Released").await;
     find("pay&1").await;
     browser.see("tbody tr:only-child", paid).await;
     browser.press(paid).await;
@@ -52,5 +53,18 @@ async fn one_is_found_by_id_buyer_or_payment_then_released_or_refunded() {
     browser.press("Refund it").await;
     browser.see(".timeline", &format!("Refunded 2 × {SKU}")).await;
     assert_eq!(world.figures(&encoded(SKU)).await, [10, 8, 0, 1, 1, 0]);
+    browser.assert_no_faults().await;
+}
+
+#[tokio::test]
+#[ignore = "needs chromium and chromedriver"]
+async fn a_paced_waiter_has_an_estimated_wait() {
+    let world = World::new().await;
+    world.sale("drop", "A", 1).await;
+    let terms = json!({"mode": "draw", "draws_at": Utc::now() + TimeDelta::hours(3), "admit_per_second": 1});
+    world.api.put("/v1/sales/drop", terms).await.expect(200);
+    world.reserve("a", "ann", Some("drop"), "A", 1).await.expect(202);
+    let browser = console(&world, "reservations/a").await;
+    browser.see(".facts", "Estimated wait About 3 hours").await;
     browser.assert_no_faults().await;
 }

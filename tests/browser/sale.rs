@@ -1,21 +1,15 @@
 //! A sale, run from the console.
 
-use chrono::Utc;
+use chrono::{TimeDelta, Utc};
 use fantoccini::Locator;
 use fantoccini::key::Key;
 use serde_json::json;
 
 use super::driver::Browser;
-use super::{SKU, console, encoded, lose_next_answer};
+use super::{SKU, console, encoded, go, lose_next_answer, set_value};
 use crate::support::World;
 
 const SALE: &str = "<b>drop</b> 50%/#1";
-
-/// Typing a time depends on the locale.
-async fn set_time(browser: &Browser, label: &str, local: &str) {
-    let control = serde_json::to_value(browser.control(label).await).unwrap();
-    browser.run("arguments[0].value = arguments[1]", &[control, local.into()]).await;
-}
 
 /// The legend has figures while the chart has the focus.
 async fn read_chart(browser: &Browser, latest: &str) {
@@ -36,9 +30,9 @@ async fn it_is_created_watched_topped_up_paused_and_ended() {
     browser.fill("Name", SALE).await;
     browser.fill("SKU", SKU).await;
     browser.fill("Units", "11").await;
-    set_time(&browser, "Ends", "2099-01-01T09:00").await;
+    set_value(&browser, "Ends", "2099-01-01T09:00").await;
     browser.press("Create the sale").await;
-    browser.see("form [role=alert]", "10 are available").await;
+    browser.see(".entry [role=alert]", "10 are available").await;
     browser.fill("Units", "2").await;
     browser.press("Create the sale").await;
     browser.see(".tiles", "Available 2 of 2 units").await;
@@ -116,12 +110,12 @@ async fn a_draw_shows_its_entries_and_then_its_queue() {
     browser.fill("Name", "raffle").await;
     browser.fill("Units", "1").await;
     browser.control("Mode").await.select_by_label("Draw").await.unwrap();
-    set_time(&browser, "Draws at", "2099-01-01T09:00").await;
+    set_value(&browser, "Draws at", "2099-01-01T09:00").await;
     browser.press("The queue, and bots").await;
-    browser.fill("Longest line", "50").await;
+    browser.fill("Longest queue", "50").await;
     browser.fill("Proof of work", "5000").await;
     browser.press("Create the sale").await;
-    browser.see(".facts", "Longest line 50 Longest wait 24 hours Proof of work Up to 5,000 tries").await;
+    browser.see(".facts", "Longest queue 50 Longest wait 24 hours Proof of work Up to 5,000 tries").await;
 
     for id in ["a", "b", "c"] {
         world.reserve(id, &format!("buyer-{id}"), Some("raffle"), "A", 1).await.expect(202);
@@ -144,17 +138,53 @@ async fn a_draw_shows_its_entries_and_then_its_queue() {
 
 #[tokio::test]
 #[ignore = "needs chromium and chromedriver"]
-async fn a_top_up_that_was_refused_starts_afresh() {
+async fn an_edit_that_draws_or_ends_it_at_once_is_asked_about() {
     let world = World::new().await;
-    world.sale("drop", "A", 20).await;
-    world.stock("A", 100).await;
-    let browser = console(&world, "sales/drop").await;
-    browser.press("Top up").await;
-    browser.fill("Units to add", "900").await;
-    browser.press("Add units").await;
-    browser.see("dialog [role=alert]", "needs 900 more").await;
-    world.api.put("/v1/sales/drop", json!({"items": [{"sku": "A", "quantity": 70}]})).await.expect(200);
-    browser.fill("Units to add", "5").await;
-    browser.press("Add units").await;
-    browser.see("body:not(:has(dialog)) .tiles", "Available 75 of 75 units").await;
+    world.sale("drop", "A", 1).await;
+    world.api.put("/v1/sales/drop", json!({"mode": "draw", "draws_at": "2099-01-01T00:00:00Z"})).await.expect(200);
+    world.reserve("a", "ann", Some("drop"), "A", 1).await.expect(202);
+    let browser = console(&world, "edit-sale/drop").await;
+    let in_tokyo = || (Utc::now() + TimeDelta::hours(9) + TimeDelta::seconds(1)).format("%FT%T").to_string();
+
+    set_value(&browser, "Draws at", &in_tokyo()).await;
+    browser.press("Save").await;
+    browser.see("dialog", "Draw now?").await;
+    browser.press("Cancel").await;
+    browser.press("Save").await;
+    browser.see("dialog", "Draw now?").await;
+    assert_eq!(world.state("a").await, "queued");
+    browser.press("Save and draw").await;
+    browser.see(".tiles", "Held 1").await;
+
+    browser.press("Edit").await;
+    set_value(&browser, "Ends", &in_tokyo()).await;
+    browser.press("Save").await;
+    browser.see("dialog", "End this sale now?").await;
+    assert_eq!(world.api.get("/v1/sales/drop").await.expect(200)["ends_at"], json!(null));
+    browser.press("Save and end it").await;
+    browser.see(".heading .badge", "Ended").await;
+    browser.assert_no_faults().await;
+}
+
+#[tokio::test]
+#[ignore = "needs chromium and chromedriver"]
+async fn it_is_steered_without_its_chart_which_goes_on_after_the_end() {
+    let world = World::new().await;
+    world.sale("drop", "A", 3).await;
+    world.reserve("a", "ann", Some("drop"), "A", 1).await.expect(201);
+    let browser = console(&world, "items").await;
+    browser.cut_off(&["*/history*", "*/outcomes*"]).await;
+    go(&browser, "sales/drop").await;
+    browser.see("[aria-label='Units over time'] [role=alert]", "cannot be reached").await;
+    browser.press("Pause").await;
+    browser.see(".heading .badge", "Paused").await;
+    browser.press("End").await;
+    browser.press("End the sale").await;
+    browser.see("body:not(:has(dialog)) .heading .badge", "Ended").await;
+
+    browser.cut_off(&[]).await;
+    read_chart(&browser, "Held 1 Sold 0").await;
+    world.confirm("a", None).await.expect(200);
+    read_chart(&browser, "Available 0 Held 0 Sold 1").await;
+    browser.assert_no_faults().await;
 }

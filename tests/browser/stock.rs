@@ -1,9 +1,8 @@
-//! Items and stock files.
+//! Items and their stock.
 
-use fantoccini::Locator;
 use serde_json::json;
 
-use super::{MARKUP, SKU, console, encoded, go, lose_next_answer};
+use super::{MARKUP, SKU, console, done, encoded, go, lose_next_answer};
 use crate::support::World;
 
 #[tokio::test]
@@ -62,37 +61,52 @@ async fn an_empty_shop_gets_an_item_which_is_adjusted_counted_and_found() {
 
 #[tokio::test]
 #[ignore = "needs chromium and chromedriver"]
-async fn a_stock_file_is_shown_before_it_is_applied() {
+async fn a_count_warns_of_what_it_takes_and_a_shortfall_names_its_location() {
     let world = World::new().await;
-    world.stock("MUG", 5).await;
-    let browser = console(&world, "import").await;
-    let file = browser.folder.path().join("stock.csv");
-    std::fs::write(&file, "sku,quantity\nMUG,<i>many\n").unwrap();
-    let picker = browser.client.find(Locator::Css("[type=file]")).await.unwrap();
-    picker.send_keys(file.to_str().unwrap()).await.unwrap();
-    browser.see("[aria-label=Errors]", "Line 2").await;
-    browser.see("[aria-label=Errors]", "<i>many").await;
+    world.stock("A", 100).await;
+    world.api.put("/v1/locations/paris", json!({})).await.expect(201);
+    world.api.post_once("/v1/items/A/adjustments", json!({"delta": 10, "location": "paris"})).await.expect(200);
+    let items = json!([{"sku": "A", "quantity": 6, "location": "paris"}]);
+    world.api.put("/v1/sales/drop", json!({"items": items, "limit_per_buyer": 2})).await.expect(201);
+    world.reserve("o-1", "ann", Some("drop"), "A", 2).await.expect(201);
 
-    let drop = "const dataTransfer = new DataTransfer();
-        dataTransfer.items.add(new File([arguments[0]], 'dropped.csv'));
-        document.querySelector('.drop').dispatchEvent(new DragEvent('drop', {dataTransfer}));";
-    browser.run(drop, &[format!("sku,name,howmany\nMUG,,8\n{SKU},{MARKUP},2\nCUP,,\n").into()]).await;
-    browser.see("[aria-label=Errors]", "Line 1").await;
-    browser.press("Columns and formats").await;
-    browser.fill("Quantity column", "howmany\t").await;
-    browser.see(".tiles", "New 1 Changed 1 Unchanged 0 Skipped 1").await;
-    browser.see("tbody", &format!("MUG main 5 8 +3 {SKU} {MARKUP} main New 2 +2")).await;
+    let browser = console(&world, "items/A").await;
+    browser.press("Count").await;
+    browser.control("Location").await.select_by_label("paris").await.unwrap();
+    browser.fill("Units on the shelf", "6").await;
+    assert_eq!(browser.text("dialog .notice").await, "");
+    browser.fill("Units on the shelf", "5").await;
+    browser.see("dialog", "This takes 1 unit out of sales.").await;
+    browser.fill("Units on the shelf", "1").await;
+    browser.see("dialog", "This takes 4 units out of sales and leaves orders short by 1 unit.").await;
+    browser.press("Record the count").await;
+    browser.see(".heading", "Short by 1 at paris").await;
+    assert_eq!(world.api.get("/v1/sales/drop").await.expect(200)["items"][0]["available"], 0);
+    go(&browser, "attention").await;
+    browser.see("[aria-label=Shortfalls] tbody tr:only-child", "A paris 1 2 1").await;
+    browser.assert_no_faults().await;
+}
 
-    browser.press("Apply").await;
-    assert_eq!(world.figures("MUG").await[0], 5);
-    world.stock("MUG", 50).await;
-    browser.press("Apply the file").await;
-    browser.see("main", "The stock now matches the file").await;
-    assert_eq!([world.figures("MUG").await[0], world.figures(&encoded(SKU)).await[0]], [58, 2]);
+#[tokio::test]
+#[ignore = "needs chromium and chromedriver"]
+async fn an_items_orders_are_listed_and_its_holds_released() {
+    let world = World::new().await;
+    world.stock(&encoded(SKU), 5).await;
+    world.stock("B", 5).await;
+    for (id, sku) in [("paid", SKU), ("cart", SKU), ("other", "B")] {
+        world.reserve(id, id, None, sku, 1).await.expect(201);
+    }
+    world.confirm("paid", None).await.expect(200);
 
-    world.api.put("/v1/sales/drop", json!({"items": [{"sku": "MUG", "quantity": 10}]})).await.expect(201);
-    world.reserve("o", "u", None, "MUG", 3).await.expect(201);
-    browser.run(drop, &["sku,howmany\nMUG,1\n".into()]).await;
-    browser.see("main", "takes 10 units out of sales and leaves orders short by 2 units: MUG").await;
+    let browser = console(&world, &format!("items/{}", encoded(SKU))).await;
+    browser.press("Release holds").await;
+    browser.fill("Reason (optional)", "recalled").await;
+    lose_next_answer(&browser).await;
+    browser.press("Release them").await;
+    done(&browser, "Released 1 reservation.").await;
+    browser.press("See reservations").await;
+    browser.see("tbody tr:first-child:nth-last-child(2)", "Released cart").await;
+    browser.see("tbody tr:last-child", "Confirmed paid").await;
+    assert_eq!(world.state("other").await, "held");
     browser.assert_no_faults().await;
 }

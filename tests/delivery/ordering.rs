@@ -95,6 +95,24 @@ async fn a_run_of_rejections_does_not_open_the_breaker() {
 }
 
 #[tokio::test]
+async fn one_subject_that_keeps_failing_leaves_the_webhook_failing_while_others_get_through() {
+    let world = world(&[]).await;
+    let receiver = Receiver::new(|request| if request.is_about("o-0") { Answer::Status(422) } else { OK }).await;
+    let webhook = Webhook::new(&world, &receiver, json!({})).await;
+    hold(&world, 0..1).await;
+    webhook.until(json!({"retrying": 1, "state": "active"})).await;
+    clock::age(&world.sql, clock::RETRIES, "2 minutes").await;
+
+    hold(&world, 1..2).await;
+    eventually("the other order arrives", async || receiver.accepted().pop()).await;
+    assert_eq!(webhook.until(json!({"lag": 0, "retrying": 1})).await["state"], "failing");
+
+    receiver.answer(OK);
+    webhook.patch(json!({"enabled": true})).await.expect(200);
+    assert_eq!(webhook.caught_up().await["state"], "active");
+}
+
+#[tokio::test]
 async fn a_rejected_event_gives_way_once_its_followers_fill_the_retries() {
     let world = world(&[]).await;
     let is_poison = |event: &Value| event["data"]["n"] == 0;

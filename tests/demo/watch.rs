@@ -108,3 +108,14 @@ async fn simulated_buyers_play_a_sale_in_every_mode() {
     };
     tokio::join!(watch("instant"), watch("queue"), watch("draw"));
 }
+
+#[tokio::test]
+async fn simulated_buyers_get_through_a_paced_queue() {
+    let database = Database::new().await;
+    let args = ["--mode", "queue", "--admit-per-second", "2", "--seconds", "4", "--units", "4", "--buyers", "8"];
+    let (process, api) = start(&database, &args).await;
+    assert!(until_printed(&process, "simulated buyers are done").await.contains("The queue admits 2 a second"));
+    let sale = api.get("/v1/sales/drop").await.expect(200);
+    assert!(sale["admit_per_second"] == 2 && sale["items"][0]["sold"] != 0 && sale["waiting"] == 0, "{sale}");
+    interrupt(process, &database).await;
+}

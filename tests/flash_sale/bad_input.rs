@@ -128,7 +128,7 @@ async fn bad_requests_on_the_other_routes_change_nothing() {
         ("POST /v1/sales/new/pause", "", 404, "not_found", "new"),
         ("POST /v1/reservations/nope/release", "", 404, "not_found", "nope"),
         ("GET /v1/nope", "", 404, "not_found", "route"),
-        ("DELETE /v1/items/A", "", 405, "method_not_allowed", "method"),
+        ("PATCH /v1/items/A", "", 405, "method_not_allowed", "method"),
     ];
     let invalid = invalid.map(|(call, body, word)| (call, body, 400, "invalid_request", word));
     for (call, body, status, code, word) in invalid.into_iter().chain(others) {

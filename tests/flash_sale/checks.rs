@@ -22,8 +22,10 @@ async fn a_cart_is_summed_and_taken_whole_or_not_at_all() {
     let held = world.api.post(RESERVE, body).await.expect(201);
     let expected = json!({
         "id": "1001", "state": "held", "buyer": "买家", "sale": null, "version": 1,
-        "lines": [{"sku": "A", "location": "main", "quantity": 2, "fulfilled": 0, "refunded": 0, "returned": 0}],
-        "created_at": held["created_at"], "expires_at": held["expires_at"], "payment": null, "metadata": {"k": [1, "é"]},
+        "lines": [{"sku": "A", "location": "main", "quantity": 2, "fulfilled": 0, "refunded": 0, "returned": 0,
+                   "sale": null, "item_metadata": null}],
+        "created_at": held["created_at"], "expires_at": held["expires_at"], "confirmed_at": null, "payment": null,
+        "metadata": {"k": [1, "é"]},
     });
     assert_eq!(held, expected);
     assert_eq!(world.api.get("/v1/reservations/1001").await.expect(200), expected);

@@ -44,8 +44,29 @@ fn steps(round: &str) -> Vec<String> {
         // As the API calls it: a hold and a refusal by the fast path.
         "select (b.holds[1]).state = 'held' and (b.shared[2]).code = 'sold_out' and b.cart_of = '{1,2}'
          from earmark_core.reserve_batch('default', '', '{drop,drop}', '{A,GONE}', '{1,1}', '{1,2}',
-         null, '{f,f}', '{1,2}', null, '{1,1}', '{#-a,#-b}', '{#-a,#-b}', '{1,2}', null, '{#-a,#-b}', null, false, null,
-         null, '{}') b",
+         '{drop,drop}', null, '{f,f}', '{f,f}', '{1,2}', null, '{1,1}', '{#-a,#-b}', '{#-a,#-b}', '{1,2}', null, '{#-a,#-b}',
+         null, null, false, false, null, null, '{}') b",
+        // A kit from another sale, with a group, a named limit and a code: by the fast path, and then by the admission.
+        "select (b.holds[1]).state = 'held' and b.cart_of = '{1}'
+         from earmark_core.reserve_batch('default', '', '{day}', '{KIT}', '{1}', '{1}', '{null}', null, '{f}', '{t}', '{1}',
+         null, '{1}', '{#-k}', '{#-k}', '{1}', null, '{#-k}', '{vip}', null, true, false, null, null, '{}') b",
+        r#"select outcome = 'ok' from earmark.reserve('#-k2', '#-k', lines => '[{"sku": "KIT", "sale": "day"}]', code => 'vip')"#,
+        "select outcome = 'limit_reached' from earmark.reserve('#-k3', '#-k3', 'KIT', 2, 'day', identities => '{#-k}', code => 'vip')",
+        "select outcome = 'ok' from earmark.release('#-k')",
+        r##"select outcome = 'ok' from earmark.adopt('[{"id": "#-d", "buyer": "#-d", "sale": "day", "lines": [{"sku": "KIT"}],
+           "state": "confirmed", "payment": "adopted-#"}]')"##,
+        "select state = 'confirmed' from earmark.reserve('#-t', '#-t', 'A', identities => '{#-t}', confirm => true)",
+        r##"select outcome = 'ok' from earmark.exchange('swap-#', '#-t', '[{"sku": "A"}]', '[{"sku": "B"}]')"##,
+        "select outcome = 'ok' from earmark.refund('refund-#', '#-t')",
+        "select outcome = 'ok' from earmark.restore_limit('#-t')",
+        "select count(*) = 1 from earmark.find_changes('#-t')",
+        "select count(*) = 3 from earmark.find_reservations(newest_first => true, max_rows => 3)",
+        "select outcome = 'ok' from earmark.get_buyer('#-t')",
+        NUMBER_EVENTS,
+        "select outcome = 'ok' from earmark.erase_buyer('#-t')",
+        "select state = 'queued' from earmark.reserve('#-p', '#-p', 'B', sale => 'paced')",
+        "select earmark_core.work('default', 'pacing', '{}') is not null",
+        "select state = 'held' from earmark.get_reservation('#-p')",
         "select outcome = 'ok' from earmark.reserve('#-4', '#-4', 'A', sale => 'drop', hold_seconds => 1)",
         "select pg_sleep(1) is not null",
         expire,
@@ -69,7 +90,12 @@ async fn check_plans(analysed: bool) {
     .await;
     sql.run(r#"select earmark.put_item(s), earmark.adjust(s, s, 100000) from unnest('{A,B,GONE}'::text[]) s;
                select earmark.put_item('RARE'), earmark.adjust('RARE', 'RARE', 1);
-               select earmark.put_sale('drop', '[{"sku": "A", "quantity": 50000}, {"sku": "GONE", "quantity": 0}]', limit_per_buyer => 2)"#)
+               select earmark.put_sale('drop', '[{"sku": "A", "quantity": 50000}, {"sku": "GONE", "quantity": 0}]', limit_per_buyer => 2);
+               select earmark.put_item('KIT', components => '[{"sku": "B"}]'), earmark.put_limit('daily', 2);
+               select earmark.put_sale('day', '[{"sku": "B", "quantity": 99}, {"sku": "KIT", "group": "g"}]', kits => '{KIT}',
+                                       limit_per_buyer => null, limit_per_group => 9, limits => '{daily}', code_required => true);
+               select earmark.create_codes('codes', 'day', codes => '{vip}', max_uses => 99);
+               select earmark.put_sale('paced', '[{"sku": "B", "quantity": 99}]', mode => 'queue', admit_per_second => 1000)"#)
         .await;
     if analysed {
         sql.run("analyze").await;
@@ -86,7 +112,11 @@ async fn check_plans(analysed: bool) {
         )
     };
     let fill = [
-        copies("items", "'sku', n", "true"),
+        copies("items", "'sku', n", "components is null"),
+        copies("sale_terms", "'sku', n", "true"),
+        copies("access_codes", "'code', n", "true"),
+        copies("limits", "'id', n, 'name', n", "true"),
+        copies("sales", "'sale', n, 'ended_at', now()", "sale = 'drop'"),
         copies("stock", "'sku', n", "true"),
         copies("sale_items", "'sku', n", "true"),
         copies("reservations", "'id', n, 'buyer', n, 'payment', n", "id = 'empty-1'"),
@@ -102,10 +132,12 @@ async fn check_plans(analysed: bool) {
             "sale = 'drop'",
         ),
         copies("identity_uses", "'identity', n", "true"),
-        copies("queues", "'sku', n", "true"),
+        copies("queues", "'sku', n", "sku = 'RARE'"),
         copies("deadlines", "'id', -n, 'created_at', '2100-01-01Z'::timestamptz + n * interval '1 second'", "true"),
         copies("ledger", "'id', -n", "true"),
+        copies("reservation_changes", "'id', n", "true"),
         copies("events", "'last_position', -n", "true"),
+        copies("events", "'last_position', -n - 10000", "type = 'payment.unmatched'"),
     ];
     database.session().await.run(&fill.concat()).await;
 

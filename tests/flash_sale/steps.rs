@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::pin::pin;
 
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use crate::support::internals::{clock, locks};
@@ -81,6 +82,57 @@ pub fn cart(id: &str, buyer: &str, sale: Option<&str>, lines: &[(&str, i64)]) ->
 /// One unit, for a buyer who is named as the reservation is.
 pub fn unit(id: &str, sale: Option<&str>, sku: &str) -> Value {
     cart(id, id, sale, &[(sku, 1)])
+}
+
+/// A line of a cart that names its sale, or with None ordinary stock.
+pub fn line(sku: &str, sale: Option<&str>, quantity: i64) -> Value {
+    json!({"sku": sku, "sale": sale, "quantity": quantity})
+}
+
+/// Stocks each item, and makes a sale of that many of each, with these further terms.
+pub async fn open_sale(world: &World, sale: &str, skus: &[&str], units: i64, mut terms: Value) -> Value {
+    let mut items = Vec::new();
+    for sku in skus {
+        world.stock(sku, units).await;
+        let mut item = terms["each"].as_object().cloned().unwrap_or_default();
+        item.extend([("sku".into(), json!(sku)), ("quantity".into(), json!(units))]);
+        items.push(item);
+    }
+    terms.as_object_mut().unwrap().remove("each");
+    terms["items"] = json!(items);
+    put_sale(world, sale, terms).await.expect(201)
+}
+
+pub async fn amend(world: &World, id: &str, lines: Value) -> Reply {
+    world.api.put(&format!("{RESERVE}/{id}/lines"), json!({"lines": lines})).await
+}
+
+/// Sends the requests all at once: in turn to two processes and to three SQL sessions. Answers their outcomes.
+pub async fn rush(world: &World, other: &Api, requests: &[Value]) -> Vec<String> {
+    let over_http =
+        requests.iter().enumerate().filter(|(n, _)| n % 5 != 4).map(async |(n, body)| {
+            outcome(&insist([&world.api, other][n % 2], RESERVE, body.clone()).await).to_owned()
+        });
+    let from_sql = (0..3).map(async |session| {
+        let (sql, mut outcomes) = (world.database.session().await, Vec::new());
+        for body in requests.iter().skip(4).step_by(5).skip(session).step_by(3) {
+            let call = format!(
+                "select r.outcome from jsonb_to_record('{body}') b (id text, buyer text, sale text, lines jsonb,
+                                                                    identities text[], code text),
+                 earmark.reserve(b.id, b.buyer, sale => b.sale, lines => b.lines, identities => b.identities,
+                                 code => b.code) r"
+            );
+            outcomes.push(sql.value(&call).await.as_str().unwrap().to_owned());
+        }
+        outcomes
+    });
+    let (over_http, from_sql) = tokio::join!(join_all(over_http), join_all(from_sql));
+    over_http.into_iter().chain(from_sql.into_iter().flatten()).collect()
+}
+
+/// How many deadlocks Postgres has broken in this database.
+pub async fn deadlocks(world: &World) -> Value {
+    world.sql.value("select deadlocks from pg_stat_database where datname = current_database()").await
 }
 
 /// A reply as SQL would put it.

@@ -149,7 +149,7 @@ async fn a_postponed_sale_opens_again() {
     );
     pass(&world, "drop", "starts_at").await;
     world.sql.run("call earmark.maintain()").await;
-    assert_eq!(story(&world, "sale.").await, ["opened drop", "opened drop"]);
+    assert_eq!(story(&world, "sale.").await, ["opened drop", "changed drop", "opened drop"]);
 }
 
 #[tokio::test]

@@ -11,7 +11,7 @@ async fn each_is_taken_at_its_limit_and_refused_past_it() {
 }
 
 pub fn cases() -> Vec<Case> {
-    [in_a_call(), in_a_sale(), of_a_webhook(), in_a_shop()].into_iter().flatten().collect()
+    [in_a_call(), of_carts_and_codes(), in_a_sale(), of_a_webhook(), in_a_shop()].into_iter().flatten().collect()
 }
 
 fn in_a_call() -> Vec<Case> {
@@ -49,6 +49,61 @@ fn in_a_call() -> Vec<Case> {
             .of(|n| entries(n, "sku=#").replace(',', "&"))
             .http("GET /v1/items?$V"),
         limit("SKUs named in one read, in SQL").of(|n| entries(n, "#")).sql("find_items('{$V}')"),
+    ]
+}
+
+fn of_carts_and_codes() -> Vec<Case> {
+    fn orders_of_lines(count: i64) -> String {
+        let lines = |first: i64| entries((count - first).min(1000), r#"{"sku": "none-#"}"#);
+        let order =
+            |first| format!(r#"{{"id": {first}, "buyer": 1, "state": "confirmed", "lines": [{}]}}"#, lines(first));
+        (0..count).step_by(1000).map(order).collect::<Vec<_>>().join(",")
+    }
+    vec![
+        limit("Sales that a cart's lines name")
+            .of(|n| entries(n, r#"{"sku": "A", "sale": #}"#))
+            .goes_on_to("there is no sale")
+            .http(r#"POST /v1/reservations {"buyer": "u", "lines": [$V]}"#)
+            .http(r#"PUT /v1/reservations/o/lines {"lines": [$V]}"#)
+            .sql("reserve('$U', 'u', lines => '[$V]')"),
+        limit("Components in a kit")
+            .of(|n| entries(n, r#"{"sku": #}"#))
+            .goes_on_to("there is no item")
+            .http(r#"PUT /v1/items/$U {"components": [$V]}"#)
+            .sql("put_item('$U', components => '[$V]')"),
+        limit("Kits in a sale")
+            .of(|n| entries(n, "#"))
+            .goes_on_to("there is no item")
+            .http(r#"PUT /v1/sales/drop {"kits": [$V]}"#)
+            .sql("put_sale('drop', kits => '{$V}')"),
+        limit("Named limits of a sale")
+            .of(|n| entries(n, "#"))
+            .goes_on_to("there is no limit")
+            .http(r#"PUT /v1/sales/drop {"limits": [$V]}"#)
+            .sql("put_sale('drop', limits => '{$V}')"),
+        limit("Sales that have joined a named limit")
+            .before(
+                "select earmark.put_limit('daily', 1, '$S');
+                 update earmark_core.limits set sales = string_to_array(repeat('x', $V - 1), null) where shop = '$S'",
+            )
+            .http(r#"PUT /v1/sales/drop {"limits": ["daily"]}"#)
+            .sql("put_sale('drop', limits => '{daily}')"),
+        limit("Access codes in one call")
+            .goes_on_to("there is no sale")
+            .http(r#"POST /v1/sales/none/codes {"count": $V}"#)
+            .sql("create_codes('$U', 'none', $V)")
+            .sql("create_codes('$U', 'none', codes => array(select generate_series(1, $V)::text))"),
+        limit("Access codes in a sale, revoked ones included")
+            .before("update earmark_core.sales set codes = $V - 1 where shop = '$S'")
+            .http(r#"POST /v1/sales/drop/codes {"count": 1}"#)
+            .sql("create_codes('$U', 'drop', 1)"),
+        limit("Orders in one adoption")
+            .of(|n| entries(n, r#"{"id": #, "buyer": #, "lines": [{"sku": "A"}], "state": "confirmed"}"#))
+            .http(r#"POST /v1/adoptions {"reservations": [$V]}"#),
+        limit("Lines in all of the orders of an adoption")
+            .of(orders_of_lines)
+            .goes_on_to("there is no item")
+            .sql("adopt('[$V]')"),
     ]
 }
 

@@ -7,13 +7,14 @@ use super::page::{figures, quoted, row};
 use crate::support::Process;
 
 /// A limit that has a flag, and the test that reaches it.
-const SET_BY_FLAGS: [(&str, &str); 12] = [
+const SET_BY_FLAGS: [(&str, &str); 13] = [
     ("A receiver's or broker's answer", "a_request_without_an_answer_times_out_and_is_sent_again"),
     ("A worker's lease on an endpoint", "another_worker_sends_what_a_killed_one_had_under_way"),
     ("A challenge's life", "a_replay_outlives_its_challenge_and_the_record_of_it"),
     ("Requests of one buyer", "a_buyer_has_one_limit_over_all_tokens_and_cannot_use_up_the_address"),
     ("Requests with tokens from one address", "a_forwarded_address_counts_only_from_a_trusted_proxy"),
     ("Bad keys and tokens from one address", "invalid_tokens_count_against_their_address_but_not_against_its_buyers"),
+    ("Wrong access codes of one buyer", "a_tokens_wrong_guesses_are_limited_however_many_come_at_once"),
     ("Requests with one API key", "each_key_has_its_own_limit_where_one_is_set"),
     ("Sending a request's line and headers", "a_head_has_a_short_limit_which_more_bytes_do_not_extend"),
     ("A pause between requests", "long_polls_and_quiet_streams_outlast_every_limit"),
@@ -24,7 +25,9 @@ const SET_BY_FLAGS: [(&str, &str); 12] = [
 
 /// A limit, its source with `#` for the figure, and the test that reaches it. Without one, the page has a †.
 #[rustfmt::skip]
-const DECLARED: [(&str, &str, Option<&str>); 40] = [
+const DECLARED: [(&str, &str, Option<&str>); 42] = [
+    ("A sale's report, over HTTP", "MAX_MEBIBYTES: usize = #;", None),
+    ("Reservations listed with a buyer", "with_queue_status(read_reservations(shop, v_ids[:#]))", None),
     ("Items that one search looks at", "c_stretch constant integer := #;", Some("a_search_takes_its_text_literally_and_reads_a_bounded_stretch")),
     ("Findings of one sort in an audit", "c.witness, c.figure limit #;", None),
     ("A shop's sales whose outcomes one process counts at once", "MAX_SALES: usize = #;", Some("a_shop_has_bounded_room_of_its_own_and_quiet_sales_give_it_back")),

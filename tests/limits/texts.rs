@@ -89,6 +89,11 @@ fn names() -> Vec<Case> {
             .sql("release_all(buyer => 'u', reason => '$V')")
             .sql("block_buyer('$U', '$V')")
             .sql("repair(reason => '$V')"),
+        limit("An access code, besides spaces and hyphens")
+            .of(|n| characters(n) + " -")
+            .before(r#"select earmark.put_sale('$U', '[{"sku": "A", "quantity": 1}]', shop => '$S')"#)
+            .http(r#"POST /v1/sales/$U/codes {"codes": ["$V"]}"#)
+            .sql("create_codes('$U', '$U', codes => array['$V'])"),
         limit("A webhook's URL").of(hook).http(r#"POST /v1/webhooks {"url": "$V"}"#).sql("create_webhook('$V')"),
         limit("Identities in a request or a token")
             .of(|n| (0..n).map(|_| format!(r#""{}""#, characters(255))).collect::<Vec<_>>().join(","))
@@ -116,6 +121,22 @@ fn json() -> Vec<Case> {
         both_ways(limit(METADATA).of(|n| padded(r#"{"a": null, "b, c": "d, e"}"#, 24, n))),
         both_ways(limit(METADATA).of(|n| padded(r#""\"\\\n\u0001\u00e9\/""#, 17, n))),
         both_ways(limit(METADATA).of(|n| padded("1e100, -1.50e-3, 0.001E+3, -0e9, -0.0", 101 + 8 + 1 + 1 + 3 + 4, n))),
+        limit(METADATA)
+            .of(|n| padded("1", 1, n))
+            .http(r#"PUT /v1/sales/drop {"metadata": $V}"#)
+            .sql("put_sale('drop', metadata => '$V')"),
+        limit("The `metadata` of a sale's item")
+            .of(|n| padded("1", 1, n))
+            .http(r#"PUT /v1/sales/drop {"items": [{"sku": "A", "metadata": $V}]}"#)
+            .sql(r#"put_sale('drop', '[{"sku": "A", "metadata": $V}]')"#),
+        limit("The `metadata` of a sale and of its items, as stored")
+            .before(
+                "delete from earmark_core.sale_terms where shop = '$S';
+                 insert into earmark_core.sale_terms (shop, sale, sku, metadata)
+                 values ('$S', 'drop', 'others', to_jsonb(repeat('x', $V - 3)))",
+            )
+            .http(r#"PUT /v1/sales/drop {"items": [{"sku": "A", "metadata": 1}]}"#)
+            .sql(r#"put_sale('drop', '[{"sku": "A", "metadata": 1}]')"#),
         both_ways(limit("Nesting in `metadata`").of(|n| r#"{"a":"#.repeat(n as usize) + "1" + &"}".repeat(n as usize))),
         over_http(limit("An exponent in JSON, over HTTP").of(|n| format!("1e{n}"))),
     ]

@@ -4,7 +4,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use super::case::{Case, limit, try_all};
 
-const QUANTITY: &str = "A quantity that is reserved or moved, `limit_per_buyer` and `expected_version`";
+const QUANTITY: &str = "A quantity that is reserved or moved, a limit on units, `max_uses` and `expected_version`";
 const PLENTY: &str = "select earmark.import_counts('{$U}', '{1000000000}', shop => '$S')";
 
 #[tokio::test]
@@ -26,7 +26,13 @@ fn stock() -> Vec<Case> {
             .sql("reserve('$U', 'u', '$U', $V)")
             .sql(r#"amend('o', '[{"sku": "$U", "quantity": $V}]')"#)
             .sql("transfer('$U', '$U', $V, 'main', 'east')")
+            .http(r#"PUT /v1/sales/drop {"limit_per_group": $V}"#)
+            .http(r#"PUT /v1/limits/daily {"limit_per_buyer": $V}"#)
+            .http(r#"POST /v1/sales/drop/codes {"count": 1, "max_uses": $V}"#)
             .sql("put_sale('drop', limit_per_buyer => $V)")
+            .sql("put_sale('drop', limit_per_group => $V)")
+            .sql("put_limit('daily', $V)")
+            .sql("create_codes('$U', 'drop', 1, max_uses => $V)")
             .sql(r#"put_sale('drop', '[{"sku": "A", "limit_per_buyer": $V}]')"#),
         limit(QUANTITY)
             .goes_on_to("no reservation")
@@ -77,6 +83,12 @@ fn sales() -> Vec<Case> {
             .sql("reserve('$U', 'u', 'A', hold_seconds => $V)")
             .sql("put_sale('drop', hold_seconds => $V)")
             .sql("put_sale('drop', max_wait_seconds => $V)"),
+        limit("`admit_per_second`")
+            .http(r#"PUT /v1/sales/drop {"mode": "queue", "admit_per_second": $V}"#)
+            .sql("put_sale('drop', mode => 'queue', admit_per_second => $V)"),
+        limit("A component's `quantity`")
+            .http(r#"PUT /v1/items/$U {"components": [{"sku": "A", "quantity": $V}]}"#)
+            .sql(r#"put_item('$U', components => '[{"sku": "A", "quantity": $V}]')"#),
         limit("`holds_per_buyer`")
             .http(r#"PUT /v1/sales/drop {"holds_per_buyer": $V}"#)
             .sql("put_sale('drop', holds_per_buyer => $V)"),

@@ -18,10 +18,11 @@ const HEAD: &str = "A request's line and headers";
 const HEADERS: &str = "Headers in a request";
 const REQUEST_ID: &str = "Your own `X-Request-Id`";
 const BODY: &str = "A JSON body";
+const BULK: &str = "The body of an adoption, or of access codes";
 const FILE: &str = "A stock file";
 const TOKEN: &str = "A buyer token";
 const URL: &str = "`DATABASE_URL`";
-pub const LIMITS: [&str; 8] = [PATH, HEAD, HEADERS, REQUEST_ID, BODY, FILE, TOKEN, URL];
+pub const LIMITS: [&str; 9] = [PATH, HEAD, HEADERS, REQUEST_ID, BODY, BULK, FILE, TOKEN, URL];
 
 fn padded(start: &str, end: &str, length: i64) -> String {
     format!("{start}{}{end}", "x".repeat(length as usize - start.len() - end.len()))
@@ -68,9 +69,12 @@ async fn a_body_is_read_at_its_limit_and_refused_unsent_past_it() {
         stream.read_to_string(&mut answer).await.unwrap();
         answer
     };
-    for (limit, call, start, words) in
-        [(BODY, "PUT /v1/items/A", "{}", "201 Created"), (FILE, "POST /v1/imports", "%PDF-1.7", "PDF")]
-    {
+    for (limit, call, start, words) in [
+        (BODY, "PUT /v1/items/A", "{}", "201 Created"),
+        (BULK, "POST /v1/adoptions", "{}", "reservations"),
+        (BULK, "POST /v1/sales/drop/codes", "{}", "400"),
+        (FILE, "POST /v1/imports", "%PDF-1.7", "PDF"),
+    ] {
         let most = row(limit).most() as usize;
         let past = answer(call, most + 1, b"").await;
         assert!(past.contains(row(limit).code()) && past.contains(&format!("at most {most} bytes")), "{past}");

@@ -51,7 +51,10 @@ async fn a_sale_that_took_no_request_opens_again_with_its_units() {
     world.reserve("o", "u", Some("drop"), "A", 1).await.expect(201);
     world.release("o").await.expect(200);
     assert_eq!(world.figures("A").await, [10, 6, 4, 0, 0, 0]);
-    assert_eq!(story(&world, "sale.").await, ["opened drop", "ended drop", "opened drop", "ended drop", "opened drop"]);
+    assert_eq!(
+        story(&world, "sale.").await,
+        ["opened drop", "ended drop", "changed drop", "opened drop", "ended drop", "changed drop", "opened drop"]
+    );
     world.assert_audit_clean().await;
 }
 

@@ -15,7 +15,8 @@ pub const SETTINGS: &[(&str, &str)] = &[("wal_level", "logical")];
 /// The feed comes first, since reading it numbers the last events.
 const READS: &str = "events?limit=1000 reservations items locations sales sales/raffle/draw \
     reservations/queue-3 items/A/ledger reservations/paid/ledger unmatched-payments blocked-buyers consumers \
-    consumers/erp/events?limit=3 signing-secrets audit";
+    consumers/erp/events?limit=3 signing-secrets limits sales/presale/codes reservations/queue-1/changes \
+    sales/drop/report audit";
 
 pub struct Story {
     pub api: Api,
@@ -36,6 +37,7 @@ impl Story {
         story.set_up(webhook_url).await;
         story.sell().await;
         story.fill_queues().await;
+        story.plan_a_day().await;
         story.fail_to_deliver(site).await;
         story.leave_for_later().await;
         story
@@ -154,6 +156,22 @@ impl Story {
         self.sql.run("call earmark.maintain()").await;
     }
 
+    /// A mixed cart with a kit and a code, under a named limit, and a sale that has yet to take its units.
+    async fn plan_a_day(&mut self) {
+        self.call(&[
+            r#"put_item('PAIR', components => '[{"sku": "A", "quantity": 2}]')"#,
+            "put_limit('daily', 3)",
+            r#"put_sale('presale', '[{"sku": "A", "quantity": 4}, {"sku": "PAIR", "group": "g", "metadata": {"price": 9}}]',
+                        kits => '{PAIR}', limits => '{daily}', code_required => true, metadata => '"Presale"')"#,
+            r#"put_sale('planned', '[{"sku": "A", "quantity": 9}]', allocate_at => '2090-01-01Z', starts_at => '2090-01-01Z')"#,
+        ])
+        .await;
+        self.write("sales/presale/codes", Some("codes"), json!({"codes": ["VIP-1"]}), 201).await;
+        let lines = json!([{"sku": "PAIR", "sale": "presale"}, {"sku": "A"}]);
+        self.write("reservations", None, json!({"id": "mixed", "buyer": "fe", "code": "vip1", "lines": lines}), 201)
+            .await;
+    }
+
     /// Of two deliveries, one is given up and one is still to be tried again.
     async fn fail_to_deliver(&self, site: &Site) {
         let mut worker = Process::spawn(&mut site.command("worker --webhook-allow-private"));
@@ -184,7 +202,7 @@ impl Story {
                  update earmark_core.deadlines set due_at = '2090-01-01Z'",
             )
             .await;
-        self.until("select sum(requests) >= 11 from earmark_core.sale_outcomes").await;
+        self.until("select sum(requests) >= 12 from earmark_core.sale_outcomes").await;
         for (table, rows) in contents(&self.sql).await {
             assert!(!rows.is_empty(), "the story must leave a row in {table}");
         }

@@ -84,6 +84,83 @@ async fn each_kind_of_damage_is_found_and_mended() {
     }
 }
 
+/// Ann's cart has the only use of a code in `drop`, all that she may have of `next`, and all that she may have today.
+async fn with_a_mixed_cart(sql: &Session) {
+    let calls = [
+        "put_item('A')",
+        "put_item('B')",
+        "adjust('a', 'A', 20)",
+        "adjust('b', 'B', 20)",
+        r#"put_item('KIT', components => '[{"sku": "A"}, {"sku": "B", "quantity": 2}]')"#,
+        "put_limit('day', 2)",
+        r#"put_sale('drop', '[{"sku": "A", "quantity": 5}, {"sku": "B", "quantity": 5}]', kits => '{KIT}',
+                    limits => '{day}', code_required => true)"#,
+        r#"put_sale('next', '[{"sku": "A", "quantity": 5}]', limits => '{day}')"#,
+        r#"put_sale('late', '[{"sku": "A", "quantity": 5}]', limits => '{day}')"#,
+        "create_codes('c', 'drop', codes => '{VIP}')",
+        r#"reserve('cart', 'ann', sale => 'drop', lines => '[{"sku": "KIT"}, {"sku": "A", "sale": "next"}]',
+                   code => 'vip', identities => '{card}')"#,
+    ];
+    prepare(sql, &calls).await;
+}
+
+#[tokio::test]
+async fn damaged_counters_of_named_limits_codes_and_other_sales_are_found_and_mended() {
+    let database = Database::new().await;
+    let sql = database.session().await;
+    with_a_mixed_cart(&sql).await;
+    let audit = async || sql.rows("select * from earmark.audit()").await;
+    // The counters, their holder, and a request that they refuse for as long as the cart is held.
+    let cases = [
+        (damage::NAMED_LIMITS_OF_BUYERS, "ann", "'ann', 'A', 1, 'late'", "limit_reached day"),
+        (
+            damage::NAMED_LIMITS_OF_IDENTITIES,
+            "card",
+            "'bo', 'A', 1, 'late', identities => '{card}'",
+            "limit_reached day",
+        ),
+        (damage::CODE_USES, "vip", "'bo', 'A', 1, 'drop', code => 'VIP'", "code_used_up null"),
+        (damage::BUYERS_IN_THE_SALE_NEXT, "ann", "'ann', 'A', 1, 'next'", "limit_reached null"),
+        (
+            damage::IDENTITIES_IN_THE_SALE_NEXT,
+            "card",
+            "'bo', 'A', 1, 'next', identities => '{card}'",
+            "limit_reached null",
+        ),
+    ];
+    for (counters, holder, request, refusal) in cases {
+        for damage in damage::miscounts(counters) {
+            sql.run(&format!("begin; {damage}")).await;
+            let findings = brief(&audit().await, "kind subject").join(", ").to_lowercase();
+            assert_eq!(findings, format!("buyer_vs_reservations {holder}"), "{damage}");
+            prepare(&sql, &["repair(dry_run => false)"]).await;
+            assert_eq!(audit().await, [] as [Value; 0], "{damage}");
+
+            let request = format!("reserve('more', {request})");
+            assert_eq!(brief([&sql.call(&request).await], "outcome limit"), [refusal], "{damage}");
+            prepare(&sql, &["release('cart')", &request]).await;
+            assert_eq!(audit().await, [] as [Value; 0], "{damage}");
+            sql.run("rollback").await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_kit_whose_components_do_not_add_up_is_found() {
+    let database = Database::new().await;
+    let sql = database.session().await;
+    with_a_mixed_cart(&sql).await;
+    prepare(&sql, &["reserve('kits', 'bo', 'KIT', 2)"]).await;
+    let broken = "select subject from earmark.audit() where kind = 'broken_kit'";
+    assert_eq!(sql.rows(broken).await, [] as [Value; 0]);
+    sql.run(&damage::wrong_quantity("kits", 1)).await;
+    assert_eq!(sql.value(broken).await, "kits");
+
+    // The figures can follow the reservation, but only a person knows what was meant to be in it.
+    prepare(&sql, &["repair(dry_run => false)"]).await;
+    assert_eq!(brief(&sql.rows("select * from earmark.audit()").await, "kind subject"), ["broken_kit kits"]);
+}
+
 #[tokio::test]
 async fn the_scheduled_audit_reports_damage_and_leaves_it_to_the_operator() {
     let world = World::new().await;

@@ -1,6 +1,7 @@
 //! The whole life of stock, from HTTP and from psql.
 
 mod audit;
+mod corners;
 mod health;
 mod ledger;
 mod levels;

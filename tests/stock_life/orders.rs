@@ -49,7 +49,7 @@ async fn orders_are_found_by_buyer_sale_state_and_payment() {
     ] {
         assert_eq!(found(&world, query).await, ids, "{query}");
     }
-    for query in ["state=paid", "after=!", "limit=0", "limit=1001", "sku=A"] {
+    for query in ["state=paid", "after=!", "limit=0", "limit=1001", "colour=red"] {
         world.api.get(&format!("/v1/reservations?{query}")).await.refused(400, "invalid_request");
     }
 }

@@ -33,6 +33,9 @@ pub struct DemoArgs {
     /// With --watch: the time over which buyers come, 4 to 3,600 [default: 180]
     #[arg(long, env = "EARMARK_DEMO_SECONDS", value_parser = value_parser!(u32).range(4..=3600))]
     seconds: Option<u32>,
+    /// With --watch and a queue or a draw: how many waiters get a hold each second, 1 to 100,000 [default: no pace]
+    #[arg(long, env = "EARMARK_DEMO_ADMIT_PER_SECOND", value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
+    pub admit_per_second: Option<u32>,
     /// Units on sale, 1 to 1,000,000 [default: 1,000; with --watch, 20]
     #[arg(long, env = "EARMARK_DEMO_UNITS", value_parser = value_parser!(u32).range(1..=1_000_000))]
     units: Option<u32>,
@@ -96,8 +99,11 @@ impl DemoArgs {
             at_most(watch::MAX_BUYERS, "--watch")?;
         } else {
             ensure!(self.seconds.is_none(), "--seconds needs --watch");
+            ensure!(self.admit_per_second.is_none(), "--admit-per-second needs --watch");
         }
-        if self.mode != Mode::Instant {
+        if self.mode == Mode::Instant {
+            ensure!(self.admit_per_second.is_none(), "--admit-per-second needs --mode queue or --mode draw");
+        } else {
             at_most(queue::MAX_BUYERS, "a queue or a draw")?;
         }
         allow_connections(self.connections())

@@ -122,7 +122,9 @@ impl Demo<'_> {
         let result = match admin_key {
             Some(admin_key) => {
                 let script = Script::new(&plan.crowd, plan.units, args.mode, args.seconds(), args.seed);
-                let show = Show { api: &api, plan, mode: args.mode, script, address, shop: &shop.shop, admin_key };
+                let &DemoArgs { mode, admit_per_second, .. } = args;
+                let show =
+                    Show { api: &api, plan, mode, admit_per_second, script, address, shop: &shop.shop, admin_key };
                 show.run().await.map(|ok| Summary { ok, ..Summary::default() })
             }
             None => self.perform(api, &url).await,

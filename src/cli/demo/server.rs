@@ -16,7 +16,7 @@ use crate::db::pool::Share;
 use crate::store::{Error, Store};
 use crate::{http, worker};
 
-const JOBS: [&str; 5] = ["events", "expiry", "queues", "rejections", "sales"];
+const JOBS: [&str; 6] = ["events", "expiry", "queues", "pacing", "rejections", "sales"];
 
 #[derive(Default)]
 pub struct Server {

@@ -1,10 +1,12 @@
 // Calls the public API.
 
+import { parseAnswer } from "./json.js";
 import { signOut, storedKey } from "./session.js";
 
 const WRITE_TRIES = 3;
 const TIMEOUT_MS = 10_000;
-/** Audits and stock files take as long as the shop is large. */
+/** These take as long as the shop, or what is sent, is large. */
+const LONG_CALLS = /^(audit|imports|adoptions|releases|buyers\/|sales\/[^/]+\/(codes$|report))/;
 const LONG_TIMEOUT_MS = 30 * 60_000;
 
 export class Problem extends Error {
@@ -22,6 +24,9 @@ export const hasCode = (error, ...codes) => error instanceof Problem && codes.in
 /** Whether a write that ended so may have been carried out. @param {unknown} error */
 export const mayHaveWorked = (error) => hasCode(error, "uncertain");
 
+/** Whether the same request may succeed in a moment. @param {unknown} error */
+export const isOutage = (error) => hasCode(error, "busy", "unreachable");
+
 /** For a `catch`, where it is no fault that the thing is not there. @param {unknown} error */
 export function nullIfMissing(error) {
   if (hasCode(error, "not_found")) return null;
@@ -30,6 +35,7 @@ export function nullIfMissing(error) {
 
 /** A path with names in it, as in route`items/${sku}`. @param {TemplateStringsArray} parts @param {string[]} names */
 export function route(parts, ...names) {
+  if (names.includes("")) throw new Problem({ detail: "a name is missing" });
   // A browser resolves these two even when they are percent-encoded, which would call another route.
   const dots = names.find((name) => name === "." || name === "..");
   if (dots) throw new Problem({ detail: `a browser cannot put the name "${dots}" in a URL; use SQL for this one` });
@@ -38,19 +44,15 @@ export function route(parts, ...names) {
 
 /** @param {Query} query */
 export function queryString(query) {
-  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
-  return given.length ? `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}` : "";
+  const pairs = Object.entries(query).flatMap(([name, values]) =>
+    [values].flat().map((value) => [name, String(value ?? "")]),
+  );
+  const given = pairs.filter(([, value]) => value);
+  return given.length ? `?${new URLSearchParams(given)}` : "";
 }
 
 /** `crypto.randomUUID` is missing on plain HTTP. */
 export const newIdempotencyKey = () => `console-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
-
-/**
- * An order number in metadata can have more digits than a JavaScript number.
- * @param {string} _ @param {unknown} value @param {{source?: string}} [context]
- */
-const keepDigits = (_, value, context) =>
-  Number.isInteger(value) && !Number.isSafeInteger(value) ? (context?.source ?? value) : value;
 
 /**
  * @param {string} path
@@ -61,13 +63,13 @@ export async function request(path, { method, body, idempotencyKey, signal, key 
   // A header is bytes, and a key may be any text.
   const headers = new Headers({ Authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}` });
   if (idempotencyKey) headers.set("Idempotency-Key", idempotencyKey);
-  const overdue = AbortSignal.timeout(/^(audit|imports)/.test(path) ? LONG_TIMEOUT_MS : TIMEOUT_MS);
+  const overdue = AbortSignal.timeout(LONG_CALLS.test(path) ? LONG_TIMEOUT_MS : TIMEOUT_MS);
   signal = signal ? AbortSignal.any([signal, overdue]) : overdue;
   let response;
   let answer;
   try {
     response = await fetch(`v1/${path}`, { method, body, headers, signal, cache: "no-store" });
-    answer = JSON.parse(await response.text(), keepDigits);
+    answer = parseAnswer(await response.text());
   } catch {
     const detail = response ? `the answer could not be read (status ${response.status})` : "Earmark cannot be reached";
     throw new Problem({ code: "unreachable", detail });
@@ -81,19 +83,47 @@ export async function request(path, { method, body, idempotencyKey, signal, key 
 export const get = (path, query = {}, signal) => request(path + queryString(query), { signal });
 
 /**
+ * A list, a page at a time.
+ * @param {string} path @param {Query} query @param {AbortSignal} [signal] @returns {AsyncGenerator<any[]>}
+ */
+export async function* pagesOf(path, query, signal) {
+  let after = null;
+  do {
+    /** @type {List<unknown>} */
+    const { data, next } = await get(path, { ...query, after, limit: 1000 }, signal);
+    yield data;
+    after = next;
+  } while (after);
+}
+
+/**
+ * Every page of a list.
+ * @param {string} path @param {Query} [query] @param {AbortSignal} [signal] @param {(rows: number) => void} [onProgress]
+ * @returns {Promise<any[]>}
+ */
+export async function getAll(path, query = {}, signal, onProgress) {
+  const rows = [];
+  for await (const page of pagesOf(path, query, signal)) {
+    rows.push(...page);
+    onProgress?.(rows.length);
+  }
+  return rows;
+}
+
+/**
  * Every write is safe to repeat, so one whose fate is unknown is sent again as it was.
- * @param {"POST" | "PUT"} method @param {string} path @param {object} [content] @param {string} [idempotencyKey]
+ * @param {"POST" | "PUT" | "PATCH" | "DELETE"} method @param {string} path @param {object} [content] @param {string} [idempotencyKey]
  */
 export async function send(method, path, content = {}, idempotencyKey) {
-  const body = content instanceof Blob ? content : JSON.stringify(content);
+  const body = method === "DELETE" ? undefined : content instanceof Blob ? content : JSON.stringify(content);
   for (let tries = 1; ; tries++) {
     try {
       return await request(path, { method, body, idempotencyKey });
     } catch (error) {
-      if (hasCode(error, "idempotency_conflict")) {
+      if (idempotencyKey && hasCode(error, "idempotency_conflict")) {
         throw new Problem({ detail: "Your earlier try went through, with what you had entered then." });
       }
-      if (!hasCode(error, "busy", "unreachable")) throw error;
+      if (!isOutage(error)) throw error;
       if (tries === WRITE_TRIES) {
         const detail = "Earmark is busy or out of reach, so this may or may not have gone through.";
         throw new Problem({ code: "uncertain", detail: `${detail} Send it again as it is: it will not count twice.` });

@@ -2,6 +2,7 @@
 
 const NUMBER = new Intl.NumberFormat();
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const MINUTE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 export const ZONE = MOMENT.resolvedOptions().timeZone;
 
@@ -23,6 +24,13 @@ export function percent(part, whole) {
 /** @param {string | number} time */
 export const moment = (time) => MOMENT.format(new Date(time));
 
+/** To the minute. Either end may be open. @param {string | null} from @param {string | null} until */
+export function period(from, until) {
+  if (from && until && Date.parse(from) < Date.parse(until)) return MINUTE.formatRange(new Date(from), new Date(until));
+  if (until) return `Until ${MINUTE.format(new Date(until))}`;
+  return from ? `From ${MINUTE.format(new Date(from))}` : "Until it is ended";
+}
+
 /** As a clock shows it, such as 4:07 and 3:04:07, or with days 2d 3h 4m. @param {number} milliseconds */
 export function countdown(milliseconds) {
   const seconds = Math.max(0, Math.ceil(milliseconds / 1000));
@@ -37,6 +45,12 @@ export function countdown(milliseconds) {
 export function duration(seconds) {
   if (seconds >= 3600 && seconds % 3600 === 0) return counted(seconds / 3600, "hour");
   return seconds >= 60 && seconds % 60 === 0 ? counted(seconds / 60, "minute") : counted(seconds, "second");
+}
+
+/** @param {number} seconds */
+export function roughDuration(seconds) {
+  const unit = seconds < 90 ? 1 : seconds < 7200 ? 60 : 3600;
+  return duration(Math.round(seconds / unit) * unit);
 }
 
 /** @param {string} text */

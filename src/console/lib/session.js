@@ -2,23 +2,31 @@
 
 const STORED_AS = "earmark.key";
 
-/** @type {Record<"steer" | "stock" | "release" | "refund", Role[]>} */
+/** @type {Record<"steer" | "stock" | "release" | "orders", Role[]>} */
 const ALLOWED = {
   steer: ["admin"],
   stock: ["admin", "stock"],
   release: ["admin", "checkout"],
-  refund: ["admin", "checkout", "stock"],
+  orders: ["admin", "checkout", "stock"],
 };
 
 /** @type {Role} */
 let role = "read";
+let shop = "";
+let actor = "";
+
+export const shopName = () => shop;
+
+/** Whether the ledger's actor is this key. @param {string | null} name */
+export const isOwnActor = (name) => name === actor;
 
 export const storedKey = () => sessionStorage.getItem(STORED_AS);
 
 /** @param {string} key @param {Me} me */
 export function signIn(key, me) {
   sessionStorage.setItem(STORED_AS, key);
-  role = me.role;
+  ({ role, shop } = me);
+  actor = `key:${me.name}/${me.id}`;
 }
 
 /** @param {string} [reason] */

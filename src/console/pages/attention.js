@@ -1,116 +1,34 @@
 // What needs a person.
 
-import { get, route, send } from "../lib/api.js";
 import { concerns, TOLERATED_LAG_SECONDS } from "../lib/concerns.js";
 import { h, patch } from "../lib/dom.js";
-import { countdown, counted, moment, number, words } from "../lib/format.js";
-import { buyerLink, link } from "../lib/links.js";
-import { can } from "../lib/session.js";
+import { countdown, counted, number } from "../lib/format.js";
+import { link } from "../lib/links.js";
 import { auditCard } from "../parts/audit.js";
-import { button, field, textInput, typed } from "../parts/controls.js";
-import { ask } from "../parts/dialog.js";
-import { badge, card, tile, tiles, twoLines } from "../parts/frame.js";
+import { card, remark, tile, tiles, twoLines } from "../parts/frame.js";
 import { livePage } from "../parts/live-page.js";
-import { toast } from "../parts/notices.js";
+import { paymentTable } from "../parts/refused-payments.js";
 import { restoreNotice } from "../parts/restore.js";
 import { numberColumn, pagedList, table } from "../parts/table.js";
+import { webhookTable } from "../parts/webhook-table.js";
 
-/** @type {Record<string, string>} */
-const REFUSALS = {
-  expired: "The hold had expired",
-  wrong_state: "It had been released",
-  duplicate_payment: "Paid twice",
-  forbidden: "The buyer was blocked",
-  not_found: "No such reservation",
-};
+/** @typedef {Item["locations"][number] & Pick<Item, "sku" | "name">} Shortfall */
 
-/** @type {Column<Item>[]} */
+/** @type {Column<Shortfall>[]} */
 const SHORTFALLS = [
-  { label: "Item", cell: (item) => twoLines(link("items", item.sku), item.name) },
-  numberColumn("On hand", (item) => item.on_hand),
-  numberColumn("Promised", (item) => item.held + item.committed),
-  numberColumn("Short by", (item) => item.shortfall),
+  { label: "Item", cell: (row) => twoLines(link("items", row.sku), row.name) },
+  { label: "Location", cell: (row) => row.location },
+  numberColumn("On hand", (row) => row.on_hand),
+  numberColumn("Promised", (row) => row.held + row.committed),
+  numberColumn("Short by", (row) => row.shortfall),
 ];
 
-/** @type {Column<Webhook>[]} */
-const WEBHOOKS = [
-  { label: "Webhook", cell: (webhook) => twoLines(webhook.url, webhook.last_error) },
-  { label: "State", cell: (webhook) => badge(webhook.state) },
-  numberColumn("Behind", (webhook) => webhook.lag),
-  numberColumn("Retrying", (webhook) => webhook.retrying),
-  numberColumn("Given up", (webhook) => webhook.dead),
-];
-
-/** @param {UnmatchedPayment} unmatched @param {() => void} refresh */
-function settle({ payment, reservation }, refresh) {
-  const note = textInput({ maxlength: 1000 });
-  ask({
-    title: "Mark as settled?",
-    text: `Refund what ${payment} paid for ${reservation} at your payment provider first. Earmark moves no money.`,
-    fields: field("Note (optional)", note),
-    submit: "Mark as settled",
-    async run() {
-      await send("POST", route`unmatched-payments/${payment}/settle`, { reservation, note: typed(note) });
-      refresh();
-      return "The payment is settled.";
-    },
-  });
-}
-
-/** @param {UnmatchedPayment[]} payments @param {() => void} refresh */
-function paymentTable(payments, refresh) {
-  /** @type {Column<UnmatchedPayment>[]} */
-  const columns = [
-    { label: "Payment", cell: (row) => twoLines(row.payment, moment(row.created_at)) },
-    { label: "Buyer", cell: (row) => row.buyer && buyerLink(row.buyer) },
-    {
-      label: "Meant for",
-      kind: "wide",
-      cell: ({ buyer, reservation, code }) =>
-        twoLines(buyer ? link("reservations", reservation) : reservation, REFUSALS[code] ?? words(code)),
-    },
-  ];
-  /** @param {UnmatchedPayment} row */
-  const cell = (row) =>
-    button("Settle", () => settle(row, refresh), { name: `Settle ${row.payment} for ${row.reservation}` });
-  if (can("steer")) columns.push({ label: "Action", kind: "number", cell });
-  return table(columns, payments, (row) => `${row.payment}\n${row.reservation}`);
-}
-
-/** @param {Webhook} webhook @param {() => void} refresh */
-async function resend({ id }, refresh) {
-  await send("POST", route`webhooks/${id}/resend`);
-  refresh();
-  toast("They will be sent again.");
-}
-
-/** @param {Webhook} webhook @param {() => void} refresh */
-async function dropDead({ id }, refresh) {
-  /** @type {List<{position: number}>} */
-  const { data } = await get(route`webhooks/${id}/dead-deliveries`, { limit: 1000 });
-  ask({
-    title: `Drop ${counted(data.length, "event")}?`,
-    text: "This is final. The webhook will never get them.",
-    submit: "Drop them",
-    tone: "danger",
-    async run() {
-      await send("POST", route`webhooks/${id}/dead-deliveries/drop`, { positions: data.map((dead) => dead.position) });
-      refresh();
-      return "They are dropped.";
-    },
-  });
-}
-
-/** @param {Webhook[]} webhooks @param {() => void} refresh */
-function webhookTable(webhooks, refresh) {
-  /** @param {Webhook} webhook */
-  const cell = (webhook) =>
-    webhook.dead > 0 && [
-      button("Send again", () => resend(webhook, refresh)),
-      " ",
-      button("Drop", () => dropDead(webhook, refresh), { tone: "warning" }),
-    ];
-  return table([...WEBHOOKS, { label: "Action", kind: "number", cell }], webhooks, (webhook) => webhook.id);
+/** Units elsewhere do not make up for them, so each location has its row. @param {Item[]} items */
+function shortfallTable(items) {
+  const rows = items.flatMap(({ sku, name, locations }) =>
+    locations.filter(({ shortfall }) => shortfall > 0).map((place) => ({ ...place, sku, name })),
+  );
+  return table(SHORTFALLS, rows, (row) => `${row.sku}\n${row.location}`);
 }
 
 /** @param {string} label @param {number} seconds @param {string} note */
@@ -139,26 +57,10 @@ export function attentionPage(page) {
       show: (/** @type {UnmatchedPayment[]} */ rows) => paymentTable(rows, refresh),
     });
   const [payments, strays] = [openPayments(), openPayments("not_found")];
-  const shortfalls = pagedList({
-    path: () => "shortfalls",
-    signal,
-    show: (/** @type {Item[]} */ items) => table(SHORTFALLS, items, (item) => item.sku),
-  });
-  const owed = card(
-    "Unmatched payments",
-    payments.element,
-    h("span", { class: "muted" }, "These buyers are owed money"),
-  );
-  const stray = card(
-    "Stray payments",
-    strays.element,
-    h("span", { class: "muted" }, "Look up at your provider what these were for"),
-  );
-  const short = card(
-    "Shortfalls",
-    shortfalls.element,
-    h("span", { class: "muted" }, "More is promised than is on hand"),
-  );
+  const shortfalls = pagedList({ path: () => "shortfalls", signal, show: shortfallTable });
+  const owed = card("Unmatched payments", payments.element, remark("These buyers are owed money"));
+  const stray = card("Stray payments", strays.element, remark("Look up at your provider what these were for"));
+  const short = card("Shortfalls", shortfalls.element, remark("More is promised than is on hand"));
   const [top, hooks, audit] = [h("div", { class: "page" }), h("div"), auditCard(signal, () => refresh())];
 
   async function update() {

@@ -1,13 +1,16 @@
 // A stock file: choose it, see what it would change, apply it.
 
-import { Problem, queryString, send } from "../lib/api.js";
+import { hasCode, Problem, send } from "../lib/api.js";
 import { identify } from "../lib/clock.js";
 import { h, patch } from "../lib/dom.js";
 import { counted, number, signed, words } from "../lib/format.js";
 import { href } from "../lib/links.js";
-import { button, field, linkButton, select, textInput, typed } from "../parts/controls.js";
+import { button, linkButton } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
+import { fileDrop } from "../parts/file-drop.js";
 import { card, empty, facts, heading, loading, tile, tiles, twoLines } from "../parts/frame.js";
+import { importOptions, inFormWords } from "../parts/import-options.js";
+import { harmWords } from "../parts/item-figures.js";
 import { errorSlot } from "../parts/notices.js";
 import { numberColumn, shortTable } from "../parts/table.js";
 
@@ -31,14 +34,9 @@ function harm(changes) {
   const sum = (/** @type {"lost_to_sales" | "shortfall"} */ field) =>
     changes.reduce((units, change) => units + (change[field] ?? 0), 0);
   const skus = changes.filter((change) => change.lost_to_sales || change.shortfall).map(({ sku }) => sku);
-  const effects = [
-    sum("lost_to_sales") > 0 && `takes ${counted(sum("lost_to_sales"), "unit")} out of sales`,
-    sum("shortfall") > 0 && `leaves orders short by ${counted(sum("shortfall"), "unit")}`,
-  ];
+  const effects = harmWords(sum("lost_to_sales"), sum("shortfall"));
   const items = skus.slice(0, 5).join(", ") + (skus.length > 5 ? ` and ${number(skus.length - 5)} more` : "");
-  return (
-    skus.length > 0 && h("p", { class: "notice warn" }, `This ${effects.filter(Boolean).join(" and ")}: ${items}.`)
-  );
+  return skus.length > 0 && h("p", { class: "notice warn" }, `This ${effects}: ${items}.`);
 }
 
 /** @param {string} title @param {{line: number, detail?: string, reason?: string}[]} rows */
@@ -46,7 +44,7 @@ function lineTable(title, rows) {
   /** @type {Column<(typeof rows)[number]>[]} */
   const columns = [
     { label: "Line", cell: (row) => `Line ${number(row.line)}` },
-    { label: "Why", kind: "wide", cell: (row) => row.detail ?? row.reason },
+    { label: "Why", kind: "wide", cell: (row) => inFormWords(row.detail ?? row.reason) },
   ];
   return rows.length > 0 && card(title, shortTable(columns, rows));
 }
@@ -60,66 +58,37 @@ const summary = ({ created, updated, unchanged, skipped_count }) =>
     tile("Skipped", number(skipped_count)),
   );
 
-/** How the file was read, so that a wrong column or encoding is seen. @param {Imported} answer */
-function reading({ encoding, columns, new_locations, notes, skipped }) {
+/**
+ * How the file was read, so that a wrong column or encoding is seen.
+ * @param {Imported} answer @param {Content} [chooser]
+ */
+function reading({ encoding, columns, new_locations, notes, skipped }, chooser) {
   const label = (/** @type {string} */ name) => `${name === "sku" ? "SKU" : words(name)} from`;
   const headers = Object.entries(columns).map(([name, header]) => [label(name), header]);
   const read = { ...Object.fromEntries(headers), Encoding: encoding, "New locations": new_locations.join(", ") };
-  return [card("What was read", facts(read)), lineTable("Notes", notes), lineTable("Skipped rows", skipped)];
+  return [lineTable("Skipped rows", skipped), lineTable("Notes", notes), card("What was read", facts(read), chooser)];
 }
 
-/** For files that Earmark cannot read without a hint. @param {() => void} onchange */
-function optionFields(onchange) {
-  const [sku, quantity, location] = [textInput(), textInput(), textInput()];
-  const [place, sheet, encoding] = [textInput(), textInput(), textInput()];
-  const decimal = select([
-    ["", "Detect"],
-    ["point", "Point: 1,800.00"],
-    ["comma", "Comma: 1.800,00"],
-  ]);
-  const fields = [
-    field("SKU column", sku),
-    field("Quantity column", quantity),
-    field("Warehouse column", location),
-    field("Location", place, "For rows that name none. Empty: main."),
-    field("Sheet", sheet),
-    field("Encoding", encoding, "Such as shift_jis. Empty: detected."),
-    field("Decimal mark", decimal),
-  ];
-  function query() {
-    const given = { location: typed(place), sheet: typed(sheet), encoding: typed(encoding), decimal: decimal.value };
-    const parameters = new URLSearchParams(queryString(given));
-    for (const [name, input] of Object.entries({ sku, quantity, location })) {
-      if (typed(input)) parameters.append("column", `${name}=${typed(input)}`);
-    }
-    return parameters.toString();
-  }
-  const element = h(
-    "details",
-    { onchange },
-    h("summary", {}, "Columns and formats"),
-    h("div", { class: "row" }, fields),
-  );
-  return { element, query };
+/** @param {Imported} answer */
+function outcome({ skipped_count, note_count }) {
+  if (skipped_count > 0)
+    return `The file is applied but for ${counted(skipped_count, "skipped row")}, whose stock is as it was. See why below.`;
+  if (note_count > 0) return `The file is applied, with ${counted(note_count, "note")} on how it was read. See below.`;
+  return "The stock now matches the file, with any later movements on top.";
 }
 
 /** @param {Page} page */
 export function importPage({ root }) {
   const [result, error] = [h("div", { class: "page" }), errorSlot()];
-  const options = optionFields(preview);
+  const options = importOptions(preview);
   const chosen = h("b", {}, "Drop a file here, or choose one");
-  /** @type {HTMLInputElement} */
-  const picker = h("input", { type: "file", onchange: () => choose(picker.files?.[0]) });
   /** @type {File | undefined} */
   let file;
   let latest = 0;
 
-  /** @param {File | undefined} fresh */
+  /** @param {File} fresh */
   function choose(fresh) {
-    if (!fresh) return;
     file = fresh;
-    // So that the same file, once corrected, can be chosen again.
-    picker.value = "";
     patch(chosen, fresh.name);
     void preview();
   }
@@ -134,14 +103,22 @@ export function importPage({ root }) {
       // A copy, so that what is applied is what was shown.
       const bytes = new Blob([await file.arrayBuffer()]);
       // What is shipped or adjusted while the person looks is then applied on top.
-      const query = `as_of=${encodeURIComponent((await identify()).now)}&${options.query()}`;
+      const query = options.query((await identify()).now);
       /** @type {Imported} */
-      const answer = await send("POST", `imports?dry_run=true&${query}`, bytes);
+      const answer = await send("POST", `imports${query}&dry_run=true`, bytes);
       if (turn === latest) showDryRun(answer, () => apply(answer, name, bytes, query));
     } catch (failure) {
       if (turn !== latest) return;
-      error.report(failure);
-      patch(result, failure instanceof Problem && lineTable("Errors", failure.errors));
+      const errors = failure instanceof Problem ? failure.errors : [];
+      const advice = hasCode(failure, "stale_count")
+        ? ". Tick the box above to skip such rows and apply the rest."
+        : "";
+      error.report(
+        errors.length ? "The file cannot be read as it is. Nothing has changed." : inFormWords(failure) + advice,
+      );
+      patch(result, lineTable("Errors", errors));
+      options.showRead(null);
+      if (errors.some(({ detail }) => /`\w+` option/.test(detail))) options.unfold();
     }
   }
 
@@ -154,47 +131,35 @@ export function importPage({ root }) {
           button("Apply", onApply, { tone: "primary" }),
         )
       : card("Dry run", empty("The file changes nothing."));
-    patch(result, summary(answer), harm(answer.changes ?? []), changes, reading(answer));
+    const chooser = button("Choose other columns", options.chooseColumns, { tone: "quiet" });
+    patch(result, summary(answer), harm(answer.changes ?? []), changes, reading(answer, chooser));
+    options.showRead(answer.columns);
   }
 
   /** @param {Imported} dryRun @param {string} name @param {Blob} bytes @param {string} query */
-  function apply({ created, updated, changes = [] }, name, bytes, query) {
+  function apply({ created, updated, skipped_count, changes = [] }, name, bytes, query) {
     ask({
       title: "Apply this file?",
-      text: `${name} changes ${counted(created + updated, "row")}. Items that it leaves out stay as they are.`,
+      text: `${name} changes ${counted(created + updated, "row")}${skipped_count ? `, and skips ${number(skipped_count)}` : ""}. Items that it leaves out stay as they are.`,
       fields: harm(changes),
       submit: "Apply the file",
       async run(key) {
         /** @type {Imported} */
-        const answer = await send("POST", `imports?${query}`, bytes, key);
-        const done = card(
-          "Applied",
-          empty(
-            "The stock now matches the file, with any movements since the dry run on top.",
-            linkButton("See the items", href("items")),
-          ),
-        );
+        const answer = await send("POST", `imports${query}`, bytes, key).catch((failure) => {
+          if (!hasCode(failure, "stale_count")) throw failure;
+          throw new Error(`${inFormWords(failure)}. Cancel, and tick the box to skip such rows.`);
+        });
+        const done = card("Applied", empty(outcome(answer), linkButton("See the items", href("items"))));
         patch(result, summary(answer), done, reading(answer));
-        return "The file is applied.";
+        return answer.skipped_count
+          ? `Applied, with ${counted(answer.skipped_count, "row")} skipped.`
+          : "The file is applied.";
       },
     });
   }
 
-  /** @param {DragEvent} event */
-  function ondrag(event) {
-    event.preventDefault();
-    zone.classList.toggle("over", event.type === "dragover");
-    if (event.type === "drop") choose(event.dataTransfer?.files[0]);
-  }
   const sources = "CSV, TSV or Excel, or an export from Shopify, WooCommerce, Magento or PrestaShop";
-  const kinds = h("span", { class: "muted" }, sources);
-  const zone = h(
-    "label",
-    { class: "drop", ondragover: ondrag, ondragleave: ondrag, ondrop: ondrag },
-    chosen,
-    kinds,
-    picker,
-  );
+  const zone = fileDrop(chosen, sources, choose);
   const about = "Each row sets an item's units on hand. You see the changes before they are made.";
   root.append(
     heading("Import a stock file", { back: "items", about }),

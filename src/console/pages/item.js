@@ -5,12 +5,13 @@ import { h, patch } from "../lib/dom.js";
 import { actorName, moment, number, signed, words } from "../lib/format.js";
 import { buyerLink, href, link } from "../lib/links.js";
 import { can } from "../lib/session.js";
-import { linkButton } from "../parts/controls.js";
+import { button, linkButton } from "../parts/controls.js";
 import { badge, card, empty, tile, tiles, twoLines } from "../parts/frame.js";
-import { itemActions } from "../parts/item-actions.js";
+import { deleteItem, itemActions } from "../parts/item-actions.js";
 import { FIGURE_COLUMNS, FIGURES, itemBadge } from "../parts/item-figures.js";
 import { livePage } from "../parts/live-page.js";
 import { whatHappened } from "../parts/movements.js";
+import { releaseHolds } from "../parts/release-holds.js";
 import { numberColumn, pagedList, table } from "../parts/table.js";
 
 const NOTES = {
@@ -55,8 +56,21 @@ const AT_RISK = [
 /** @type {Column<Item["locations"][number]>[]} */
 const LOCATIONS = [{ label: "Location", cell: (place) => place.location }, ...FIGURE_COLUMNS];
 
+/** @type {Column<Component>[]} */
+const COMPONENTS = [
+  { label: "Item", cell: ({ sku }) => link("items", sku) },
+  numberColumn("Units in one kit", ({ quantity }) => quantity),
+];
+
+/** A sale sets aside a kit's components, and lists the kit. @param {Item} item */
+const saleOf = ({ sku, components }) => (components ? { sku: components.map((part) => part.sku), kit: sku } : { sku });
+
 /** @param {Item} item */
 function figures(item) {
+  if (item.components) {
+    const made = tile("Can be made", number(item.available), { note: "of its components' available units" });
+    return [tiles(made), card("Components", table(COMPONENTS, item.components))];
+  }
   /** @param {Figure} figure */
   const toneOf = (figure) => figure === "shortfall" && item.shortfall > 0 && "bad";
   return tiles(FIGURES.map((key) => tile(words(key), number(item[key]), { note: NOTES[key], tone: toneOf(key) })));
@@ -80,6 +94,7 @@ export function itemPage(page) {
     show: (/** @type {AtRisk[]} */ orders) => table(AT_RISK, orders),
   });
   const [top, risks] = [h("div", { class: "page" }), card("Orders without units", atRisk.element)];
+  const movements = card("Ledger", ledger.element);
   let seen = "";
 
   async function update() {
@@ -90,15 +105,26 @@ export function itemPage(page) {
       const read = await Promise.all([ledger.refresh(), item.shortfall === 0 || atRisk.refresh()]);
       if (read.every(Boolean)) seen = JSON.stringify(item);
     }
-    patch(top, figures(item), item.locations.length > 1 && card("Locations", table(LOCATIONS, item.locations)));
+    patch(
+      top,
+      figures(item),
+      !item.components && item.locations.length > 1 && card("Locations", table(LOCATIONS, item.locations)),
+    );
+    // A kit moves in the ledgers of its components.
+    movements.hidden = item.components !== null;
     risks.hidden = item.shortfall === 0;
     const actions = [
-      can("stock") && itemActions(item, refresh),
-      can("steer") && linkButton("Put on sale", href("new-sale", "", { sku: name })),
+      can("stock") && itemActions(item, signal, refresh),
+      can("steer") && linkButton("Put on sale", href("new-sale", "", saleOf(item))),
+      can("steer") &&
+        (item.held > 0 || item.components) &&
+        button("Release holds", () => releaseHolds({ sku: name }, refresh), { tone: "warning" }),
+      can("stock") && button("Delete", () => deleteItem(item), { tone: "warning" }),
     ];
-    return { badge: itemBadge(item), about: item.name, actions };
+    const orders = h("a", { href: href("reservations", "", { sku: name }) }, "See reservations");
+    return { badge: itemBadge(item), about: [item.name && [h("bdi", {}, item.name), " · "], orders], actions };
   }
 
-  const body = [top, risks, card("Ledger", ledger.element)];
+  const body = [top, risks, movements];
   const refresh = livePage(page, { back: "items", interval: 3000, body, update });
 }

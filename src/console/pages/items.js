@@ -36,9 +36,9 @@ export function itemsPage({ root, query, signal }) {
     timer = setTimeout(list.restart, 200);
   };
 
-  const actions = can("stock") && [
-    linkButton("Import a file", href("import")),
-    button("New item", newItem, { tone: "primary" }),
+  const actions = [
+    linkButton("Locations", href("locations")),
+    can("stock") && [linkButton("Import a file", href("import")), button("New item", newItem, { tone: "primary" })],
   ];
   const filters = h("div", { class: "filters", role: "search" }, field("Search", search));
   root.append(heading("Items", { actions }), h("div", { class: "card" }, filters, list.element));

@@ -2,34 +2,37 @@
 
 import { get, route } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
-import { counted, duration, moment, number, percent, words } from "../lib/format.js";
-import { href, link } from "../lib/links.js";
+import { counted, moment, number, percent, words } from "../lib/format.js";
+import { href } from "../lib/links.js";
 import { keepFresh } from "../lib/live.js";
 import { can } from "../lib/session.js";
-import { badge, card, empty, facts, tile, tiles } from "../parts/frame.js";
+import { button } from "../parts/controls.js";
+import { card, empty, listed, metadataCard, remark, tile, tiles } from "../parts/frame.js";
 import { livePage } from "../parts/live-page.js";
-import { saleActions } from "../parts/sale-actions.js";
-import { MODES, meter, nextMoment, total } from "../parts/sale-figures.js";
+import { errorSlot } from "../parts/notices.js";
+import { deleteSale, saleActions } from "../parts/sale-actions.js";
+import { hasQueue, MODES, meter, nextMoment, saleBadge, total } from "../parts/sale-figures.js";
 import { saleHistory } from "../parts/sale-history.js";
-import { numberColumn, shortTable } from "../parts/table.js";
+import { saleItems } from "../parts/sale-items.js";
+import { saleRecord } from "../parts/sale-record.js";
+import { rulesCard } from "../parts/sale-rules.js";
 
 const RATE_OVER_MS = 5000;
 
 /** @type {Record<string, string>} */
 const OUTCOME_COLOURS = { held: "sold", queued: "available", busy: "bad", internal_error: "bad" };
 
-/** Buyers may ask to wait in any mode. @param {Sale} sale */
-const hasLine = (sale) => sale.mode !== "instant" || sale.waiting > 0;
-
 /** @param {Sale} sale */
 function figures(sale) {
   const [quantity, sold, next] = [total(sale, "quantity"), total(sale, "sold"), nextMoment(sale)];
   const free = sale.state === "ended" ? "handed_back" : "available";
+  const planned = total(sale, "planned");
   return tiles(
+    planned > 0 && tile("Planned", number(planned), { note: "still in ordinary stock" }),
     tile(words(free), number(total(sale, free)), { tone: "available", note: `of ${counted(quantity, "unit")}` }),
     tile("Held", number(total(sale, "held")), { tone: "held", note: "awaiting payment" }),
     tile("Sold", number(sold), { tone: "sold", note: `${percent(sold, quantity)} of the sale` }),
-    hasLine(sale) &&
+    hasQueue(sale) &&
       tile("Waiting", number(sale.waiting), {
         note: sale.draw && !sale.draw.drawn_at ? "in the draw" : "in the queue",
       }),
@@ -53,39 +56,6 @@ function outcomeList(outcomes, all) {
   return h("ul", { class: "outcomes" }, rows);
 }
 
-/** @param {Sale} sale */
-function itemTable(sale) {
-  /** @type {SaleFigure[]} */
-  const occasional = ["waiting", "lost", "handed_back"];
-  /** @type {SaleFigure[]} */
-  const shown = ["quantity", "available", "held", "sold", ...occasional.filter((figure) => total(sale, figure) > 0)];
-  /** @type {Column<SaleItem>[]} */
-  const columns = [
-    { label: "SKU", cell: (item) => link("items", item.sku) },
-    ...shown.map((figure) => numberColumn(words(figure), (/** @type {SaleItem} */ item) => item[figure])),
-  ];
-  return shortTable(columns, sale.items);
-}
-
-/** @param {Sale} sale */
-function rules(sale) {
-  const [draw, end] = [sale.draw, sale.ended_at ?? sale.ends_at];
-  return facts({
-    Opens: sale.starts_at && moment(sale.starts_at),
-    [sale.ended_at ? "Ended" : "Ends"]: end ? moment(end) : "When you end it",
-    "Limit per buyer": sale.limit_per_buyer ? counted(sale.limit_per_buyer, "unit") : "None",
-    "A hold lasts": duration(sale.hold_seconds),
-    "Holds per buyer": sale.holds_per_buyer != null && number(sale.holds_per_buyer),
-    "Longest line": hasLine(sale) && number(sale.max_waiting),
-    "Longest wait": hasLine(sale) && duration(sale.max_wait_seconds),
-    "Proof of work": sale.proof_of_work != null && `Up to ${number(sale.proof_of_work)} tries`,
-    [draw?.drawn_at ? "Drawn" : "Draws"]: sale.draws_at && moment(draw?.drawn_at ?? sale.draws_at),
-    Entries: draw?.entries != null && number(draw.entries),
-    "Seed's hash": draw && h("code", {}, draw.seed_hash),
-    Seed: draw?.seed && h("code", {}, draw.seed),
-  });
-}
-
 /** Requests a second, over the last few. Null until there are two readings. */
 function rateMeter() {
   /** @type {{at: number, count: number}[]} */
@@ -99,37 +69,64 @@ function rateMeter() {
   };
 }
 
+/** @param {Sale} sale */
+function about(sale) {
+  const { sale: name, mode } = sale;
+  const queue = mode === "draw" ? "How the draw came out" : "How the queue came out";
+  const parts = [
+    MODES[mode],
+    h("a", { href: href("reservations", "", { sale: name }) }, "See reservations"),
+    h("a", { href: href("report", name) }, "Report"),
+    hasQueue(sale) && h("a", { href: href("queue", name) }, queue),
+  ];
+  return listed(parts.filter(Boolean), " · ");
+}
+
 /** @param {Page} page */
 export function salePage(page) {
   const { name, signal } = page;
-  const [top, requests, bottom] = [h("div"), h("div"), h("div", { class: "split" })];
-  const history = saleHistory(page, () => refresh());
-  const rateOf = rateMeter();
+  const [top, requests, side] = [h("div"), h("div"), h("div", { class: "page" })];
+  const [record, history, items] = [saleRecord(page), saleHistory(page), saleItems(signal, showChange)];
+  const [rateOf, requestsError, summary] = [rateMeter(), errorSlot(), remark(null)];
   /** @type {Sale | undefined} */
   let latest;
+  let hasAdmitted = true;
 
-  async function update() {
-    /** @type {[Sale, {outcomes: Outcome[]}]} */
-    const [sale, { outcomes }] = await Promise.all([
-      get(route`sales/${name}`, {}, signal),
-      get(route`sales/${name}/outcomes`, {}, signal),
-    ]);
-    await history.update(sale);
-    latest = sale;
-    patch(top, figures(sale));
-
+  async function updateRequests() {
+    /** @type {{outcomes: Outcome[]}} */
+    const { outcomes } = await get(route`sales/${name}/outcomes`, {}, signal);
     const all = outcomes.reduce((sum, outcome) => sum + outcome.requests, 0);
     const rate = rateOf(all);
-    const summary =
-      all > 0 && h("span", { class: "muted" }, `${number(all)} in all`, rate ? ` · ${number(rate)} a second` : "");
-    patch(requests, card("Requests", outcomeList(outcomes, all), summary));
-    const reservations = h("a", { href: href("reservations", "", { sale: name }) }, "See reservations");
-    patch(bottom, card("Items", itemTable(sale), reservations), card("Rules", rules(sale)));
-    const actions = can("steer") && sale.state !== "ended" && saleActions(sale, refresh);
-    return { badge: badge(sale.state), about: MODES[sale.mode], actions };
+    patch(summary, all > 0 && [`${number(all)} in all`, rate ? ` · ${number(rate)} a second` : ""]);
+    patch(requests, outcomeList(outcomes, all));
+    hasAdmitted = outcomes.some(({ code }) => code === "held" || code === "queued");
   }
 
-  const body = [top, h("div", { class: "split" }, history.element, requests), bottom];
+  async function update() {
+    /** @type {Sale} */
+    const sale = await get(route`sales/${name}`, {}, signal);
+    latest = sale;
+    history.follow(sale);
+    items.show(sale);
+    patch(top, figures(sale));
+    patch(side, rulesCard(sale), metadataCard(sale.metadata));
+    const looksUnused = !hasAdmitted && total(sale, "held") + total(sale, "sold") + sale.waiting === 0;
+    const actions = can("steer") && [
+      sale.state !== "ended" && saleActions(sale, showChange),
+      looksUnused && button("Delete", () => deleteSale(sale), { tone: "warning" }),
+    ];
+    return { badge: saleBadge(sale), about: about(sale), actions };
+  }
+
+  function showChange() {
+    refresh();
+    record.refresh();
+  }
+
+  const activity = [history.element, card("Requests", [requestsError.element, requests], summary)];
+  const bottom = h("div", { class: "split" }, h("div", { class: "page" }, record.element), side);
+  const body = [record.short, top, h("div", { class: "split" }, activity), items.element, bottom];
+  keepFresh(signal, 1000, updateRequests, requestsError.report);
   const refresh = livePage(page, { back: "sales", interval: 1000, body, update });
   // The countdown keeps its beat whatever the network does.
   keepFresh(signal, 250, () => latest && patch(top, figures(latest)));

@@ -1,6 +1,7 @@
 // Buttons, fields and forms.
 
 import { h } from "../lib/dom.js";
+import { FieldError, formErrors, labelOf, named, unfold } from "./field-errors.js";
 import { errorSlot, toastError } from "./notices.js";
 
 export const MAX_QUANTITY = 1_000_000_000;
@@ -28,13 +29,14 @@ async function once(button, work, report) {
 
 /**
  * @param {string} label @param {() => unknown} work
- * @param {{tone?: string, key?: string, name?: string}} [more] buttons with one key share their place and focus
+ * @param {{tone?: string, key?: string, name?: string, repeats?: boolean}} [more]
+ *   buttons with one key share their place and focus; one that `repeats` takes every click of several
  */
-export function button(label, work, { tone, key = label, name } = {}) {
+export function button(label, work, { tone, key = label, name, repeats } = {}) {
   /** @param {MouseEvent & {currentTarget: Element}} event */
   function onclick(event) {
     // The second click of a double click could land on what the first made of the button.
-    if (event.detail < 2) void once(event.currentTarget, work, toastError);
+    if (repeats || event.detail < 2) void once(event.currentTarget, work, toastError);
   }
   return h("button", { type: "button", class: tone, "data-key": key, "aria-label": name, onclick }, label);
 }
@@ -50,6 +52,19 @@ export function field(label, control, hint) {
   const parts = isBox ? [control, h("span", {}, label)] : [h("span", {}, label), control];
   return h("div", { class: isBox ? "field box" : "field" }, h("label", {}, parts), hint && h("small", { id }, hint));
 }
+
+/** @param {string} legend @param {Content[]} content */
+export const fieldGroup = (legend, ...content) => h("fieldset", {}, h("legend", {}, legend), content);
+
+/** @param {Content[]} content */
+export const fieldRow = (...content) => h("div", { class: "row" }, content);
+
+/** Fields that are seldom needed. @param {string} summary @param {boolean} open @param {Content} content */
+export const folded = (summary, open, content) => h("details", { open }, h("summary", {}, summary), content);
+
+/** @param {import("../lib/dom.js").Attributes} attributes @param {string} [text] */
+export const textArea = (attributes, text) =>
+  h("textarea", { autocapitalize: "off", spellcheck: "false", ...attributes }, text);
 
 /** @param {import("../lib/dom.js").Attributes} [attributes] */
 export const textInput = (attributes) =>
@@ -75,6 +90,7 @@ export const typed = (input) => input.value.trim() || undefined;
 /** The optional reason that the ledger keeps. */
 export function reasonField() {
   const input = textInput({ maxlength: 1000 });
+  named({ reason: input });
   return { element: field("Reason (optional)", input), value: () => typed(input) };
 }
 
@@ -88,8 +104,17 @@ export function form({ fields, submit, tone = "primary", beside, run }) {
   /** @param {SubmitEvent} event */
   function onsubmit(event) {
     event.preventDefault();
-    error.report(null);
-    void once(sender, run, error.report);
+    report(null);
+    // The browser takes spaces for an answer.
+    const blank = [...element.querySelectorAll("input")].find(
+      (input) => input.required && input.willValidate && !input.value.trim(),
+    );
+    if (blank) report(new FieldError(blank, `“${labelOf(blank)}” needs more than spaces.`));
+    else void once(sender, run, report);
   }
-  return h("form", { class: "form", onsubmit }, fields, error.element, h("div", { class: "actions" }, beside, sender));
+  const actions = h("div", { class: "actions" }, beside, sender);
+  const element = h("form", { class: "form", onsubmit }, fields, error.element, actions);
+  const report = formErrors(element, error.report);
+  element.addEventListener("invalid", ({ target }) => target instanceof Element && unfold(target), { capture: true });
+  return element;
 }

@@ -8,7 +8,7 @@ import { toast, toastError } from "./notices.js";
 /**
  * Every try from one dialog has the same idempotency key, so the write happens once however many it takes.
  * @param {{title: string, text?: Content, fields?: Content, submit: string, tone?: string,
- *   run: (idempotencyKey: string) => Promise<string>}} parts `run` answers what was done
+ *   run: (idempotencyKey: string) => Promise<string | null>}} parts `run` answers what was done
  */
 export function ask({ title, text, fields, submit, tone, run }) {
   const idempotencyKey = newIdempotencyKey();
@@ -18,14 +18,17 @@ export function ask({ title, text, fields, submit, tone, run }) {
     "aria-labelledby": "dialog-title",
     "aria-describedby": text ? "dialog-text" : null,
     // Closing would hide the answer, and would not take the write back.
-    oncancel: (event) => sending && event.preventDefault(),
+    oncancel(event) {
+      if (sending) event.preventDefault();
+    },
     onclose: () => dialog.remove(),
   });
 
   async function send() {
     sending = true;
     try {
-      toast(await run(idempotencyKey));
+      const done = await run(idempotencyKey);
+      if (done) toast(done);
       dialog.close();
     } catch (error) {
       // Leaving the page closes the dialog, and a failure must still be told.
@@ -42,6 +45,21 @@ export function ask({ title, text, fields, submit, tone, run }) {
   dialog.append(form({ fields, submit, tone, beside, run: send }));
   document.body.append(dialog);
   dialog.showModal();
+  return dialog;
+}
+
+/**
+ * For a form that sends the write itself. Answers whether the person goes ahead.
+ * @param {{title: string, text: Content, submit: string}} question @returns {Promise<boolean>}
+ */
+export function agrees(question) {
+  let agreed = false;
+  async function run() {
+    agreed = true;
+    return null;
+  }
+  const dialog = ask({ ...question, tone: "danger", run });
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(agreed)));
 }
 
 export function closeDialogs() {

@@ -1,8 +1,11 @@
 // The pieces that pages are laid out with.
 
 import { h } from "../lib/dom.js";
-import { words } from "../lib/format.js";
+import { number, words } from "../lib/format.js";
+import { jsonText } from "../lib/json.js";
 import { href } from "../lib/links.js";
+
+const MAX_LISTED = 20;
 
 /** @param {string} title @param {{back?: string, badge?: Content, about?: Content, actions?: Content}} [parts] */
 export function heading(title, { back, badge, about, actions } = {}) {
@@ -26,6 +29,9 @@ export function card(title, content, aside) {
   return h("section", { class: "card", "aria-label": title, "data-key": title }, head, content);
 }
 
+/** For a card's header. @param {Content} text */
+export const remark = (text) => h("span", { class: "muted" }, text);
+
 /** @param {string} text @param {Content} [action] */
 export const empty = (text, action) => h("div", { class: "empty", "data-key": "empty" }, h("p", {}, text), action);
 
@@ -37,6 +43,7 @@ const TONES = {
   confirmed: "good",
   active: "good",
   scheduled: "info",
+  presale: "good",
   queued: "info",
   held: "warn",
   paused: "warn",
@@ -45,14 +52,24 @@ const TONES = {
   short: "bad",
   failing: "bad",
   disabled: "bad",
+  revoked: "bad",
+  withdrawn: "bad",
+  at_risk: "bad",
+  unsettled: "warn",
+  settled: "good",
+  delivered: "good",
+  failed: "bad",
 };
 
 /** @param {string} state @param {string} [text] */
 export const badge = (state, text = words(state)) => h("span", { class: `badge ${TONES[state] ?? ""}` }, text);
 
-/** One that is refunded in full stays confirmed. @param {Reservation} reservation */
-export const reservationBadge = ({ state, lines }) =>
-  badge(lines.every(({ quantity, refunded }) => refunded === quantity) ? "refunded" : state);
+/** One that has all come back stays confirmed. @param {Reservation} reservation */
+export function reservationBadge({ state, lines }) {
+  const isKept = lines.some(({ quantity, refunded, returned }) => refunded + returned < quantity);
+  if (state !== "confirmed" || isKept) return badge(state);
+  return badge("refunded", lines.some((line) => line.returned) ? "Returned" : undefined);
+}
 
 /** @param {string} label @param {string} value @param {{note?: Content, tone?: string | false}} [more] */
 export function tile(label, value, { note, tone } = {}) {
@@ -77,3 +94,16 @@ export function facts(values) {
 
 /** @param {Content} first @param {Content} second */
 export const twoLines = (first, second) => [first, second && h("span", { class: "second", dir: "auto" }, second)];
+
+/** In a row, and only the first of many. @param {Content[]} things */
+export function listed(things, separator = ", ") {
+  const rest = things.length > MAX_LISTED && ` and ${number(things.length - MAX_LISTED)} more`;
+  return [things.slice(0, MAX_LISTED).map((thing, index) => [index > 0 && separator, thing]), rest];
+}
+
+/** @param {unknown} metadata */
+export const metadataCard = (metadata) => metadata !== null && card("Metadata", h("pre", {}, jsonText(metadata, 2)));
+
+/** For a table's cell, which shows its start. @param {unknown} value */
+export const shortJson = (value) =>
+  value != null && h("code", { class: "second clipped", title: jsonText(value, 2) }, jsonText(value));

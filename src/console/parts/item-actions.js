@@ -16,6 +16,10 @@ import {
   typed,
 } from "./controls.js";
 import { ask } from "./dialog.js";
+import { blame, FieldError, named } from "./field-errors.js";
+import { harmWords } from "./item-figures.js";
+import { editComponents } from "./kit.js";
+import { askToDelete } from "./removal.js";
 
 /** Shown only where the shop has more than one. @param {Item} item */
 async function locationField(item) {
@@ -33,6 +37,8 @@ async function locationField(item) {
 async function adjust(item, refresh) {
   const [place, reason] = [await locationField(item), reasonField()];
   const delta = numberInput({ required: true, min: -MAX_QUANTITY, autofocus: true });
+  named({ delta });
+  blame(delta, (error) => hasCode(error, "insufficient_stock"));
   ask({
     title: "Adjust the stock",
     fields: [place.element, field("Change", delta, "Such as 20 for a delivery, or -2 for breakage."), reason.element],
@@ -54,10 +60,12 @@ async function count(item, refresh) {
   const [booked, warning] = [h("span"), h("p", { class: "notice warn", role: "status" })];
   const expected = () => place.figures()?.on_hand ?? 0;
   function explain() {
-    const { held = 0, committed = 0 } = place.figures() ?? {};
+    const { held = 0, committed = 0, in_sales = 0 } = place.figures() ?? {};
+    // Sales give up their free units before any order goes short.
     const missing = held + committed - found.valueAsNumber;
+    const harm = harmWords(Math.min(in_sales, in_sales + missing), missing);
     patch(booked, `Earmark has ${counted(expected(), "unit")} on hand here. Count all of them, reserved or not.`);
-    patch(warning, missing > 0 && `This leaves orders short by ${counted(missing, "unit")}.`);
+    patch(warning, harm && `This ${harm}.`);
   }
   found.oninput = explain;
   place.control.onchange = explain;
@@ -87,11 +95,12 @@ function edit(item, refresh) {
   const name = textInput({ value: item.name, maxlength: 255 });
   const low = numberInput({ value: item.low_stock_threshold, min: 0 });
   const stopped = checkbox(item.stopped);
+  named({ name, low_stock_threshold: low });
   ask({
     title: "Edit the item",
     fields: [
       field("Name", name),
-      field("Low at", low, "An event tells when the free units fall to this."),
+      !item.components && field("Low at", low, "An event tells when the free units fall to this."),
       field("Refuse new reservations", stopped),
     ],
     submit: "Save",
@@ -106,16 +115,34 @@ function edit(item, refresh) {
   });
 }
 
-/** @param {Item} item @param {() => void} refresh */
-export const itemActions = (item, refresh) => [
-  button("Adjust", () => adjust(item, refresh), { tone: "primary" }),
-  button("Count", () => count(item, refresh)),
-  button("Edit", () => edit(item, refresh)),
-];
+/** @param {Item} item @param {AbortSignal} signal @param {() => void} refresh */
+export function itemActions(item, signal, refresh) {
+  const editor = button("Edit", () => edit(item, refresh));
+  const makeUp = () => editComponents(item, signal, refresh);
+  if (item.components) return [button("Edit components", makeUp, { tone: "primary", key: "kit" }), editor];
+  return [
+    button("Adjust", () => adjust(item, refresh), { tone: "primary" }),
+    button("Count", () => count(item, refresh)),
+    item.on_hand + item.shortfall === 0 && button("Make it a kit", makeUp, { key: "kit" }),
+    editor,
+  ];
+}
+
+/** @param {Item} item */
+export function deleteItem({ sku }) {
+  askToDelete({
+    noun: "item",
+    name: sku,
+    path: route`items/${sku}`,
+    text: "It must have no units, no open order and no part in a live sale or a kit. Its history stays, and the SKU can be used again.",
+    onGone: () => location.replace(href("items")),
+  });
+}
 
 export function newItem() {
   const [code, name] = [textInput({ required: true, maxlength: 255 }), textInput({ maxlength: 255 })];
   const units = numberInput({ min: 0 });
+  named({ sku: code, name });
   let maybeMade = "";
   ask({
     title: "New item",
@@ -125,7 +152,7 @@ export function newItem() {
       const sku = code.value.trim();
       // The same calls would add to an item that exists. A second try may find the first one's.
       if (sku !== maybeMade && (await get(route`items/${sku}`).catch(nullIfMissing))) {
-        throw new Error("An item has that SKU already.");
+        throw new FieldError(code, "An item has that SKU already.");
       }
       await send("PUT", route`items/${sku}`, { name: typed(name) }).catch((error) => {
         if (mayHaveWorked(error)) maybeMade = sku;

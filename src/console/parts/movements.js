@@ -11,6 +11,7 @@ const KINDS = {
   set_aside: "Sale resized",
   hand_back: "Handed back",
   hold: "Held",
+  adopt: "Adopted",
   amend: "Cart changed",
   confirm: "Paid",
   release: "Released",
@@ -18,6 +19,7 @@ const KINDS = {
   fulfill: "Shipped",
   refund: "Refunded",
   return: "Returned",
+  exchange: "Exchanged",
   repair: "Repaired",
 };
 

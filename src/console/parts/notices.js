@@ -1,16 +1,7 @@
 // Tells what went wrong, and what was done.
 
 import { h, patch } from "../lib/dom.js";
-import { capitalized } from "../lib/format.js";
-
-/** @param {unknown} error */
-export const detailOf = (error) => (error instanceof Error ? error.message : String(error));
-
-/**
- * Some details begin with the name of a field, which must stay as the API spells it.
- * @param {unknown} error
- */
-const sentence = (error) => detailOf(error).replace(/^[a-z]+(?= )/, capitalized);
+import { sentence } from "../lib/refusals.js";
 
 /** A place for an error, which a screen reader announces. Null clears it. */
 export function errorSlot() {

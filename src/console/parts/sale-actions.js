@@ -1,55 +1,38 @@
 // Steers a sale.
 
-import { get, mayHaveWorked, route, send } from "../lib/api.js";
-import { counted, number } from "../lib/format.js";
+import { route, send } from "../lib/api.js";
+import { number } from "../lib/format.js";
 import { href } from "../lib/links.js";
-import { button, field, linkButton, numberInput, select } from "./controls.js";
+import { button, field, linkButton, numberInput } from "./controls.js";
 import { ask } from "./dialog.js";
+import { valueIn } from "./inputs.js";
 import { toast } from "./notices.js";
+import { askToDelete } from "./removal.js";
 import { total } from "./sale-figures.js";
+import { topUp } from "./sale-item-actions.js";
 
 /** @param {Sale} sale @param {() => void} refresh */
-function topUp({ sale, items }, refresh) {
-  const item = select(items.map(({ sku }) => [sku, sku]));
-  const units = numberInput({ required: true, autofocus: items.length === 1 });
-  // The API takes the new total. So after a try whose fate is unknown, the next starts where that one did.
-  /** @type {{sku: string, from: number, to: number} | undefined} */
-  let unsettled;
+function setPace({ sale, admit_per_second }, refresh) {
+  const pace = numberInput({ value: admit_per_second, max: 100_000 });
   ask({
-    title: "Top up",
-    text: "The units come out of the item's available stock, at the first location that has them.",
-    fields: [field("Item", item), field("Units to add", units)],
-    submit: "Add units",
+    title: "Set the pace",
+    text: "Waiters become holds no faster than this, over all of the sale's items.",
+    fields: field("Admitted per second", pace, "Empty: as fast as there are units."),
+    submit: "Set the pace",
     async run() {
-      /** @type {Sale} */
-      const current = await get(route`sales/${sale}`);
-      const sku = item.value;
-      const present = current.items.find((other) => other.sku === sku)?.quantity ?? 0;
-      const earlier = unsettled?.sku === sku ? unsettled : undefined;
-      unsettled = undefined;
-      if (earlier && present !== earlier.from && present !== earlier.to) {
-        throw new Error(
-          `Someone has changed the sale, which now has ${number(present)}. Add to that if you still want to.`,
-        );
-      }
-      const from = earlier?.from ?? present;
-      const quantity = from + units.valueAsNumber;
-      await send("PUT", route`sales/${sale}`, { items: [{ sku, quantity }] }).catch((error) => {
-        if (mayHaveWorked(error)) unsettled = { sku, from, to: quantity };
-        throw error;
-      });
+      await send("PUT", route`sales/${sale}`, { admit_per_second: valueIn(pace) });
       refresh();
-      return `Added ${counted(units.valueAsNumber, "unit")}, making ${number(quantity)}.`;
+      return "The pace is set.";
     },
   });
 }
 
 /** @param {Sale} sale @param {() => void} refresh */
 function end(sale, refresh) {
-  const line = sale.waiting ? `, and the ${number(sale.waiting)} still waiting are turned away` : "";
+  const waiters = sale.waiting ? `, and the ${number(sale.waiting)} still waiting are turned away` : "";
   ask({
     title: "End this sale?",
-    text: `This is final. Its free units (${number(total(sale, "available"))}) go back to ordinary stock${line}. Holds can still be paid.`,
+    text: `This is final. Its free units (${number(total(sale, "available"))}) go back to ordinary stock${waiters}. Holds can still be paid.`,
     submit: "End the sale",
     tone: "danger",
     async run() {
@@ -57,6 +40,17 @@ function end(sale, refresh) {
       refresh();
       return "The sale has ended.";
     },
+  });
+}
+
+/** @param {Sale} sale */
+export function deleteSale({ sale }) {
+  askToDelete({
+    noun: "sale",
+    name: sale,
+    path: route`sales/${sale}`,
+    text: "This is final. Its units go back to ordinary stock, and its access codes go with it.",
+    onGone: () => location.replace(href("sales")),
   });
 }
 
@@ -70,7 +64,9 @@ export function saleActions(sale, refresh) {
   }
   return [
     button(paused ? "Resume" : "Pause", toggle, { key: "pause", tone: paused ? "primary" : undefined }),
-    button("Top up", () => topUp(sale, refresh)),
+    sale.items.some(({ withdrawn }) => !withdrawn) && button("Top up", () => topUp(sale, refresh)),
+    sale.mode !== "instant" && button("Pace", () => setPace(sale, refresh)),
+    linkButton("Codes", href("codes", sale.sale)),
     linkButton("Edit", href("edit-sale", sale.sale)),
     button("End", () => end(sale, refresh), { tone: "warning" }),
   ];

@@ -3,17 +3,26 @@
 import { now } from "../lib/clock.js";
 import { svg } from "../lib/dom.js";
 import { countdown } from "../lib/format.js";
+import { badge } from "./frame.js";
 
 /** @type {Record<string, string>} */
-export const MODES = { instant: "First come, first served", queue: "Waiting line", draw: "Draw" };
+export const MODES = { instant: "First come, first served", queue: "Queue", draw: "Draw" };
 
 /** @param {Sale} sale @param {SaleFigure} figure */
 export const total = (sale, figure) => sale.items.reduce((sum, item) => sum + item[figure], 0);
+
+/** Buyers may ask to wait in any mode. @param {Sale} sale */
+export const hasQueue = (sale) => sale.mode !== "instant" || sale.waiting > 0 || sale.wait_for_refunds;
+
+/** To the API, a sale in its presale is still scheduled. @param {Sale} sale */
+export const saleBadge = ({ state, presale_at }) =>
+  badge(state === "scheduled" && presale_at && Date.parse(presale_at) <= now() ? "presale" : state);
 
 /** The next thing that the clock brings, if any. @param {Sale} sale */
 export function nextMoment(sale) {
   if (sale.state === "ended") return null;
   const coming = [
+    { label: "Presale in", at: sale.presale_at },
     { label: "Opens in", at: sale.starts_at },
     { label: "Draws in", at: sale.draws_at },
     { label: "Ends in", at: sale.ends_at },

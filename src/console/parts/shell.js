@@ -6,17 +6,18 @@ import { focusHeading, h, patch } from "../lib/dom.js";
 import { number, words } from "../lib/format.js";
 import { href } from "../lib/links.js";
 import { keepFresh } from "../lib/live.js";
-import { signOut } from "../lib/session.js";
+import { can, signOut } from "../lib/session.js";
 import { button } from "./controls.js";
 
-const SECTIONS = ["sales", "items", "reservations", "attention"];
+const SECTIONS = ["sales", "items", "reservations", "payments", "webhooks", "attention"];
 
 export const brand = () => [h("img", { src: "console/icon.svg", alt: "", width: 26, height: 26 }), "Earmark"];
 
 /** @param {Me} me @param {AbortSignal} signal */
 export function shell(me, signal) {
   const count = h("span", { class: "count" });
-  const links = SECTIONS.map((name) => h("a", { href: href(name) }, words(name), name === "attention" && count));
+  const sections = SECTIONS.filter((name) => name !== "webhooks" || can("steer"));
+  const links = sections.map((name) => h("a", { href: href(name) }, words(name), name === "attention" && count));
   const main = h("main");
   const who = h(
     "div",
@@ -40,7 +41,7 @@ export function shell(me, signal) {
     element: h("div", {}, button("Skip to the page", focusHeading, { tone: "skip" }), bar, main),
     /** @param {string} section @param {HTMLElement} page */
     show(section, page) {
-      for (const [index, link] of links.entries()) link.ariaCurrent = SECTIONS[index] === section ? "page" : null;
+      for (const [index, link] of links.entries()) link.ariaCurrent = sections[index] === section ? "page" : null;
       main.replaceChildren(page);
     },
   };

@@ -1,16 +1,19 @@
 // A text input that suggests the shop's items.
 
-import { get } from "../lib/api.js";
+import { get, hasCode } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { number } from "../lib/format.js";
+import { quotes } from "../lib/refusals.js";
 import { textInput } from "./controls.js";
+import { blame } from "./field-errors.js";
 
 let lists = 0;
 
-/** @param {AbortSignal} signal */
-export function skuInput(signal) {
+/** @param {AbortSignal} signal @param {string} [value] */
+export function skuInput(signal, value) {
   const list = h("datalist", { id: `skus-${++lists}` });
-  const input = textInput({ required: true, maxlength: 255, list: list.id, oninput: later, onfocus: later });
+  const input = textInput({ required: true, maxlength: 255, value, list: list.id, oninput: later, onfocus: later });
+  blame(input, (error) => hasCode(error, "unknown_item") && quotes(error, input.value.trim()));
   let timer = 0;
 
   function later() {
@@ -25,7 +28,8 @@ export function skuInput(signal) {
     const found = await get("items", { q: asked, limit: 10 }, signal).catch(() => null);
     if (!found || asked !== input.value.trim()) return;
     /** @param {Item} item */
-    const about = (item) => `${item.name ? `${item.name} · ` : ""}${number(item.available)} available`;
+    const about = (item) =>
+      [item.name, item.components && "Kit", `${number(item.available)} available`].filter(Boolean).join(" · ");
     patch(
       list,
       found.data.map((item) => h("option", { value: item.sku }, about(item))),

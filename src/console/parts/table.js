@@ -1,13 +1,15 @@
 // Tables, and tables of the API's lists. On a phone each row becomes a small card.
 
-import { get } from "../lib/api.js";
+import { get, isOutage } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { number } from "../lib/format.js";
+import { RETRY_MS } from "../lib/live.js";
 import { button } from "./controls.js";
 import { loading } from "./frame.js";
 import { errorSlot } from "./notices.js";
 
-const MAX_ROWS = 200;
+export const MAX_ROWS = 200;
+const PAGE_ROWS = 50;
 
 /** @template T @param {Column<T>[]} columns @param {T[]} rows @param {(row: T) => string} [key] */
 export function table(columns, rows, key) {
@@ -19,10 +21,13 @@ export function table(columns, rows, key) {
   return h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body));
 }
 
-/** For rows that came in one answer, and may be thousands. @template T @param {Column<T>[]} columns @param {T[]} rows */
-export function shortTable(columns, rows) {
+/**
+ * For rows that came in one answer, and may be thousands.
+ * @template T @param {Column<T>[]} columns @param {T[]} rows @param {(row: T) => string} [key]
+ */
+export function shortTable(columns, rows, key) {
   const rest = rows.length > MAX_ROWS && h("p", { class: "more muted" }, `The first ${MAX_ROWS} are shown.`);
-  return [table(columns, rows.slice(0, MAX_ROWS)), rest];
+  return [table(columns, rows.slice(0, MAX_ROWS), key), rest];
 }
 
 /** @template T @param {string} label @param {(row: T) => number} value @returns {Column<T>} */
@@ -34,51 +39,57 @@ export function numberColumn(label, value) {
   };
 }
 
+/** @template T @param {(row: T) => Content} cell @returns {Column<T>} */
+export const actionColumn = (cell) => ({ label: "Actions", kind: "buttons", cell });
+
 /**
+ * Several queries make one list, each after the other.
  * @template T
- * @param {{path: () => string, query?: () => Query, signal: AbortSignal, show: (rows: T[]) => Content,
- *   pageRows?: number}} source
+ * @param {{path: () => string, query?: () => Query | Query[], signal: AbortSignal, show: (rows: T[]) => Content}} source
  */
-export function pagedList({ path, query, signal, show, pageRows = 50 }) {
+export function pagedList({ path, query, signal, show }) {
   const error = errorSlot();
   const content = h("div", {}, loading());
   let latest = 0;
-  let wanted = pageRows;
+  let wanted = PAGE_ROWS;
 
   /**
    * A search may answer short pages, so this reads on until it has enough. Answers whether it showed them.
-   * @param {List<T>} start @param {number} rows
+   * @param {List<T> & {part: number}} start @param {number} rows
    */
   async function load(start, rows) {
     wanted = rows;
     const turn = ++latest;
-    let { data, next } = start;
+    const queries = [query?.()].flat();
+    let { data, next, part } = start;
     try {
       do {
         const limit = Math.min(wanted - data.length, 1000);
         /** @type {List<T>} */
-        const page = await get(path(), { ...query?.(), after: next, limit }, signal);
+        const page = await get(path(), { ...queries[part], after: next, limit }, signal);
         if (turn !== latest) return false;
         [data, next] = [[...data, ...page.data], page.next];
-      } while (next && data.length < wanted);
+        if (!next) part++;
+      } while (part < queries.length && data.length < wanted);
     } catch (failure) {
       if (turn !== latest) return false;
       content.querySelector(".loading")?.remove();
       error.report(failure);
+      if (isOutage(failure)) setTimeout(() => turn === latest && !signal.aborted && load(start, rows), RETRY_MS);
       return false;
     }
     error.report(null);
-    const more = button("Show more", () => load({ data, next }, data.length + pageRows));
-    patch(content, show(data), next && h("p", { class: "more", "data-key": "more" }, more));
+    const more = button("Show more", () => load({ data, next, part }, data.length + PAGE_ROWS));
+    patch(content, show(data), part < queries.length && h("p", { class: "more", "data-key": "more" }, more));
     return true;
   }
 
-  const first = { data: [], next: null };
+  const first = { data: [], next: null, part: 0 };
   return {
     element: h("div", {}, error.element, content),
     /** Reads again as many rows as are shown. */
     refresh: () => load(first, wanted),
     /** After a change of the query. */
-    restart: () => load(first, pageRows),
+    restart: () => load(first, PAGE_ROWS),
   };
 }

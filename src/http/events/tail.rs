@@ -57,6 +57,10 @@ struct Recent {
 
 impl Recent {
     fn add(&mut self, page: Page) {
+        // An erasure has changed earlier events. The page itself was read after it.
+        if page.events.iter().any(|event| event.r#type == "earmark.buyer.erased") {
+            (self.events, self.bytes) = Default::default();
+        }
         for event in page.events {
             // A restore has skipped some positions. SQL answers those who are before or among them.
             if self.events.back().is_some_and(|last| last.position + 1 < event.position) {

@@ -6,6 +6,7 @@ use axum::http::{HeaderName, Method, header};
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
 use super::fields::is_for_buyers;
+use crate::http::sales;
 
 const ALLOWED: &str = "authorization baggage cache-control content-type idempotency-key if-none-match last-event-id \
                        traceparent tracestate x-request-id";
@@ -19,7 +20,9 @@ pub fn layer(origins: Vec<String>) -> CorsLayer {
         let asked =
             parts.headers.get(header::ACCESS_CONTROL_REQUEST_METHOD).filter(|_| parts.method == Method::OPTIONS);
         let method = asked.and_then(|method| method.to_str().ok()).unwrap_or(parts.method.as_str());
-        origins.iter().any(|listed| origin == listed) && is_for_buyers(parts, method)
+        // This layer answers every preflight, so a public page's own cannot.
+        (asked.is_some() && sales::is_public(parts.uri.path()))
+            || (origins.iter().any(|listed| origin == listed) && is_for_buyers(parts, method))
     });
     CorsLayer::new()
         .allow_origin(is_allowed)

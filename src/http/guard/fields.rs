@@ -25,12 +25,24 @@ pub fn route_of(parts: &Parts) -> &str {
 pub struct BuyerFields(&'static [&'static str]);
 
 /// Generated clients send every field. For these, null means the same as leaving them out, which is not so of all.
-const MAY_BE_NULL: [&str; 5] = ["hold_seconds", "identities", "lines.location", "metadata", "reason"];
+const MAY_BE_NULL: &[&str] =
+    &["confirm", "hold_seconds", "identities", "lines.location", "metadata", "payment", "reason", "remember"];
 
 impl BuyerFields {
     pub fn of_route(route: &str) -> Self {
         Self(match route {
-            "/v1/reservations" => &["id", "buyer", "sale", "lines", "lines.sku", "lines.quantity", "waitlist", "proof"],
+            "/v1/reservations" => &[
+                "id",
+                "buyer",
+                "sale",
+                "lines",
+                "lines.sku",
+                "lines.quantity",
+                "lines.sale",
+                "waitlist",
+                "code",
+                "proof",
+            ],
             _ => &[],
         })
     }
@@ -65,7 +77,7 @@ mod tests {
     fn a_field_that_a_route_gains_is_not_for_buyers_even_as_null() {
         let confine = |route, body: &str| BuyerFields::of_route(route).confine(body.as_bytes());
         assert!(confine("/v1/reservations", r#"{"id": "o", "lines": [{"sku": "A", "location": null}]}"#).is_ok());
-        for body in [r#"{"confirm": true}"#, r#"{"lines": [{"sku": "A", "sale": null}]}"#, r#"{"lines.sku": "A"}"#] {
+        for body in [r#"{"confirm": true}"#, r#"{"lines": [{"sku": "A", "price": null}]}"#, r#"{"lines.sku": "A"}"#] {
             assert!(confine("/v1/reservations", body).is_err(), "{body}");
         }
         assert!(confine("/v1/reservations/{id}/release", r#"{"remember": true}"#).is_err());

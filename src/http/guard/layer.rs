@@ -18,7 +18,7 @@ use super::fields::{BuyerFields, is_for_buyers, route_of};
 use super::limiter::Quota;
 use super::linger::linger;
 use super::tokens::Token;
-use crate::http::{App, auth, budget};
+use crate::http::{App, auth, budget, sales};
 use crate::store::Error;
 
 #[derive(Clone)]
@@ -56,7 +56,8 @@ where
         let is_guarded = guard.keys.is_on()
             || headers.contains_key(header::ORIGIN)
             || auth::credential(headers).is_some_and(Token::could_be);
-        let (is_api, is_read) = (request.uri().path().starts_with("/v1/"), request.method().is_safe());
+        let path = request.uri().path();
+        let (is_api, is_read) = (path.starts_with("/v1/") && !sales::is_public(path), request.method().is_safe());
         if !is_api || (!is_guarded && !is_read) {
             return Either::Left(self.route.call(request));
         } else if !is_guarded {

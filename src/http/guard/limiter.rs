@@ -64,6 +64,14 @@ impl Limiter {
         self.take_at(caller, self.now_ms())
     }
 
+    /// Takes back a request that was counted.
+    pub fn give_back(&self, caller: impl Hash) {
+        let caller = self.hasher.hash_one(caller);
+        if let Some(window) = self.row(caller).iter_mut().find(|window| window.caller == caller) {
+            window.used = window.used.saturating_sub(1);
+        }
+    }
+
     pub fn is_spent(&self, caller: impl Hash) -> bool {
         let Limit::Per { requests, .. } = self.limit else { return false };
         let (caller, now_ms) = (self.hasher.hash_one(caller), self.now_ms());

@@ -44,6 +44,7 @@ pub struct Guard {
     addresses: Limiter,
     keys: Limiter,
     invalid_credentials: Limiter,
+    wrong_codes: Limiter,
 }
 
 impl Guard {
@@ -58,6 +59,7 @@ impl Guard {
             addresses: Limiter::new("address", settings.address_rate_limit),
             keys: Limiter::new("key", settings.key_rate_limit),
             invalid_credentials: Limiter::new("invalid", settings.invalid_rate_limit),
+            wrong_codes: Limiter::new("code", settings.code_rate_limit),
             settings,
         }
     }

@@ -25,6 +25,9 @@ pub struct Settings {
     /// Requests with an invalid token or key from one address
     #[arg(long, env = "EARMARK_INVALID_RATE_LIMIT", value_name = "LIMIT", default_value = "200/10")]
     pub(super) invalid_rate_limit: Limit,
+    /// Wrong access codes that one buyer's tokens may try
+    #[arg(long, env = "EARMARK_CODE_RATE_LIMIT", value_name = "LIMIT", default_value = "10/60")]
+    pub(super) code_rate_limit: Limit,
     /// Requests with one API key
     #[arg(long, env = "EARMARK_KEY_RATE_LIMIT", value_name = "LIMIT", default_value = "off")]
     pub(super) key_rate_limit: Limit,

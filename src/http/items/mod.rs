@@ -11,12 +11,12 @@ use crate::http::App;
 use crate::http::auth::{Reader, Stock};
 use crate::http::availability::CachedRead;
 use crate::http::input::{Body, PathName};
-use crate::http::openapi::{self, Route, get, put};
+use crate::http::openapi::{self, Route, delete, get, put};
 use crate::http::page::{Cursor, List, MAX_LIMIT, Page, Paged};
-use crate::http::query::{Param, Query};
+use crate::http::query::{NoQuery, Param, Query};
 use crate::http::reply::{self, Reply};
 use crate::http::resources::Item;
-use crate::http::values::{Level, Moment, Name, Whole, nullable};
+use crate::http::values::{Entries, Level, Moment, Name, Whole, nullable};
 use crate::store::{Actor, Call, Error};
 
 pub fn routes() -> Vec<Route> {
@@ -26,7 +26,11 @@ pub fn routes() -> Vec<Route> {
         put("/v1/items/{sku}", put_item, "put_item", "Create or change an item")
             .about("Changes only what is named, and never a quantity.")
             .example(json!({"name": "Runner, size 42", "low_stock_threshold": 10}))
-            .also(201, "Created"),
+            .also(201, "Created")
+            .refuses(&["unknown_item"]),
+        delete("/v1/items/{sku}", delete_item, "delete_item", "Delete an item")
+            .about("It must have no units, no open order and no part in a live sale or a kit. Its history stays.")
+            .refuses(&["wrong_state"]),
         get("/v1/shortfalls", shortfalls, "list_shortfalls", "List the items with a shortfall"),
     ];
     openapi::tagged("Items", operations).into_iter().chain(on_hand::routes()).collect()
@@ -40,6 +44,8 @@ struct Filter {
     sku: Vec<Param<Name>>,
     /// Text in the SKU or name, in any case. A page may be short though more follows.
     q: Option<Param<Name>>,
+    /// Their figures at that time, summed from the ledger. Not with `q`.
+    at: Option<Param<Moment>>,
 }
 
 async fn list(
@@ -49,7 +55,10 @@ async fn list(
     Paged(mut page, filter): Paged<Filter>,
 ) -> Reply<List<Item>> {
     let skus: Vec<Name> = filter.sku.into_iter().map(|sku| sku.0).collect();
-    let mut call = Call::read("find_items");
+    if filter.q.is_some() && filter.at.is_some() {
+        return Err(Error::invalid("give q or at, not both"));
+    }
+    let mut call = Call::read("find_items").opt("at", filter.at);
     match (filter.q, skus.len() as i64) {
         (Some(Param(text)), 0) => return reply::json(search(&app, &actor, text, &page).await?),
         (Some(_), _) => return Err(Error::invalid("give q or sku, not both")),
@@ -109,6 +118,19 @@ struct PutItem {
     low_stock_threshold: Option<Option<Level>>,
     /// A stopped item answers new reservations with `sale_paused`.
     stopped: Option<bool>,
+    /// Makes it a kit of these items, which it cannot be while it has units. Null or empty: no kit. Reservations keep
+    /// the kit as it was made up when they were taken.
+    #[serde(default, deserialize_with = "nullable")]
+    components: Option<Option<Entries<PutComponent, 0, 100>>>,
+}
+
+#[derive(JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[expect(dead_code, reason = "SQL reads it")]
+struct PutComponent {
+    sku: Name,
+    /// In one kit. Default: 1.
+    quantity: Option<Whole<1, 10_000>>,
 }
 
 async fn put_item(app: App, Stock(actor): Stock, PathName(sku): PathName, Body(body): Body<PutItem>) -> Reply<Item> {
@@ -116,6 +138,11 @@ async fn put_item(app: App, Stock(actor): Stock, PathName(sku): PathName, Body(b
         .arg("sku", sku)
         .opt("name", body.name)
         .opt("low_stock_threshold", body.low_stock_threshold)
-        .opt("stopped", body.stopped);
+        .opt("stopped", body.stopped)
+        .opt("components", body.components);
     app.answer(&actor, call).await
+}
+
+async fn delete_item(app: App, Stock(actor): Stock, PathName(sku): PathName, _: NoQuery) -> Reply<Item> {
+    app.answer(&actor, Call::write("delete_item").arg("sku", sku)).await
 }

@@ -44,6 +44,8 @@ struct Adjust {
     location: Option<Name>,
     /// Takes more than is available, as a count does.
     force: Option<bool>,
+    /// When it really happened. A count of a later time includes it, whichever is booked first.
+    as_of: Option<Moment>,
 }
 
 async fn adjust(
@@ -59,7 +61,8 @@ async fn adjust(
         .arg("delta", body.delta)
         .opt("reason", body.reason)
         .opt("location", body.location)
-        .opt("force", body.force);
+        .opt("force", body.force)
+        .opt("as_of", body.as_of);
     app.answer(&actor, call).await
 }
 
@@ -70,6 +73,8 @@ struct AdjustMany {
     reason: Option<Note>,
     /// Takes more than is available, as a count does.
     force: Option<bool>,
+    /// When it really happened. A count of a later time includes it, whichever is booked first.
+    as_of: Option<Moment>,
 }
 
 #[derive(JsonSchema)]
@@ -93,7 +98,8 @@ async fn adjust_many(
         .arg("key", key)
         .arg("adjustments", body.adjustments)
         .opt("reason", body.reason)
-        .opt("force", body.force);
+        .opt("force", body.force)
+        .opt("as_of", body.as_of);
     app.answer(&actor, call).await
 }
 

@@ -66,6 +66,9 @@ fn path_parameters(path: &str) -> impl Iterator<Item = Value> {
             "buyer" => "u-7",
             "payment" => "pay-93",
             "location" => "main",
+            "shop" => "default",
+            "code" => "7KQM-X2PD-94TH",
+            "name" if path.starts_with("/v1/limits") => "2027-03-01",
             _ => "erp",
         };
         let schema = Name::json_schema(&mut SchemaGenerator::default());

@@ -5,6 +5,7 @@ use aide::operation::OperationHandler;
 use aide::{OperationInput, OperationOutput};
 use axum::handler::Handler;
 use serde_json::{Value, json};
+use tower_http::cors::CorsLayer;
 
 use crate::http::App;
 
@@ -110,6 +111,12 @@ impl Route {
             let parameters = operation["parameters"].as_array_mut().into_iter().flatten();
             parameters.filter(|key| key["name"] == "Idempotency-Key").for_each(|key| key["required"] = true.into());
         })
+    }
+
+    /// Pages of other origins may call it, as this allows.
+    pub fn cors(self, cors: CorsLayer) -> Self {
+        // The layer answers a preflight, which gets there only as a method of the route.
+        Self { handler: self.handler.merge(axum::routing::options(async || ())).layer(cors), ..self }
     }
 
     fn edit(mut self, edit: impl FnOnce(&mut Value) + Send + 'static) -> Self {

@@ -16,6 +16,14 @@ pub struct Fields {
     reservations: Vec<String>,
     /// With `limit_reached`: the identity whose limit it is, where it is not the buyer's.
     identity: String,
+    /// With `limit_reached`: the group of items whose limit it is.
+    group: String,
+    /// With `limit_reached`: the named limit.
+    limit: String,
+    /// The sale that refuses a line.
+    sale: String,
+    /// Of an adoption: the order that was refused.
+    id: String,
     /// With `busy` or `sold_out`: the request would have waited, and the queue is full.
     line_full: bool,
     /// With `forbidden`: the buyer is blocked.
@@ -49,6 +57,8 @@ struct ShortLine {
     sku: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     location: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sale: Option<String>,
     requested: i64,
     available: i64,
     /// In others' unpaid reservations, so they may come back.

@@ -1,4 +1,4 @@
-//! After the payment: shipments, refunds and returns. Each joins a batch of its kind.
+//! After the payment: shipments, refunds and returns, which join batches of their kind, and exchanges.
 
 use std::sync::Arc;
 
@@ -12,9 +12,9 @@ use crate::http::input::{Body, IdempotencyKey, PathName};
 use crate::http::openapi::{self, Route, post};
 use crate::http::reply::{self, Reply};
 use crate::http::resources::Reservation;
-use crate::http::values::{CartLine, Entries, Name, Note};
-use crate::store::Actor;
+use crate::http::values::{CartLine, Entries, Name, Note, Nothing};
 use crate::store::batches::{Settlement, Settlements};
+use crate::store::{Actor, Call};
 
 pub fn routes() -> Vec<Route> {
     let on_confirmed = |operation: Route| {
@@ -34,6 +34,16 @@ pub fn routes() -> Vec<Route> {
             .example(json!({"restock": true, "reason": "cancelled by the buyer"})),
         on_confirmed(post("/v1/reservations/{id}/returns", take_return, "take_return", "Take back shipped units"))
             .example(json!({"lines": [{"sku": "SHOE-42"}], "reason": "too small"})),
+        on_confirmed(post("/v1/reservations/{id}/exchanges", exchange, "exchange", "Swap units not yet shipped"))
+            .about("All or none. The limits count the result. After a sale's end, the new units are ordinary stock.")
+            .example(json!({"from": [{"sku": "SHOE-42"}], "to": [{"sku": "SHOE-43"}]}))
+            .refuses(super::STOCK_RULES)
+            .refuses(super::CODE_RULES),
+        post("/v1/reservations/{id}/restore-limit", restore_limit, "restore_limit", "Let the buyer buy again")
+            .about("Frees the limit for all of the order that has been refunded or returned.")
+            .example(json!({}))
+            .answer_example(200, super::example_with("confirmed", json!({"version": 4, "payment": "pay-93"})))
+            .refuses(&["wrong_state"]),
     ];
     openapi::tagged("Orders", operations)
 }
@@ -101,6 +111,8 @@ struct Return {
     location: Option<Name>,
     /// Whether they go into ordinary stock. Default: true.
     restock: Option<bool>,
+    /// Whether the buyer may buy them again. Default: false.
+    restore_limit: Option<bool>,
     reason: Option<Note>,
 }
 
@@ -111,7 +123,43 @@ async fn take_return(
     key: IdempotencyKey,
     Body(body): Body<Return>,
 ) -> Reply<Reservation> {
-    let (location, restock) = (body.location.map(|location| location.0), body.restock);
-    settle(&app, actor, "return", Settlement { location, restock, ..settlement(key, id, body.lines, body.reason) })
-        .await
+    let Return { lines, location, restock, restore_limit, reason } = body;
+    let location = location.map(|location| location.0);
+    let request = Settlement { location, restock, restore_limit, ..settlement(key, id, lines, reason) };
+    settle(&app, actor, "return", request).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Exchange {
+    /// The units that the order gives up.
+    from: Entries<CartLine>,
+    /// Those that it gets.
+    to: Entries<CartLine>,
+    reason: Option<Note>,
+}
+
+async fn exchange(
+    app: App,
+    Orders(actor): Orders,
+    PathName(id): PathName,
+    IdempotencyKey(key): IdempotencyKey,
+    Body(body): Body<Exchange>,
+) -> Reply<Reservation> {
+    let call = Call::write("exchange")
+        .arg("key", key)
+        .arg("id", id)
+        .arg("from_lines", body.from)
+        .arg("to_lines", body.to)
+        .opt("reason", body.reason);
+    app.answer(&actor, call).await
+}
+
+async fn restore_limit(
+    app: App,
+    Orders(actor): Orders,
+    PathName(id): PathName,
+    _: Body<Nothing>,
+) -> Reply<Reservation> {
+    app.answer(&actor, Call::write("restore_limit").arg("id", id)).await
 }

@@ -8,7 +8,7 @@ use crate::http::auth::Checkout;
 use crate::http::input::{Body, IdempotencyKey, PathName};
 use crate::http::reply::Reply;
 use crate::http::resources::Reservation;
-use crate::http::values::{CartLine, Entries, Moment, Quantity};
+use crate::http::values::{CartLine, Code, Entries, Moment, Quantity};
 use crate::store::Call;
 
 #[derive(Deserialize, JsonSchema)]
@@ -35,6 +35,8 @@ pub struct Amend {
     lines: Entries<CartLine>,
     /// Refuses the call where the lines have changed since this version.
     expected_version: Option<Quantity>,
+    /// An access code for the new lines. Default: the one that it was reserved with.
+    code: Option<Code>,
 }
 
 pub async fn amend(
@@ -48,6 +50,7 @@ pub async fn amend(
         .arg("id", id)
         .arg("lines", body.lines)
         .opt("expected_version", body.expected_version)
+        .opt("code", body.code)
         .opt("key", key);
     app.answer(&actor, call).await
 }

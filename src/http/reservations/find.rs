@@ -11,9 +11,8 @@ use crate::http::input::PathName;
 use crate::http::page::{List, Paged};
 use crate::http::query::{Param, Query};
 use crate::http::reply::{self, Json, Reply};
-use crate::http::resources::Reservation;
-use crate::http::resources::ReservationState;
-use crate::http::values::{Name, Whole};
+use crate::http::resources::{Reservation, ReservationState};
+use crate::http::values::{Moment, Name, Whole};
 use crate::http::waiting::MAX_WAIT_SECONDS;
 use crate::http::{App, waiting};
 use crate::store::{Arg, Call};
@@ -43,13 +42,21 @@ pub async fn read(
 pub struct Filter {
     /// Only this buyer's.
     buyer: Option<Param<Name>>,
-    /// Only those in this sale.
+    /// Only those in this sale, or with a line in it.
     sale: Option<Param<Name>>,
     /// Only those in this state.
     #[schemars(with = "Option<ReservationState>")]
     state: Option<Param<Name>>,
-    /// Only those that this payment confirmed.
+    /// Only those that this payment confirmed, or was refused for.
     payment: Option<Param<Name>>,
+    /// Only those with a line for this item or kit.
+    sku: Option<Param<Name>>,
+    /// Only those made at this time or after it.
+    since: Option<Param<Moment>>,
+    /// Only those made before this time.
+    until: Option<Param<Moment>>,
+    /// Default: false.
+    newest_first: Option<Param<bool>>,
 }
 
 pub async fn list(app: App, Viewer(caller): Viewer, Paged(page, filter): Paged<Filter>) -> Reply<List<Reservation>> {
@@ -57,6 +64,14 @@ pub async fn list(app: App, Viewer(caller): Viewer, Paged(page, filter): Paged<F
         .opt("buyer", caller.buyer(filter.buyer.map(Arg::into_sql))?)
         .opt("sale", caller.sale(filter.sale.map(Arg::into_sql))?)
         .opt("state", filter.state)
-        .opt("payment", filter.payment);
-    reply::json(page.of(&app, caller.actor(), call, "id").await?)
+        .opt("payment", filter.payment)
+        .opt("sku", filter.sku)
+        .opt("since", filter.since)
+        .opt("until", filter.until)
+        .opt("newest_first", filter.newest_first);
+    let mut list: List<Reservation> = page.of(&app, caller.actor(), call, "id").await?;
+    if let Some(token) = caller.token() {
+        list.data.retain(|reservation| reservation.sale.as_deref() == Some(&token.sale));
+    }
+    reply::json(list)
 }

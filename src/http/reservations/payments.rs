@@ -34,6 +34,10 @@ struct Filter {
     code: Option<Param<Name>>,
     /// Only those that are settled, or only those that are not.
     settled: Option<Param<bool>>,
+    /// Only this payment's.
+    payment: Option<Param<Name>>,
+    /// Only those that were meant for this reservation.
+    reservation: Option<Param<Name>>,
 }
 
 async fn unmatched_payments(
@@ -41,7 +45,11 @@ async fn unmatched_payments(
     Reader(actor): Reader,
     Paged(page, filter): Paged<Filter>,
 ) -> Reply<List<UnmatchedPayment>> {
-    let call = Call::read("find_unmatched_payments").opt("settled", filter.settled).opt("code", filter.code);
+    let call = Call::read("find_unmatched_payments")
+        .opt("settled", filter.settled)
+        .opt("code", filter.code)
+        .opt("payment", filter.payment)
+        .opt("reservation", filter.reservation);
     reply::json(page.of(&app, &actor, call, "cursor").await?)
 }
 

@@ -1,4 +1,4 @@
-//! Gives up one reservation, which joins a batch, or all holds of a sale or a buyer.
+//! Gives up one reservation, which joins a batch, or all holds of a sale, a buyer or an item.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -17,6 +17,9 @@ use crate::store::Call;
 pub struct ReleaseBody {
     /// Not with a buyer token.
     reason: Option<Note>,
+    /// Releases an id that is not there too, so that a reserve which comes later under it gets `wrong_state`. Not with
+    /// a buyer token.
+    remember: Option<bool>,
 }
 
 pub async fn release(
@@ -25,7 +28,8 @@ pub async fn release(
     PathName(id): PathName,
     Body(body): Body<ReleaseBody>,
 ) -> Reply<Reservation> {
-    guard::release(&app, caller, id, body.reason.map(|reason| reason.0)).await.map(reply::written)
+    let (reason, remember) = (body.reason.map(|reason| reason.0), body.remember == Some(true));
+    guard::release(&app, caller, id, reason, remember).await.map(reply::written)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -33,6 +37,7 @@ pub async fn release(
 pub struct ReleaseAll {
     sale: Option<Name>,
     buyer: Option<Name>,
+    sku: Option<Name>,
     reason: Option<Note>,
 }
 
@@ -45,6 +50,7 @@ pub async fn release_all(
     let call = Call::write("release_all")
         .opt("sale", body.sale)
         .opt("buyer", body.buyer)
+        .opt("sku", body.sku)
         .opt("reason", body.reason)
         .opt("key", key);
     app.answer(&actor, call).await

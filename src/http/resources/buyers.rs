@@ -1,8 +1,46 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_json::value::RawValue;
 
+use super::{Reservation, UnmatchedPayment};
+use crate::store::reservation;
 use crate::store::time::Time;
+
+/// All that is stored about a buyer.
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[schemars(example = json!({
+    "buyer": "u-7", "identities": ["card:9f2c"], "codes": [], "blocked": null, "reservation_count": 1,
+    "reservations": [reservation::example("held")], "removed_reservations": [], "unmatched_payments": []
+}))]
+pub struct Buyer {
+    buyer: String,
+    identities: Vec<String>,
+    /// The access codes that they have used, without spaces and hyphens.
+    codes: Vec<String>,
+    blocked: Option<BlockedBuyer>,
+    reservation_count: i64,
+    /// The first 10,000, by id. `GET /v1/reservations?buyer=` has all.
+    reservations: Vec<Reservation>,
+    /// Those that retention has removed, and whose events are still kept.
+    removed_reservations: Vec<RemovedReservation>,
+    unmatched_payments: Vec<UnmatchedPayment>,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+struct RemovedReservation {
+    id: String,
+    created_at: Time,
+    metadata: Option<Box<RawValue>>,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[schemars(example = json!({"alias": "erased-5b1f0c9a72de", "reservations": ["order-1"]}))]
+pub struct ErasedBuyer {
+    /// The name that their orders have now. Null where nothing was stored, as after an earlier erasure.
+    alias: Option<String>,
+    reservations: Vec<String>,
+}
 
 /// A buyer whose new reservations are refused.
 #[derive(Deserialize, Serialize, JsonSchema)]

@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::{Draw, Finding, Reservation, SaleItem, SaleMode, SaleState, UnmatchedCode};
+use crate::store::reservation::ReservationLine;
 use crate::store::time::Time;
 
 #[derive(Deserialize, Serialize)]
@@ -23,12 +24,14 @@ impl JsonSchema for Event {
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         let changes = "queued held confirmed released expired rejected extended amended fulfilled refunded returned \
-                       payment_attached";
+                       payment_attached adopted exchanged limit_restored";
         let families = [
             family::<ReservationChange>(generator, "reservation", changes),
             family::<StockAdjustment>(generator, "stock", "adjusted"),
             family::<StockLevel>(generator, "stock", "low sold_out replenished shortfall"),
-            family::<SaleChange>(generator, "sale", "opened paused resumed drawn reseeded ended"),
+            family::<SaleChange>(generator, "sale", "opened paused resumed drawn reseeded ended changed short deleted"),
+            family::<LimitChange>(generator, "limit", "changed"),
+            family::<BuyerErasure>(generator, "buyer", "erased"),
             family::<PaymentRefusal>(generator, "payment", "unmatched"),
             family::<ShopRestore>(generator, "shop", "restored"),
             family::<AuditFailure>(generator, "audit", "failed"),
@@ -69,7 +72,7 @@ struct Envelope<Data> {
     /// Its position in the feed, padded with zeros to 20 digits. Only a webhook's test has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     sequence: Option<String>,
-    /// The reservation's id, the SKU, the sale or the shop.
+    /// The reservation's id, the SKU, the sale, the limit, an erased buyer's alias or the shop.
     subject: String,
     /// That of the request which caused it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -90,16 +93,34 @@ struct ReservationChange {
     /// Whether the refunded or returned units went back into stock.
     #[serde(skip_serializing_if = "Option::is_none")]
     restock: Option<bool>,
-    /// The idempotency key of the fulfilment, refund or return.
+    /// What the shipment, refund or return did to `on_hand`. With `stock.adjusted`, these are all of its changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    on_hand_changes: Option<Vec<OnHandChange>>,
+    /// What an exchange gave up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    from: Option<Vec<ReservationLine<'static>>>,
+    /// What an exchange got.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    to: Option<Vec<ReservationLine<'static>>>,
+    /// The idempotency key of the fulfilment, refund, return or exchange.
     #[serde(skip_serializing_if = "Option::is_none")]
     reference: Option<String>,
 }
 
 #[derive(JsonSchema)]
-struct ChangedLine {
+struct OnHandChange {
     sku: String,
     location: String,
+    delta: i64,
+}
+
+#[derive(JsonSchema)]
+struct ChangedLine {
+    sku: String,
+    /// Null for a kit whose components lie apart.
+    location: Option<String>,
     quantity: i64,
+    sale: Option<String>,
 }
 
 #[derive(JsonSchema)]
@@ -140,6 +161,49 @@ struct SaleChange {
     draws_at: Option<Time>,
     draw: Option<Draw>,
     items: Vec<SaleItem>,
+    /// Who changed, paused, resumed, ended or deleted it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    actor: Option<String>,
+    /// With `sale.changed`: the names of the fields that changed, or `codes` or `code_revoked`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fields: Option<Vec<String>>,
+    /// With `sale.changed`: those fields as they were. `items` has the changed ones, by SKU.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    before: Option<Map<String, Value>>,
+    /// With `sale.changed`: those fields as they are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    after: Option<Map<String, Value>>,
+    /// With `sale.short`: what it got less of at its `allocate_at`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    short: Option<Vec<ShortAllocation>>,
+}
+
+#[derive(JsonSchema)]
+struct ShortAllocation {
+    sku: String,
+    /// Null: any.
+    location: Option<String>,
+    wanted: i64,
+    taken: i64,
+}
+
+#[derive(JsonSchema)]
+struct LimitChange {
+    name: String,
+    /// Null: it was deleted.
+    limit_per_buyer: Option<i64>,
+    /// Null: it is new.
+    before: Option<i64>,
+    actor: String,
+}
+
+#[derive(JsonSchema)]
+struct BuyerErasure {
+    /// The name that their orders have now.
+    alias: String,
+    /// Erase your own copies of these.
+    reservations: Vec<String>,
+    actor: String,
 }
 
 #[derive(JsonSchema)]

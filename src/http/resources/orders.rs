@@ -13,6 +13,34 @@ pub struct Released {
     more: bool,
 }
 
+/// A change of a reservation that moved no units.
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[schemars(example = json!({
+    "version": 2, "at": "2027-03-01T02:14:00Z", "kind": "extend", "actor": "key:checkout/2", "reason": null,
+    "expires_at": "2027-03-01T02:30:00Z"
+}))]
+pub struct ReservationStep {
+    /// The version that it made.
+    version: i32,
+    at: Time,
+    /// `extend`, `release` or `restore_limit`.
+    kind: String,
+    actor: String,
+    reason: Option<String>,
+    /// Of an extension: the new deadline.
+    expires_at: Option<Time>,
+}
+
+/// What one call adopted.
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[schemars(example = json!({"dry_run": false, "adopted": 1, "unchanged": 0}))]
+pub struct Adopted {
+    dry_run: bool,
+    adopted: i64,
+    /// Those that were here already.
+    unchanged: i64,
+}
+
 /// A payment that did not buy a reservation: that share of it is owed until this is settled.
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[schemars(example = json!({

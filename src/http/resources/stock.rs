@@ -8,7 +8,7 @@ use crate::store::time::Time;
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[schemars(example = json!({
     "sku": "SHOE-42", "name": "Runner, size 42", "on_hand": 120, "available": 20, "in_sales": 60, "held": 15,
-    "committed": 25, "shortfall": 0, "low_stock_threshold": 10, "stopped": false,
+    "committed": 25, "shortfall": 0, "low_stock_threshold": 10, "stopped": false, "components": null,
     "locations": [
         {"location": "main", "on_hand": 120, "available": 20, "in_sales": 60, "held": 15, "committed": 25, "shortfall": 0}
     ]
@@ -18,7 +18,7 @@ pub struct Item {
     name: Option<String>,
     /// On the shelf.
     on_hand: i64,
-    /// Free to reserve outside any sale.
+    /// Free to reserve outside any sale. Of a kit: how many can be made.
     available: i64,
     /// Set aside for sales, and not yet taken.
     in_sales: i64,
@@ -33,6 +33,15 @@ pub struct Item {
     /// Whether new reservations of it are refused.
     stopped: bool,
     locations: Vec<ItemLocation>,
+    /// Null unless it is a kit, which has no units of its own.
+    components: Option<Vec<Component>>,
+}
+
+/// What one kit takes of an item.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Component {
+    sku: String,
+    quantity: i64,
 }
 
 /// An item's figures at one location.
@@ -52,7 +61,8 @@ struct ItemLocation {
 #[schemars(example = json!({
     "at": "2027-02-28T09:00:00Z", "sku": "SHOE-42", "location": "main", "kind": "adjust", "quantity": 100,
     "on_hand": 100, "available": 100, "in_sales": 0, "held": 0, "committed": 0, "shortfall": 0,
-    "sale": null, "reservation": null, "actor": "key:warehouse/3", "reason": "delivery", "reference": "po-17"
+    "sale": null, "reservation": null, "actor": "key:warehouse/3", "reason": "delivery", "reference": "po-17",
+    "unmoved": null, "occurred_at": null
 }))]
 pub struct LedgerEntry {
     at: Time,
@@ -68,6 +78,7 @@ pub struct LedgerEntry {
     held: i64,
     committed: i64,
     shortfall: i64,
+    /// The sale whose units moved, or in which they had been bought.
     sale: Option<String>,
     reservation: Option<String>,
     /// `key:NAME/ID` for an API key, `role:NAME` for a Postgres role, `earmark` for background work.
@@ -75,6 +86,10 @@ pub struct LedgerEntry {
     reason: Option<String>,
     /// The idempotency key of the call.
     reference: Option<String>,
+    /// Where nothing moved: the units of a return that was not restocked, or a delta that a count had included.
+    unmoved: Option<i64>,
+    /// An adjustment's `as_of`.
+    occurred_at: Option<Time>,
 }
 
 /// An order that a shortfall leaves without units.

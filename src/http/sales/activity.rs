@@ -16,7 +16,9 @@ use crate::store::time::Time;
 
 pub fn routes() -> Vec<Route> {
     let history = get("/v1/sales/{sale}/history", history, "get_sale_history", "Read a sale's figures over time")
-        .about("From the sale's opening until now, or until its end. It is summed from the ledger.");
+        .about(
+            "From the sale's opening, or its presale's, until now, or past its end until its last movement. It is summed from the ledger.",
+        );
     let outcomes =
         get("/v1/sales/{sale}/outcomes", outcomes, "get_sale_outcomes", "Count a sale's requests by outcome")
             .about("Over all processes, about a second behind. Calls made in SQL are not counted.");

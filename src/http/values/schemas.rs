@@ -27,6 +27,7 @@ macro_rules! schemas {
 schemas! {
     [] Name: |_| {"type": "string", "minLength": 1, "maxLength": MAX_NAME_CHARS};
     [] Note: |_| {"type": "string", "maxLength": MAX_NOTE_CHARS};
+    [] Code: |_| {"type": "string", "maxLength": MAX_NAME_CHARS};
     [] Moment: |_| {"type": "string", "format": "date-time"};
     [] Identities: |g| {"type": "array", "items": g.subschema_for::<Name>(), "maxItems": MAX_IDENTITIES};
     [] Metadata: |_| {};
@@ -34,7 +35,7 @@ schemas! {
     [const LEAST: i64, const MOST: i64] Whole<LEAST, MOST>: |_| {
         "type": "integer", "format": "int64", "minimum": LEAST, "maximum": MOST
     };
-    [T: JsonSchema] Entries<T>: |g| {
-        "type": "array", "items": g.subschema_for::<T>(), "minItems": 1, "maxItems": MAX_LINES
+    [T: JsonSchema, const LEAST: usize, const MOST: usize] Entries<T, LEAST, MOST>: |g| {
+        "type": "array", "items": g.subschema_for::<T>(), "minItems": LEAST, "maxItems": MOST
     };
 }

@@ -52,6 +52,7 @@ impl Batch for Confirms {
 pub struct Releases {
     pub actor: Arc<Actor>,
     pub reason: Option<String>,
+    pub remember: bool,
 }
 
 impl Batch for Releases {
@@ -75,6 +76,7 @@ impl Batch for Releases {
             (&self.actor.shop, Type::TEXT),
             (&self.actor.name, Type::TEXT),
             (&self.reason, Type::TEXT),
+            (&self.remember, Type::BOOL),
             (&ids, Type::TEXT_ARRAY),
         ];
         trip.decide("release_batch", &params, ids.len()).await

@@ -26,21 +26,49 @@ pub struct Reserve {
     pub metadata: Option<Box<RawValue>>,
     /// Sorted, and distinct.
     pub identities: Vec<String>,
+    pub code: Option<String>,
 }
 
 /// The part of a request that a crowd has in common.
 #[derive(PartialEq, Eq, Hash)]
 pub struct Cart {
     pub sale: Option<String>,
-    /// Sorted by SKU, then by location with the unnamed last.
+    /// Sorted by SKU, then by sale, then by location with the unnamed last.
     pub lines: Vec<CartLine>,
     pub hold_seconds: Option<i32>,
     pub waitlist: bool,
+    pub has_code: bool,
+}
+
+impl Cart {
+    fn sale_of<'a>(&'a self, line: &'a CartLine) -> Option<&'a String> {
+        line.other_sale.as_ref().unwrap_or(&self.sale).as_ref()
+    }
+
+    /// Its own, or else the first that a line names.
+    pub fn main_sale(&self) -> Option<&str> {
+        self.sale.as_ref().or_else(|| self.lines.iter().find_map(|line| self.sale_of(line))).map(String::as_str)
+    }
+
+    /// Its own, and those of its lines, each once.
+    fn sales(&self) -> Vec<&String> {
+        let others = self.lines.iter().filter_map(|line| line.other_sale.as_ref()?.as_ref());
+        let mut sales: Vec<&String> = self.sale.iter().chain(others).collect();
+        sales.sort_unstable();
+        sales.dedup();
+        sales
+    }
+
+    fn is_mixed(&self) -> bool {
+        self.lines.iter().any(|line| line.other_sale.is_some())
+    }
 }
 
 #[derive(PartialEq, Eq, Hash)]
 pub struct CartLine {
     pub sku: String,
+    /// Only where it is not the cart's. `Some(None)` is ordinary stock.
+    pub other_sale: Option<Option<String>>,
     pub location: Option<String>,
     pub quantity: i32,
 }
@@ -65,13 +93,16 @@ fn distinct<T: Copy + Eq + Hash>(values: impl Iterator<Item = T>) -> (Vec<T>, Ve
     (list, numbers)
 }
 
-/// Whether an earlier request in the same sale has each one's buyer, or one of its identities.
-fn repeats(requests: &[&Reserve]) -> Vec<bool> {
+/// Whether an earlier request in one of each one's sales has its buyer, or one of its identities.
+fn repeats(requests: &[&Reserve], carts: &[&Cart], cart_of: &[i32]) -> Vec<bool> {
+    let sales = column(carts, |cart| cart.sales());
     let mut seen = HashSet::with_capacity(requests.len());
-    column(requests, |request| {
+    let each = requests.iter().zip(cart_of).map(|(request, cart)| {
         let holders = request.identities.iter().map(|identity| (true, identity)).chain([(false, &request.buyer)]);
-        request.cart.sale.is_some() && holders.filter(|holder| !seen.insert((&request.cart.sale, *holder))).count() > 0
-    })
+        let keys = holders.flat_map(|holder| sales[*cart as usize - 1].iter().map(move |sale| (*sale, holder)));
+        keys.filter(|key| !seen.insert(*key)).count() > 0
+    });
+    each.collect()
 }
 
 /// Null where no request has any, which spares the batch some steps.
@@ -119,12 +150,12 @@ impl Batch for Reserves {
     }
 
     fn is_repeat(first: &Reserve, second: &Reserve) -> bool {
-        (&first.id, &first.buyer, &first.cart, first.metadata(), &first.identities)
-            == (&second.id, &second.buyer, &second.cart, second.metadata(), &second.identities)
+        (&first.id, &first.buyer, &first.cart, first.metadata(), &first.identities, &first.code)
+            == (&second.id, &second.buyer, &second.cart, second.metadata(), &second.identities, &second.code)
     }
 
     fn sale_and_buyer(request: &Reserve) -> Option<(Option<&str>, &str)> {
-        Some((request.cart.sale.as_deref(), &request.buyer))
+        Some((request.cart.main_sale(), &request.buyer))
     }
 
     fn weight(request: &Reserve) -> usize {
@@ -136,7 +167,7 @@ impl Batch for Reserves {
         let (carts, cart_of) = distinct(requests.iter().map(|request| &request.cart));
         let lines: Vec<&CartLine> = carts.iter().flat_map(|cart| &cart.lines).collect();
         let (offers, offer_of) =
-            distinct(carts.iter().flat_map(|cart| cart.lines.iter().map(|line| (&cart.sale, &line.sku))));
+            distinct(carts.iter().flat_map(|cart| cart.lines.iter().map(|line| (cart.sale_of(line), &line.sku))));
         let (sales, skus): (Vec<_>, Vec<_>) = offers.into_iter().unzip();
         let mut line_end = 0;
         let line_ends = column(&carts, |cart| {
@@ -151,7 +182,7 @@ impl Batch for Reserves {
             }
         }
         let identities = column(requests, |r| (!r.identities.is_empty()).then(|| r.identities.join("\u{1}")));
-        let is_repeat = Some(repeats(requests)).filter(|repeats| repeats.contains(&true));
+        let is_repeat = Some(repeats(requests, &carts, &cart_of)).filter(|repeats| repeats.contains(&true));
         let lock_first = trip.locking.first;
         let params: [Param; _] = [
             (&self.0.shop, Type::TEXT),
@@ -160,8 +191,10 @@ impl Batch for Reserves {
             (&skus, Type::TEXT_ARRAY),
             (&demand, Type::INT8_ARRAY),
             (&line_ends, Type::INT4_ARRAY),
+            (&column(&carts, |cart| &cart.sale), Type::TEXT_ARRAY),
             (&if_any(column(&carts, |cart| cart.hold_seconds)), Type::INT4_ARRAY),
             (&column(&carts, |cart| cart.waitlist), Type::BOOL_ARRAY),
+            (&column(&carts, |cart| cart.has_code), Type::BOOL_ARRAY),
             (&offer_of, Type::INT4_ARRAY),
             (&if_any(column(&lines, |line| line.location.as_ref())), Type::TEXT_ARRAY),
             (&column(&lines, |line| line.quantity), Type::INT4_ARRAY),
@@ -170,7 +203,9 @@ impl Batch for Reserves {
             (&cart_of, Type::INT4_ARRAY),
             (&if_any(column(requests, |request| request.metadata.as_ref().map(Json))), Type::JSONB_ARRAY),
             (&if_any(identities), Type::TEXT_ARRAY),
+            (&if_any(column(requests, |request| request.code.as_ref())), Type::TEXT_ARRAY),
             (&is_repeat, Type::BOOL_ARRAY),
+            (&carts.iter().any(|cart| cart.is_mixed()), Type::BOOL),
             (&lock_first, Type::BOOL),
         ];
         Ok(unpack(&trip.call("reserve_batch", &params).await?, requests))

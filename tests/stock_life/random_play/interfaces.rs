@@ -12,7 +12,10 @@ pub async fn through_sql(sql: &Session, shop: &str, function: &str, args: &Value
         call += &match value {
             Value::Null => format!(", {name} => null"),
             Value::String(text) => format!(", {name} => '{text}'"),
-            _ if function == "import_counts" => format!(", {name} => array{}", value.to_string().replace('"', "'")),
+            Value::Array(all) if all.is_empty() => format!(", {name} => '{{}}'"),
+            Value::Array(all) if !all[0].is_object() => {
+                format!(", {name} => array{}", value.to_string().replace('"', "'"))
+            }
             _ => format!(", {name} => '{value}'"),
         };
     }
@@ -36,6 +39,10 @@ pub async fn through_http(api: &Api, function: &str, args: &Value) -> (String, V
         "pause_sale" => (Method::POST, "sales/{sale}/pause"),
         "resume_sale" => (Method::POST, "sales/{sale}/resume"),
         "end_sale" => (Method::POST, "sales/{sale}/end"),
+        "put_limit" => (Method::PUT, "limits/{name}"),
+        "create_codes" => (Method::POST, "sales/{sale}/codes"),
+        "revoke_code" => (Method::DELETE, "sales/{sale}/codes/{code}"),
+        "adopt" => (Method::POST, "adoptions"),
         "reserve" => (Method::POST, "reservations"),
         "release_all" => (Method::POST, "releases"),
         "confirm" => (Method::POST, "reservations/{id}/confirm"),
@@ -44,6 +51,13 @@ pub async fn through_http(api: &Api, function: &str, args: &Value) -> (String, V
         "fulfill" => (Method::POST, "reservations/{id}/fulfillments"),
         "refund" => (Method::POST, "reservations/{id}/refunds"),
         "take_return" => (Method::POST, "reservations/{id}/returns"),
+        "exchange" => (Method::POST, "reservations/{id}/exchanges"),
+        "restore_limit" => (Method::POST, "reservations/{id}/restore-limit"),
+        "top_up" => (Method::POST, "sales/{sale}/top-ups"),
+        "delete_item" => (Method::DELETE, "items/{sku}"),
+        "delete_location" => (Method::DELETE, "locations/{location}"),
+        "delete_sale" => (Method::DELETE, "sales/{sale}"),
+        "erase_buyer" => (Method::DELETE, "buyers/{buyer}"),
         other => panic!("{other} has no route"),
     };
     let (mut path, mut body) = (format!("/v1/{route}"), serde_json::Map::new());
@@ -51,7 +65,7 @@ pub async fn through_http(api: &Api, function: &str, args: &Value) -> (String, V
         if path.contains(&format!("{{{name}}}")) {
             path = path.replace(&format!("{{{name}}}"), &text(value));
         } else if name != "key" {
-            body.insert(name.trim_end_matches("_location").into(), value.clone());
+            body.insert(name.trim_end_matches("_location").trim_end_matches("_lines").into(), value.clone());
         }
     }
 

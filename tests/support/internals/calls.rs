@@ -43,8 +43,8 @@ pub fn reserve_batch(id: &str, buyer: &str, sale: &str, skus: &[&str]) -> String
     let skus = skus.join(",");
     format!(
         "select earmark_core.reserve_batch('default', '', '{{{sales}}}', '{{{skus}}}', '{{{ones}}}', '{{{count}}}',
-             null, '{{f}}', '{{{offers}}}', null, '{{{ones}}}', '{{{id}}}', '{{{buyer}}}', '{{1}}',
-             null, null, null, false, null, null, '{{}}')"
+             '{{{sale}}}', null, '{{f}}', '{{f}}', '{{{offers}}}', null, '{{{ones}}}', '{{{id}}}', '{{{buyer}}}', '{{1}}',
+             null, null, null, null, false, false, null, null, '{{}}')"
     )
 }
 

@@ -92,6 +92,22 @@ pub fn sale_time(sale: &str, moment: &str, time: &str) -> String {
     )
 }
 
+/// As if the clock had just passed these sales' `allocate_at`, and with it the `ends_at` of `ending`.
+pub fn allocation_time(sales: &[&str], ending: &str) -> String {
+    let sales = sales.join(",");
+    format!(
+        "do $$ declare v timestamptz := now(); begin
+         update earmark_core.sales set allocate_at = v where shop = 'default' and sale = any ('{{{sales}}}');
+         update earmark_core.sales set ends_at = v where shop = 'default' and sale = '{ending}';
+         update earmark_core.items set allocate_at = v where shop = 'default' and allocate_at is not null; end $$"
+    )
+}
+
+/// As if this long had passed since each paced sale's last step.
+pub async fn age_paces(sql: &Session, interval: &str) {
+    age(sql, Times("sales", &["paced_until"]), interval).await;
+}
+
 /// Every draw is long overdue, and every waiter has waited longer still.
 pub async fn backdate_draws_and_waiters(sql: &Session) {
     sql.run("update earmark_core.sales set draws_at = '2020-01-01Z' where mode = 'draw'").await;

@@ -87,6 +87,22 @@ pub fn stray_quota(shop: &str, sale: &str, buyer: &str) -> String {
     )
 }
 
+/// The counters of one kind, as a condition on `quotas`.
+#[derive(Clone, Copy)]
+pub struct Counters(&'static str);
+
+pub const NAMED_LIMITS_OF_BUYERS: Counters = Counters("kind = 'limit buyer'");
+pub const NAMED_LIMITS_OF_IDENTITIES: Counters = Counters("kind = 'limit identity'");
+pub const CODE_USES: Counters = Counters("kind = 'code'");
+pub const BUYERS_IN_THE_SALE_NEXT: Counters = Counters("kind = 'buyer' and scope = 'next'");
+pub const IDENTITIES_IN_THE_SALE_NEXT: Counters = Counters("kind = 'identity' and scope = 'next'");
+
+/// The counters too low, too high, and gone.
+pub fn miscounts(Counters(which): Counters) -> [String; 3] {
+    let set = |units| format!("update earmark_core.quotas set units = {units} where {which}");
+    [set("0"), set("units + 5, cap = null"), format!("delete from earmark_core.quotas where {which}")]
+}
+
 /// As after a restore from an older backup.
 pub fn feed_cut_back_to(position: impl std::fmt::Display) -> String {
     format!(

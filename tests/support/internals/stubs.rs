@@ -9,7 +9,7 @@ pub struct Hook(&'static str);
 /// Every public function begins with it.
 pub const ACCESS_CHECK: Hook = Hook("check_access(p_shop text, p_needed text)");
 /// An adjustment runs it, and a confirm does not.
-pub const ITEM_CHECK: Hook = Hook("check_known(p_shop text, p_lines earmark_core.cart_line[])");
+pub const ITEM_CHECK: Hook = Hook("check_known(p_shop text, p_lines earmark_core.stock_line[])");
 /// Every read of the feed that finds events ends in it.
 pub const STANDBY_WAIT: Hook = Hook("await_standby(p_shop text)");
 
@@ -110,4 +110,9 @@ pub async fn forbid_second_reservations(sql: &Session) {
 /// Fixes the order of a draw.
 pub fn set_seed(shop: &str, sale: &str, seed: &str) -> String {
     format!("update earmark_core.sales set seed = '{seed}' where shop = '{shop}' and sale = '{sale}'")
+}
+
+/// Makes any read of one sale's public page fail.
+pub async fn break_reads_of_sales(sql: &Session) {
+    sql.run("drop function earmark.get_public_sale").await;
 }

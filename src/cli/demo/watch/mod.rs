@@ -34,6 +34,7 @@ pub struct Show<'a> {
     pub api: &'a Api,
     pub plan: &'a Plan,
     pub mode: Mode,
+    pub admit_per_second: Option<u32>,
     pub script: Script,
     pub address: SocketAddr,
     pub shop: &'a str,
@@ -71,6 +72,7 @@ impl Show<'_> {
         let mut settings = json!({
             "mode": self.mode, "starts_at": starts_at, "hold_seconds": self.script.hold_seconds,
             "proof_of_work": can_prove(self.address).then_some(PROOF_OF_WORK),
+            "admit_per_second": self.admit_per_second,
         });
         if self.mode == Mode::Draw {
             settings["draws_at"] = json!(starts_at + self.script.draws_after);
@@ -80,9 +82,12 @@ impl Show<'_> {
 
     fn invitation(&self) -> String {
         let Self { address, shop, admin_key, script, .. } = self;
+        let pace = self.admit_per_second.map_or_else(String::new, |pace| {
+            format!("The queue admits {} a second. The console can change that.\n", report::number(pace.into()))
+        });
         format!(
             "A slow sale of {} units opens in {} seconds, in the throwaway shop {shop}.\n\
-             {} simulated buyers will come. Come early and wait your turn, and a unit is yours.\n\n{}{}{}\n{}\
+             {} simulated buyers will come. Come early and wait your turn, and a unit is yours.\n{pace}\n{}{}{}\n{}\
              Ctrl-C ends the demo.\n\n",
             report::number(self.plan.units.into()),
             script.countdown.as_secs(),

@@ -31,7 +31,8 @@ macro_rules! files {
 
 const FILES: &[(&str, &str)] = &files! {
     "index.html" "style.css" "product.svg"
-    "attempt.js" "clock.js" "earmark.js" "http.js" "main.js" "proof.js" "screens.js" "shop.js" "view.js" "words.js"
+    "attempt.js" "choices.js" "clock.js" "earmark.js" "http.js" "main.js" "notices.js" "phase.js" "proof.js"
+    "reservations.js" "screens.js" "shop.js" "tab.js" "view.js" "words.js"
 };
 
 pub fn router(api: Arc<Api>) -> Router {

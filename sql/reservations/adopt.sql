@@ -1,0 +1,323 @@
+-- Orders that another system has taken. They go through the admission like any others, by the way `adopt`.
+
+create or replace function max_adoptions() returns integer language sql immutable return 10000;
+
+create or replace function read_adoption(p_order jsonb, p_now timestamptz) returns adoption language plpgsql as $$
+declare
+    v adoption;
+begin
+    if (p_order ->> 'state' in ('held', 'confirmed')) is not true then
+        perform refuse('invalid_request', 'reservations: state must be held or confirmed');
+    end if;
+    v.state := (p_order ->> 'state')::state;
+    v.created_at := coalesce(time_field('reservations', p_order, 'created_at'), p_now);
+    v.expires_at := case when p_order ? 'expires_at' then time_field('reservations', p_order, 'expires_at') end;
+    v.payment := case when p_order ? 'payment' then name_field('reservations', p_order, 'payment', false) end;
+    if v.created_at > p_now + interval '5 minutes' then
+        perform refuse('invalid_request', 'reservations: created_at lies more than 300 seconds in the future');
+    elsif v.state = 'held' and (v.expires_at is null or v.payment is not null) then
+        perform refuse('invalid_request', 'reservations: one that is held needs expires_at, and has no payment');
+    elsif v.expires_at <= v.created_at or v.expires_at > seconds_after(v.created_at, max_hold_seconds()) then
+        perform refuse('invalid_request', 'reservations: expires_at must be after created_at, by 30 days at most');
+    end if;
+    return v;
+end
+$$;
+
+create or replace function of_order(p_number integer, p_id text, p_refusal outcome) returns outcome language sql stable
+return refusal(p_refusal.code, format('reservations[%s]%s: %s', p_number - 1, ', ' || quoted(p_id),
+                                      regexp_replace(p_refusal.detail, '^reservations: ', '')),
+               coalesce(p_refusal.fields, '{}') || jsonb_strip_nulls(jsonb_build_object('id', p_id)));
+
+-- Orders share few carts, so each is read once. `cart_of` has the number of each order's.
+create or replace function read_adoptions(
+    p_orders jsonb, out requests request[], out orders adoption[], out carts request[], out cart_of integer[]
+) language plpgsql as $$
+declare
+    v_now timestamptz := clock_timestamp();
+    v_found record;
+    n integer;
+    q request;
+begin
+    for v_found in
+        select k.own, k.n, dense_rank() over (order by (k.own -> 'lines')::text collate "C",
+                                              k.own ->> 'sale' collate "C",
+                                              (k.own -> 'hold_seconds')::text collate "C",
+                                              btrim(k.own ->> 'code') <> '' is true) as cart
+        from jsonb_array_elements(p_orders) with ordinality k (own, n) order by k.n
+    loop
+        n := v_found.n;
+        q := carts[v_found.cart];
+        if q.cart is null then
+            q.sale := name_field('reservations', v_found.own, 'sale', false);
+            q.cart := cart_in(q.sale, read_lines(v_found.own -> 'lines'));
+            q.hold_seconds := number_field('reservations', v_found.own, 'hold_seconds', 1, max_hold_seconds(), false);
+            q.waitlist := false;
+            q.code := read_code(v_found.own ->> 'code');
+            carts[v_found.cart] := q;
+        end if;
+        q.id := name_field('reservations', v_found.own, 'id');
+        q.buyer := name_field('reservations', v_found.own, 'buyer');
+        if v_found.own ?| '{metadata,identities,code}' then
+            q.metadata := check_metadata(v_found.own -> 'metadata');
+            q.identities := check_identities(names_field('reservations', v_found.own, 'identities'));
+            q.code := read_code(v_found.own ->> 'code');
+        end if;
+        requests[n] := q;
+        orders[n] := read_adoption(v_found.own, v_now);
+        cart_of[n] := v_found.cart;
+    end loop;
+    carts := carts[:];
+exception when sqlstate 'EM000' then
+    perform raise_refusal(of_order(n, left(p_orders -> n - 1 ->> 'id', 255), caught(sqlerrm)));
+end
+$$;
+
+-- The orders as the API would have packed them.
+create or replace function packed(p_shop text, p_requests request[], p_carts request[], p_cart_of integer[])
+returns cart_batch language plpgsql as $$
+declare
+    v_prepared record := prepare_requests(p_shop, p_carts);
+    v_carts request[] := v_prepared.requests;
+    v_orders bigint[] := array(select count(*) from unnest(p_cart_of) c group by c order by c);
+    b cart_batch;
+begin
+    b.sales := v_prepared.sales;
+    b.skus := v_prepared.skus;
+    select array_agg(c.line_end), array_agg(c.sale), array_agg(c.hold_seconds), array_agg(false),
+           array_agg(c.code is not null), bool_or(is_mixed(c.cart))
+    into b.line_ends, b.own_sales, b.hold_seconds, b.waitlist, b.has_code, b.is_mixed
+    from (select c.*, sum(cardinality(c.cart)) over (order by c.ordinality) as line_end
+          from unnest(v_carts) with ordinality c) c;
+    select array_agg(l.offer), array_agg(l.location), array_agg(least(l.quantity, max_quantity() + 1))
+    into b.offer_of, b.locations, b.quantities
+    from unnest(v_carts) c, unnest(c.cart, c.offer_of) l (sku, location, quantity, sale, offer);
+    b.demand := array(
+        select sum(l.quantity * v_orders[c.ordinality])
+        from unnest(v_carts) with ordinality c, unnest(c.cart, c.offer_of) l (sku, location, quantity, sale, offer)
+        group by l.offer order by l.offer);
+
+    select array_agg(q.id), array_agg(q.buyer), array_agg(array_to_string(q.identities, chr(1))), array_agg(q.code)
+    into b.ids, b.buyers, b.identities, b.codes from unnest(p_requests) q;
+    b.identities := case when cardinality(array_remove(b.identities, null)) > 0 then b.identities end;
+    b.cart_of := p_cart_of;
+    -- Whoever comes twice is left to admit(), whatever the sale.
+    b.is_repeat := array(
+        select bool_or(h.is_repeat)
+        from (select q.ordinality as n, count(*) over (partition by h.holder) > 1 as is_repeat
+              from unnest(p_requests) with ordinality q,
+              lateral (select q.buyer union all select unnest(q.identities)) h (holder)) h
+        group by h.n order by h.n);
+    return b;
+end
+$$;
+
+-- Stores adopted reservations, whose items are locked.
+create or replace function store_adopted(p_shop text, p_rows reservations[]) returns void language plpgsql as $$
+declare
+    v_all reservation_set := set_of(p_rows);
+    v_paid reservations[] := in_state(p_rows, 'confirmed');
+    v_holds reservation_set := case cardinality(v_paid) when 0 then v_all else set_of(in_state(p_rows, 'held')) end;
+    v_sold reservation_set := case cardinality(v_paid) when cardinality(p_rows) then v_all else set_of(v_paid) end;
+begin
+    insert into reservations select * from unnest(p_rows) r order by r.id;
+    perform record_uses(p_shop, p_rows) where exists (select from unnest(p_rows) r where r.identities is not null);
+    perform add_arrivals(p_shop, v_all, true), add_deadlines(p_shop, v_holds), record_payments(p_shop, v_paid),
+            emit_reservations(p_shop, 'reservation.adopted', v_all);
+    perform move(p_shop, 'adopt', actor(), taken_back(
+        p_shop, movements_of(v_holds, null, 'held') || movements_of(v_sold, null, 'committed')));
+end
+$$;
+
+-- The admitted reservation with the state and the times that it had in the other system.
+create or replace function as_adopted(r reservations, v adoption) returns reservations language plpgsql immutable as $$
+begin
+    r.changed_at := r.created_at;
+    r.expires_at := coalesce(v.expires_at, v.created_at + (r.expires_at - r.created_at));
+    r.created_at := v.created_at;
+    r.state := v.state;
+    r.payment := v.payment;
+    r.confirmed_at := case when v.state = 'confirmed' then v.created_at end;
+    return r;
+end
+$$;
+
+-- Why an order cannot be adopted as it was decided, or null.
+create or replace function adoption_refusal(o outcome, v adoption) returns outcome language sql stable as $$
+    select case when o.code not in ('ok', 'replayed') then o
+                when o.code = 'replayed' and v.state = 'confirmed'
+                     and ((o.reservation).state <> 'confirmed' or coalesce((o.reservation).payment, '') <> v.payment)
+                then refusal('idempotency_conflict', format(
+                    'it is here already, %s: confirm it instead',
+                    case (o.reservation).state when 'confirmed' then 'without that payment'
+                                               else 'and not paid' end)) end
+$$;
+
+-- A payment that was refused here may have been refunded, and then confirms nothing.
+create or replace function claim_payments(p_shop text, p_rows reservations[]) returns void language plpgsql as $$
+declare
+    v_ids text[];
+    v_payments text[];
+    n integer;
+begin
+    select array_agg(r.id), array_agg(r.payment) into v_ids, v_payments from unnest(p_rows) r
+    where r.payment is not null;
+    foreach n in array array_positions(have_history(p_shop, v_ids, v_payments), true) loop
+        if earlier_refusal(p_shop, v_payments[n], v_ids[n]) is not null then
+            perform refuse('wrong_state', format('the payment %s of %s was refused before, and confirms nothing',
+                                                 quoted(v_payments[n]), quoted(v_ids[n])),
+                           jsonb_build_object('id', v_ids[n]));
+        end if;
+        perform forget_stray(p_shop, v_payments[n]);
+    end loop;
+end
+$$;
+
+-- The fast path, for adoptions. Their items are locked. Answers side by side the rows of those that it can decide.
+create or replace function adopt_newcomers(p_shop text, b cart_batch, p_requests request[], p_offers offer[])
+returns reservations[] language plpgsql as $$
+declare
+    v_now timestamptz := clock_timestamp();
+    v_holds reservation_snapshot[] := plain_holds('adopt', b, p_offers, true, v_now);
+    v_shares cart_shares[] := shares_of('adopt', b, p_offers, v_now);
+    v_read record;
+    v_claims claim[];
+    v_cart_of integer[];
+    v_templates reservations[];
+    v_rows reservations[] := array_fill(null::reservations, array[cardinality(p_requests)]);
+    q request;
+    r reservations;
+begin
+    if v_shares is not null then
+        v_read := read_claims(p_shop, b, v_shares, p_offers, v_now);
+        v_claims := v_read.claims;
+        b.is_repeat := v_read.is_known;
+    end if;
+    v_cart_of := newcomers(p_shop, b, v_holds, null);
+    perform count_claims(p_shop, b.ids, v_claims, array(select c is not null from unnest(v_cart_of) c));
+    for n in 1 .. cardinality(p_requests) loop
+        continue when v_cart_of[n] is null;
+        q := p_requests[n];
+        r := v_templates[v_cart_of[n]];
+        if r.id is null then
+            q.offer_of := '{}';
+            q.scopes := (v_shares[v_cart_of[n]]).scopes;
+            r := admitted(p_shop, 'adopt', q, (v_holds[v_cart_of[n]]).lines, p_offers, v_now);
+            r.expires_at := (v_holds[v_cart_of[n]]).expires_at;
+            r.is_first := nullif(r.sale is not null, false);
+            v_templates[v_cart_of[n]] := r;
+        end if;
+        r.id := q.id;
+        r.buyer := q.buyer;
+        r.metadata := q.metadata;
+        r.identities := q.identities;
+        r.code := q.code;
+        v_rows[n] := r;
+    end loop;
+    return v_rows;
+end
+$$;
+
+-- Answers how many are new.
+create or replace function adopt_orders(p_shop text, b cart_batch, p_requests request[], p_orders adoption[])
+returns integer language plpgsql as $$
+declare
+    v_all record := with_components(p_shop, b.sales, b.skus, null);
+    v_sale text;
+    v_offers offer[];
+    v_decided reservations[];
+    v_rows reservations[];
+    v_rest integer[];
+    v_outcomes outcome[];
+    v_count integer;
+begin
+    -- A sale that has had no request is changed without the locks of its items.
+    foreach v_sale in array array(select distinct s collate "C" from unnest(b.sales || b.own_sales) s order by 1) loop
+        perform from sales s where s.shop = p_shop and s.sale = v_sale for no key update;
+    end loop;
+    perform lock_and_reclaim(p_shop, v_all.skus);
+    if not (with_components(p_shop, b.sales, b.skus, null)).skus <@ v_all.skus then
+        perform lose_race('a kit has changed since it was read');
+    end if;
+    v_offers := with_parts(locked_offers(p_shop, 'adopt', v_all.sales, v_all.skus, null), null);
+    if exists (select from unnest(v_offers) o where o.allowance is not null) then
+        -- An ended sale shares its units with ordinary stock, which only admit() takes into account.
+        v_rest := array(select generate_subscripts(p_requests, 1));
+    else
+        v_decided := adopt_newcomers(p_shop, with_kit_demand(b, v_offers), p_requests, v_offers);
+        v_rest := array_positions(v_decided, null);
+        v_rows := array(select as_adopted(k.r, k.v) from (select unnest(v_decided) as r, unnest(p_orders) as v) k
+                        where (k.r).id is not null);
+    end if;
+    for pass in 1 .. 2 loop
+        if cardinality(v_rows) > 0 then
+            perform claim_payments(p_shop, v_rows), store_adopted(p_shop, v_rows);
+        end if;
+        v_count := coalesce(v_count, 0) + coalesce(cardinality(v_rows), 0);
+        exit when pass = 2 or cardinality(v_rest) = 0;
+
+        v_outcomes := (admit(p_shop, 'adopt', array(select p_requests[n] from unnest(v_rest) n), '{}')).outcomes;
+        v_rows := '{}';
+        for k in 1 .. cardinality(v_rest) loop
+            if (v_outcomes[k]).code = 'contended' then
+                raise sqlstate 'EM001';
+            elsif (adoption_refusal(v_outcomes[k], p_orders[v_rest[k]])).code is not null then
+                perform raise_refusal(of_order(v_rest[k], (p_requests[v_rest[k]]).id,
+                                               adoption_refusal(v_outcomes[k], p_orders[v_rest[k]])));
+            elsif (v_outcomes[k]).code = 'ok' then
+                v_rows := array_append(v_rows, as_adopted((v_outcomes[k]).reservation, p_orders[v_rest[k]]));
+            end if;
+        end loop;
+    end loop;
+    return v_count;
+end
+$$;
+
+create or replace function earmark.adopt(
+    reservations jsonb, dry_run boolean default false, shop text default 'default'
+) returns earmark.result language plpgsql security definer set search_path = earmark_core, pg_temp
+set work_mem = '64MB' as $$
+#variable_conflict use_variable
+declare
+    v_read record;
+    v_batch cart_batch;
+    v_count integer;
+    v_constraint text;
+begin
+    perform check_access(shop, 'admin');
+    perform check_list(
+        'reservations', reservations,
+        '{id,buyer,sale,lines,hold_seconds,metadata,identities,code,state,created_at,expires_at,payment}',
+        max_adoptions());
+    v_read := read_adoptions(reservations);
+    perform check_number('the number of lines in all reservations', sum(cardinality(q.cart)), 0, 50000)
+    from unnest(v_read.requests) q;
+    perform refuse('invalid_request', format('reservations has the id %s twice', quoted(q.id)))
+    from unnest(v_read.requests) q group by q.id having count(*) > 1;
+    v_batch := packed(shop, v_read.requests, v_read.carts, v_read.cart_of);
+
+    for try in 1 .. max_tries() loop
+        begin
+            v_count := adopt_orders(shop, v_batch, v_read.requests, v_read.orders);
+            exit when dry_run is not true;
+            -- A dry run does the same work, and undoes it.
+            raise sqlstate 'EM004';
+        exception when sqlstate 'EM004' then
+            exit;
+        when unique_violation or internal_error or sqlstate 'EM001' or sqlstate 'EM002' then
+            get stacked diagnostics v_constraint = constraint_name;
+            if not may_retry(try, sqlstate, v_constraint, sqlerrm) then
+                raise;
+            end if;
+        end;
+    end loop;
+    return row(case v_count when 0 then 'replayed' else 'ok' end, null::text, jsonb_build_object(
+        'dry_run', dry_run is true, 'adopted', v_count, 'unchanged', jsonb_array_length(reservations) - v_count));
+exception when sqlstate 'EM000' then
+    return refused(null::earmark.result, sqlerrm);
+end
+$$;
+comment on function earmark.adopt is
+    'Brings up to 10000 orders over from another system, all or none: reservations => ''[{"id": …, "buyer": …, '
+    '"lines": […], "state": "held", "created_at": …, "expires_at": …}]''. They take real units and count against '
+    'limits, and no window, pause or limit refuses them. A repeat changes nothing.';
