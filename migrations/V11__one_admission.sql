@@ -116,7 +116,8 @@ create table quotas (
     quantities bigint[] not null,
     -- The sale's limit as it stood when the holder last took units.
     cap        bigint,
-    primary key (shop, sale, kind, holder),
+    -- The holder comes early, since a comparison ends at the first column that differs.
+    primary key (shop, holder, sale, kind),
     constraint never_negative check (least(units, holds) >= 0),
     constraint within_limit check (units <= cap)
 ) with (fillfactor = 50);

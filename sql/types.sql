@@ -1,7 +1,7 @@
 -- The types that functions pass to each other. Those that are stored are in migrations/.
 drop type if exists outcome, request, offer, stock_level, queue_size, placement, passed_limit, movement,
     reservation_set, picks, entrant, cart_batch, settlement, settlement_plan, served_queue, stock_line, need, tally,
-    share, cart_shares, claim, turn, adoption, reservation_filter;
+    share, cart_shares, claims, turn, adoption, reservation_filter;
 
 -- Units of an item at a location, as in a count. The names of its fields are part of stored hashes.
 create type stock_line as (sku text collate "C", location text collate "C", quantity bigint);
@@ -71,10 +71,25 @@ create type passed_limit as (allowed text, of_holds boolean, skus text[] collate
 -- A counter, and the numbers of the reservations that change it.
 create type tally as (counter quotas, numbers integer[]);
 
--- For the fast path: what a cart takes in a scope, and what request number `request` would add to a counter.
-create type share as (scope scope, units bigint, skus text[] collate "C", quantities bigint[]);
+-- For the fast path: what a cart takes in a scope. `cap` is a named limit's.
+create type share as (scope scope, units bigint, skus text[] collate "C", quantities bigint[], cap bigint);
 create type cart_shares as (scopes scope[], shares share[]);
-create type claim as (request integer, counter quotas);
+
+-- What a batch's requests, by their numbers, would add to counters. Side by side, since a row for each costs more.
+create type claims as (
+    -- Of named limits and codes.
+    requests      integer[],
+    scopes        text[] collate "C",
+    kinds         text[] collate "C",
+    holders       text[] collate "C",
+    units         bigint[],
+    caps          bigint[],
+    -- Of sales other than a cart's own.
+    sale_requests integer[],
+    sale_counters quotas[],
+    -- By request: whether it is left to admit().
+    is_known      boolean[]
+);
 
 -- Units that pass from one account to another, with each reservation's share. `reason` and `reference` are for
 -- movements that differ in them from the rest of their batch. See the table `ledger` for the last three.
@@ -120,6 +135,7 @@ create type cart_batch as (
     metadata     jsonb[],
     -- Each request's, parted by a character that no name has.
     identities   text[] collate "C",
+    -- As code_key() gives them.
     codes        text[] collate "C",
     -- Whether an earlier request in one of its sales has the same buyer, or one of the same identities.
     is_repeat    boolean[],

@@ -1,7 +1,7 @@
 -- The fast path's counters. A newcomer's own sale needs none, but another sale, a named limit and a code each do.
 
 -- What each cart takes in each of its scopes. Null where none has any.
-create or replace function shares_of(p_way text, b cart_batch, p_offers offer[], p_now timestamptz)
+create or replace function shares_of(p_shop text, p_way text, b cart_batch, p_offers offer[], p_now timestamptz)
 returns cart_shares[] language plpgsql stable as $$
 declare
     v_own_sales text[] := b.own_sales;
@@ -12,14 +12,17 @@ declare
 begin
     for v_cart in
         select k.cart, row(array_agg(k.s),
-                           array_agg(row(k.s, k.units, k.skus, k.quantities)::share))::cart_shares as own
-        from (select l.cart, s, sum(l.quantity) as units, array_agg((l.o).sku) as skus,
-                     array_agg(l.quantity) as quantities
-              from (select width_bucket(l.n::integer - 1, b.line_ends) + 1 as cart, p_offers[l.offer] as o, l.quantity
-                    from unnest(b.offer_of, b.quantities) with ordinality l (offer, quantity, n)
-                    where l.offer = any (v_in_sales) offset 0) l,
-              scopes_of(p_way, (l.o).terms, v_own_sales[l.cart], b.has_code[l.cart], p_now) s
-              group by l.cart, s) k
+                           array_agg(row(k.s, k.units, k.skus, k.quantities, k.cap)::share))::cart_shares as own
+        from (select l.cart, l.s, case (l.s).kind when 'code' then 1 else sum(l.quantity) end as units,
+                     array_agg((l.o).sku) as skus, array_agg(l.quantity) as quantities,
+                     (select m.limit_per_buyer from limits m where m.shop = p_shop and m.id = (l.s).limit_id) as cap
+              from (select l.*, s
+                    from (select width_bucket(l.n::integer - 1, b.line_ends) + 1 as cart, p_offers[l.offer] as o,
+                                 l.quantity
+                          from unnest(b.offer_of, b.quantities) with ordinality l (offer, quantity, n)
+                          where l.offer = any (v_in_sales) offset 0) l,
+                    scopes_of(p_way, (l.o).terms, v_own_sales[l.cart], b.has_code[l.cart], p_now) s) l
+              group by l.cart, l.s) k
         group by k.cart
     loop
         v_shares[v_cart.cart] := v_cart.own;
@@ -28,65 +31,92 @@ begin
 end
 $$;
 
--- What each request would add to its counters. `is_known` is b.is_repeat, and true too for a request that has been in
--- one of its other sales, or for which a limit or its code may have no room.
-create or replace function read_claims(
+-- The counters that requests would open in their carts' other sales, and the requests that cannot: those that have
+-- been in such a sale, or would pass its limit.
+create or replace function read_sale_claims(
     p_shop text, b cart_batch, p_shares cart_shares[], p_offers offer[], p_now timestamptz,
-    out claims claim[], out is_known boolean[]
+    out requests integer[], out counters quotas[], out known integer[]
 ) language plpgsql as $$
-declare
-    v_numbers integer[];
-    v_wanted quotas[];
-    v_stored quotas[];
-    v_sales text[];
-    v_caps bigint[];
-    v_known integer[];
 begin
-    select array_agg(k.n), array_agg(row(
-        p_shop, c.scope, c.kind, c.holder, 1, case c.kind when 'code' then 1 else s.units end,
-        is_of_sale(c.kind)::integer, case when is_of_sale(c.kind) then s.skus else '{}' end,
-        case when is_of_sale(c.kind) then s.quantities else '{}' end, null)::quotas)
-    into v_numbers, v_wanted
-    from unnest(b.cart_of, b.buyers, b.identities, b.codes) with ordinality k (cart, buyer, identities, code, n),
-         unnest((p_shares[k.cart]).shares) s,
-         counters_in(s.scope, k.buyer, split_identities(k.identities), code_key(k.code)) c;
-    v_stored := read_quotas(p_shop, v_wanted, p_now);
-    select array_agg(o.sale), array_agg(o.cap) into v_sales, v_caps
-    from (select distinct o.sale, (o.terms).limit_per_buyer as cap from unnest(p_offers) o) o;
-
-    select array_agg(row(k.n, row(p_shop, k.scope, k.kind, k.holder, k.version, k.units, k.holds, k.skus, k.quantities,
-                                  k.cap)::quotas)::claim),
-           array_agg(k.n) filter (where case when is_of_sale(k.kind) then k.version is not null or k.units > k.cap
-                                             else k.total > k.cap end)
-    into claims, v_known
-    from (select k.n, (k.w).scope, (k.w).kind, (k.w).holder, (k.s).version, (k.w).units, (k.w).holds, (k.w).skus,
-                 (k.w).quantities,
-                 case when is_of_sale((k.w).kind) then v_caps[array_position(v_sales, (k.w).scope)]
-                      else (k.s).cap end as cap,
-                 (k.s).units + sum((k.w).units) over (partition by (k.w).holder, (k.w).scope, (k.w).kind order by k.n)
-                     as total
-          from (select unnest(v_numbers) as n, unnest(v_wanted) as w, unnest(v_stored) as s) k) k;
-    is_known := b.is_repeat;
-    if v_known is not null then
-        is_known := coalesce(is_known, array_fill(false, array[cardinality(b.ids)]));
-        for k in 1 .. cardinality(v_known) loop
-            is_known[v_known[k]] := true;
-        end loop;
+    select array_agg(k.n), array_agg(row(p_shop, c.scope, c.kind, c.holder, null, s.units, 1, s.skus, s.quantities,
+                                         limit_of_sale(p_offers, c.scope))::quotas)
+    into requests, counters
+    from unnest(b.cart_of, b.buyers, b.identities) with ordinality k (cart, buyer, identities, n),
+         unnest((p_shares[k.cart]).shares) s, counters_in(s.scope, k.buyer, split_identities(k.identities), null) c
+    where (s.scope).kind = 'sale';
+    if requests is not null then
+        known := array(
+            select k.n from (select unnest(requests) as n, unnest(counters) as wanted,
+                                    unnest(read_quotas(p_shop, counters, p_now)) as stored) k
+            where (k.stored).version is not null or (k.wanted).units > (k.wanted).cap);
     end if;
 end
 $$;
 
+-- What each request would add to its counters. Its `is_known` is b.is_repeat, and true too for a request that has been
+-- in one of its other sales, or for which a limit or its code may have no room.
+create or replace function read_claims(
+    p_shop text, b cart_batch, p_shares cart_shares[], p_offers offer[], p_now timestamptz
+) returns claims language plpgsql as $$
+declare
+    v claims;
+    v_is_known boolean[] := b.is_repeat;
+    v_of_sales record;
+    v_known integer[];
+begin
+    select array_agg(k.n), array_agg(k.scope), array_agg(k.kind), array_agg(k.holder), array_agg(k.units),
+           array_agg(k.cap), array_agg(k.n) filter (where k.claimed + coalesce((
+               select u.units from quotas u
+               where u.shop = p_shop and u.scope = k.scope and u.kind = k.kind and u.holder = k.holder), 0) > k.cap)
+    into v.requests, v.scopes, v.kinds, v.holders, v.units, v.caps, v_known
+    from (select k.*, sum(k.units) over (partition by k.scope, k.kind, k.holder order by k.n rows unbounded preceding)
+                          as claimed
+          from (select k.n, c.scope collate "C", c.kind collate "C", c.holder collate "C", (k.s).units,
+                       case c.kind when 'code' then coalesce((
+                           select uses_allowed(a, p_now) from access_codes a
+                           where a.shop = p_shop and a.sale = c.scope and a.code = c.holder), 0)
+                       else (k.s).cap end as cap
+                from (select k.*, unnest((p_shares[k.cart]).shares) as s
+                      from (select generate_subscripts(b.ids, 1) as n, unnest(b.cart_of) as cart,
+                                   unnest(b.buyers) as buyer, unnest(b.identities) as identities,
+                                   unnest(b.codes) as code) k) k,
+                     counters_in((k.s).scope, k.buyer, split_identities(k.identities), k.code) c
+                where ((k.s).scope).kind <> 'sale') k) k;
+    if b.is_mixed then
+        v_of_sales := read_sale_claims(p_shop, b, p_shares, p_offers, p_now);
+        v.sale_requests := v_of_sales.requests;
+        v.sale_counters := v_of_sales.counters;
+        v_known := v_known || v_of_sales.known;
+    end if;
+
+    if cardinality(v_known) > 0 then
+        v_is_known := coalesce(v_is_known, array_fill(false, array[cardinality(b.ids)]));
+        for k in 1 .. cardinality(v_known) loop
+            v_is_known[v_known[k]] := true;
+        end loop;
+    end if;
+    v.is_known := v_is_known;
+    return v;
+end
+$$;
+
 -- Counts the claims of the requests that are granted. It loses the race where others have left one of them no room.
-create or replace function count_claims(p_shop text, p_ids text[], p_claims claim[], p_is_granted boolean[])
+create or replace function count_claims(p_shop text, p_ids text[], c claims, p_is_granted boolean[])
 returns void language plpgsql as $$
 declare
     v_ids text[];
     v_of_sales quotas[];
-    v_others quotas[];
+    v_scopes text[] collate "C";
+    v_kinds text[] collate "C";
+    v_holders text[] collate "C";
+    v_units bigint[];
+    v_caps bigint[];
     v_count bigint;
 begin
-    select array_agg(p_ids[c.request]), array_agg(c.counter) into v_ids, v_of_sales
-    from unnest(p_claims) c where p_is_granted[c.request] and is_of_sale((c.counter).kind);
+    if c.sale_requests is not null then
+        select array_agg(p_ids[k.n]), array_agg(k.counter) into v_ids, v_of_sales
+        from (select unnest(c.sale_requests) as n, unnest(c.sale_counters) as counter) k where p_is_granted[k.n];
+    end if;
     if v_ids is not null then
         perform add_pointers(p_shop, v_ids, v_of_sales);
         insert into quotas
@@ -94,17 +124,21 @@ begin
         from unnest(v_of_sales) u order by u.scope, u.kind, u.holder;
     end if;
 
-    v_others := array(
-        select row(p_shop, u.scope, u.kind, u.holder, 1, sum(u.units), 0, '{}', '{}', min(u.cap))::quotas
-        from (select (c.counter).* from unnest(p_claims) c where p_is_granted[c.request]) u
-        where not is_of_sale(u.kind) group by u.scope, u.kind, u.holder order by u.scope, u.kind, u.holder);
-    if cardinality(v_others) > 0 then
-        insert into quotas as k select * from unnest(v_others)
+    select array_agg(k.scope), array_agg(k.kind), array_agg(k.holder), array_agg(k.units), array_agg(k.cap)
+    into v_scopes, v_kinds, v_holders, v_units, v_caps
+    from (select k.scope, k.kind, k.holder, sum(k.units) as units, min(k.cap) as cap
+          from (select unnest(c.requests) as n, unnest(c.scopes) as scope, unnest(c.kinds) as kind,
+                       unnest(c.holders) as holder, unnest(c.units) as units, unnest(c.caps) as cap) k
+          where p_is_granted[k.n] group by k.scope, k.kind, k.holder order by k.scope, k.kind, k.holder) k;
+    if v_scopes is not null then
+        insert into quotas as k
+        select p_shop, unnest(v_scopes), unnest(v_kinds), unnest(v_holders), 1, unnest(v_units), 0, '{}', '{}',
+               unnest(v_caps)
         on conflict (shop, scope, kind, holder) do update
         set version = k.version + 1, units = k.units + excluded.units, cap = excluded.cap
         where (k.units + excluded.units > excluded.cap) is not true;
         get diagnostics v_count = row_count;
-        if v_count < cardinality(v_others) then
+        if v_count < cardinality(v_scopes) then
             perform lose_race('another reservation has been counted against the same limit');
         end if;
     end if;

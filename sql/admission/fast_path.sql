@@ -261,14 +261,13 @@ declare
     v_overdue text[];
     v_all record;
     v_locked record;
-    v_read record;
     v_offers offer[];
     v_with_components boolean := p_lock_first;
     v_has_kits boolean;
     v_has_limits boolean;
     v_now timestamptz;
     v_shares cart_shares[];
-    v_claims claim[];
+    v_claims claims;
     v_codes text[];
 begin
     loop
@@ -298,7 +297,7 @@ begin
         v_now := clock_timestamp();
         holds := plain_holds('reserve', b, v_offers, p_lock_first, v_now);
         v_shares := case when v_has_limits or b.is_mixed or b.codes is not null
-                         then shares_of('reserve', b, v_offers, v_now) end;
+                         then shares_of(p_shop, 'reserve', b, v_offers, v_now) end;
         exit when array_position(holds, null) is null;
         shared := shared_outcomes(p_shop, b, v_offers, holds, v_shares, v_now);
         for c in 1 .. cardinality(shared) loop
@@ -312,12 +311,11 @@ begin
 
     -- As in admit(), stock and limits are read before ids.
     if v_shares is not null then
-        v_read := read_claims(p_shop, b, v_shares, v_offers, v_now);
-        v_claims := v_read.claims;
-        b.is_repeat := v_read.is_known;
+        v_claims := read_claims(p_shop, b, v_shares, v_offers, v_now);
+        b.is_repeat := v_claims.is_known;
     end if;
     cart_of := newcomers(p_shop, b, holds, shared);
-    if v_claims is not null then
+    if v_shares is not null then
         perform count_claims(p_shop, b.ids, v_claims, array(
             select (holds[k.cart]).state is not null or v_codes[k.cart] = 'ok' from unnest(cart_of) k (cart)));
     end if;

@@ -8,7 +8,6 @@ create or replace function insert_holds(
 ) returns bigint language plpgsql as $$
 declare
     v_located request[] := case when b.locations is not null then unpack_carts(b) end;
-    v_codes text[] := case when b.codes is not null then code_keys(b.codes) end;
     v_count bigint;
 begin
     insert into reservations (created_at, expires_at, state, version, shop, id, buyer, sale, lines, metadata, is_first,
@@ -19,7 +18,7 @@ begin
            k.code
     from (select k.*, p_holds[k.cart] as h
           from (select unnest(b.ids) as id, unnest(b.buyers) as buyer, unnest(b.metadata) as metadata,
-                       unnest(b.identities) as identities, unnest(v_codes) as code, unnest(p_cart_of) as cart
+                       unnest(b.identities) as identities, unnest(b.codes) as code, unnest(p_cart_of) as cart
                 order by 1) k offset 0) k
     where (k.h).state is not null;
     get diagnostics v_count = row_count;

@@ -6,12 +6,14 @@ return case when applies('code', p_way)
             then p_sale.code_required or (p_sale.presale_at is not null and p_sale.starts_at > p_now)
             else p_sale.codes > 0 end;
 
--- The scopes that a line brings, in a cart whose own sale is p_own_sale.
+-- The scopes that a line brings, in a cart whose own sale is p_own_sale. Selected field by field, or Postgres would
+-- not inline it.
 create or replace function scopes_of(p_way text, p_sale sales, p_own_sale text, p_has_code boolean, p_now timestamptz)
 returns setof scope language sql immutable as $$
-    select scope('sale', p_sale.sale) where p_sale.sale <> coalesce(p_own_sale, '')
-    union all select scope('limit', p_sale.sale, unnest(p_sale.limits))
-    union all select scope('code', p_sale.sale) where p_has_code and needs_code(p_way, p_sale, p_now)
+    select (scope(k.kind, p_sale.sale, k.limit_id)).*
+    from (select 'sale', null where p_sale.sale <> coalesce(p_own_sale, '')
+          union all select 'limit', unnest(p_sale.limits)
+          union all select 'code', null where p_has_code and needs_code(p_way, p_sale, p_now)) k (kind, limit_id)
 $$;
 
 -- The offers of the lines of which a request asks for more than its reservation has.

@@ -104,6 +104,9 @@ return case when not is_of_sale(p_kind) or r.sale is distinct from p_scope then 
             when p_kind = 'buyer' then r.is_first is null
             else coalesce(p_holder = any (r.counted_identities), false) end;
 
+create or replace function uses_allowed(c access_codes, p_now timestamptz) returns integer language sql immutable
+return case when c.revoked_at is null and (c.expires_at <= p_now) is not true then c.max_uses else 0 end;
+
 -- The counters as they stand. One in a sale has its holder's first reservation added, and its version is null where
 -- the holder has had nothing there. Any other has its present limit as `cap`: 0 for a code that is not valid.
 create or replace function read_quotas(p_shop text, p_keys quotas[], p_now timestamptz) returns quotas[]
@@ -128,9 +131,8 @@ begin
                             where i.shop = p_shop and i.sale = h.scope and i.identity = h.holder order by i.n limit 1))
                end as earliest,
                case when h.kind = 'code' then coalesce((
-                        select c.max_uses from access_codes c
-                        where c.shop = p_shop and c.sale = h.scope and c.code = h.holder and c.revoked_at is null
-                          and (c.expires_at <= p_now) is not true), 0)
+                        select uses_allowed(c, p_now) from access_codes c
+                        where c.shop = p_shop and c.sale = h.scope and c.code = h.holder), 0)
                     when h.kind not in ('buyer', 'identity') then (
                         select l.limit_per_buyer from limits l where l.shop = p_shop and l.id = h.scope)
                end as cap

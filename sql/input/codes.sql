@@ -2,8 +2,11 @@
 create or replace function code_key(p_code text) returns text language sql immutable
 return left(regexp_replace(folded(p_code) collate "C", '[\s\u1680\u2010-\u2015\u2028\u2029\u2212-]', '', 'g'), 100);
 
-create or replace function code_keys(p_codes text[]) returns text[] language sql immutable
-return array(select code_key(c) from unnest(p_codes) c);
+create or replace function code_keys(p_codes text[]) returns text[] language plpgsql immutable as $$
+begin
+    return array(select code_key(c) from unnest(p_codes) c);
+end
+$$;
 
 -- The code of a request. A form's empty field is none.
 create or replace function read_code(p_code text) returns text language plpgsql as $$

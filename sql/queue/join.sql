@@ -89,7 +89,7 @@ declare
     v_buyers text[] := b.buyers;
     v_metadata jsonb[] := b.metadata;
     v_identities text[] := b.identities;
-    v_codes text[] := case when b.codes is not null then code_keys(b.codes) end;
+    v_codes text[] := b.codes;
     v_outcomes outcome[] := array_fill(null::outcome, array[cardinality(v_ids)]);
     v_rows reservations[] := '{}'::reservations[];
     v_joined integer[] := array_fill(0, array[cardinality(p_offers)]);

@@ -42,7 +42,7 @@ declare
 begin
     return array(
         select row(k.id, k.buyer, (k.c).sale, (k.c).cart, (k.c).hold_seconds, k.metadata, (k.c).waitlist,
-                   split_identities(k.identities), code_key(k.code), null, null, null, null, null)::request
+                   split_identities(k.identities), k.code, null, null, null, null, null)::request
         from (select unnest(b.ids) as id, unnest(b.buyers) as buyer, v_carts[unnest(b.cart_of)] as c,
                      unnest(b.metadata) as metadata, unnest(b.identities) as identities,
                      unnest(b.codes) as code, unnest(p_decided) as decided) k
@@ -67,7 +67,8 @@ create or replace function reserve_batch(
 declare
     b cart_batch := row(p_sales, p_skus, p_demand, p_line_ends, p_own_sales, p_hold_seconds, p_waitlist, p_has_code,
                         p_offer_of, p_locations, p_quantities, p_ids, p_buyers, p_cart_of, p_metadata, p_identities,
-                        p_codes, p_is_repeat, p_is_mixed)::cart_batch;
+                        case when p_codes is not null then code_keys(p_codes) end, p_is_repeat,
+                        p_is_mixed)::cart_batch;
     v_done record;
     v_rest outcome[];
     v_numbers integer[];
