@@ -109,38 +109,31 @@ pub fn write(rows: &[ExportRow], format: Format) -> anyhow::Result<Vec<u8>> {
 }
 
 /// Any table, as safe to open as a stock file. Each row has its texts, and then its figures.
-pub fn write_csv<'a>(
+pub fn write_table<'a>(
+    separator: u8,
     headers: &[&str],
-    rows: impl Iterator<Item = (Vec<&'a str>, Vec<i64>)>,
+    rows: impl Iterator<Item = (impl IntoIterator<Item = &'a str>, impl IntoIterator<Item = String>)>,
 ) -> anyhow::Result<Vec<u8>> {
-    let mut writer = writer(b',');
+    // Without the byte-order mark, Excel reads the file in the machine's legacy encoding.
+    let start = Vec::from("\u{FEFF}");
+    let mut writer =
+        csv::WriterBuilder::new().delimiter(separator).terminator(csv::Terminator::CRLF).from_writer(start);
     writer.write_record(headers)?;
     for (texts, figures) in rows {
         for text in texts {
             writer.write_field(text::guard(text, Storage::Plain).as_bytes())?;
         }
-        writer.write_record(figures.iter().map(i64::to_string))?;
+        writer.write_record(figures)?;
     }
     Ok(writer.into_inner()?)
-}
-
-fn writer(separator: u8) -> csv::Writer<Vec<u8>> {
-    // Without the byte-order mark, Excel reads the file in the machine's legacy encoding.
-    let start = Vec::from("\u{FEFF}");
-    csv::WriterBuilder::new().delimiter(separator).terminator(csv::Terminator::CRLF).from_writer(start)
 }
 
 fn write_separated(rows: &[ExportRow], separator: u8) -> anyhow::Result<Vec<u8>> {
-    let mut writer = writer(separator);
-    writer.write_record(HEADERS)?;
-    for row in rows {
-        for text in row.texts() {
-            writer.write_field(text::guard(text, Storage::Plain).as_bytes())?;
-        }
+    let cells = rows.iter().map(|row| {
         let numbers = row.numbers().map(|n| n.map(|n| n.to_string()).unwrap_or_default());
-        writer.write_record(numbers.into_iter().chain([row.time()]))?;
-    }
-    Ok(writer.into_inner()?)
+        (row.texts(), numbers.into_iter().chain([row.time()]))
+    });
+    write_table(separator, &HEADERS, cells)
 }
 
 fn write_workbook(rows: &[ExportRow]) -> anyhow::Result<Vec<u8>> {

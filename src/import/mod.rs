@@ -29,7 +29,7 @@ mod workbook;
 use serde::{Deserialize, Serialize};
 
 use encoding::Decoded;
-pub use export::{ExportRow, Format, write, write_csv};
+pub use export::{ExportRow, Format, write, write_table};
 pub use options::{ColumnMapping, Decimal, Options};
 pub use rows::{Row, Rows};
 

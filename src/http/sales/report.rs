@@ -110,7 +110,7 @@ fn as_csv(rows: &[SaleReportRow]) -> Result<Vec<u8>, Error> {
     let blank = fields(&blank)?;
     let headers: Vec<&str> = records.first().unwrap_or(&blank).keys().map(String::as_str).collect();
     let cells = records.iter().map(|row| {
-        (row.values().filter_map(Value::as_str).collect(), row.values().filter_map(Value::as_i64).collect())
+        (row.values().filter_map(Value::as_str), row.values().filter(|cell| cell.is_number()).map(Value::to_string))
     });
-    import::write_csv(&headers, cells).map_err(Error::internal)
+    import::write_table(b',', &headers, cells).map_err(Error::internal)
 }
