@@ -1,11 +1,12 @@
 // Where stock can lie.
 
-import { getAll, mayHaveWorked, route, send } from "../lib/api.js";
+import { getAll, route, send } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { can } from "../lib/session.js";
 import { button, field, numberInput, textInput } from "../parts/controls.js";
+import { creator } from "../parts/creation.js";
 import { ask } from "../parts/dialog.js";
-import { FieldError, named } from "../parts/field-errors.js";
+import { named } from "../parts/field-errors.js";
 import { heading } from "../parts/frame.js";
 import { valueIn } from "../parts/inputs.js";
 import { askToDelete } from "../parts/removal.js";
@@ -23,23 +24,20 @@ function edit(refresh, place) {
       placeholder: 100,
     }),
   });
-  let maybeMade = "";
+  const isTaken = async () => {
+    /** @type {Place[]} */
+    const others = await getAll("locations");
+    return others.some((other) => other.location === location.value.trim());
+  };
+  const create = creator(location, "A location has that name already.", isTaken);
   ask({
     title: place ? `Change ${place.location}` : "New location",
     fields: [!place && field("Name", location), field("Priority", priority, "Lower ones are drawn on first.")],
     submit: "Save",
     async run() {
       const name = place?.location ?? location.value.trim();
-      // The same call would change a location that exists. A second try may find the first one's.
-      /** @type {Place[]} */
-      const others = place || name === maybeMade ? [] : await getAll("locations");
-      if (others.some((other) => other.location === name)) {
-        throw new FieldError(location, "A location has that name already.");
-      }
-      await send("PUT", route`locations/${name}`, { priority: valueIn(priority) ?? undefined }).catch((error) => {
-        if (mayHaveWorked(error)) maybeMade = name;
-        throw error;
-      });
+      const [path, body] = [route`locations/${name}`, { priority: valueIn(priority) ?? undefined }];
+      await (place ? send("PUT", path, body) : create(path, body));
       refresh();
       return "The location is saved.";
     },

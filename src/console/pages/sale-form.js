@@ -1,14 +1,14 @@
 // Creates a sale, or changes it. Only what the person set is sent.
 
-import { get, mayHaveWorked, nullIfMissing, route, send } from "../lib/api.js";
+import { get, route, send } from "../lib/api.js";
 import { now } from "../lib/clock.js";
 import { h } from "../lib/dom.js";
 import { moment } from "../lib/format.js";
 import { href } from "../lib/links.js";
 import { outlastOutage } from "../lib/live.js";
 import { field, form, linkButton, textInput } from "../parts/controls.js";
+import { creator } from "../parts/creation.js";
 import { agrees } from "../parts/dialog.js";
-import { FieldError } from "../parts/field-errors.js";
 import { heading, loading } from "../parts/frame.js";
 import { errorSlot, toast } from "../parts/notices.js";
 import { itemFields } from "../parts/sale-item-fields.js";
@@ -43,21 +43,14 @@ function creation({ query, signal }) {
   /** @param {string} parameter */
   const named = (parameter) => query.getAll(parameter).map((sku) => ({ sku }));
   const fields = allFields(itemFields(signal, query.has("sku") ? named("sku") : [{}], named("kit")), DEFAULTS, signal);
-  let maybeMade = "";
+  const create = creator(name, "A sale has that name already.");
   return form({
     fields: [field("Name", name, "Your checkout names the sale by this."), fields.elements],
     submit: "Create the sale",
     beside: linkButton("Cancel", href("sales")),
     async run() {
       const sale = name.value.trim();
-      // The same call would change a sale that exists. A second try may find the first one's.
-      if (sale !== maybeMade && (await get(route`sales/${sale}`).catch(nullIfMissing))) {
-        throw new FieldError(name, "A sale has that name already.");
-      }
-      await send("PUT", route`sales/${sale}`, fields.value()).catch((error) => {
-        if (mayHaveWorked(error)) maybeMade = sale;
-        throw error;
-      });
+      await create(route`sales/${sale}`, fields.value());
       toast("The sale is created.");
       location.hash = href("sales", sale);
     },

@@ -1,6 +1,6 @@
 // Changes items and their stock.
 
-import { get, hasCode, mayHaveWorked, nullIfMissing, route, send } from "../lib/api.js";
+import { get, hasCode, route, send } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { counted, number, signed } from "../lib/format.js";
 import { href } from "../lib/links.js";
@@ -15,8 +15,9 @@ import {
   textInput,
   typed,
 } from "./controls.js";
+import { creator } from "./creation.js";
 import { ask } from "./dialog.js";
-import { blame, FieldError, named } from "./field-errors.js";
+import { blame, named } from "./field-errors.js";
 import { harmWords } from "./item-figures.js";
 import { editComponents } from "./kit.js";
 import { askToDelete } from "./removal.js";
@@ -143,22 +144,14 @@ export function newItem() {
   const [code, name] = [textInput({ required: true, maxlength: 255 }), textInput({ maxlength: 255 })];
   const units = numberInput({ min: 0 });
   named({ sku: code, name });
-  let maybeMade = "";
+  const create = creator(code, "An item has that SKU already.");
   ask({
     title: "New item",
     fields: [field("SKU", code), field("Name (optional)", name), field("Units on hand (optional)", units)],
     submit: "Add the item",
     async run(key) {
       const sku = code.value.trim();
-      // The same calls would add to an item that exists. A second try may find the first one's.
-      if (sku !== maybeMade && (await get(route`items/${sku}`).catch(nullIfMissing))) {
-        throw new FieldError(code, "An item has that SKU already.");
-      }
-      await send("PUT", route`items/${sku}`, { name: typed(name) }).catch((error) => {
-        if (mayHaveWorked(error)) maybeMade = sku;
-        throw error;
-      });
-      maybeMade = sku;
+      await create(route`items/${sku}`, { name: typed(name) });
       if (units.valueAsNumber > 0)
         await send("POST", route`items/${sku}/adjustments`, { delta: units.valueAsNumber }, key);
       location.hash = href("items", sku);

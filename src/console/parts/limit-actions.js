@@ -1,9 +1,9 @@
 // Makes, changes and deletes named limits.
 
-import { get, mayHaveWorked, nullIfMissing, route, send } from "../lib/api.js";
+import { route, send } from "../lib/api.js";
 import { button, field, numberInput, textInput } from "./controls.js";
+import { creator } from "./creation.js";
 import { ask } from "./dialog.js";
-import { FieldError } from "./field-errors.js";
 import { askToDelete } from "./removal.js";
 
 /** @param {HTMLInputElement} units */
@@ -12,7 +12,7 @@ const unitsField = (units) => field("Units per buyer", units, "Over all the sale
 /** @param {(name: string) => void} onMade */
 export function newLimit(onMade) {
   const [input, units] = [textInput({ required: true, maxlength: 255 }), numberInput({ required: true })];
-  let maybeMade = "";
+  const create = creator(input, "A limit has that name already.");
   ask({
     title: "New shared limit",
     text: "It never starts afresh, so a daily limit needs one for each day. A sale joins it before its first request.",
@@ -20,14 +20,7 @@ export function newLimit(onMade) {
     submit: "Make the limit",
     async run() {
       const name = input.value.trim();
-      // The same call would change a limit that exists. A second try may find the first one's.
-      if (name !== maybeMade && (await get(route`limits/${name}`).catch(nullIfMissing))) {
-        throw new FieldError(input, "A limit has that name already.");
-      }
-      await send("PUT", route`limits/${name}`, { limit_per_buyer: units.valueAsNumber }).catch((error) => {
-        if (mayHaveWorked(error)) maybeMade = name;
-        throw error;
-      });
+      await create(route`limits/${name}`, { limit_per_buyer: units.valueAsNumber });
       onMade(name);
       return "The limit is made.";
     },
