@@ -11,6 +11,7 @@ use super::output::JsonArg;
 use crate::db::embedded::Embedded;
 use crate::db::migrate::{check_migrated, is_installed, migrate, migrate_if_older};
 use crate::db::pool::Pool;
+use crate::db::server::Server;
 use crate::db::target::Target;
 use crate::store::Store;
 
@@ -34,12 +35,26 @@ pub struct Database {
     pub target: Target,
     /// Where it is, for people to read.
     pub place: String,
-    embedded: Option<Embedded>,
+    host: Host,
+}
+
+enum Host {
+    Embedded(#[expect(dead_code, reason = "it runs until it is dropped")] Embedded),
+    /// The server that was reached first.
+    External(Server),
 }
 
 impl Database {
     pub fn is_embedded(&self) -> bool {
-        self.embedded.is_some()
+        matches!(self.host, Host::Embedded(_))
+    }
+
+    /// For work on a connection of its own, which is safe to repeat. The pool looks after its connections itself.
+    pub async fn while_answering<T>(&self, work: impl AsyncFn() -> Result<T>) -> Result<T> {
+        match self.host {
+            Host::Embedded(_) => work().await,
+            Host::External(server) => self.target.while_answering(server, work).await.map_err(Fault::Unreachable)?,
+        }
     }
 
     /// Names the database, since a shell without the service's settings reaches another one.
@@ -49,12 +64,19 @@ impl Database {
     }
 
     async fn has_earmark(&self) -> Result<bool> {
-        is_installed(&self.target.connect().await?).await
+        self.while_answering(async || is_installed(&self.target.connect().await?).await).await
+    }
+
+    async fn check_migrated(&self) -> Result<()> {
+        self.while_answering(async || check_migrated(&self.target).await).await
     }
 
     /// Whatever build opens an embedded database is the one that its user wants.
     async fn migrate(&self) -> Result<()> {
-        if self.is_embedded() { migrate(&self.target).await } else { migrate_if_older(&self.target).await }
+        match self.host {
+            Host::Embedded(_) => migrate(&self.target).await,
+            Host::External(_) => self.while_answering(async || migrate_if_older(&self.target).await).await,
+        }
     }
 }
 
@@ -78,19 +100,19 @@ impl DatabaseArgs {
 
     /// Starts or creates an embedded server, and installs nothing.
     pub async fn reach(&self) -> Result<Database> {
-        let (target, place, embedded) = match self.url()? {
+        let (target, place, host) = match self.url()? {
             Some(url) => {
                 let target = Target::parse(url).map_err(Fault::Usage)?;
-                target.connect().await.map_err(Fault::Unreachable)?;
-                (target.clone(), target.to_string(), None)
+                let (_, server) = target.reach().await.map_err(Fault::Unreachable)?;
+                (target.clone(), target.to_string(), Host::External(server))
             }
             None => {
                 let data_dir = self.data_dir();
                 let embedded = Embedded::start(&data_dir).await.map_err(Fault::Unreachable)?;
-                (embedded.target(), format!("embedded, in {}", data_dir.display()), Some(embedded))
+                (embedded.target(), format!("embedded, in {}", data_dir.display()), Host::Embedded(embedded))
             }
         };
-        Ok(Database { store: Store::new(Pool::new(&target, self.pool_size.into())?), target, place, embedded })
+        Ok(Database { store: Store::new(Pool::new(&target, self.pool_size.into())?), target, place, host })
     }
 
     /// Neither creates nor migrates it, and takes it in any version.
@@ -111,7 +133,7 @@ impl DatabaseArgs {
 
     pub async fn open_unchanged(&self) -> Result<Database> {
         let database = self.reach().await?;
-        check_migrated(&database.target).await?;
+        database.check_migrated().await?;
         Ok(database)
     }
 
@@ -121,7 +143,7 @@ impl DatabaseArgs {
         if database.is_embedded() || !database.has_earmark().await? {
             database.migrate().await?;
         } else {
-            check_migrated(&database.target).await?;
+            database.check_migrated().await?;
         }
         Ok(database)
     }
@@ -135,7 +157,7 @@ impl DatabaseArgs {
         } else if database.is_embedded() {
             database.migrate().await?;
         } else {
-            check_migrated(&database.target).await?;
+            database.check_migrated().await?;
         }
         Ok(database)
     }

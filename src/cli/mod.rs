@@ -129,7 +129,7 @@ async fn dispatch(cli: Cli) -> Result<ExitCode> {
         Command::Worker(args) => serve::work(database, args).await?,
         Command::Migrate(output) => {
             let database = database.reach().await?;
-            migrate(&database.target).await?;
+            database.while_answering(async || migrate(&database.target).await).await?;
             database.report(&output, "is up to date")?;
         }
         Command::Backup(args) => backup::back_up(database, args).await?,

@@ -63,7 +63,7 @@ pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
     // Before the workers, which may take the database's last free connection.
     let key = match admin_key {
         Some(key) => admin_key::adopt(&database, key).await?,
-        None => admin_key::make_first(&database, &data_dir).await?,
+        None => database.while_answering(async || admin_key::make_first(&database, &data_dir).await).await?,
     };
     output::print(&greeting(&database, &listener, key)?)?;
 

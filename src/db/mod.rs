@@ -5,5 +5,5 @@ mod breaker;
 pub mod embedded;
 pub mod migrate;
 pub mod pool;
-mod server;
+pub mod server;
 pub mod target;

@@ -4,6 +4,7 @@ use std::time::SystemTime;
 
 use tokio_postgres::{Client, Error};
 
+#[derive(Clone, Copy)]
 pub struct Server {
     /// Tells one primary from another. None for a standby.
     pub primary_since: Option<SystemTime>,

@@ -7,3 +7,4 @@ mod few_connections;
 mod lossy_poolers;
 pub mod proxy;
 mod shedding;
+mod start;

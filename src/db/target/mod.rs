@@ -5,6 +5,7 @@ mod hosts;
 mod parameters;
 mod syntax;
 mod tls;
+mod watch;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::embedded::find_psql;
+use super::server::Server;
 use hosts::Hosts;
 use parameters::Parameters;
 
@@ -72,23 +74,27 @@ impl Target {
 
     /// Opens one connection, which a spawned task drives until the client is dropped.
     pub async fn connect(&self) -> Result<Client> {
-        let connecting = self.dial_until_answered();
+        Ok(self.reach().await?.0)
+    }
+
+    /// The same, with the server that has answered.
+    pub async fn reach(&self) -> Result<(Client, Server)> {
+        let limit = self.connect_limit();
         // The driver's timeout covers only the TCP handshake, not a server that then says nothing.
-        let outcome = match self.config.get_connect_timeout() {
-            Some(per_host) => {
-                let limit = *per_host * self.config.get_hosts().len() as u32;
-                match tokio::time::timeout(limit, connecting).await {
-                    Ok(outcome) => outcome.map_err(anyhow::Error::from),
-                    Err(_) => Err(anyhow!("no answer within {} s", limit.as_secs())),
-                }
-            }
-            None => connecting.await.map_err(anyhow::Error::from),
+        let outcome = match tokio::time::timeout(limit, self.dial_until_answered()).await {
+            Ok(outcome) => outcome.map_err(anyhow::Error::from),
+            Err(_) => Err(anyhow!("no answer within {} s", limit.as_secs())),
         };
         outcome.with_context(|| format!("cannot connect to Postgres at {self}"))
     }
 
+    fn connect_limit(&self) -> Duration {
+        let hosts = self.config.get_hosts().len() as u32;
+        self.config.get_connect_timeout().map_or(Duration::MAX, |per_host| *per_host * hosts)
+    }
+
     /// A slot may be about to come free, such as that of a connection which this process has just closed.
-    async fn dial_until_answered(&self) -> Result<Client, tokio_postgres::Error> {
+    async fn dial_until_answered(&self) -> Result<(Client, Server), tokio_postgres::Error> {
         let mut tries_left = 20;
         loop {
             match self.dial().await {
@@ -99,7 +105,7 @@ impl Target {
                 dialled => {
                     // A pooler logs a client in by itself, and may have no server behind it.
                     let (client, _) = dialled?;
-                    return client.batch_execute("select").await.map(|()| client);
+                    return Server::behind(&client).await.map(|server| (client, server));
                 }
             }
         }

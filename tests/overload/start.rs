@@ -1,0 +1,24 @@
+//! A database that goes silent while a process starts. The fault test does the same with a promotion.
+
+use super::proxy::{Mode, Proxy};
+use crate::support::{Process, eventually};
+
+#[tokio::test]
+async fn a_start_waits_out_a_lock_but_not_a_silent_database() {
+    let (world, proxy) = Proxy::world(&["--no-workers"]).await;
+    let (locker, url) = (world.database.session().await, format!("{} connect_timeout=2", proxy.url()));
+    drop(world.process);
+    locker.run("begin; lock table earmark_core.migrations").await;
+    let commands: [&[&str]; 3] = [&["serve"], &["worker", "--no-migrate"], &["migrate"]];
+    let mut processes =
+        commands.map(|words| Process::spawn(Process::command(&world.database).args(words).env("DATABASE_URL", &url)));
+    let waiting = "select count(*) from pg_stat_activity where datname = current_database()
+                   and wait_event = 'relation' and query_start < clock_timestamp() - interval '3 seconds'";
+    eventually("all have waited past their limit", async || (world.sql.value(waiting).await == 3).then_some(())).await;
+
+    proxy.switch(Mode::Hang);
+    for process in &mut processes {
+        eventually("it gives up", async || process.printed().contains("has not answered for 2 s").then_some(())).await;
+        assert_eq!(process.wait().await.code(), Some(3));
+    }
+}
