@@ -1,6 +1,6 @@
 -- A process that is set up for a broker calls this now and then. It gives each shop an endpoint for
 -- the broker, which starts at the oldest event kept.
-create or replace function attach_broker(p_name text, p_types text[]) returns void
+create or replace function attach_broker(p_name text, p_types text[], p_concurrency integer) returns void
 language plpgsql set search_path = earmark_core, pg_temp set lock_timeout = '1s' as $$
 declare
     v_now timestamptz := clock_timestamp();
@@ -12,14 +12,14 @@ begin
     for v_shop in
         select s.shop from shops s
         left join endpoints e on e.shop = s.shop and e.id = p_name
-        where e.id is null or e.types is distinct from v_types
+        where e.id is null or e.types is distinct from v_types or e.concurrency <> p_concurrency
         order by s.shop
     loop
         v_reason := (select 'restored' from open_restores r where r.shop = v_shop);
         insert into endpoints (shop, id, kind, types, concurrency, created_at, leased_until, disabled_reason)
-        values (v_shop, p_name, 'broker', v_types, 64, v_now, v_now, v_reason)
+        values (v_shop, p_name, 'broker', v_types, p_concurrency, v_now, v_now, v_reason)
         on conflict (shop, id) do update
-        set types = excluded.types,
+        set types = excluded.types, concurrency = excluded.concurrency,
             lease_token = endpoints.lease_token + (endpoints.types is distinct from excluded.types)::integer;
         perform drop_unwanted_retries(v_shop, p_name, v_types);
         v_position := starting_position(v_shop, null, false);

@@ -12,7 +12,8 @@ comment on column earmark.endpoints.batch_size is 'The most events in one reques
 comment on column earmark.endpoints.concurrency is 'The most requests under way at once.';
 comment on column earmark.endpoints.enabled is 'Whether it is sent to.';
 comment on column earmark.endpoints.state is
-    'active, failing (its breaker is open, or it or one of its events has only failed for over a minute) or disabled.';
+    'active, failing (its breaker is open, or it or one of its events has only failed for over a minute, '
+    'or at a broker twice) or disabled.';
 comment on column earmark.endpoints.disabled_reason is 'by_request, gone (it answered 410), kept_failing or restored.';
 comment on column earmark.endpoints.position is 'How far it has followed the feed.';
 comment on column earmark.endpoints.lag is 'Events beyond that position, of any type.';

@@ -39,9 +39,9 @@ pub struct ServeArgs {
     #[command(flatten)]
     connections: http::server::Settings,
     #[command(flatten)]
-    worker: WorkerArgs,
-    #[command(flatten)]
     guard: http::guard::Settings,
+    #[command(flatten)]
+    worker: WorkerArgs,
 }
 
 impl WorkerArgs {

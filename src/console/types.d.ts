@@ -189,6 +189,7 @@ type Webhook = {
   last_delivered_at: string | null;
   created_at: string;
 };
+type Broker = Pick<Webhook, "id" | "state" | "disabled_reason" | "last_error" | "lag" | "retrying">;
 type Attempt = {
   attempt: number;
   at: string;

@@ -3,6 +3,7 @@
 mod audit;
 mod auth;
 mod availability;
+mod brokers;
 mod budget;
 mod buyers;
 mod cache;
@@ -132,6 +133,7 @@ pub fn router(store: Store, shutdown: CancellationToken, settings: Settings) -> 
         stock_files::routes,
         events::routes,
         webhooks::routes,
+        brokers::routes,
         ledger::routes,
         health::routes,
         audit::routes,

@@ -171,9 +171,9 @@ impl Store {
             .await
     }
 
-    pub async fn attach_broker(&self, name: &str, types: Option<&[String]>) -> Result<(), Error> {
-        let params: [Param; 2] = [(&name, Type::TEXT), (&types, Type::TEXT_ARRAY)];
-        self.query(Share::Any, "select earmark_core.attach_broker($1, $2)", &params).await.map(drop)
+    pub async fn attach_broker(&self, name: &str, types: Option<&[String]>, concurrency: i32) -> Result<(), Error> {
+        let params: [Param; 3] = [(&name, Type::TEXT), (&types, Type::TEXT_ARRAY), (&concurrency, Type::INT4)];
+        self.query(Share::Any, "select earmark_core.attach_broker($1, $2, $3)", &params).await.map(drop)
     }
 
     /// Every shop's endpoints, as the shop and the id.

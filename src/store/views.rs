@@ -14,6 +14,7 @@ pub struct View {
 }
 
 pub const BLOCKED_BUYERS: View = View { name: "blocked_buyers", key: "buyer", filter: "true" };
+pub const BROKERS: View = View { name: "endpoints", key: "id", filter: "kind = 'broker'" };
 pub const CONSUMERS: View = View { name: "consumers", key: "name", filter: "true" };
 pub const LOCATIONS: View = View { name: "locations", key: "location", filter: "true" };
 pub const SIGNING_SECRETS: View = View { name: "signing_secrets", key: "id", filter: "true" };

@@ -121,4 +121,5 @@ pub const ROUTES: &[(&str, u16, u16, &str)] = &[
     (ADMIN, 200, 404, r#"POST /v1/webhooks/$WEBHOOK/dead-deliveries/drop {"positions": [1]}"#),
     (ADMIN, 200, 404, "POST /v1/webhooks/$WEBHOOK/rotate-secret"),
     (ADMIN, 200, 404, "DELETE /v1/webhooks/$SPARE"),
+    (ADMIN, 200, 200, "GET /v1/brokers"),
 ];

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use earmark::internals::Embedded;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncReadExt;
 use tokio::net::TcpListener;
 use tokio::process::Command;
 
@@ -31,27 +31,21 @@ struct Search {
     shown: Vec<(String, String)>,
 }
 
-/// Greets as a broker would, so that it is sent a password, and hangs up. To other clients that is nonsense.
+/// Hangs up on whatever it is sent.
 async fn broken_server() -> SocketAddr {
-    const CONNECTION_START: &[u8] = b"\x01\0\0\0\0\0\x1c\0\x0a\0\x0a\0\x09\0\0\0\0\0\0\0\x05PLAIN\0\0\0\x05en_US\xce";
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap();
     tokio::spawn(async move {
         while let Ok((mut stream, _)) = listener.accept().await {
-            let mut received = [0; 4096];
-            if stream.read(&mut received).await.is_ok() && received.starts_with(b"AMQP") {
-                let _ = stream.write_all(CONNECTION_START).await;
-                let _ = stream.read(&mut received).await;
-            }
+            let _ = stream.read(&mut [0; 4096]).await;
         }
     });
     address
 }
 
-fn earmark(database_url: &str, broker: SocketAddr) -> Command {
+fn earmark(database_url: &str) -> Command {
     let mut command = Process::bare_command();
     command.envs([("DATABASE_URL", database_url), ("EARMARK_ADMIN_KEY", ADMIN_KEY), ("EARMARK_LOG", EVERY_LOG)]);
-    command.env("EARMARK_RABBITMQ_URL", format!("amqp://earmark:{CHOSEN}-of-the-broker@{broker}/%2f"));
     command
 }
 
@@ -72,11 +66,7 @@ async fn no_secret_shows_in_a_log_an_error_a_view_or_a_command_line() {
     let (mut search, broken) = (Search::default(), broken_server().await);
     search.secrets.extend([CHOSEN.into(), password.clone()]);
 
-    let mut command = earmark(&url, broken);
-    if !cfg!(feature = "rabbitmq") {
-        command.env_remove("EARMARK_RABBITMQ_URL");
-    }
-    let mut process = Process::spawn(command.arg("--webhook-allow-private"));
+    let mut process = Process::spawn(earmark(&url).arg("--webhook-allow-private"));
     let (api, sql) = (Api::new(&process.url().await, ADMIN_KEY), Session::open(&server.target()).await);
     let key = search.use_the_api(&api, &sql, broken).await;
     process.signal(nix::sys::signal::SIGTERM);
@@ -180,7 +170,7 @@ impl Search {
             (&format!("postgres://u@{broken}/db&password={CHOSEN}"), &["serve"], "error"),
         ];
         for (n, (database, args, words)) in runs.iter().enumerate() {
-            let output = earmark(database, broken).args(*args).output().await.unwrap();
+            let output = earmark(database).args(*args).output().await.unwrap();
             let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
             assert!(printed.contains(words), "run {n}: {printed}");
             self.shown.push((format!("run {n}, of `earmark {:.20}`", args[0]), printed));

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{MARKUP, SKU, console, encoded};
 use crate::support::World;
-use crate::support::internals::damage;
+use crate::support::internals::{calls, damage};
 
 #[tokio::test]
 #[ignore = "needs chromium and chromedriver"]
@@ -54,6 +54,21 @@ async fn troubles_are_listed_and_can_be_dealt_with() {
     browser.press("Repair them").await;
     browser.see("[aria-label=Audit]", "the ledger agree").await;
     world.assert_audit_clean().await;
+    browser.assert_no_faults().await;
+}
+
+#[tokio::test]
+#[ignore = "needs chromium and chromedriver"]
+async fn a_failing_broker_is_shown_with_its_cause() {
+    let world = World::without_workers().await;
+    world.sql.run(calls::ATTACH_BROKER).await;
+    let browser = console(&world, "webhooks").await;
+    browser.see("[aria-label=Brokers] tbody", "broker Active").await;
+
+    world.sql.run(&damage::failing_brokers("there is no topic <i>")).await;
+    browser.press("Attention").await;
+    browser.see("[aria-label='Failing brokers'] tbody", "broker Failing there is no topic <i>").await;
+    browser.see("nav", "Attention 1").await;
     browser.assert_no_faults().await;
 }
 

@@ -1,4 +1,4 @@
-//! Webhooks and brokers.
+//! Webhooks. Brokers are in the test target `brokers`.
 
 mod addresses;
 mod fairness;
@@ -6,10 +6,6 @@ mod leases;
 mod managing;
 mod ordering;
 mod outages;
-#[cfg(feature = "rabbitmq")]
-mod rabbitmq;
-#[cfg(feature = "rabbitmq")]
-mod rabbitmq_node;
 pub mod receiver;
 mod retention;
 mod signing;

@@ -10,7 +10,7 @@ import { livePage } from "../parts/live-page.js";
 import { paymentTable } from "../parts/refused-payments.js";
 import { restoreNotice } from "../parts/restore.js";
 import { numberColumn, pagedList, table } from "../parts/table.js";
-import { webhookTable } from "../parts/webhook-table.js";
+import { brokerTable, webhookTable } from "../parts/webhook-table.js";
 
 /** @typedef {Item["locations"][number] & Pick<Item, "sku" | "name">} Shortfall */
 
@@ -61,10 +61,11 @@ export function attentionPage(page) {
   const owed = card("Unmatched payments", payments.element, remark("These buyers are owed money"));
   const stray = card("Stray payments", strays.element, remark("Look up at your provider what these were for"));
   const short = card("Shortfalls", shortfalls.element, remark("More is promised than is on hand"));
-  const [top, hooks, audit] = [h("div", { class: "page" }), h("div"), auditCard(signal, () => refresh())];
+  const [top, hooks, publishing] = [h("div", { class: "page" }), h("div"), h("div")];
+  const audit = auditCard(signal, () => refresh());
 
   async function update() {
-    const { health, webhooks, hasStrays, lagging, total } = await concerns(signal);
+    const { health, webhooks, brokers, hasStrays, lagging, total } = await concerns(signal);
     await Promise.all([
       health.unmatched_payments && payments.refresh(),
       hasStrays && strays.refresh(),
@@ -74,6 +75,7 @@ export function attentionPage(page) {
     owed.hidden = health.unmatched_payments === 0;
     short.hidden = health.short_items === 0;
     hooks.hidden = !webhooks?.length;
+    publishing.hidden = brokers.length === 0;
     const behind = "Background work is behind. Check that a worker runs, and that no open transaction holds a lock.";
     patch(
       top,
@@ -83,10 +85,11 @@ export function attentionPage(page) {
       lags(health),
     );
     patch(hooks, card("Failing webhooks", webhookTable(webhooks ?? [], refresh)));
+    patch(publishing, card("Failing brokers", brokerTable(brokers)));
     audit.update(health);
-    return { about: !webhooks && "Webhooks are shown only to an admin key." };
+    return { about: !webhooks && "Webhooks and brokers are shown only to an admin key." };
   }
 
-  const body = [top, owed, stray, short, hooks, audit.element];
+  const body = [top, owed, stray, short, hooks, publishing, audit.element];
   const refresh = livePage({ ...page, name: "Attention" }, { interval: 5000, body, update });
 }

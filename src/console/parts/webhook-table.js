@@ -1,4 +1,4 @@
-// Webhooks in a list, and why one gets nothing.
+// Webhooks and brokers in a list, and why one gets nothing.
 
 import { h } from "../lib/dom.js";
 import { href } from "../lib/links.js";
@@ -14,20 +14,29 @@ const DISABLED = {
   restored: "The database was restored",
 };
 
-/** The last error outlasts the trouble. @param {Webhook} webhook */
-export function troubleOf({ disabled_reason, state, retrying, dead, last_error }) {
+/** The last error outlasts the trouble. @param {Broker & { dead?: number }} endpoint */
+export function troubleOf({ disabled_reason, state, retrying, dead = 0, last_error }) {
   if (disabled_reason) return DISABLED[disabled_reason] ?? disabled_reason;
   return state === "failing" || retrying + dead > 0 ? last_error : null;
 }
+
+/** @type {Column<Broker>[]} */
+const PROGRESS = [
+  { label: "State", cell: (endpoint) => twoLines(badge(endpoint.state), troubleOf(endpoint)) },
+  numberColumn("Behind", (endpoint) => endpoint.lag),
+  numberColumn("Retrying", (endpoint) => endpoint.retrying),
+];
+
+/** @param {Broker[]} brokers */
+export const brokerTable = (brokers) =>
+  table([{ label: "Broker", cell: ({ id }) => id }, ...PROGRESS], brokers, ({ id }) => id);
 
 /** @param {Webhook[]} webhooks @param {() => void} refresh */
 export function webhookTable(webhooks, refresh) {
   /** @type {Column<Webhook>[]} */
   const columns = [
     { label: "Webhook", cell: ({ id, url }) => twoLines(h("a", { href: href("webhooks", id) }, url), id) },
-    { label: "State", cell: (webhook) => twoLines(badge(webhook.state), troubleOf(webhook)) },
-    numberColumn("Behind", (webhook) => webhook.lag),
-    numberColumn("Retrying", (webhook) => webhook.retrying),
+    ...PROGRESS,
     numberColumn("Given up", (webhook) => webhook.dead),
     actionColumn((webhook) => remedies(webhook, refresh)),
   ];

@@ -50,6 +50,31 @@ pub struct Webhook {
     created_at: Time,
 }
 
+/// A message broker, and how this shop's events fare there.
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[schemars(example = json!({
+    "id": "kafka", "types": null, "state": "active", "disabled_reason": null, "position": 42, "lag": 0, "retrying": 0,
+    "last_error": null, "last_delivered_at": "2027-03-01T02:00:01Z"
+}))]
+pub struct Broker {
+    /// `rocketmq`, `kafka`, `nats` or `rabbitmq`.
+    id: String,
+    /// Null for all.
+    types: Option<Vec<String>>,
+    state: WebhookState,
+    /// `kept_failing` or `restored`.
+    disabled_reason: Option<String>,
+    /// How far it has followed the feed.
+    position: i64,
+    /// Events beyond that position, of any type.
+    lag: i64,
+    /// Events up to that position that still wait to be sent.
+    retrying: i64,
+    /// The cause of the latest failure, and what to do about it.
+    last_error: Option<String>,
+    last_delivered_at: Option<Time>,
+}
+
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum WebhookState {

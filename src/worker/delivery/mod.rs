@@ -42,7 +42,7 @@ pub struct Settings {
     #[arg(long, env = "EARMARK_LEASE_SECONDS", default_value_t = 10, value_parser = value_parser!(u64).range(1..=600))]
     lease_seconds: u64,
     #[command(flatten)]
-    brokers: brokers::Settings,
+    brokers: Box<brokers::Settings>,
 }
 
 /// What the senders of one process share.
@@ -101,7 +101,7 @@ impl Dispatcher {
 
     async fn attach_brokers(&self) -> Result<Duration, Error> {
         for broker in &self.brokers {
-            match self.store.attach_broker(broker.name(), broker.types()).await {
+            match self.store.attach_broker(broker.name(), broker.types(), broker.concurrency()).await {
                 Ok(()) | Err(Error::Contended) => {}
                 Err(error) => return Err(error),
             }

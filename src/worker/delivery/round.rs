@@ -111,7 +111,7 @@ impl Round {
             }
             match fault {
                 None => (report.any_delivered, failures_in_a_row) = (true, 0),
-                Some(Fault::Rejected) => report.any_rejected = true,
+                Some(Fault::Rejected | Fault::TooLarge) => report.any_rejected = true,
                 Some(fault) => {
                     failures_in_a_row += 1;
                     report.strikes += u32::from(self.events[indexes[0]].attempts == 0);

@@ -10,7 +10,7 @@ use super::Dispatcher;
 use super::brokers::Publisher;
 use super::round::{Limits, Round};
 use crate::store::Error;
-use crate::store::delivery::{Endpoint, Lease, Recorded, Report, Stretch};
+use crate::store::delivery::{Attempt, Endpoint, Lease, Recorded, Report, Stretch};
 
 /// A round starts no request after this long, so that its results are recorded soon.
 const ROUND: Duration = Duration::from_secs(1);
@@ -20,6 +20,8 @@ const SHIFT: Duration = Duration::from_secs(30);
 const GRACE: Duration = Duration::from_secs(2);
 /// How many events a round reads. It follows the pace of the endpoint, so a slow one costs little.
 const WINDOW: (usize, usize) = (128, 1000);
+/// A broker takes events so fast that the pauses between rounds would set its pace.
+const BROKERS_WINDOW: usize = 5000;
 
 pub async fn run(dispatcher: Arc<Dispatcher>, lease: Lease, claimed_at: Instant) {
     let mut sender =
@@ -93,14 +95,15 @@ impl Sender<'_> {
         announce(lease, &endpoint, &report, &recorded);
         (self.renewed_at, self.has_failed) = (asked_at, report.last_error.is_some());
         let handled = (report.through - endpoint.position) as usize + report.settled.len();
-        self.window = handled.saturating_mul(2).clamp(WINDOW.0, WINDOW.1);
+        let widest = if endpoint.url.is_some() { WINDOW.1 } else { BROKERS_WINDOW };
+        self.window = handled.saturating_mul(2).clamp(WINDOW.0, widest);
         Ok(if recorded.more { Next::Round } else { Next::Done })
     }
 }
 
 async fn read(dispatcher: &Dispatcher, lease: &Lease, window: usize) -> Result<Option<(Endpoint, Round)>, Error> {
     let _turn = dispatcher.database_turns.acquire().await;
-    let Some(mut endpoint) = dispatcher.store.begin_round(lease, window).await? else { return Ok(None) };
+    let Some(mut endpoint) = dispatcher.store.begin_round(lease, window.min(WINDOW.1)).await? else { return Ok(None) };
     if endpoint.skipped > 0 {
         tracing::error!(
             shop = lease.shop,
@@ -134,7 +137,18 @@ async fn send(
     }
     let broker = dispatcher.brokers.iter().find(|broker| broker.name() == lease.endpoint);
     let broker = broker.ok_or_else(|| Error::internal("claimed a broker that is not set up"))?;
-    Ok(round.run(&Publisher { broker: &**broker, shop: &lease.shop }, &limits).await)
+    let mut report = round.run(&Publisher { broker: &**broker, shop: &lease.shop }, &limits).await;
+    report.attempts.dedup_by(join_successes);
+    Ok(report)
+}
+
+/// A broker's publishes that succeed in a row are kept as one attempt. A record of each would cost more than sending it.
+fn join_successes(next: &mut Attempt, first: &mut Attempt) -> bool {
+    let is_joined = first.error.is_none() && next.error.is_none();
+    if is_joined {
+        (first.events, first.ms) = (first.events + next.events, first.ms.max(next.ms));
+    }
+    is_joined
 }
 
 /// Outwaits an administrator's lock on the endpoint, since giving up would send the round again.

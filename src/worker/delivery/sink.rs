@@ -9,12 +9,12 @@ use sha2::{Digest, Sha256};
 use crate::store::delivery::Stored;
 use crate::trace::{self, TraceParent};
 
+#[derive(Clone)]
 pub struct Event {
     pub position: i64,
     /// Failed tries so far.
     pub attempts: u32,
     pub id: String,
-    #[cfg_attr(not(feature = "rabbitmq"), expect(dead_code, reason = "only brokers route by it"))]
     pub r#type: String,
     pub subject: String,
     /// The whole CloudEvent.
@@ -90,6 +90,8 @@ pub struct Failure {
 pub enum Fault {
     /// The endpoint works, and will not have this message.
     Rejected,
+    /// The same, because of its size.
+    TooLarge,
     /// The endpoint may be down.
     Failed,
     /// The endpoint asks to be left alone for a while.
@@ -100,8 +102,14 @@ pub enum Fault {
     Gone,
 }
 
+impl Fault {
+    pub fn because(self, error: impl Into<String>) -> Failure {
+        Failure { fault: self, error: error.into() }
+    }
+}
+
 impl Outcome {
     pub fn failed(error: impl Into<String>) -> Self {
-        Self { status: None, failure: Some(Failure { fault: Fault::Failed, error: error.into() }) }
+        Self { status: None, failure: Some(Fault::Failed.because(error)) }
     }
 }

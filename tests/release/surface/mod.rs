@@ -53,9 +53,6 @@ async fn what_is_recorded_still_holds_and_additions_are_recorded() {
 
     let file = in_checkout("tests/release/surface/recorded.txt");
     let mut recorded: Lines = fs::read_to_string(&file).unwrap_or_default().lines().map(Into::into).collect();
-    if !cfg!(feature = "rabbitmq") {
-        now.extend(recorded.iter().filter(|line| line.contains("--rabbitmq-")).cloned());
-    }
     let broken = breaks(&recorded, &now);
     assert!(broken.is_empty(), "programs written against a release would break:\n{}", broken.join("\n"));
     if is_recording() {

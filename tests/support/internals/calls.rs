@@ -17,7 +17,7 @@ pub fn job_step(job: &str) -> String {
 }
 
 /// What a worker does for each shop when it starts with a broker.
-pub const ATTACH_BROKER: &str = "select earmark_core.attach_broker('broker', null)";
+pub const ATTACH_BROKER: &str = "select earmark_core.attach_broker('broker', null, 64)";
 /// Gives committed events their positions, as a read of the feed does.
 pub const CATCH_UP: &str = "select earmark_core.catch_up('default')";
 

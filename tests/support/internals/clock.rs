@@ -127,10 +127,3 @@ pub async fn set_last_heartbeat(sql: &Session, seconds_ago: i64) {
 pub async fn set_retry_attempts(sql: &Session, attempts: u32) {
     sql.run(&format!("update earmark_core.retries set attempts = {attempts}")).await;
 }
-
-/// As if a broker's queue had been full this many times in a row.
-#[cfg(feature = "rabbitmq")]
-pub async fn set_overflows(sql: &Session, count: u32, end_pause: bool) {
-    let pause = if end_pause { ", paused_until = null" } else { "" };
-    sql.run(&format!("update earmark_core.endpoints set overflows = {count}{pause}")).await;
-}

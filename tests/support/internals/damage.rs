@@ -118,6 +118,11 @@ pub fn failing_webhooks(pattern: &str, failures: u32, error: &str) -> String {
     )
 }
 
+/// As if every broker's breaker had opened.
+pub fn failing_brokers(error: &str) -> String {
+    format!("update earmark_core.endpoints set failures = 5, last_error = '{error}' where kind = 'broker'")
+}
+
 /// As if the webhooks whose URL is like `pattern` had answered 410.
 pub fn gone_webhooks(pattern: &str) -> String {
     format!("update earmark_core.endpoints set disabled_reason = 'gone' where url like '{pattern}'")

@@ -1,76 +1,42 @@
 //! RabbitMQ: persistent messages to a topic exchange, routed by event type, with publisher confirms.
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
-
 use anyhow::{anyhow, ensure};
-use futures_util::future::BoxFuture;
 use lapin::options::{BasicPublishOptions, ConfirmSelectOptions, ExchangeDeclareOptions};
 use lapin::types::{AMQPValue, FieldTable};
 use lapin::uri::AMQPUri;
 use lapin::{BasicProperties, Channel, Confirmation, Connection, ConnectionProperties, ExchangeKind};
 use tokio::sync::{Mutex, Semaphore};
 
-use super::Broker;
+use super::connection::{Client, login_refused, unreachable};
+use super::{MEDIA_TYPE, settings};
 use crate::worker::delivery::sink::{Event, Failure, Fault};
 
 const PERSISTENT: u8 = 2;
-const MAX_CHANNELS: usize = 64;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// A failure to connect is shared this long, so that a round's publishes do not each dial in turn.
-const REDIAL_AFTER: Duration = Duration::from_millis(500);
 
-#[derive(clap::Args)]
-#[group(id = "rabbitmq")]
-pub struct Settings {
-    /// Publish every shop's events to RabbitMQ, as in amqp://user:password@host:5672/%2f
-    #[arg(long, env = "EARMARK_RABBITMQ_URL", hide_env_values = true)]
-    rabbitmq_url: Option<String>,
-    /// The topic exchange, which is declared where it is missing
-    #[arg(long, env = "EARMARK_RABBITMQ_EXCHANGE", default_value = "earmark")]
-    rabbitmq_exchange: String,
-    /// Publish only these event types, as in reservation.*,payment.unmatched
-    #[arg(long, env = "EARMARK_RABBITMQ_TYPES", value_delimiter = ',')]
-    rabbitmq_types: Option<Vec<String>>,
+pub fn configure(url: &str, settings: &settings::RabbitMq) -> anyhow::Result<RabbitMq> {
+    // The parser's own error quotes the URL, password and all.
+    let malformed = |_| anyhow!("EARMARK_RABBITMQ_URL must be like amqp://user:password@host:5672/%2f, or amqps://…");
+    let exchange = settings.rabbitmq_exchange.clone();
+    ensure!((1..=255).contains(&exchange.len()), "EARMARK_RABBITMQ_EXCHANGE must be 1 to 255 bytes");
+    Ok(RabbitMq { uri: url.parse().map_err(malformed)?, exchange })
 }
 
-impl Settings {
-    pub fn broker(&self) -> anyhow::Result<Option<Box<dyn Broker>>> {
-        let Some(url) = self.rabbitmq_url.as_deref().filter(|url| !url.is_empty()) else { return Ok(None) };
-        // The parser's own error quotes the URL, password and all.
-        let malformed =
-            |_| anyhow!("EARMARK_RABBITMQ_URL must be like amqp://user:password@host:5672/%2f, or amqps://…");
-        let uri = url.parse().map_err(malformed)?;
-        ensure!((1..=255).contains(&self.rabbitmq_exchange.len()), "EARMARK_RABBITMQ_EXCHANGE must be 1 to 255 bytes");
-        let (exchange, types) = (self.rabbitmq_exchange.clone(), self.rabbitmq_types.clone());
-        Ok(Some(Box::new(RabbitMq { uri, exchange, types, state: Mutex::new(State::New) })))
-    }
-}
-
-struct RabbitMq {
+pub struct RabbitMq {
     uri: AMQPUri,
     exchange: String,
-    types: Option<Vec<String>>,
-    state: Mutex<State>,
 }
 
-enum State {
-    New,
-    Connected(Arc<Link>),
-    Failed(Instant, String),
-}
-
-struct Link {
+pub struct Channels {
     connection: Connection,
     idle: Mutex<Vec<Channel>>,
-    channels: Semaphore,
+    permits: Semaphore,
 }
 
-impl Link {
+impl Channels {
     /// A channel carries one message at a time. lapin hands a returned message to whichever confirm
     /// comes next, so with several under way a dropped one could pass for delivered.
     async fn publish(&self, exchange: &str, event: &Event, properties: BasicProperties) -> lapin::Result<Confirmation> {
-        let _permit = self.channels.acquire().await;
+        let _permit = self.permits.acquire().await;
         let idle = self.idle.lock().await.pop().filter(|channel| channel.status().connected());
         let channel = match idle {
             Some(channel) => channel,
@@ -90,21 +56,6 @@ impl Link {
 }
 
 impl RabbitMq {
-    async fn link(&self) -> Result<Arc<Link>, String> {
-        let mut state = self.state.lock().await;
-        match &*state {
-            State::Connected(link) if link.connection.status().connected() => return Ok(link.clone()),
-            State::Failed(at, error) if at.elapsed() < REDIAL_AFTER => return Err(error.clone()),
-            _ => {}
-        }
-        let link = match tokio::time::timeout(CONNECT_TIMEOUT, self.connect()).await {
-            Ok(connected) => connected.map(Arc::new).map_err(|error| format!("cannot connect: {error}")),
-            Err(_) => Err(format!("cannot connect within {} s", CONNECT_TIMEOUT.as_secs())),
-        };
-        *state = link.clone().map_or_else(|error| State::Failed(Instant::now(), error), State::Connected);
-        link
-    }
-
     async fn declare(&self, connection: &Connection, passive: bool) -> lapin::Result<()> {
         let channel = connection.create_channel().await?;
         let options = ExchangeDeclareOptions { passive, durable: true, ..Default::default() };
@@ -112,50 +63,52 @@ impl RabbitMq {
             .exchange_declare(self.exchange.as_str().into(), ExchangeKind::Topic, options, FieldTable::default())
             .await
     }
-
-    async fn connect(&self) -> lapin::Result<Link> {
-        let properties = ConnectionProperties::default().with_connection_name("earmark".into());
-        let connection = Connection::connect_uri(self.uri.clone(), properties).await?;
-        // An exchange that is there is taken as it is, whatever its arguments, and needs no right to configure.
-        if self.declare(&connection, true).await.is_err() {
-            self.declare(&connection, false).await?;
-        }
-        Ok(Link { connection, idle: Mutex::default(), channels: Semaphore::new(MAX_CHANNELS) })
-    }
 }
 
-impl Broker for RabbitMq {
-    fn name(&self) -> &'static str {
-        "rabbitmq"
+impl Client for RabbitMq {
+    type Connection = Channels;
+
+    const CONCURRENCY: i32 = 64;
+
+    async fn connect(&self) -> Result<Channels, String> {
+        let properties = ConnectionProperties::default().with_connection_name("earmark".into());
+        let connection = Connection::connect_uri(self.uri.clone(), properties).await.map_err(|error| {
+            if error.is_amqp_error() { login_refused("EARMARK_RABBITMQ_URL", error) } else { unreachable(error) }
+        })?;
+        // An exchange that is there is taken as it is, whatever its arguments, and needs no right to configure.
+        if self.declare(&connection, true).await.is_err() {
+            let refused = |error| format!("cannot declare the exchange {}: make it yourself ({error})", self.exchange);
+            self.declare(&connection, false).await.map_err(refused)?;
+        }
+        Ok(Channels { connection, idle: Mutex::default(), permits: Semaphore::new(Self::CONCURRENCY as usize) })
     }
 
-    fn types(&self) -> Option<&[String]> {
-        self.types.as_deref()
+    fn is_open(channels: &Channels) -> bool {
+        channels.connection.status().connected()
     }
 
-    fn publish<'a>(&'a self, shop: &'a str, event: &'a Event) -> BoxFuture<'a, Result<(), Failure>> {
-        Box::pin(async move {
-            let mut headers = FieldTable::default();
-            headers.insert("shop".into(), AMQPValue::LongString(shop.into()));
-            headers.insert("subject".into(), AMQPValue::LongString(event.subject.as_str().into()));
-            let properties = BasicProperties::default()
-                .with_delivery_mode(PERSISTENT)
-                .with_content_type("application/cloudevents+json".into())
-                .with_message_id(event.id.as_str().into())
-                .with_type(event.r#type.as_str().into())
-                .with_headers(headers);
-            let failed = |error| Failure { fault: Fault::Failed, error };
-            match self.link().await.map_err(failed)?.publish(&self.exchange, event, properties).await {
-                Ok(Confirmation::Ack(None)) => Ok(()),
-                // The broker also acknowledges a message that it has dropped for want of a queue.
-                Ok(Confirmation::Ack(Some(_))) => {
-                    Err(Failure { fault: Fault::Rejected, error: format!("no queue is bound for {}", event.r#type) })
-                }
-                Ok(_) => {
-                    Err(Failure { fault: Fault::Overflow, error: "the broker refused it: a queue may be full".into() })
-                }
-                Err(error) => Err(failed(format!("cannot publish: {error}"))),
+    async fn publish(&self, channels: &Channels, shop: &str, event: &Event) -> Result<(), Failure> {
+        let mut headers = FieldTable::default();
+        headers.insert("shop".into(), AMQPValue::LongString(shop.into()));
+        headers.insert("subject".into(), AMQPValue::LongString(event.subject.as_str().into()));
+        let properties = BasicProperties::default()
+            .with_delivery_mode(PERSISTENT)
+            .with_content_type(MEDIA_TYPE.into())
+            .with_message_id(event.id.as_str().into())
+            .with_type(event.r#type.as_str().into())
+            .with_headers(headers);
+        Err(match channels.publish(&self.exchange, event, properties).await {
+            Ok(Confirmation::Ack(None)) => return Ok(()),
+            // The broker also acknowledges a message that it has dropped for want of a queue.
+            Ok(Confirmation::Ack(Some(_))) => Fault::Rejected.because(format!(
+                "no queue is bound for {}: bind one, or leave the type out of EARMARK_RABBITMQ_TYPES",
+                event.r#type
+            )),
+            Ok(_) => Fault::Overflow.because("the broker refused it: a queue may be full"),
+            Err(error) if error.to_string().contains("message size") => {
+                Fault::TooLarge.because("raise RabbitMQ's max_message_size")
             }
+            Err(error) => Fault::Failed.because(format!("cannot publish: {error}")),
         })
     }
 }
