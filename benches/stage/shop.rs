@@ -91,6 +91,17 @@ impl<'a> Shop<'a> {
         target.connect().await
     }
 
+    /// `earmark worker` beside the server, with these variables. It is killed when it is dropped.
+    #[cfg(any(feature = "kafka", feature = "nats", feature = "rocketmq"))]
+    pub fn start_worker(&self, settings: Vec<(&str, String)>) -> Result<tokio::process::Child> {
+        let (target, _) = self.database.as_ref().context("it has no database")?;
+        let mut command = Command::new(self.stage.options.earmark());
+        super::process::spawn(
+            command.arg("worker").env("DATABASE_URL", target.url()).envs(settings),
+            &self.stage.options,
+        )
+    }
+
     pub(super) fn store(&self) -> Store {
         self.turn.contender.store()
     }

@@ -1,6 +1,8 @@
 //! The workloads. Each is a file with one function, `run`, and a line in [`ALL`].
 
 mod adoption;
+#[cfg(any(feature = "kafka", feature = "nats", feature = "rocketmq"))]
+mod brokers;
 mod bulky;
 mod bystanders;
 mod bytes;
@@ -97,6 +99,12 @@ const ALL: &[Workload] = &[
     workload!(waiters, by_default: false),
     workload!(import, by_default: false),
     workload!(webhooks, by_default: false),
+    #[cfg(feature = "rocketmq")]
+    Workload { name: "rocketmq", by_default: false, run: |stage| Box::pin(brokers::rocketmq::run(stage)) },
+    #[cfg(feature = "kafka")]
+    Workload { name: "kafka", by_default: false, run: |stage| Box::pin(brokers::kafka(stage)) },
+    #[cfg(feature = "nats")]
+    Workload { name: "nats", by_default: false, run: |stage| Box::pin(brokers::nats(stage)) },
     workload!(filters, by_default: false),
     workload!(feed, by_default: false),
     workload!(soak, by_default: false),

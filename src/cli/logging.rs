@@ -27,14 +27,16 @@ pub fn start(filter: &str, format: Format) -> Result<()> {
     match format {
         Format::Text => {
             let logger = logger.with_target(false).with_ansi(std::io::stderr().is_terminal());
-            logger.finish().with(filter_fn(holds_no_secret)).init();
+            logger.finish().with(filter_fn(is_wanted)).init();
         }
-        Format::Json => logger.json().flatten_event(true).finish().with(filter_fn(holds_no_secret)).init(),
+        Format::Json => logger.json().flatten_event(true).finish().with(filter_fn(is_wanted)).init(),
     }
     Ok(())
 }
 
 /// Below warnings, libraries log what they send: statements' parameters, URLs and a broker's frames.
-fn holds_no_secret(line: &Metadata) -> bool {
-    line.target().starts_with(env!("CARGO_CRATE_NAME")) || *line.level() <= Level::WARN
+/// NATS's client would repeat at each try what Earmark says once.
+fn is_wanted(line: &Metadata) -> bool {
+    let is_of = |name| line.target().starts_with(name);
+    is_of(env!("CARGO_CRATE_NAME")) || (*line.level() <= Level::WARN && !is_of("async_nats"))
 }

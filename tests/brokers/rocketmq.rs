@@ -9,7 +9,8 @@ use crate::site::folder;
 #[tokio::test]
 async fn rocketmq() {
     let server = RocketMq::new(folder());
-    let advice = Advice { missing_topic: "there is no topic missing: create it", too_large: "raise maxMessageSize" };
+    let advice =
+        Advice { missing_topic: "there is no FIFO topic missing: create it", too_large: "raise maxMessageSize" };
     play(&server, advice, logins_and_a_topic_without_order(&server)).await;
 }
 
@@ -22,6 +23,6 @@ async fn logins_and_a_topic_without_order(server: &RocketMq) {
         refused(over_tls, "certificate"),
         refused(changed(server, &[("EARMARK_ROCKETMQ_SECRET_KEY", "hush-wrong")]), "the login was refused: check"),
         refused(changed(server, &no_login), "the login was refused: check"),
-        refused(server.settings("unordered"), "use one with the message type FIFO"),
+        refused(server.settings("unordered"), "there is no FIFO topic unordered"),
     );
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::servers::{Folder, SECRET, Server, Settings};
-use crate::support::{ADMIN_KEY, Api, Database, Process, World};
+use crate::support::{ADMIN_KEY, Api, Database, Process, Session, World};
 
 pub fn folder() -> Folder {
     Folder::under(&std::env::temp_dir())
@@ -43,11 +43,16 @@ pub async fn sell(world: &World, orders: Range<u32>) {
 
 /// Waits until the broker's row of every shop meets the condition.
 pub async fn until(world: &World, condition: &str) {
-    let sql = format!("select bool_and(coalesce({condition}, false)) from earmark.endpoints");
+    until_of(&world.sql, "true", condition).await
+}
+
+/// The same, for the rows that pass a filter. Unlike `eventually`, it says how they stand when it gives up.
+pub async fn until_of(sql: &Session, filter: &str, condition: &str) {
+    let is_met = format!("select bool_and(coalesce({condition}, false)) from earmark.endpoints where {filter}");
     let started = Instant::now();
-    while world.sql.value(&sql).await != true {
+    while sql.value(&is_met).await != true {
         if started.elapsed() > Duration::from_secs(180) {
-            panic!("gave up waiting for {condition}: {}", json!(world.sql.rows("table earmark.endpoints").await));
+            panic!("gave up waiting for {condition}: {}", json!(sql.rows("table earmark.endpoints").await));
         }
         tokio::time::sleep(Duration::from_millis(100)).await;
     }

@@ -1,6 +1,7 @@
 //! Webhooks. Brokers are in the test target `brokers`.
 
 mod addresses;
+mod broker_flags;
 mod fairness;
 mod leases;
 mod managing;

@@ -25,7 +25,7 @@ const SET_BY_FLAGS: [(&str, &str); 13] = [
 
 /// A limit, its source with `#` for the figure, and the test that reaches it. Without one, the page has a †.
 #[rustfmt::skip]
-const DECLARED: [(&str, &str, Option<&str>); 42] = [
+const DECLARED: [(&str, &str, Option<&str>); 44] = [
     ("A sale's report, over HTTP", "MAX_MEBIBYTES: usize = #;", None),
     ("Reservations listed with a buyer", "with_queue_status(read_reservations(shop, v_ids[:#]))", None),
     ("Items that one search looks at", "c_stretch constant integer := #;", Some("a_search_takes_its_text_literally_and_reads_a_bounded_stretch")),
@@ -40,6 +40,8 @@ const DECLARED: [(&str, &str, Option<&str>); 42] = [
     ("Unread answers to reads, with API keys", "# * MIB, SMALL_ANSWER, \"too many large answers are", Some("unread_answers_have_a_total_and_keep_no_small_answer_out")),
     ("Unread answers to reads, with buyer tokens", "# * MIB, SMALL_ANSWER, \"too many large answers to buyers", Some("unread_answers_have_a_total_and_keep_no_small_answer_out")),
     ("A batch of events", "MAX_BATCH_BYTES: usize = # << 20;", None),
+    ("Connecting to a broker", "const CONNECT_TIMEOUT: Duration = Duration::from_secs(#);\n/// A failure to connect", None),
+    ("An event for Kafka, before it is compressed", "(\"message.max.bytes\", \"#\")", None),
     ("A receiver's `Retry-After`", "MAX_RETRY_AFTER_SECONDS: i64 = #;", Some("retry_after_is_seconds_or_a_date_and_at_most_an_hour")),
     ("Retries of one event to a webhook", "retry_span() returns interval language sql immutable return interval '# hours'", Some("an_event_that_always_fails_holds_up_its_own_subject_alone_and_dies_after_three_days")),
     ("Events that wait for a retry at one endpoint", "max_retrying() returns integer language sql immutable return #;", Some("a_rejected_event_gives_way_once_its_followers_fill_the_retries")),

@@ -1,8 +1,10 @@
 //! Real brokers, each on loopback with its files in a temporary folder. The benchmark runs them too.
 
 pub mod kafka;
+#[cfg(feature = "nats")]
 pub mod nats;
 mod process;
+#[cfg(feature = "rabbitmq")]
 pub mod rabbitmq;
 pub mod rocketmq;
 

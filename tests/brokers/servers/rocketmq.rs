@@ -51,7 +51,7 @@ impl RocketMq {
 
     fn configure(&self, profile: Profile) {
         let user = json!({"username": "earmark", "password": PASSWORD});
-        let broker = format!(
+        let mut broker = format!(
             "brokerName=broker
              brokerIP1=127.0.0.1
              flushDiskType=SYNC_FLUSH
@@ -70,7 +70,9 @@ impl RocketMq {
             "tlsKeyPath": self.folder.path("server.key"), "tlsCertPath": self.folder.path("server.crt"),
         });
         if profile == Profile::Strict {
-            proxy["maxMessageSize"] = SMALL_MESSAGE_BYTES.into();
+            // Each refuses in its own way, so the tests have an event for each.
+            broker += &format!("maxMessageSize={SMALL_MESSAGE_BYTES}");
+            proxy["maxMessageSize"] = (SMALL_MESSAGE_BYTES * 5 / 4).into();
             proxy["authenticationEnabled"] = true.into();
             proxy["authenticationMetadataProvider"] =
                 "org.apache.rocketmq.proxy.auth.ProxyAuthenticationMetadataProvider".into();

@@ -101,7 +101,9 @@ impl Client for Nats {
         };
         let trouble = Arc::new(SetOnce::new());
         let noted = trouble.clone();
-        let options = options.name("earmark").request_timeout(None).event_callback(move |news| {
+        // Once each. A client that was replaced would otherwise go on dialling.
+        let options = options.name("earmark").max_reconnects(self.servers.len());
+        let options = options.request_timeout(None).event_callback(move |news| {
             trouble_in(news).map(|words| noted.set(words));
             std::future::ready(())
         });
@@ -129,12 +131,9 @@ impl Client for Nats {
             answer = request => answer,
             trouble = connection.trouble.wait() => return Err(Fault::Failed.because(trouble)),
         };
-        let no_stream = || {
-            let (subject, fault) = (&event.r#type, Fault::Rejected);
-            fault.because(format!("no stream takes {subject}: create one with the subjects earmark.>"))
-        };
         let answer = answer.map_err(|error| match error.kind() {
-            RequestErrorKind::NoResponders => no_stream(),
+            RequestErrorKind::NoResponders => Fault::Rejected
+                .because(format!("no stream takes {}: create one with the subjects earmark.>", event.r#type)),
             RequestErrorKind::MaxPayloadExceeded => Fault::TooLarge.because("raise the NATS server's max_payload"),
             _ => Fault::Failed.because(format!("cannot publish: {error}")),
         })?;

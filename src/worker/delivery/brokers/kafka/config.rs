@@ -7,7 +7,7 @@ use rdkafka::error::KafkaError;
 use super::Kafka;
 use crate::worker::delivery::brokers::settings::{self, given};
 
-/// What delivery and order rest on. None of them can be changed.
+/// What delivery and order rest on. None can be changed, and an empty one stays unset.
 const FIXED: [(&str, &str); 7] = [
     ("enable.idempotence", "true"),
     ("acks", "all"),

@@ -109,12 +109,10 @@ impl RocketMq {
         let too_large = || Fault::TooLarge.because("raise maxMessageSize in RocketMQ's proxy and broker");
         Err(match code {
             code::OK => return Ok(()),
-            code::TOPIC_NOT_FOUND => Fault::Failed.because(format!(
-                "there is no topic {topic}: create it with the message type FIFO, or set EARMARK_ROCKETMQ_TOPIC"
+            // A proxy in local mode gives the second for a missing topic too.
+            code::TOPIC_NOT_FOUND | code::MESSAGE_PROPERTY_CONFLICT_WITH_TYPE => Fault::Failed.because(format!(
+                "there is no FIFO topic {topic}: create it with +message.type=FIFO, or set EARMARK_ROCKETMQ_TOPIC"
             )),
-            code::MESSAGE_PROPERTY_CONFLICT_WITH_TYPE => {
-                Fault::Failed.because(format!("the topic {topic} keeps no order: use one with the message type FIFO"))
-            }
             code::UNAUTHORIZED | code::FORBIDDEN => Fault::Failed.because(login_refused(
                 "EARMARK_ROCKETMQ_ACCESS_KEY, EARMARK_ROCKETMQ_SECRET_KEY and the user's right to Pub",
                 message,
