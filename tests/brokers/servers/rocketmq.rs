@@ -59,7 +59,6 @@ impl RocketMq {
              maxHashSlotNum=100000
              maxIndexNum=2000000
              diskMaxUsedSpaceRatio=95
-             timerWheelEnable=false
              authenticationMetadataProvider={AUTH}.LocalAuthenticationMetadataProvider
              initAuthenticationUser={user}
             "

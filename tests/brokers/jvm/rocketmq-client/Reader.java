@@ -22,6 +22,11 @@ public final class Reader {
     private Reader() {}
 
     public static void main(String[] args) throws Exception {
+        // The client's threads would keep the JVM alive.
+        Thread.currentThread().setUncaughtExceptionHandler((thread, error) -> {
+            error.printStackTrace();
+            Runtime.getRuntime().halt(1);
+        });
         ClientConfiguration config = ClientConfiguration.newBuilder()
                 .setEndpoints(args[0])
                 .enableSsl(false)
