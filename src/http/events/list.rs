@@ -28,6 +28,7 @@ const SEARCH_TIME: Duration = Duration::from_secs(1);
 #[serde(deny_unknown_fields)]
 pub struct FeedQuery {
     /// A position, or `now`. Default: the oldest event kept.
+    #[schemars(with = "Option<String>")]
     after: Option<Param<Start>>,
     /// Only these types, or groups such as `earmark.stock.*`.
     #[serde(default)]

@@ -8,7 +8,6 @@ mod tail;
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use schemars::JsonSchema;
 
 pub use self::tail::Tails;
 use crate::http::App;
@@ -33,8 +32,7 @@ pub fn routes() -> Vec<Route> {
 }
 
 /// Where a read begins.
-#[derive(Clone, Copy, JsonSchema)]
-#[schemars(inline, with = "String")]
+#[derive(Clone, Copy)]
 pub enum Start {
     Oldest,
     After(i64),

@@ -96,6 +96,10 @@ impl Route {
             let response = &mut operation["responses"]["200"];
             response["description"] = about.into();
             response["content"][media_type] = json!({"schema": {"type": "string"}, "example": example});
+            // A workbook, which a client must not decode as text.
+            if media_type.starts_with("application/vnd.") {
+                response["content"][media_type]["schema"]["format"] = "binary".into();
+            }
         })
     }
 

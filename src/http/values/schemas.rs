@@ -31,11 +31,22 @@ schemas! {
     [] Moment: |_| {"type": "string", "format": "date-time"};
     [] Identities: |g| {"type": "array", "items": g.subschema_for::<Name>(), "maxItems": MAX_IDENTITIES};
     [] Metadata: |_| {};
-    [] Position: |g| {"oneOf": [g.subschema_for::<Whole<0, MAX_POSITION>>(), {"type": "string", "pattern": "^[0-9]+$"}]};
     [const LEAST: i64, const MOST: i64] Whole<LEAST, MOST>: |_| {
         "type": "integer", "format": "int64", "minimum": LEAST, "maximum": MOST
     };
     [T: JsonSchema, const LEAST: usize, const MOST: usize] Entries<T, LEAST, MOST>: |g| {
         "type": "array", "items": g.subschema_for::<T>(), "minItems": LEAST, "maxItems": MOST
     };
+}
+
+/// It has a name, or generators would make a type of each use.
+impl JsonSchema for Position {
+    fn schema_name() -> Cow<'static, str> {
+        "FeedPosition".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let number = generator.subschema_for::<Whole<0, MAX_POSITION>>();
+        json_schema!({"oneOf": [number, {"type": "string", "pattern": "^[0-9]+$"}]})
+    }
 }
