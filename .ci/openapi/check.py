@@ -52,6 +52,16 @@ def server(binary: str) -> Iterator[str]:
                 process.terminate()
 
 
+def check_parameters(document: Json) -> None:
+    """A URL or a header carries only plain values, so anything else describes a Rust type and not the request."""
+    for methods in document["paths"].values():
+        for operation in methods.values():
+            for parameter in operation["parameters"]:
+                schema = parameter["schema"].get("items", parameter["schema"])
+                if "$ref" not in schema and schema.get("type") not in ("string", "integer", "boolean"):
+                    sys.exit(f"{operation['operationId']}: {parameter['name']} is not described as a plain value")
+
+
 def for_fuzzing(document: Json) -> Json:
     """Without streams, which never end, and with answers closed, so that a field that is not described fails."""
     for methods in document["paths"].values():
@@ -92,9 +102,12 @@ def check_successes(document: Json, folder: Path) -> None:
 
 
 def buy(url: str, folder: Path) -> None:
-    (folder / "client.json").write_text(json.dumps({"post_hooks": []}))
-    command = ["openapi-python-client", "generate", "--path", "openapi.json", "--config", "client.json"]
-    subprocess.run([*command, "--meta", "none", "--output-path", "earmark_client"], cwd=folder, check=True)
+    """By the manual's own command. An operation that the generator leaves out is a warning, and fails here."""
+    manual = (HERE / "../../docs/clients.md").read_text().splitlines()
+    (command,) = (line for line in manual if line.startswith("openapi-python-client "))
+    subprocess.run(
+        f"{command} --fail-on-warning", shell=True, cwd=folder, env=os.environ | {"EARMARK_URL": url}, check=True
+    )
     environment = os.environ | {"PYTHONPATH": str(folder)}
     subprocess.run([sys.executable, HERE / "purchase.py", url, KEY], env=environment, check=True)
 
@@ -105,7 +118,7 @@ def main(binary: str, folder: Path, arguments: list[str]) -> None:
     folder.mkdir()
     with server(binary) as url:
         text = httpx.get(f"{url}/openapi.json").raise_for_status().text
-        (folder / "openapi.json").write_text(text)
+        check_parameters(json.loads(text))
         buy(url, folder)
         document = for_fuzzing(json.loads(text))
         if not fuzz(url, document, folder, arguments):

@@ -30,6 +30,7 @@ export function prepare(base: string, operation: Operation, input: AnyInput): Pr
   const body = input.body instanceof Blob ? input.body : toJson(input.body);
 
   const headers = new Headers(input.headers);
+  if (headers.has("If-None-Match")) throw new TypeError("If-None-Match cannot be sent: a call always has its answer");
   if (typeof body === "string") headers.set("Content-Type", "application/json");
   const idempotencyKey = input.idempotencyKey ?? headers.get("Idempotency-Key") ?? madeKey(method, operation);
   if (idempotencyKey !== undefined) headers.set("Idempotency-Key", asBytes(idempotencyKey));

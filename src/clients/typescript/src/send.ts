@@ -27,7 +27,9 @@ export async function send(request: Prepared, sender: Sender): Promise<Answer<un
   let mayHaveWritten = false;
 
   for (let failures = 0; ; failures++) {
-    const key = await sender.key();
+    const key = await sender.key().catch((cause: unknown) => {
+      throw mayHaveWritten ? unknownOutcome(request, failures, `there is no key for another: ${cause}`, cause) : cause;
+    });
     if (key !== undefined) request.headers.set("Authorization", `Bearer ${key}`);
     signal?.throwIfAborted();
     // Half of the time, so that a connection that hangs leaves room for another.
@@ -46,12 +48,16 @@ export async function send(request: Prepared, sender: Sender): Promise<Answer<un
     const pauseMs = retryAfterMs(received) + backoffMs(failures, MOST_BACKOFF_MS);
     if (!isTransient || performance.now() + pauseMs >= deadline) {
       if (answer && !(wasTurnedAway && mayHaveWritten)) return answer;
-      const message = `${request.operation} has no known outcome after ${failures + 1} attempt(s)`;
-      throw new UnknownOutcomeError(`${message}: ${describe(received, cause)}`, request.idempotencyKey, { cause });
+      throw unknownOutcome(request, failures + 1, describe(received, cause), cause);
     }
     mayHaveWritten ||= !wasTurnedAway && request.method !== "GET";
     await sleep(pauseMs, signal);
   }
+}
+
+function unknownOutcome(request: Prepared, attempts: number, reason: string, cause: unknown): UnknownOutcomeError {
+  const message = `${request.operation} has no known outcome after ${attempts} attempt(s): ${reason}`;
+  return new UnknownOutcomeError(message, request.idempotencyKey, { cause });
 }
 
 /** Reads the body too, since a connection can be lost in the middle of it. */

@@ -29,7 +29,7 @@ export interface Options extends Limits {
 
 type Content<T> = T extends { content: infer C }
   ? C extends { "application/json": infer Json }
-    ? Json
+    ? Json | (keyof C extends "application/json" ? never : Blob)
     : C extends { "text/event-stream": unknown }
       ? ReadableStream<Uint8Array>
       : Blob

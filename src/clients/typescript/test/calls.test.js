@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { createRequire } from "node:module";
 import { test } from "node:test";
 import { inspect } from "node:util";
@@ -9,6 +10,10 @@ const { earmark, key } = await newShop(100);
 
 test("import and require give the same classes", () => {
   assert.equal(createRequire(import.meta.url)("@earmark/client").RefusedError, RefusedError);
+});
+
+test("the manual's first sale runs", () => {
+  assert.equal(execFileSync(process.execPath, ["first-sale.js"], { encoding: "utf8" }), "paid\nlimit_reached\n");
 });
 
 test("a refusal is a value of tryCall, and an error of call", async () => {
@@ -37,6 +42,7 @@ test("what a URL or JSON would turn into another request is not sent", async (t)
   const sale = { path: { sale: "s" }, body: { limit_per_buyer: Number("two") } };
   await assert.rejects(earmark.call("put_sale", sale), /limit_per_buyer is NaN/);
   await assert.rejects(earmark.call("get_me", { timeoutMs: Infinity }), /timeoutMs must be/);
+  await assert.rejects(earmark.call("list_items", { headers: { "if-none-match": "*" } }), /If-None-Match cannot/);
   await assert.rejects(earmark.call("toString"), /there is no operation toString/);
   assert.equal(requests.length, 0);
 });

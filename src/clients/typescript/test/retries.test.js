@@ -50,6 +50,13 @@ test("being turned away is a refusal only where no earlier attempt may have writ
   }
 });
 
+test("a token that cannot be renewed does not hide that a write may have arrived", async (t) => {
+  const keys = [key];
+  const { earmark } = await proxy(t, async () => keys.pop() ?? assert.fail("signed out"), [dropAnswer]);
+  await assert.rejects(earmark.call("reserve", order("renewed")), unknown(/signed out/));
+  await assert.rejects(earmark.call("reserve", order("renewed")), { message: "signed out" });
+});
+
 test("what is not Earmark's answer is neither a yes nor a no", async (t) => {
   const faults = [page(200), page(404), page(301, { Location: "/v1/reservations" }), problem(500, "internal_error")];
   const { earmark, requests } = await proxy(t, key, [...faults]);
