@@ -1,0 +1,99 @@
+// Links each new variant, in one transaction with the tasks that bring over its stock and its unshipped orders.
+
+import { Injectable } from "@nestjs/common";
+import {
+  FulfillmentLine,
+  type ID,
+  Logger,
+  OrderLine,
+  type RequestContext,
+  StockLevel,
+  TransactionalConnection,
+} from "@vendure/core";
+import { In } from "typeorm";
+import { Catalogue, NOT_SHIPPED, skuFault } from "./catalogue.js";
+import { EarmarkItem, type EarmarkTask } from "./entities.js";
+import { LOG } from "./options.js";
+import { edit, Tasks } from "./tasks.js";
+
+const VARIANTS_AT_ONCE = 1000;
+
+@Injectable()
+export class FirstSync {
+  private readonly reported = new Set<string>();
+
+  constructor(
+    private readonly catalogue: Catalogue,
+    private readonly connection: TransactionalConnection,
+    private readonly tasks: Tasks,
+  ) {}
+
+  /** Answers whether any are left. */
+  async linkSome(ctx: RequestContext): Promise<boolean> {
+    const wanted = await this.linkable(ctx);
+    if (wanted.size === 0) return false;
+    const locked = await this.catalogue.lockIdle(ctx, [...wanted.keys()].slice(0, VARIANTS_AT_ONCE));
+    const links = locked.filter(({ id, sku }) => wanted.get(id) === sku).map(({ id, sku }) => ({ variantId: id, sku }));
+    if (links.length === 0) return true;
+
+    const ids = links.map((link) => link.variantId);
+    const levels = await this.connection.getRepository(ctx, StockLevel).findBy({ productVariantId: In(ids) });
+    const onHand = new Map(levels.map((level) => [level.productVariantId, Math.max(level.stockOnHand, 0)]));
+    const tasks = [
+      ...links.map((link) => edit(link, onHand.get(link.variantId) ?? 0)),
+      ...(await this.unshipped(ctx, ids)),
+    ];
+    await this.connection.getRepository(ctx, EarmarkItem).insert(links);
+    await this.tasks.add(
+      ctx,
+      tasks.map((task) => ({ ...task, isOpening: true })),
+    );
+    Logger.info(`Bringing the stock of ${links.length} variant(s) over`, LOG);
+    return links.length < wanted.size;
+  }
+
+  /** SKUs by the variant's id. Of two variants with one SKU, the older has it. */
+  private async linkable(ctx: RequestContext): Promise<Map<ID, string>> {
+    const stocked = await this.catalogue.stocked(ctx);
+    const unlinked = await stocked
+      .clone()
+      .andWhere("link.sku is null")
+      .orderBy("variant.createdAt")
+      .addOrderBy("variant.id")
+      .getMany();
+    const skus = unlinked.map((variant) => variant.sku);
+    const taken = new Set((await stocked.andWhere("link.sku = any(:skus)", { skus }).getMany()).map(({ sku }) => sku));
+    const wanted = new Map<ID, string>();
+    for (const { id, sku } of unlinked) {
+      const fault = skuFault(sku, taken.has(sku));
+      if (fault) this.report(`Variant ${id} cannot be sold: ${fault}`);
+      else wanted.set(id, sku);
+      taken.add(sku);
+    }
+    return wanted;
+  }
+
+  private report(message: string): void {
+    if (!this.reported.has(message)) Logger.error(message, LOG);
+    this.reported.add(message);
+  }
+
+  /** The oldest first, so that in a store that has oversold, the latest orders are flagged. */
+  private unshipped(ctx: RequestContext, ids: ID[]): Promise<Partial<EarmarkTask>[]> {
+    const lines = this.connection.getRepository(ctx, OrderLine).createQueryBuilder("line");
+    const shipped = lines
+      .subQuery()
+      .select("coalesce(sum(sent.quantity), 0)")
+      .from(FulfillmentLine, "sent")
+      .innerJoin("sent.fulfillment", "fulfillment", "fulfillment.state not in (:...states)")
+      .where("sent.orderLineId = line.id");
+    return lines
+      .select("sold.code", "orderCode")
+      .addSelect("line.productVariantId", "variantId")
+      .innerJoin("line.order", "sold", "sold.orderPlacedAt is not null and sold.state <> 'Cancelled'")
+      .where(`line.productVariantId in (:...ids) and line.quantity > ${shipped.getQuery()}`)
+      .setParameters({ ids, states: NOT_SHIPPED })
+      .orderBy("sold.orderPlacedAt")
+      .getRawMany();
+  }
+}

@@ -1,0 +1,2 @@
+export type { EarmarkOptions } from "./options.js";
+export { EarmarkPlugin } from "./plugin.js";
