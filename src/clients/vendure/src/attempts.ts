@@ -39,8 +39,8 @@ export class Attempts {
   ) {}
 
   /** Releases the strays. A confirmed one cannot be released, so a paid order keeps it, and it is answered. */
-  async collectStrays(record: EarmarkOrder): Promise<Reservation[]> {
-    const kept: Reservation[] = [];
+  async collectStrays(record: EarmarkOrder): Promise<Map<number, Reservation>> {
+    const kept = new Map<number, Reservation>();
     for (;;) {
       const attempt = record.lastAttempt + 1;
       const stray = await this.api.reservation(idOf(record, attempt));
@@ -49,7 +49,7 @@ export class Attempts {
       if (isOurs && stray.state !== "confirmed") await this.release(stray.id);
       if (isOurs && stray.state === "confirmed" && record.stage !== "cart") {
         record.attempts.push(attempt);
-        kept.push(stray);
+        kept.set(attempt, stray);
       }
       record.lastAttempt = attempt;
     }

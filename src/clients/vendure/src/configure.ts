@@ -14,6 +14,20 @@ import {
 import { Hooks } from "./hooks.js";
 import { Offers } from "./offers.js";
 
+/** Earmark says why a cart cannot be had. Vendure copies a config, so its default process is known by its hook. */
+function withoutStockCheck(process: OrderProcess<OrderState>): OrderProcess<OrderState> {
+  if (process.onTransitionStart !== defaultOrderProcess.onTransitionStart) return process;
+  const unchecked = configureDefaultOrderProcess({ arrangingPaymentRequiresStock: false });
+  return {
+    ...process,
+    async init(injector) {
+      await process.init?.(injector);
+      await unchecked.init?.(injector);
+    },
+    onTransitionStart: unchecked.onTransitionStart,
+  };
+}
+
 function orderProcess(): OrderProcess<OrderState> {
   let hooks: Hooks;
   return {
@@ -62,12 +76,8 @@ export function configure(config: RuntimeVendureConfig): RuntimeVendureConfig {
     throw new Error("Earmark's plugin cannot follow orders that are split among sellers");
   }
 
-  // Earmark says why a cart cannot be had. Its process comes last, so that nothing refuses a cart once it is held.
-  const withoutStockCheck = configureDefaultOrderProcess({ arrangingPaymentRequiresStock: false });
-  const processes = orderOptions.process.map((process) =>
-    process === defaultOrderProcess ? withoutStockCheck : process,
-  );
-  orderOptions.process = [...processes, orderProcess()];
+  // Ours comes last, so that nothing refuses a cart once it is held.
+  orderOptions.process = [...orderOptions.process.map(withoutStockCheck), orderProcess()];
   shippingOptions.process = [...shippingOptions.process, fulfillmentProcess()];
   catalogOptions.stockDisplayStrategy = displayStrategy(catalogOptions.stockDisplayStrategy);
   customFields.Order = [

@@ -6,14 +6,17 @@ import { Column, Entity, Index, PrimaryColumn, PrimaryGeneratedColumn } from "ty
 export class EarmarkItem {
   @EntityId({ primary: true }) variantId!: ID;
   @Index() @Column("text") sku!: string;
+  /** Names the first sync that brought it over. A new SKU, or another Earmark, needs a new one. */
+  @Column("uuid") syncId!: string;
 }
 
 /** A variant of an order that Earmark follows. */
 export interface Followed {
   sku: string;
+  syncId: string;
   /** Units that no reservation accounts for, as they were shipped before Earmark had the item. */
   shippedBefore: number;
-  /** Earlier reservations had the variant under another SKU. */
+  /** Earlier reservations are from before that sync. */
   firstAttempt: number;
 }
 

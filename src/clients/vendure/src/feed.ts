@@ -4,7 +4,7 @@ import { type EarmarkEvent, RefusedError } from "@earmark/client";
 import { Injectable } from "@nestjs/common";
 import { Logger, TransactionalConnection } from "@vendure/core";
 import { type FindOptionsWhere, In } from "typeorm";
-import { Api } from "./api.js";
+import { Api, isOutage } from "./api.js";
 import { orderCodeOf } from "./attempts.js";
 import { EarmarkItem, EarmarkOrder } from "./entities.js";
 import { LOG } from "./options.js";
@@ -40,7 +40,7 @@ export class Feed {
         .follow(CONSUMER.name, handle, { types: TYPES, signal, onError })
         .catch((error: unknown) => this.restart(error))
         .catch((error: unknown) => {
-          Logger.verbose(`The feed will be read again. ${error}`, LOG);
+          if (!isOutage(error)) Logger.error(`The feed will be read again. ${error}`, LOG);
           return this.api.pause(RETRY_MS);
         });
     }
@@ -48,9 +48,9 @@ export class Feed {
 
   private async restart(error: unknown): Promise<void> {
     const code = error instanceof RefusedError ? error.refusal.code : undefined;
-    if (code !== "not_found" && code !== "events_pruned") throw error;
-    const operation = code === "not_found" ? "put_consumer" : "rewind_consumer";
-    await this.api.client.call(operation, { path: CONSUMER, body: { after: "now" } });
+    if (code === "not_found") await this.api.client.call("put_consumer", { path: CONSUMER, body: { from_now: true } });
+    else if (code === "events_pruned") await this.api.client.call("rewind_consumer", { path: CONSUMER });
+    else throw error;
     await this.copy({});
   }
 

@@ -1,5 +1,6 @@
 // Links each new variant, in one transaction with the tasks that bring over its stock and its unshipped orders.
 
+import { randomUUID } from "node:crypto";
 import { Injectable } from "@nestjs/common";
 import {
   FulfillmentLine,
@@ -17,9 +18,12 @@ import { LOG } from "./options.js";
 import { edit, Tasks } from "./tasks.js";
 
 const VARIANTS_AT_ONCE = 1000;
+/** For variants that came without an event, as from an import. */
+const SCAN_MS = 30_000;
 
 @Injectable()
 export class FirstSync {
+  dueAt = 0;
   private readonly reported = new Set<string>();
 
   constructor(
@@ -28,12 +32,28 @@ export class FirstSync {
     private readonly tasks: Tasks,
   ) {}
 
+  async scan(ctx: RequestContext): Promise<boolean> {
+    this.dueAt = Date.now() + SCAN_MS;
+    const hasMore = await this.linkSome(ctx);
+    if (hasMore) this.dueAt = 0;
+    return hasMore;
+  }
+
+  /** For an item that Earmark lacks, as when the store has moved to another. Vendure's figure has the unsent edits. */
+  async repeat(ctx: RequestContext, variantId: ID, sku: string): Promise<void> {
+    await this.connection.getRepository(ctx, EarmarkItem).delete({ variantId, sku });
+    await this.tasks.in(ctx).delete({ variantId, sku });
+    this.dueAt = 0;
+  }
+
   /** Answers whether any are left. */
-  async linkSome(ctx: RequestContext): Promise<boolean> {
+  private async linkSome(ctx: RequestContext): Promise<boolean> {
     const wanted = await this.linkable(ctx);
     if (wanted.size === 0) return false;
     const locked = await this.catalogue.lockIdle(ctx, [...wanted.keys()].slice(0, VARIANTS_AT_ONCE));
-    const links = locked.filter(({ id, sku }) => wanted.get(id) === sku).map(({ id, sku }) => ({ variantId: id, sku }));
+    const links = locked
+      .filter(({ id, sku }) => wanted.get(id) === sku)
+      .map(({ id, sku }) => ({ variantId: id, sku, syncId: randomUUID() }));
     if (links.length === 0) return true;
 
     const ids = links.map((link) => link.variantId);
@@ -92,7 +112,7 @@ export class FirstSync {
       .addSelect("line.productVariantId", "variantId")
       .innerJoin("line.order", "sold", "sold.orderPlacedAt is not null and sold.state <> 'Cancelled'")
       .where(`line.productVariantId in (:...ids) and line.quantity > ${shipped.getQuery()}`)
-      .setParameters({ ids, states: NOT_SHIPPED })
+      .setParameters({ ...shipped.getParameters(), ids, states: NOT_SHIPPED })
       .orderBy("sold.orderPlacedAt")
       .getRawMany();
   }

@@ -62,7 +62,7 @@ export class Hooks {
     this.on(OrderEvent, (event) => this.orderEvent(event));
     this.on(OrderLineEvent, (event) => this.lineEvent(event));
     this.on(FulfillmentEvent, (event) => this.fulfillmentCreated(event));
-    this.on(StockMovementEvent, (event) => this.stock.noteEdits(event));
+    this.on(StockMovementEvent, (event) => this.stock.note(event));
     this.on(ProductVariantEvent, async ({ ctx, type, entity }) => {
       for (const variant of type === "deleted" ? [] : entity) await this.catalogue.check(ctx, variant);
     });
@@ -131,7 +131,9 @@ export class Hooks {
   private async lineEvent({ ctx, type, order, orderLine }: OrderLineEvent): Promise<void> {
     if (order.active || order.state === "Draft" || (type !== "cancelled" && type !== "updated")) return;
     const work = async (open: OpenOrder): Promise<void> => {
+      if (!open.record.variants[orderLine.productVariantId]) return;
       if (type === "updated") await this.settlement.holdAdded(open, orderLine.productVariantId);
+      else await this.stock.mendCancellation(ctx, orderLine, open.returned);
       await this.tasks.orderChanged(ctx, open.record);
     };
     // A cancelled line comes as it was before.

@@ -24,6 +24,8 @@ export interface OpenOrder {
   units: Map<string, { total: number; shipped: number }>;
   /** Tracked variants whose stock is not in Earmark. */
   unlinked: ProductVariant[];
+  /** The shipped units among those that were just cancelled. */
+  returned: number;
 }
 
 /** What an order's reservations must come to for one SKU. */
@@ -74,7 +76,7 @@ export class Orders {
     const record = (await records.findOneBy({ code })) ?? newRecord(code, isPaid(order));
     const stored = JSON.stringify(record);
     if (record.stage === "cart" && isPaid(order)) record.stage = "paid";
-    const open: OpenOrder = { ctx, record, order, units: new Map(), unlinked: [] };
+    const open: OpenOrder = { ctx, record, order, units: new Map(), unlinked: [], returned: 0 };
     await this.count(open, was);
     await this.follow(open);
     try {
@@ -88,7 +90,8 @@ export class Orders {
     return this.connection.getRepository(ctx, EarmarkOrder).existsBy({ code });
   }
 
-  private async count({ ctx, record, order, units }: OpenOrder, was: OrderLine | undefined): Promise<void> {
+  private async count(open: OpenOrder, was: OrderLine | undefined): Promise<void> {
+    const { ctx, record, order, units } = open;
     const lines = order?.lines ?? [];
     const fulfilled =
       record.stage === "cart"
@@ -102,6 +105,7 @@ export class Orders {
       const sent = fulfilled.reduce((sum, part) => sum + (part.orderLineId === line.id ? part.quantity : 0), 0);
       // As for Vendure's own fulfilments, a cancellation takes unshipped units first.
       const shipped = Math.min(sent, quantity);
+      open.returned += shipped - Math.min(sent, line.quantity);
       const sum = units.get(String(line.productVariantId)) ?? { total: 0, shipped: 0 };
       sum.total += order?.state === "Cancelled" ? shipped : quantity;
       sum.shipped += shipped;
@@ -120,14 +124,15 @@ export class Orders {
     const links = await this.catalogue.links(ctx, ids);
     for (const variant of variants) {
       const id = String(variant.id);
-      const [sku, followed] = [links.get(id)?.sku, record.variants[id]];
+      const [link, followed] = [links.get(id), record.variants[id]];
       if (!followed && !(await this.catalogue.isTracked(ctx, variant))) continue;
-      if (sku === undefined) {
+      if (!link) {
         unlinked.push(variant);
         delete record.variants[id];
-      } else if (sku !== followed?.sku) {
+      } else if (link.syncId !== followed?.syncId) {
+        const { sku, syncId } = link;
         const firstAttempt = followed ? record.lastAttempt + 1 : 0;
-        record.variants[id] = { sku, shippedBefore: units.get(id)?.shipped ?? 0, firstAttempt };
+        record.variants[id] = { sku, syncId, shippedBefore: units.get(id)?.shipped ?? 0, firstAttempt };
       }
     }
   }

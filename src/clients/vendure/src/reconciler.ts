@@ -21,8 +21,6 @@ import { BATCH, SELLABLE, Tasks } from "./tasks.js";
 
 const POLL_MS = 1000;
 const RETRY_MS = 10_000;
-/** For variants that came without an event, as from an import. */
-const SCAN_MS = 30_000;
 
 type Step = (ctx: RequestContext) => Promise<boolean>;
 type NoteType = Parameters<HistoryService["createHistoryEntryForOrder"]>[0]["type"];
@@ -31,7 +29,6 @@ type NoteType = Parameters<HistoryService["createHistoryEntryForOrder"]>[0]["typ
 export class Reconciler {
   private loops: Promise<unknown> = Promise.resolve();
   private woken = new AbortController();
-  private scanAt = 0;
   private isFailing = false;
 
   constructor(
@@ -58,7 +55,7 @@ export class Reconciler {
   }
 
   wake(mayHaveNewVariants = false): void {
-    if (mayHaveNewVariants) this.scanAt = 0;
+    if (mayHaveNewVariants) this.firstSync.dueAt = 0;
     this.woken.abort();
   }
 
@@ -79,7 +76,7 @@ export class Reconciler {
 
   /** Answers whether it got anything done. */
   private async round(ctx: RequestContext): Promise<boolean> {
-    if (this.scanAt <= Date.now()) await this.alone(ctx, "stock", (inner) => this.scan(inner));
+    if (this.firstSync.dueAt <= Date.now()) await this.alone(ctx, "stock", (inner) => this.firstSync.scan(inner));
     if (!(await this.tasks.in(ctx).exists())) return false;
     const done = [await this.alone(ctx, "stock", (inner) => this.stock.sendEdits(inner))];
     const due = await this.tasks.in(ctx).find({
@@ -102,13 +99,6 @@ export class Reconciler {
       ctx,
       async (inner) => (await this.tasks.tryLock(inner, lock)) && step(inner),
     );
-  }
-
-  private async scan(ctx: RequestContext): Promise<boolean> {
-    this.scanAt = Date.now() + SCAN_MS;
-    const hasMore = await this.firstSync.linkSome(ctx);
-    if (hasMore) this.scanAt = 0;
-    return hasMore;
   }
 
   private async settle(ctx: RequestContext, orderCode: string): Promise<boolean> {

@@ -12,9 +12,11 @@ import { type Need, needsOf, type OpenOrder } from "./orders.js";
 import { Parts, shippedBySku } from "./parts.js";
 import { edit, Tasks } from "./tasks.js";
 
-function addShippedBefore(record: EarmarkOrder, units: Record<string, number>, sign: 1 | -1): void {
+function addShippedBefore(record: EarmarkOrder, attempt: number, units: Record<string, number>, sign: 1 | -1): void {
   for (const [sku, count] of Object.entries(units)) {
-    const followed = Object.values(record.variants).find((variant) => variant.sku === sku);
+    const followed = Object.values(record.variants).find(
+      (variant) => variant.sku === sku && variant.firstAttempt <= attempt,
+    );
     if (followed) followed.shippedBefore = Math.max(followed.shippedBefore + sign * count, 0);
   }
 }
@@ -60,7 +62,9 @@ export class Settlement {
 
   /** A stray has shipped only where the plugin's tables were lost, and its units were then taken for older ones. */
   private async collectStrays(record: EarmarkOrder): Promise<void> {
-    for (const kept of await this.attempts.collectStrays(record)) addShippedBefore(record, shippedBySku(kept), -1);
+    for (const [attempt, kept] of await this.attempts.collectStrays(record)) {
+      addShippedBefore(record, attempt, shippedBySku(kept), -1);
+    }
   }
 
   /** Earmark may have lost one, to its retention or to a restore. */
@@ -69,7 +73,7 @@ export class Settlement {
     for (const attempt of record.attempts) {
       const reservation = await this.api.reservation(idOf(record, attempt));
       if (reservation) found.set(attempt, reservation);
-      else addShippedBefore(record, record.finished[attempt] ?? {}, 1);
+      else addShippedBefore(record, attempt, record.finished[attempt] ?? {}, 1);
     }
     record.attempts = [...found.keys()];
     return found;
@@ -130,7 +134,8 @@ export class Settlement {
       parts.add(record.lastAttempt, reservation);
       return null;
     } catch (error) {
-      if (!isVerdict(error)) throw error;
+      // An item that Earmark lacks is about to be brought over again.
+      if (!isVerdict(error) || error.refusal.code === "unknown_item") throw error;
       return error.message;
     }
   }

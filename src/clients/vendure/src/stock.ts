@@ -13,12 +13,15 @@ import {
   StockLevelService,
   StockLocationService,
   StockMovementEvent,
+  type OrderLine,
+ type Cancellation,
   TransactionalConnection,
 } from "@vendure/core";
 import { In, IsNull, Not } from "typeorm";
 import { Api, isVerdict } from "./api.js";
 import { Catalogue } from "./catalogue.js";
 import type { EarmarkTask } from "./entities.js";
+import { FirstSync } from "./first-sync.js";
 import { LOG } from "./options.js";
 import { BATCH, edit, Tasks } from "./tasks.js";
 
@@ -36,19 +39,22 @@ function spread({ sku, locations }: Item, delta: number): Schemas["Adjustment"][
 @Injectable()
 export class Stock {
   private readonly copies = new WeakSet<StockMovementEvent>();
+  private readonly cancellations = new WeakMap<RequestContext, Cancellation[]>();
 
   constructor(
     private readonly api: Api,
     private readonly catalogue: Catalogue,
     private readonly connection: TransactionalConnection,
     private readonly events: EventBus,
+    private readonly firstSync: FirstSync,
     private readonly levels: StockLevelService,
     private readonly locations: StockLocationService,
     private readonly tasks: Tasks,
   ) {}
 
-  /** In the transaction of the edit. */
-  async noteEdits(event: StockMovementEvent): Promise<void> {
+  /** In the transaction of the movements. */
+  async note(event: StockMovementEvent): Promise<void> {
+    if (event.type === "CANCELLATION") this.cancellations.set(event.ctx, event.stockMovements as Cancellation[]);
     if (event.type !== "ADJUSTMENT" || this.copies.has(event)) return;
     for (const { productVariant, quantity } of event.stockMovements) {
       const [link] = (await this.catalogue.links(event.ctx, [productVariant.id])).values();
@@ -56,12 +62,26 @@ export class Stock {
     }
   }
 
+  /**
+   * On a partly shipped line, Vendure both releases a cancelled unit and adds it to the shelf. Left for the next copy to
+   * mend, that would falsify the difference of an edit that came first.
+   */
+  async mendCancellation(ctx: RequestContext, line: OrderLine, returned: number): Promise<void> {
+    const movements = this.cancellations.get(ctx) ?? [];
+    const index = movements.findIndex(({ orderLine }) => orderLine.id === line.id);
+    const added = movements[index]?.quantity ?? 0;
+    this.cancellations.set(ctx, movements.filter((_, n) => n !== index));
+    if (added === returned) return;
+    const location = await this.locations.defaultStockLocation(ctx);
+    await this.levels.updateStockOnHandForLocation(ctx, line.productVariantId, location.id, returned - added);
+  }
+
   /** Answers whether there were any. Of each SKU it sends only the oldest, which is thus safe to send again. */
   async sendEdits(ctx: RequestContext): Promise<boolean> {
     const edits = await this.tasks.in(ctx).find({ where: { delta: Not(IsNull()) }, order: { id: "ASC" }, take: BATCH });
     if (edits.length === 0) return false;
     const oldest = edits.filter((task) => edits.find(({ sku }) => sku === task.sku) === task);
-    for (const task of oldest) await this.send(task);
+    for (const task of oldest) await this.send(ctx, task);
     await this.tasks.finish(ctx, oldest);
     return true;
   }
@@ -87,17 +107,25 @@ export class Stock {
     for (const [id, { sku }] of links) {
       const [level, item] = [seen.get(id), items.get(sku)];
       // An unsent task asks for a copy when it is done.
-      if (level && item && !unsent.has(id) && !(await this.copy(ctx, level, item))) again.add(id);
+      if (!level || unsent.has(id)) continue;
+      if (!item) await this.firstSync.repeat(ctx, id, sku);
+      else if (!(await this.copy(ctx, level, item))) again.add(id);
     }
     const done = due.filter(({ variantId }) => !again.has(String(variantId)));
     await this.tasks.in(ctx).delete({ id: In(done.map(({ id }) => id)) });
     return done.length > 0;
   }
 
-  private async send({ sku, delta, isOpening, idempotencyKey }: EarmarkTask): Promise<void> {
-    if (sku === null || delta === null || idempotencyKey === null) return;
+  private async send(
+    ctx: RequestContext,
+    { variantId, sku, delta, isOpening, idempotencyKey }: EarmarkTask,
+  ): Promise<void> {
+    if (variantId === null || sku === null || delta === null || idempotencyKey === null) return;
     try {
-      const item = await this.api.client.call("put_item", { path: { sku } });
+      const item = isOpening
+        ? await this.api.client.call("put_item", { path: { sku } })
+        : (await this.api.items([sku])).get(sku);
+      if (!item) return await this.firstSync.repeat(ctx, variantId, sku);
       if (isOpening && item.on_hand > 0) {
         if (item.on_hand !== delta)
           Logger.warn(`Earmark's ${item.on_hand} of "${sku}" replace Vendure's ${delta}`, LOG);

@@ -10,7 +10,7 @@ export const BATCH = 100;
 export const SELLABLE = { isOpening: false, isRetaking: false };
 
 /** The task for a change of an item's stock. */
-export function edit({ variantId, sku }: EarmarkItem, delta: number): Partial<EarmarkTask> {
+export function edit({ variantId, sku }: Pick<EarmarkItem, "variantId" | "sku">, delta: number): Partial<EarmarkTask> {
   return { variantId, sku, delta, idempotencyKey: `vendure-${randomUUID()}` };
 }
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Buyer } from "./support/people.js";
-import { eventually } from "./support/processes.js";
+import { eventually, sql } from "./support/processes.js";
 import { World } from "./support/world.js";
 
 const world = new World("checkout");
@@ -152,6 +152,16 @@ test("nobody is charged for a hold that has lapsed", async () => {
   charge.pass();
   assert.equal(await paying, "PaymentSettled");
   await world.expect(shoe, { committed: 1 });
+});
+
+test("declined payments extend a hold once, and then it must be taken afresh", async () => {
+  const shoe = await world.variant(1);
+  await world.sale(shoe, 1, { hold_seconds: 100, holds_per_buyer: 1 });
+  const buyer = await world.holder(shoe);
+  assert.equal(await buyer.pay({ state: "Declined" }), "PAYMENT_DECLINED_ERROR");
+  await sql(world.database, `update earmark_order set "expiresAt" = now() where code = '${buyer.order.code}'`);
+  assert.match(await buyer.pay(), /^limit_reached: /);
+  await world.expect(shoe, { in_sales: 1 });
 });
 
 test("a provider's late payment is confirmed while the units last, and is otherwise flagged", async () => {

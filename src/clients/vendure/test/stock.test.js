@@ -117,6 +117,21 @@ test("a variant that comes to be tracked brings its unshipped orders, which outl
   await world.expect(shoe, { on_hand: 3 });
 });
 
+test("a store that moves to an empty Earmark brings its stock and orders over again", async () => {
+  const [shoe, edited] = [await world.variant(10), await world.variant(10)];
+  const order = await world.paidOrder(shoe, 3);
+  await staff.ship(order, 1);
+  await world.expect(shoe, { on_hand: 9, committed: 2 });
+  await world.createShop("moved");
+  wire.barred = /./;
+  await staff.edit(edited, { stockOnHand: 12 });
+  Object.assign(wire, { key: world.key, barred: undefined }).cut();
+  await world.expect(edited, { on_hand: 12 });
+  await world.expect(shoe, { on_hand: 9, committed: 2 });
+  await staff.cancel(order);
+  await world.expect(shoe, { on_hand: 10 });
+});
+
 test("what Earmark could not follow is refused", async () => {
   const shoe = await world.variant(1);
   for (const sku of ["", " padded", "..", shoe.sku]) await assert.rejects(staff.createVariant(sku, 1), /invalid_sku: /);

@@ -19,7 +19,7 @@ export function configOf({ postgres, gateway, earmark }) {
   return {
     apiOptions: { hostname: "127.0.0.1", port: 0, cors: false },
     authOptions: { tokenMethod: "bearer", requireVerification: false },
-    dbConnectionOptions: { type: "postgres", ...postgres, username: postgres.user },
+    dbConnectionOptions: { type: "postgres", ...postgres, username: postgres.user, logging: false },
     paymentOptions: { paymentMethodHandlers: [card] },
     logger: new DefaultLogger({ level: LogLevel.Warn }),
     plugins: earmark ? [EarmarkPlugin.init({ ...earmark, identities })] : [],

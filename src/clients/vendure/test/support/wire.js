@@ -10,6 +10,8 @@ export class Wire {
   missing;
   /** Requests that match it never arrive. */
   barred;
+  /** Is sent in place of Vendure's. */
+  key;
   /** "METHOD path" of each request. */
   seen = [];
   #traps = [];
@@ -22,6 +24,10 @@ export class Wire {
 
   close() {
     this.#server.close().closeAllConnections();
+  }
+
+  cut() {
+    this.#server.closeAllConnections();
   }
 
   count(pattern) {
@@ -43,6 +49,7 @@ export class Wire {
 
   async #pass(request, response) {
     const { method, url, headers } = request;
+    if (this.key) headers.authorization = `Bearer ${this.key}`;
     const line = `${method} ${url}`;
     const body = await buffer(request);
     this.seen.push(line);

@@ -17,8 +17,7 @@ export class World {
   constructor(name, options = { timeoutMs: 60_000 }) {
     this.database = name;
     before(async () => {
-      await cli("shops", "create", name);
-      this.key = JSON.parse(await cli("keys", "create", "--shop", name, "--role", "admin", "--json")).key;
+      await this.createShop(name);
       await Promise.all([sql("earmark", `create database ${name} template store`), this.wire.listen()]);
       await this.startEarmark();
       await this.startVendure(options);
@@ -33,11 +32,19 @@ export class World {
     });
   }
 
+  async createShop(name) {
+    await cli("shops", "create", name);
+    this.key = JSON.parse(await cli("keys", "create", "--shop", name, "--role", "admin", "--json")).key;
+  }
+
+  get earmark() {
+    return new Earmark({ url: this.server.url, key: this.key });
+  }
+
   async startEarmark() {
     this.server = await startEarmark();
     this.#children.push(this.server.child);
     this.wire.target = this.server.url;
-    this.earmark = new Earmark({ url: this.server.url, key: this.key });
   }
 
   async startVendure(options = this.options, isWorker = false) {
