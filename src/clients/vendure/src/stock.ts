@@ -3,9 +3,11 @@
 import type { Item, Schemas } from "@earmark/client";
 import { Injectable } from "@nestjs/common";
 import {
+  type Cancellation,
   EventBus,
   type ID,
   Logger,
+  type OrderLine,
   ProductVariant,
   type RequestContext,
   StockAdjustment,
@@ -13,8 +15,6 @@ import {
   StockLevelService,
   StockLocationService,
   StockMovementEvent,
-  type OrderLine,
- type Cancellation,
   TransactionalConnection,
 } from "@vendure/core";
 import { In, IsNull, Not } from "typeorm";
@@ -25,12 +25,14 @@ import { FirstSync } from "./first-sync.js";
 import { LOG } from "./options.js";
 import { BATCH, edit, Tasks } from "./tasks.js";
 
-/** Vendure knows one total. Units go to Earmark's first location, and leave in the locations' order, down to none. */
+/** Vendure knows one total. Units go to the first location. Free ones leave first, and at most what is on hand. */
 function spread({ sku, locations }: Item, delta: number): Schemas["Adjustment"][] {
   if (delta > 0) return [{ sku, delta, location: locations[0]?.location }];
+  const free = locations.map(({ location, available }) => ({ location, units: available }));
+  const promised = locations.map(({ location, available, on_hand }) => ({ location, units: on_hand - available }));
   let left = -delta;
-  return locations.flatMap(({ location, on_hand }) => {
-    const taken = Math.min(left, on_hand);
+  return [...free, ...promised].flatMap(({ location, units }) => {
+    const taken = Math.min(left, units);
     left -= taken;
     return taken > 0 ? [{ sku, location, delta: -taken }] : [];
   });
@@ -70,7 +72,10 @@ export class Stock {
     const movements = this.cancellations.get(ctx) ?? [];
     const index = movements.findIndex(({ orderLine }) => orderLine.id === line.id);
     const added = movements[index]?.quantity ?? 0;
-    this.cancellations.set(ctx, movements.filter((_, n) => n !== index));
+    this.cancellations.set(
+      ctx,
+      movements.filter((_, n) => n !== index),
+    );
     if (added === returned) return;
     const location = await this.locations.defaultStockLocation(ctx);
     await this.levels.updateStockOnHandForLocation(ctx, line.productVariantId, location.id, returned - added);

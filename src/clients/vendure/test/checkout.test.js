@@ -54,15 +54,14 @@ test("the last unit is one buyer's, who may change the cart and come back for it
   assert.equal(await second.go(), "ArrangingPayment");
 });
 
-test("a page's variants are read together, and not for each view", async () => {
-  const query = "{ products { items { variants { stockLevel } } } }";
-  const before = wire.count(/GET \/v1\/items\?/);
-  const started = performance.now();
-  const pages = await Promise.all(Array.from({ length: 20 }, () => new Buyer(world).ask(query)));
+test("a variant's availability is read once a second, however many look", async () => {
+  const shoe = await world.variant(1, "WATCHED");
+  const [before, started] = [wire.seen.length, performance.now()];
+  const levels = await Promise.all(Array.from({ length: 20 }, () => new Buyer(world).sees(shoe)));
   const seconds = Math.ceil((performance.now() - started) / 1000) + 1;
-  const tracked = pages[0].items.length - 1;
-  assert.ok(tracked >= 3);
-  assert.ok(wire.count(/GET \/v1\/items\?/) - before <= tracked * seconds);
+  assert.deepEqual(new Set(levels), new Set(["LOW_STOCK"]));
+  const reads = wire.seen.slice(before).filter((line) => line.includes("sku=WATCHED"));
+  assert.ok(reads.length >= 1 && reads.length <= seconds, `${reads.length} reads in ${seconds} s`);
 });
 
 test("a limit counts a guest by e-mail address and identities, also after a change of customer", async () => {

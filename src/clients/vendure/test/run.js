@@ -30,7 +30,7 @@ try {
   await node("test/store/prepare.js", JSON.stringify({ ...store, earmark: { url: keeper.url, key: "unused" } }));
 
   const all = readdirSync("test").flatMap((name) => (name.endsWith(".test.js") ? `test/${name}` : []));
-  const flags = ["--test", "--test-reporter=spec", "--test-concurrency=2", "--test-timeout=900000"];
+  const flags = ["--test", "--test-reporter=spec", "--test-concurrency=3", "--test-timeout=900000"];
   await node(...flags, ...(chosen.length > 0 ? chosen : all));
 } finally {
   await stop(keeper.child, "SIGTERM");
