@@ -24,6 +24,9 @@ export function orderCodeOf({ metadata }: Pick<Reservation, "metadata">): string
   return typeof code === "string" ? code : undefined;
 }
 
+export const isOlderThan = ({ metadata }: Reservation, { nonce }: EarmarkOrder): boolean =>
+  (metadata as { vendure_nonce?: unknown } | null)?.vendure_nonce !== nonce;
+
 /** Makes a cart's hold a stray. That needs no Earmark. */
 export function dropHold(record: EarmarkOrder): void {
   const [attempt] = record.attempts;
@@ -88,7 +91,7 @@ export class Attempts {
   private next(open: OpenOrder, lines: Line[]) {
     const { record } = open;
     const id = idOf(record, record.lastAttempt + 1);
-    return { id, buyer: buyerOf(open), lines, metadata: { vendure_order: record.code } };
+    return { id, buyer: buyerOf(open), lines, metadata: { vendure_order: record.code, vendure_nonce: record.nonce } };
   }
 }
 

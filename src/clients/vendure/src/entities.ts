@@ -24,6 +24,8 @@ export interface Followed {
 @Entity()
 export class EarmarkOrder {
   @PrimaryColumn("text") code!: string;
+  /** Its reservations carry this, which tells them from those of a record that was lost. */
+  @Column("uuid") nonce!: string;
   /** While it is `paid`, missing units are taken under a sale's rules. Once `accepted`, it has a right to them. */
   @Column("text") stage!: "cart" | "paid" | "accepted";
   /** By the variant's id. */

@@ -118,7 +118,6 @@ export class Hooks {
     });
   }
 
-  /** Signing in can delete a cart. */
   private async orderEvent({ ctx, type, entity: { code } }: OrderEvent): Promise<void> {
     if (type !== "deleted" || !(await this.orders.isKnown(ctx, code))) return;
     await this.orders.open(ctx, code, async ({ record }) => {

@@ -1,5 +1,6 @@
 // An order as Vendure has it, beside the plugin's record of it.
 
+import { randomUUID } from "node:crypto";
 import { Injectable } from "@nestjs/common";
 import {
   FulfillmentLine,
@@ -141,6 +142,7 @@ export class Orders {
 function newRecord(code: string, wasPaid: boolean): EarmarkOrder {
   return {
     code,
+    nonce: randomUUID(),
     stage: wasPaid ? "accepted" : "cart",
     variants: {},
     lastAttempt: 0,

@@ -5,7 +5,7 @@ import type { Reservation } from "@earmark/client";
 import { Injectable } from "@nestjs/common";
 import type { ID } from "@vendure/core";
 import { Api, isVerdict } from "./api.js";
-import { Attempts, codeOf, idOf } from "./attempts.js";
+import { Attempts, codeOf, idOf, isOlderThan } from "./attempts.js";
 import type { EarmarkOrder } from "./entities.js";
 import { Offers } from "./offers.js";
 import { type Need, needsOf, type OpenOrder } from "./orders.js";
@@ -60,10 +60,10 @@ export class Settlement {
     });
   }
 
-  /** A stray has shipped only where the plugin's tables were lost, and its units were then taken for older ones. */
+  /** Where the record was lost, what its reservations had shipped was taken for units from before Earmark. */
   private async collectStrays(record: EarmarkOrder): Promise<void> {
     for (const [attempt, kept] of await this.attempts.collectStrays(record)) {
-      addShippedBefore(record, attempt, shippedBySku(kept), -1);
+      if (isOlderThan(kept, record)) addShippedBefore(record, attempt, shippedBySku(kept), -1);
     }
   }
 

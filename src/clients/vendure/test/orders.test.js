@@ -100,14 +100,28 @@ test("a modification takes only free units, and a dry run keeps none", async () 
   await world.expect(small, { held: 1, available: 2 });
 });
 
+async function draftOf(variant) {
+  const { id, code } = await staff.ask("mutation { createDraftOrder { id code } }");
+  await staff.ask(`mutation {
+    addItemToDraftOrder(orderId: ${id}, input: { productVariantId: ${variant.id}, quantity: 1 }) { __typename }
+    setCustomerForDraftOrder(orderId: ${id}, customerId: 1) { __typename }
+    setDraftOrderShippingMethod(orderId: ${id}, shippingMethodId: 1) { __typename } }`);
+  return { id, code };
+}
+
+test("a deleted order gives up its place in a queue", async () => {
+  const shoe = await world.variant(1);
+  await world.sale(shoe, 1, { mode: "draw", draws_at: "2999-01-01T00:00Z" });
+  const draft = await draftOf(shoe);
+  await assert.rejects(staff.move(draft, "ArrangingPayment"), /queued: /);
+  await staff.ask(`mutation { deleteDraftOrder(orderId: ${draft.id}) { result } }`);
+  await world.reaches(draft, "released");
+});
+
 test("a draft order is held and paid like any other", async () => {
   const shoe = await world.variant(1);
   const rival = await world.holder(shoe);
-  const { id } = await staff.ask("mutation { createDraftOrder { id } }");
-  await staff.ask(`mutation {
-    addItemToDraftOrder(orderId: ${id}, input: { productVariantId: ${shoe.id}, quantity: 1 }) { __typename }
-    setCustomerForDraftOrder(orderId: ${id}, customerId: 1) { __typename }
-    setDraftOrderShippingMethod(orderId: ${id}, shippingMethodId: 1) { __typename } }`);
+  const { id } = await draftOf(shoe);
   await assert.rejects(staff.move({ id }, "ArrangingPayment"), /sold_out/);
   await staff.cancel(rival.order);
   await world.expect(shoe, { available: 1 });
