@@ -1,5 +1,6 @@
 //! Publishing to real brokers. `.ci/check-brokers` installs them.
 
+mod debezium;
 mod kafka;
 mod nats;
 mod rabbitmq;

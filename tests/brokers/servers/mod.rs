@@ -11,7 +11,7 @@ pub mod rocketmq;
 use cloudevents::AttributesReader;
 use serde_json::Value;
 
-pub use self::process::{Folder, Group};
+pub use self::process::{Folder, Group, free_port};
 
 /// Every secret has this word in it.
 pub const SECRET: &str = "hush";

@@ -62,7 +62,7 @@ async fn what_is_recorded_still_holds_and_additions_are_recorded() {
     let unrecorded: Vec<&str> = now.symmetric_difference(&recorded).map(String::as_str).collect();
     assert!(
         unrecorded.is_empty(),
-        "{}\nTo promise these: EARMARK_TEST_RECORD=1 cargo test --all-features --test suite release::surface",
+        "{}\nTo promise these: EARMARK_TEST_RECORD=1 cargo test --test suite release::surface",
         unrecorded.join("\n")
     );
 
