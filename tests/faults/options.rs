@@ -16,7 +16,7 @@ pub struct Options {
     #[arg(long, value_parser = value_parser!(u16).range(1..=10_000))]
     faults: Option<u16>,
     /// The least number of requests that are done or refused, retries aside. The faults are spread over them
-    #[arg(long, default_value_t = 3000, value_parser = value_parser!(u64).range(..=100_000_000))]
+    #[arg(long, default_value_t = 6000, value_parser = value_parser!(u64).range(..=100_000_000))]
     pub operations: u64,
     /// Buyers at a time [default: one for every 1,250 operations, from 48 to 800]
     #[arg(long, value_parser = value_parser!(u16).range(1..=5000))]
@@ -39,6 +39,9 @@ pub struct Options {
     /// The Earmark to test
     #[arg(long, default_value = env!("CARGO_BIN_EXE_earmark"))]
     pub binary: PathBuf,
+    /// Begin on this binary of version 0.1.0, and upgrade under load before the faults
+    #[arg(long, value_name = "BINARY")]
+    pub upgrade_from: Option<PathBuf>,
     /// The bin folder of Postgres 15 or later [default: an installed one]
     #[arg(long, value_name = "FOLDER")]
     pub postgres_bin: Option<PathBuf>,

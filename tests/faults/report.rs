@@ -8,12 +8,14 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use crate::check::{self, Violation};
+use crate::clients::requests::function;
+use crate::faults::Kind;
 use crate::history::{Answer, Route, State, Verb};
 use crate::run::Observed;
 use crate::sabotage::Sabotage;
 
 /// A run in which any of these never happened proves too little.
-const NEEDED: [(&str, &str); 9] = [
+const NEEDED: [(&str, &str); 13] = [
     ("reserve", "done"),
     ("reserve", "queued"),
     ("reserve", "replayed"),
@@ -22,6 +24,10 @@ const NEEDED: [(&str, &str); 9] = [
     ("confirm", "done"),
     ("release", "done"),
     ("refund", "done"),
+    ("amend", "done"),
+    ("fulfill", "done"),
+    ("take_return", "done"),
+    ("exchange", "done"),
     ("psql", "done"),
 ];
 const STORIES_KEPT: usize = 200;
@@ -51,13 +57,7 @@ pub fn conclude(observed: &Observed, sabotage: Option<Sabotage>, folder: &Path) 
 fn tally(observed: &Observed) -> Tally {
     let mut tally = Tally::new();
     for attempt in observed.stories.iter().flat_map(|story| &story.attempts) {
-        let verb = match attempt.verb {
-            Verb::Reserve => "reserve",
-            Verb::Confirm(_) => "confirm",
-            Verb::Release => "release",
-            Verb::Refund(_) => "refund",
-            Verb::Read => "read",
-        };
+        let verb = function(attempt.verb);
         let answer = match attempt.answer {
             Answer::Done { is_replay: true, .. } if attempt.verb != Verb::Read => "replayed",
             Answer::Done { view, .. } if view.state == State::Queued => "queued",
@@ -81,15 +81,21 @@ fn describe(Observed { rounds, operations, whole, stories }: &Observed, answers:
     for kind in rounds.iter().flat_map(|round| round.kinds()) {
         *kinds.entry(kind).or_default() += 1;
     }
+    kinds.extend(whole.loss.as_ref().map(|_| (Kind::PromoteAsynchronous, 1)));
     println!("\nfaults      {} in {} rounds: {}", kinds.values().sum::<u64>(), rounds.len(), counts(&kinds));
     let attempts: usize = stories.iter().map(|story| story.attempts.len()).sum();
     println!("operations  {operations}, in {attempts} attempts (those by psql are also counted apart)");
     for (verb, answers) in answers {
-        println!("  {verb:<9} {}", counts(answers));
+        println!("  {verb:<15} {}", counts(answers));
     }
     println!("stored      {} reservations", whole.reservations.len());
     println!("events      {}, of which {} were read as they came", whole.feed.len(), whole.followed.len());
-
+    for (name, arrivals) in &whole.arrivals {
+        println!("arrived     {} at {name}, with repeats", arrivals.len());
+    }
+    if whole.resumes.is_empty() {
+        return;
+    }
     let mut resumes: Vec<_> = whole.resumes.iter().collect();
     resumes.sort_by_key(|resume| resume.took);
     let [least, median, most_of_them, slowest] =

@@ -16,8 +16,18 @@ pub enum Sabotage {
     EndlessHold,
     /// Each sale has a unit more than it should
     ExtraUnit,
-    /// Each sale allows a buyer a unit more than it should
+    /// After a sale's end, a late payment gets any ordinary stock
+    GenerousEnd,
+    /// Each sale, or each group of sizes, allows a buyer a unit more than it should
     LooseLimit,
+    /// The daily limit does
+    LooseDay,
+    /// Each access code has a use more
+    LooseCode,
+    /// A paced queue serves all at once
+    NoPace,
+    /// A draw goes by another seed than it publishes
+    RiggedDraw,
 }
 
 impl Sabotage {
@@ -26,20 +36,26 @@ impl Sabotage {
             Self::AsynchronousStandby => Rule::Lost,
             Self::ForgetfulRefund => Rule::Doubled,
             Self::EndlessHold => Rule::Stranded,
-            Self::ExtraUnit => Rule::Oversold,
-            Self::LooseLimit => Rule::LimitPassed,
+            Self::ExtraUnit | Self::GenerousEnd => Rule::Oversold,
+            Self::LooseLimit | Self::LooseDay | Self::LooseCode => Rule::LimitPassed,
+            Self::NoPace => Rule::TooFast,
+            Self::RiggedDraw => Rule::OutOfTurn,
         }
     }
 
-    /// Puts a faulty statement at the start of a public function. The other kinds are in the set-up.
+    /// Puts a fault into the text of a function. The other kinds are in the set-up.
     pub async fn rewrite_function(self, primary: &mut Node) -> Result<()> {
-        let (function, statement) = match self {
-            Self::ForgetfulRefund => ("refund", "key := gen_random_uuid() || key;"),
-            Self::EndlessHold => ("reserve", "hold_seconds := 3600;"),
+        let (function, pattern, fault) = match self {
+            Self::ForgetfulRefund => ("earmark.refund", r"\nbegin\n", r"\&key := gen_random_uuid() || key;"),
+            Self::EndlessHold => ("earmark.reserve", r"\nbegin\n", r"\&hold_seconds := 3600;"),
+            Self::GenerousEnd => ("earmark_core.locked_offers", r"handed_back\(p_shop, o.sale, o.sku\)", "1000"),
+            Self::RiggedDraw => ("earmark_core.lot", r"p_seed \|\|", r"reverse(p_seed) ||"),
             _ => return Ok(()),
         };
-        let text = format!("pg_get_functiondef('earmark.{function}'::regproc)");
-        let rewrite = format!(r"do $$ begin execute regexp_replace({text}, '\nbegin\n', '\&{statement}'); end $$");
-        primary.ask(&rewrite).await.map(drop)
+        let text = format!("pg_get_functiondef('{function}'::regproc)");
+        primary
+            .ask(&format!("do $$ begin execute regexp_replace({text}, '{pattern}', '{fault}'); end $$"))
+            .await
+            .map(drop)
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::clients::Clients;
 use crate::clients::http::Request;
-use crate::history::{Figures, Item, View};
+use crate::history::{Figures, Item, Location, View};
 use crate::system::TIMEOUT;
 use crate::system::node::Node;
 use crate::wire;
@@ -33,11 +33,11 @@ pub async fn reservations(primary: &mut Node) -> Result<Vec<View>> {
     primary.ask(all).await?.iter().map(|row| wire::view(row.get(0).unwrap_or_default())).collect()
 }
 
-/// Each item's figures, from `earmark.stock` or as the sums of `earmark.ledger`.
-pub async fn figures(primary: &mut Node, view: &str) -> Result<BTreeMap<Item, Figures>> {
+/// Each item's figures at each location, from `earmark.stock` or as the sums of `earmark.ledger`.
+pub async fn figures(primary: &mut Node, view: &str) -> Result<BTreeMap<(Item, Location), Figures>> {
     let sums = "sum(on_hand), sum(available), sum(in_sales), sum(held), sum(committed), sum(shortfall)";
     let mut items = BTreeMap::new();
-    for row in primary.ask(&format!("select sku, {sums} from earmark.{view} group by sku")).await? {
+    for row in primary.ask(&format!("select sku, {sums}, location from earmark.{view} group by sku, location")).await? {
         let figure =
             |column: usize| row.get(column).and_then(|text| text.parse().ok()).context("a figure is no number");
         let figures = Figures {
@@ -48,9 +48,14 @@ pub async fn figures(primary: &mut Node, view: &str) -> Result<BTreeMap<Item, Fi
             committed: figure(5)?,
             shortfall: figure(6)?,
         };
-        items.insert(wire::number(row.get(0).unwrap_or_default())?, figures);
+        let text = |column: usize| row.get(column).unwrap_or_default();
+        items.insert((wire::number(text(0))?, wire::location(text(7))?), figures);
     }
     Ok(items)
+}
+
+pub async fn last_position(primary: &mut Node) -> Result<usize> {
+    Ok(primary.value("select coalesce(max(position), 0) from earmark.events").await?.parse()?)
 }
 
 pub async fn findings(clients: &Clients) -> Result<Vec<String>> {

@@ -5,18 +5,21 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 use chrono::DateTime;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
-use crate::history::{Answer, Change, Event, Line, State, Step, Terms, Verb, View};
+use crate::history::{Answer, Change, Event, Line, Lines, Location, State, Step, Units, Verb, View};
 
-const CODES: [&str; 8] = [
+const CODES: [&str; 11] = [
     "sold_out",
     "limit_reached",
+    "code_used_up",
     "sale_ended",
+    "sale_paused",
     "expired",
     "wrong_state",
     "duplicate_payment",
     "exceeds_purchase",
+    "insufficient_stock",
     "not_found",
 ];
 
@@ -35,13 +38,30 @@ struct Body<'a> {
     expires_at: Option<&'a str>,
     payment: Option<&'a str>,
     reference: Option<&'a str>,
+    on_hand: Option<i64>,
+    draw: Option<Draw<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Draw<'a> {
+    seed: Option<&'a str>,
 }
 
 #[derive(Deserialize)]
 struct WireLine<'a> {
     sku: &'a str,
+    /// In version 0.1.0 a line has no such field, and is in its reservation's sale.
+    #[serde(default, deserialize_with = "present")]
+    sale: Option<Option<&'a str>>,
+    location: Option<&'a str>,
     quantity: Option<u8>,
+    fulfilled: Option<u8>,
     refunded: Option<u8>,
+    returned: Option<u8>,
+}
+
+fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(field: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(field).map(Some)
 }
 
 #[derive(Deserialize)]
@@ -67,29 +87,50 @@ pub fn number<T: FromStr>(name: &str) -> Result<T> {
         .with_context(|| format!("nobody sent the name {name}"))
 }
 
-fn micros(time: Option<&str>) -> Result<i64> {
-    Ok(DateTime::parse_from_rfc3339(time.context("a time is missing")?)?.timestamp_micros())
+pub fn location(name: &str) -> Result<Location> {
+    if name == "main" { Ok(0) } else { number(name) }
+}
+
+fn micros(time: &str) -> Result<i64> {
+    Ok(DateTime::parse_from_rfc3339(time)?.timestamp_micros())
+}
+
+impl WireLine<'_> {
+    fn read(&self, own_sale: Option<&str>) -> Result<Line> {
+        let (Some(quantity), Some(shipped), Some(refunded), Some(returned)) =
+            (self.quantity, self.fulfilled, self.refunded, self.returned)
+        else {
+            anyhow::bail!("a line lacks a figure");
+        };
+        let sale = self.sale.unwrap_or(own_sale).map(number).transpose()?;
+        let line = Line {
+            item: number(self.sku)?,
+            is_in_sale: sale.is_some(),
+            location: location(self.location.unwrap_or("main"))?,
+            units: Units { quantity, shipped, refunded, returned },
+        };
+        ensure!(line.sale() == sale, "{} is in no such sale", self.sku);
+        Ok(line)
+    }
 }
 
 impl Body<'_> {
     fn view(&self) -> Result<View> {
-        let given = self.lines.as_deref().unwrap_or_default();
-        ensure!(matches!(given.len(), 1 | 2), "no cart had {} lines", given.len());
-        let mut lines = [Line::default(); 2];
-        for (line, given) in lines.iter_mut().zip(given) {
-            *line = Line { item: number(given.sku)?, units: given.quantity.context("no quantity")? };
+        let (given, mut lines) = (self.lines.as_deref().unwrap_or_default(), Lines::default());
+        ensure!((1..=lines.0.len()).contains(&given.len()), "no cart had {} lines", given.len());
+        for (line, given) in lines.0.iter_mut().zip(given) {
+            *line = given.read(self.sale)?;
         }
         let state = serde::de::value::StrDeserializer::<serde_json::Error>::new(self.state.context("no state")?);
-        let (buyer, sale) = (number(self.buyer.context("no buyer")?)?, self.sale.map(number).transpose()?);
         Ok(View {
             order: number(self.id.context("no id")?)?,
             state: State::deserialize(state)?,
             version: self.version.context("no version")?,
-            terms: Terms { buyer, sale, lines },
-            refunded: given[0].refunded.context("no refunded")?,
+            buyer: number(self.buyer.context("no buyer")?)?,
+            lines,
             payment: self.payment.map(number).transpose()?,
-            created_micros: micros(self.created_at)?,
-            expires_micros: self.expires_at.map(|time| micros(Some(time))).transpose()?,
+            created_micros: micros(self.created_at.context("no created_at")?)?,
+            expires_micros: self.expires_at.map(micros).transpose()?,
         })
     }
 }
@@ -122,9 +163,16 @@ pub fn sql_answer(json: &str) -> Answer {
     })
 }
 
-pub fn events(page: &str) -> Result<Vec<Event>> {
-    let read = |event: &WireEvent| event.read().with_context(|| format!("cannot read the event {}", event.sequence));
-    serde_json::from_str::<Page>(page)?.data.iter().map(read).collect()
+pub fn page(json: &str) -> Result<Vec<Event>> {
+    serde_json::from_str::<Page>(json)?.data.iter().map(WireEvent::read).collect()
+}
+
+pub fn batch(json: &[u8]) -> Result<Vec<Event>> {
+    serde_json::from_slice::<Vec<WireEvent>>(json)?.iter().map(WireEvent::read).collect()
+}
+
+pub fn event(json: &[u8]) -> Result<Event> {
+    serde_json::from_slice::<WireEvent>(json)?.read()
 }
 
 pub fn digest(value: impl Hash) -> u64 {
@@ -135,28 +183,47 @@ pub fn digest(value: impl Hash) -> u64 {
 
 impl WireEvent<'_> {
     fn read(&self) -> Result<Event> {
-        let reference = || self.data.reference.context("no reference");
-        let change = match self.r#type {
-            "earmark.payment.unmatched" => Change::Unmatched {
-                order: number(self.subject)?,
-                payment: number(self.data.payment.context("no payment")?)?,
-            },
-            "earmark.stock.adjusted" => Change::Delivered(number(reference()?)?),
-            kind if kind.starts_with("earmark.reservation.") => {
-                let view = self.data.view()?;
-                let cause = match kind {
-                    "earmark.reservation.confirmed" => Some(Verb::Confirm(view.payment.context("no payment")?)),
-                    "earmark.reservation.released" => Some(Verb::Release),
-                    "earmark.reservation.refunded" => Some(Verb::Refund(number(reference()?)?)),
-                    _ => (view.version == 1).then_some(Verb::Reserve),
-                };
-                let is_before_deadline =
-                    view.state == State::Expired && micros(Some(self.time))? < micros(self.data.expires_at)?;
-                Change::Reservation(Step { view, cause, is_before_deadline })
+        Ok(Event {
+            position: self.sequence.parse()?,
+            digest: digest((self.id, self.r#type, self.time)),
+            subject_digest: digest(self.subject),
+            change: self.change().with_context(|| format!("cannot read the event {}", self.sequence))?,
+        })
+    }
+
+    fn change(&self) -> Result<Change> {
+        let Body { payment, reference, on_hand, draw, .. } = &self.data;
+        Ok(match self.r#type {
+            "earmark.payment.unmatched" => {
+                Change::Unmatched { order: number(self.subject)?, payment: number(payment.context("no payment")?)? }
             }
-            _ => Change::Other,
+            "earmark.stock.adjusted" => Change::Booked {
+                number: number(reference.context("no reference")?)?,
+                on_hand: on_hand.context("no on_hand")?,
+            },
+            "earmark.sale.drawn" => Change::Drawn {
+                sale: number(self.subject)?,
+                seed: draw.as_ref().and_then(|draw| draw.seed).context("no seed")?.to_owned().leak(),
+            },
+            kind => match kind.strip_prefix("earmark.reservation.") {
+                Some(kind) => Change::Reservation(self.step(kind)?),
+                None => Change::Other,
+            },
+        })
+    }
+
+    fn step(&self, kind: &str) -> Result<Step> {
+        let (view, key) = (self.data.view()?, || number(self.data.reference.context("no reference")?));
+        let cause = match kind {
+            "amended" => Some(Verb::Amend),
+            "confirmed" => Some(Verb::Confirm(view.payment.context("no payment")?)),
+            "released" => Some(Verb::Release),
+            "refunded" => Some(Verb::Refund(key()?)),
+            "fulfilled" => Some(Verb::Ship(key()?)),
+            "returned" => Some(Verb::Return(key()?)),
+            "exchanged" => Some(Verb::Exchange),
+            _ => (view.version == 1).then_some(Verb::Reserve),
         };
-        let digest = digest((self.id, self.r#type, self.subject, self.time));
-        Ok(Event { position: self.sequence.parse()?, digest, change })
+        Ok(Step { view, cause, micros: micros(self.time)? })
     }
 }

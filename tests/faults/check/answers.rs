@@ -2,8 +2,8 @@
 
 use super::story::repeated;
 use super::{Check, Rule, Story};
-use crate::catalog::{FIRST_DROP, can_sell_out};
-use crate::history::{Answer, Attempt, State, Verb};
+use crate::catalog::{COUNTED, FIRST_DROP, KIT, Mode, can_sell_out, mode};
+use crate::history::{Answer, Attempt, Line, Lines, State, Step, Verb};
 
 pub const CHECKS: &[Check<Story>] = &[
     Check {
@@ -58,7 +58,7 @@ pub const CHECKS: &[Check<Story>] = &[
         find: |story| story.attempts.iter().find(|a| !is_plausible(story, a)).map(|attempt| format!("{attempt:?}")),
         plant: |story| {
             story.attempts.first_mut()?.answer = Answer::Refused("sold_out");
-            story.terms.lines.iter().all(|line| !can_sell_out(line.item)).then_some(())
+            story.cart.lines.iter().all(|line| !can_sell_out(line.item)).then_some(())
         },
     },
 ];
@@ -105,7 +105,7 @@ fn effect_without_write(story: &Story) -> Option<String> {
     let may_have_applied =
         |verb| story.attempts.iter().any(|a| a.verb == verb && !matches!(a.answer, Answer::Refused(_)));
     let unasked = story.steps.iter().find(|step| {
-        step.view.terms != story.terms
+        step.view.buyer != story.cart.buyer
             || step.cause.is_some_and(|verb| !may_have_applied(verb))
             || step.view.payment.is_some_and(|payment| story.unmatched.contains(&payment))
     })?;
@@ -116,15 +116,38 @@ fn effect_without_write(story: &Story) -> Option<String> {
 fn is_plausible(story: &Story, attempt: &Attempt) -> bool {
     let Answer::Refused(code) = attempt.answer else { return true };
     let has_been = |state| story.steps.iter().any(|step| step.view.state == state);
-    let can_sell_out = story.terms.lines.iter().any(|line| can_sell_out(line.item));
+    let (cart, first) = (story.cart, story.cart.first_line());
+    let is_short = |lines: Lines| lines.iter().any(|line| can_sell_out(line.item));
+    let is_in_sale = |lines: Lines| lines.iter().any(|line| line.is_in_sale);
+    let drops = |lines: Lines| lines.iter().filter_map(Line::sale).filter(|sale| *sale >= FIRST_DROP);
+    let asked = if attempt.verb == Verb::Amend { cart.amended } else { cart.lines };
+    // The figures only grow, so what was too much at some time shows at the end.
+    let left = story.stored.and_then(|view| view.lines.totals().remove(&first.item)).unwrap_or_default();
     match (attempt.verb, code) {
-        (Verb::Reserve, "sold_out") => can_sell_out,
-        (Verb::Reserve, "limit_reached") => story.terms.sale.is_some(),
-        (Verb::Reserve, "sale_ended") => story.terms.sale >= Some(FIRST_DROP),
-        (Verb::Confirm(_), "expired") => has_been(State::Expired) && (can_sell_out || story.terms.sale.is_some()),
+        (Verb::Reserve | Verb::Amend, "sold_out") => is_short(asked),
+        (Verb::Reserve | Verb::Amend, "limit_reached") => is_in_sale(asked),
+        (Verb::Reserve | Verb::Amend, "sale_ended") => drops(asked).next().is_some(),
+        (Verb::Reserve | Verb::Amend, "code_used_up") => drops(asked).any(|sale| mode(sale) == Mode::Presale),
+        // It stores nothing, so a release or a payment may be the next event.
+        (Verb::Amend, "expired") => story.steps.iter().any(|Step { view, micros, .. }| {
+            view.expires_micros.is_some_and(|deadline| !(view.created_micros..deadline).contains(micros))
+        }),
+        (Verb::Amend, "wrong_state") => has_been(State::Confirmed) || has_been(State::Released),
+        (Verb::Confirm(_), "expired") => {
+            has_been(State::Expired) && story.stored.is_some_and(|view| is_short(view.lines) || is_in_sale(view.lines))
+        }
         (Verb::Confirm(_), "wrong_state") => has_been(State::Queued) || has_been(State::Released),
         (Verb::Confirm(_), "duplicate_payment") | (Verb::Release, "wrong_state") => has_been(State::Confirmed),
-        (Verb::Refund(_), "exceeds_purchase") => story.stored.is_some_and(|v| v.refunded == v.terms.lines[0].units),
+        (Verb::Refund(_) | Verb::Ship(_) | Verb::Exchange, "exceeds_purchase") => {
+            left.refunded + left.shipped == left.quantity
+        }
+        // Its shipment may have been refused, or yet to come.
+        (Verb::Return(key), "exceeds_purchase") => {
+            let is_shipment = |earlier: &Attempt| earlier.verb == Verb::Ship(key) && earlier.view().is_some();
+            !story.attempts[..attempt.follows].iter().any(is_shipment) || left.returned > 0
+        }
+        (Verb::Ship(_), "insufficient_stock") => matches!(first.item, COUNTED | KIT),
+        (Verb::Exchange, "sold_out") => true,
         // A client that gave up on its reserve tries to release it.
         (Verb::Release, "not_found") => true,
         _ => false,

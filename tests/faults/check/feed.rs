@@ -38,17 +38,17 @@ pub const CHECKS: &[Check<Whole>] = &[
     },
     Check {
         rule: Rule::Lost,
-        find: |whole| Some(format!("delivery-{} has no event", deliveries(whole).iter().position(|n| *n == 0)?)),
+        find: |whole| Some(format!("booking-{} has no event", bookings(whole).iter().position(|n| *n == 0)?)),
         plant: |whole| {
-            whole.feed.iter_mut().find(|event| delivery(event).is_some())?.change = Change::Other;
+            whole.feed.iter_mut().find(|event| booking(event).is_some())?.change = Change::Other;
             Some(())
         },
     },
     Check {
         rule: Rule::Doubled,
-        find: |whole| Some(format!("delivery-{} was booked twice", deliveries(whole).iter().position(|n| *n > 1)?)),
+        find: |whole| Some(format!("booking-{} was made twice", bookings(whole).iter().position(|n| *n > 1)?)),
         plant: |whole| {
-            whole.feed.last_mut()?.change = Change::Delivered(0);
+            whole.feed.last_mut()?.change = Change::Booked { number: 0, on_hand: 0 };
             Some(())
         },
     },
@@ -58,12 +58,12 @@ fn positions(whole: &Whole) -> Vec<u32> {
     tally(0, whole.feed.iter().map(|event| event.position))
 }
 
-fn deliveries(whole: &Whole) -> Vec<u32> {
-    tally(whole.deliveries.len(), whole.feed.iter().filter_map(delivery))
+fn bookings(whole: &Whole) -> Vec<u32> {
+    tally(whole.bookings.len(), whole.feed.iter().filter_map(booking))
 }
 
-fn delivery(event: &Event) -> Option<usize> {
-    if let Change::Delivered(number) = event.change { Some(number) } else { None }
+fn booking(event: &Event) -> Option<usize> {
+    if let Change::Booked { number, .. } = event.change { Some(number) } else { None }
 }
 
 /// How often each number comes, from 0 to the highest, and for `least` of them in any case.

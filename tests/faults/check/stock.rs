@@ -1,15 +1,15 @@
-//! Plays the feed back against the stock that the manager brought in, and holds the end against the figures.
+//! Plays the feed back against the stock that the manager booked, and holds the end against the figures.
 
 use std::collections::{BTreeMap, HashMap};
 
 use super::{Check, Rule, Whole};
-use crate::catalog::{FIRST_DROP, POPULAR, limit_per_buyer};
-use crate::history::{Change, Figures, Item, State, Step, View};
+use crate::catalog::{COMPONENTS, COUNTED, FIRST_DROP, KIT, POPULAR, SCARCE};
+use crate::history::{Change, DEPOT, Figures, Item, Line, Lines, Location, State, Step, View, Way};
 
 pub const CHECKS: &[Check<Whole>] = &[
     Check {
         rule: Rule::Oversold,
-        find: oversold,
+        find: sale_oversold,
         // With one unit less in each drop, it also shows that some drop sold out.
         plant: |whole| {
             whole.catalog.drop_units -= 1;
@@ -17,18 +17,44 @@ pub const CHECKS: &[Check<Whole>] = &[
         },
     },
     Check {
-        rule: Rule::LimitPassed,
-        find: limit_passed,
+        rule: Rule::Oversold,
+        find: sale_oversold,
+        // As if every late payment had found a unit, as it did in ordinary stock in version 0.1.0.
         plant: |whole| {
-            let steps = whole.feed.iter_mut().filter_map(|event| match &mut event.change {
-                Change::Reservation(step) => Some(step),
-                _ => None,
-            });
-            let mut paid =
-                steps.filter(|step| step.view.state == State::Confirmed && step.view.terms.sale == Some(POPULAR));
-            let mut full = paid.by_ref().filter(|step| step.view.terms.lines[0].units == 2);
-            let buyer = full.next()?.view.terms.buyer;
-            full.find(|step| step.view.terms.buyer != buyer)?.view.terms.buyer = buyer;
+            let lapsed = whole.reservations.iter().filter(|view| view.state == State::Expired);
+            for view in lapsed.copied().collect::<Vec<_>>() {
+                whole.append(View { state: State::Confirmed, ..view });
+            }
+            Some(())
+        },
+    },
+    Check {
+        rule: Rule::Oversold,
+        find: |whole| Shelves::after(whole).overdrawn,
+        // The units were there, but at the other location.
+        plant: |whole| {
+            let to_depot =
+                whole.bookings.iter_mut().filter(|booking| booking.item == SCARCE && booking.location == DEPOT);
+            to_depot.for_each(|booking| booking.location = 0);
+            Some(())
+        },
+    },
+    Check {
+        rule: Rule::Oversold,
+        find: |whole| Shelves::after(whole).overdrawn,
+        // A kit takes a component that a count has found missing.
+        plant: |whole| {
+            whole.bookings.iter_mut().rfind(|booking| booking.item == COUNTED)?.units = 0;
+            let view = *whole.reservations.iter().find(|view| view.state == State::Released)?;
+            whole.append(View { state: State::Held, lines: Lines::of(&[Line::ordinary(KIT, 1)]), ..view });
+            Some(())
+        },
+    },
+    Check {
+        rule: Rule::BooksDisagree,
+        find: |whole| Shelves::after(whole).miscounted,
+        plant: |whole| {
+            whole.bookings.iter_mut().find(|booking| booking.way == Way::Import)?.units += 1;
             Some(())
         },
     },
@@ -36,7 +62,7 @@ pub const CHECKS: &[Check<Whole>] = &[
         rule: Rule::Stranded,
         find: units_astray,
         plant: |whole| {
-            let figures = whole.stock.get_mut(&FIRST_DROP)?;
+            let figures = whole.stock.get_mut(&(FIRST_DROP, 0))?;
             (figures.available, figures.held) = (figures.available - 1, figures.held + 1);
             Some(())
         },
@@ -44,11 +70,11 @@ pub const CHECKS: &[Check<Whole>] = &[
     Check {
         rule: Rule::BooksDisagree,
         find: |whole| {
-            let (item, figures) = whole.stock.iter().find(|(item, figures)| whole.ledger.get(item) != Some(figures))?;
-            Some(format!("SKU-{item} has {figures:?}, and its ledger {:?}", whole.ledger.get(item)))
+            let (at, figures) = whole.stock.iter().find(|(at, figures)| whole.ledger.get(at) != Some(figures))?;
+            Some(format!("{} has {figures:?}, and its ledger {:?}", name(*at), whole.ledger.get(at)))
         },
         plant: |whole| {
-            whole.ledger.get_mut(&POPULAR)?.committed += 1;
+            whole.ledger.get_mut(&(POPULAR, 0))?.committed += 1;
             Some(())
         },
     },
@@ -62,102 +88,101 @@ pub const CHECKS: &[Check<Whole>] = &[
     },
 ];
 
-/// The units that a reservation keeps from everyone else, line by line.
-fn taken(view: &View) -> [(Item, i64); 2] {
-    let [first, second] = view.terms.lines;
-    let counts = i64::from(matches!(view.state, State::Held | State::Confirmed));
-    [
-        (first.item, counts * (i64::from(first.units) - i64::from(view.refunded))),
-        (second.item, counts * i64::from(second.units)),
-    ]
+fn name((item, location): (Item, Location)) -> String {
+    format!("SKU-{item} at location {location}")
 }
 
-/// The latest view of each reservation, at some point of the feed.
+/// The lines that have units, each with -1 where it is replaced, and else 1.
+fn signed_lines<'a>(before: Option<&'a View>, after: &'a View) -> impl Iterator<Item = (Line, i64)> {
+    let views = before.map(|view| (view, -1)).into_iter().chain([(after, 1)]);
+    views
+        .filter(|(view, _)| matches!(view.state, State::Held | State::Confirmed))
+        .flat_map(|(view, sign)| view.lines.iter().map(move |line| (line, sign)))
+}
+
+/// Orders count against their sale's quantity even where they are paid after its end.
+fn sale_oversold(whole: &Whole) -> Option<String> {
+    let mut taken: HashMap<Item, i64> = HashMap::new();
+    for (event, before) in whole.replay() {
+        let Change::Reservation(Step { view, .. }) = &event.change else { continue };
+        for (Line { item, units, .. }, sign) in signed_lines(before, view).filter(|(line, _)| line.is_in_sale) {
+            let (taken, there) = (taken.entry(item).or_default(), whole.catalog.sale_units(item));
+            *taken += sign * i64::from(units.quantity - units.refunded);
+            if *taken > there {
+                return Some(format!("at event {}, {taken} of a sale's {there} SKU-{item} are taken", event.position));
+            }
+        }
+    }
+    None
+}
+
+#[derive(Clone, Copy, Default)]
+struct Shelf {
+    on_hand: i64,
+    /// Held or paid for, and not yet shipped.
+    promised: i64,
+}
+
+/// Each item at each location, by the checker's own sums.
 #[derive(Default)]
-struct Latest(Vec<Option<View>>);
+struct Shelves {
+    all: BTreeMap<(Item, Location), Shelf>,
+    overdrawn: Option<String>,
+    miscounted: Option<String>,
+}
 
-impl Latest {
-    /// Answers the view that it replaces.
-    fn advance(&mut self, view: View) -> Option<View> {
-        let order = view.order as usize;
-        self.0.resize(self.0.len().max(order + 1), None);
-        self.0[order].replace(view)
+impl Shelves {
+    fn after(whole: &Whole) -> Self {
+        let mut shelves = Self::default();
+        for (event, before) in whole.replay() {
+            match &event.change {
+                Change::Booked { number, on_hand } => shelves.book(whole, *number, *on_hand),
+                Change::Reservation(Step { view, .. }) => shelves.advance(before, view, event.position),
+                _ => {}
+            }
+        }
+        shelves
     }
-}
 
-#[derive(Clone, Default)]
-struct Supply {
-    delivered: i64,
-    taken: i64,
-}
-
-fn oversold(whole: &Whole) -> Option<String> {
-    let mut supplies = vec![Supply::default(); usize::from(Item::MAX) + 1];
-    let mut latest = Latest::default();
-    for event in &whole.feed {
-        match event.change {
-            Change::Delivered(number) => {
-                if let Some(delivery) = whole.deliveries.get(number) {
-                    supplies[usize::from(delivery.item)].delivered += delivery.units;
-                }
-            }
-            Change::Reservation(Step { view, .. }) => {
-                for (item, units) in latest.advance(view).iter().flat_map(taken) {
-                    supplies[usize::from(item)].taken -= units;
-                }
-                for (item, units) in taken(&view) {
-                    let supply = &mut supplies[usize::from(item)];
-                    supply.taken += units;
-                    // Orders count against their sale's quantity even where they are paid after its end.
-                    let there = whole.catalog.sale_units(item).unwrap_or(supply.delivered);
-                    if supply.taken > there {
-                        return Some(format!(
-                            "at event {}, {} of {there} SKU-{item} are taken",
-                            event.position, supply.taken
-                        ));
-                    }
-                }
-            }
-            _ => {}
+    fn book(&mut self, whole: &Whole, number: usize, announced: i64) {
+        let Some(booking) = whole.bookings.get(number) else { return };
+        let at = (booking.item, booking.location);
+        let on_hand = &mut self.all.entry(at).or_default().on_hand;
+        *on_hand = booking.units + if booking.way == Way::Delivery { *on_hand } else { 0 };
+        if *on_hand != announced {
+            self.miscounted.get_or_insert(format!("booking-{number} left {announced} of {}, not {on_hand}", name(at)));
         }
     }
-    None
-}
 
-fn limit_passed(whole: &Whole) -> Option<String> {
-    // A place in a queue counts, and a refund gives nothing back.
-    let used = |view: View| match view.state {
-        State::Queued | State::Held | State::Confirmed => i64::from(view.terms.lines[0].units),
-        _ => 0,
-    };
-    let mut shares: HashMap<(Item, u32), i64> = HashMap::new();
-    let mut latest = Latest::default();
-    for event in &whole.feed {
-        let Change::Reservation(Step { view, .. }) = event.change else { continue };
-        let (Some(sale), buyer) = (view.terms.sale, view.terms.buyer) else { continue };
-        let before = latest.advance(view).filter(|before| before.terms.buyer == buyer);
-        let share = shares.entry((sale, buyer)).or_default();
-        *share += used(view) - before.map_or(0, used);
-        if *share > limit_per_buyer(sale) {
-            return Some(format!("at event {}, buyer-{buyer} has {share} units of sale-{sale}", event.position));
+    /// A count may take promised units away. Nothing more may be promised then.
+    fn advance(&mut self, before: Option<&View>, view: &View, position: usize) {
+        let mut promised: Vec<((Item, Location), i64)> = Vec::new();
+        for (Line { item, location, units, .. }, sign) in signed_lines(before, view) {
+            let itself = [(item, 1)];
+            for &(item, each) in if item == KIT { &COMPONENTS[..] } else { &itself } {
+                let shelf = self.all.entry((item, location)).or_default();
+                promised.push(((item, location), shelf.promised));
+                shelf.promised += sign * each * i64::from(units.quantity - units.refunded - units.shipped);
+                shelf.on_hand -= sign * each * i64::from(units.shipped - units.returned);
+            }
+        }
+        promised.sort_by_key(|(at, _)| *at);
+        promised.dedup_by_key(|(at, _)| *at);
+        for (at, formerly) in promised {
+            let Shelf { on_hand, promised } = self.all[&at];
+            if promised > formerly.max(on_hand) || on_hand < 0 {
+                let detail = format!("at event {position}, {promised} of {on_hand} {} are promised", name(at));
+                self.overdrawn.get_or_insert(detail);
+            }
         }
     }
-    None
 }
 
-/// In the end no sale is open, so every unit is paid for or back on the shelf.
+/// In the end no sale is open, so every unit is paid for, shipped or back on the shelf.
 fn units_astray(whole: &Whole) -> Option<String> {
-    let mut expected: BTreeMap<Item, Figures> = BTreeMap::new();
-    for delivery in &whole.deliveries {
-        let figures = expected.entry(delivery.item).or_default();
-        figures.on_hand += delivery.units;
-        figures.available += delivery.units;
-    }
-    for (item, units) in whole.reservations.iter().filter(|view| view.state == State::Confirmed).flat_map(taken) {
-        let figures = expected.entry(item).or_default();
-        figures.committed += units;
-        figures.available -= units;
-    }
-    let (item, figures) = expected.iter().find(|(item, figures)| whole.stock.get(item) != Some(figures))?;
-    Some(format!("SKU-{item} should have {figures:?}, and has {:?}", whole.stock.get(item)))
+    Shelves::after(whole).all.into_iter().find_map(|(at, Shelf { on_hand, promised })| {
+        let expected = Figures { on_hand, available: on_hand - promised, committed: promised, ..Figures::default() };
+        let stored = whole.stock.get(&at);
+        (stored != Some(&expected)).then(|| format!("{} should have {expected:?}, and has {stored:?}", name(at)))
+    })
 }

@@ -3,12 +3,11 @@
 use anyhow::{Context, Result};
 
 use super::Whole;
-use crate::history::{Attempt, Change, Order, Step, Terms, View};
+use crate::history::{Attempt, Cart, Change, Order, Step, View};
 
 #[derive(Clone)]
 pub struct Story {
-    pub terms: Terms,
-    pub hold_seconds: u8,
+    pub cart: Cart,
     pub attempts: Vec<Attempt>,
     /// Its events, in the feed's order.
     pub steps: Vec<Step>,
@@ -19,14 +18,8 @@ pub struct Story {
 
 impl Story {
     pub fn gather(orders: Vec<Order>, whole: &Whole) -> Result<Vec<Self>> {
-        let begin = |Order { cart, attempts }| Self {
-            terms: cart.terms,
-            hold_seconds: cart.hold_seconds,
-            attempts,
-            steps: Vec::new(),
-            unmatched: Vec::new(),
-            stored: None,
-        };
+        let begin =
+            |Order { cart, attempts }| Self { cart, attempts, steps: Vec::new(), unmatched: Vec::new(), stored: None };
         let mut stories: Vec<Self> = orders.into_iter().map(begin).collect();
         for event in &whole.feed {
             match event.change {
@@ -44,7 +37,7 @@ impl Story {
     pub fn tell(&self) -> String {
         let attempts = self.attempts.iter().map(|attempt| format!("  {attempt:?}\n"));
         let lines: String = attempts.chain(self.steps.iter().map(|step| format!("  {step:?}\n"))).collect();
-        format!("  {:?}\n{lines}  unmatched: {:?}\n  stored: {:?}\n", self.terms, self.unmatched, self.stored)
+        format!("  {:?}\n{lines}  unmatched: {:?}\n  stored: {:?}\n", self.cart, self.unmatched, self.stored)
     }
 }
 

@@ -2,8 +2,9 @@
 
 use super::story::repeated;
 use super::{Check, Rule, Story};
+use crate::catalog::substitute;
 use crate::history::State::{self, Confirmed, Expired, Held, Queued, Rejected, Released};
-use crate::history::Verb;
+use crate::history::{DEPOT, Line, Step, Verb};
 
 pub const CHECKS: &[Check<Story>] = &[
     Check {
@@ -30,9 +31,12 @@ pub const CHECKS: &[Check<Story>] = &[
     },
     Check {
         rule: Rule::Lost,
-        find: |story| story.steps.iter().any(|step| step.is_before_deadline).then(|| "it expired early".into()),
+        find: |story| {
+            let is_early = |step: &Step| step.view.state == Expired && Some(step.micros) < step.view.expires_micros;
+            story.steps.iter().any(is_early).then(|| "it expired early".into())
+        },
         plant: |story| {
-            story.steps.iter_mut().find(|step| step.view.state == Expired)?.is_before_deadline = true;
+            story.steps.iter_mut().find(|step| step.view.state == Expired)?.micros = 0;
             Some(())
         },
     },
@@ -46,12 +50,36 @@ pub const CHECKS: &[Check<Story>] = &[
     },
     Check {
         rule: Rule::Doubled,
-        find: write_applied_twice,
+        find: |story| {
+            repeated(story.steps.iter().filter_map(|step| step.cause)).map(|verb| format!("{verb:?} took effect twice"))
+        },
         plant: |story| {
             let mut again = *story.steps.last().filter(|step| matches!(step.cause, Some(Verb::Refund(_))))?;
-            (again.view.version, again.view.refunded) = (again.view.version + 1, again.view.refunded + 1);
+            again.view.version += 1;
             story.steps.push(again);
             Some(())
+        },
+    },
+    Check {
+        rule: Rule::WrongLines,
+        find: lines_unasked,
+        // Half of a cart that mixes a sale and ordinary stock.
+        plant: |story| {
+            let lines = &mut story.steps.first_mut()?.view.lines.0;
+            (lines[0].is_in_sale != lines[1].is_in_sale && lines[1].units.quantity > 0)
+                .then(|| lines[1] = Line::default())
+        },
+    },
+    Check { rule: Rule::WrongLines, find: lines_unasked, plant: |story| undo(story, Verb::Amend) },
+    Check { rule: Rule::WrongLines, find: lines_unasked, plant: |story| undo(story, Verb::Ship(0)) },
+    Check { rule: Rule::WrongLines, find: lines_unasked, plant: |story| undo(story, Verb::Return(0)) },
+    Check { rule: Rule::WrongLines, find: lines_unasked, plant: |story| undo(story, Verb::Exchange) },
+    Check {
+        rule: Rule::WrongLines,
+        find: lines_unasked,
+        plant: |story| {
+            story.steps.first_mut()?.view.lines.0.iter_mut().for_each(|line| line.location = 0);
+            (story.cart.first_line().location == DEPOT).then_some(())
         },
     },
     Check {
@@ -95,7 +123,7 @@ fn may_follow(before: State, after: State) -> bool {
     matches!(
         (before, after),
         (Queued, Held | Released | Rejected)
-            | (Held, Confirmed | Released | Expired)
+            | (Held, Held | Confirmed | Released | Expired)
             | (Expired, Confirmed | Released)
             | (Confirmed, Confirmed)
     )
@@ -103,19 +131,44 @@ fn may_follow(before: State, after: State) -> bool {
 
 /// No client extends a hold, so it keeps the deadline that it was given.
 fn deadline_moved(story: &Story) -> Option<String> {
-    let mut since_held = story.steps.iter().map(|step| step.view).skip_while(|view| view.state != Held);
-    let held = since_held.next()?;
-    let is_short = held.expires_micros < Some(held.created_micros + i64::from(story.hold_seconds) * 1_000_000);
-    let has_moved = since_held.any(|view| view.expires_micros != held.expires_micros);
-    (is_short || has_moved).then(|| "its deadline is not the one that was asked for".into())
+    let mut since_held = story.steps.iter().skip_while(|step| step.view.state != Held);
+    let Step { view: held, micros, .. } = since_held.next()?;
+    // The clock may have gone back while it waited.
+    let due = held.created_micros.min(*micros - 500_000) + i64::from(story.cart.hold_seconds) * 1_000_000;
+    let has_moved = since_held.any(|step| step.view.expires_micros != held.expires_micros);
+    (held.expires_micros < Some(due) || has_moved).then(|| "its deadline is not the one that was asked for".into())
 }
 
-fn write_applied_twice(story: &Story) -> Option<String> {
-    let causes = story.steps.iter().filter_map(|step| step.cause);
-    if let Some(verb) = repeated(causes.clone()) {
-        return Some(format!("{verb:?} took effect twice"));
-    }
-    let (refunds, units) =
-        (causes.filter(|verb| matches!(verb, Verb::Refund(_))).count(), story.steps.last()?.view.refunded);
-    (usize::from(units) != refunds).then(|| format!("{refunds} refunds took back {units} units"))
+/// Each version has the lines of the one before, changed as its request asked and no further.
+fn lines_unasked(story: &Story) -> Option<String> {
+    let (cart, first) = (story.cart, story.cart.first_line().item);
+    let (mut asked, mut totals) = (cart.lines, cart.lines.totals());
+    story.steps.iter().find_map(|Step { view, cause, .. }| {
+        let units = totals.entry(first).or_default();
+        match cause {
+            Some(Verb::Amend) => (asked, totals) = (cart.amended, cart.amended.totals()),
+            Some(Verb::Refund(_)) => units.refunded += 1,
+            Some(Verb::Ship(_)) => units.shipped += 1,
+            Some(Verb::Return(_)) => units.returned += 1,
+            Some(Verb::Exchange) => {
+                units.quantity = units.quantity.saturating_sub(1);
+                totals.entry(substitute(first)).or_default().quantity += 1;
+            }
+            _ => {}
+        }
+        totals.retain(|_, units| units.quantity > 0);
+        let is_as_asked = |line: Line| {
+            let is_from = |asked: Line| asked.is_in_sale == line.is_in_sale && asked.location <= line.location;
+            asked.iter().filter(|asked| asked.item == line.item).all(is_from)
+        };
+        let is_right = view.lines.totals() == totals && view.lines.iter().all(is_as_asked);
+        (!is_right).then(|| format!("version {} has other lines than were asked for", view.version))
+    })
+}
+
+/// Plants a request that has an event and no effect.
+fn undo(story: &mut Story, verb: Verb) -> Option<()> {
+    let index = story.steps.iter().position(|step| step.cause == Some(verb))?;
+    let before = story.steps[index - 1].view.lines;
+    (before.totals() != story.steps[index].view.lines.totals()).then(|| story.steps[index].view.lines = before)
 }

@@ -7,37 +7,22 @@ use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use tokio::time::sleep;
 
-use super::Clients;
-use crate::catalog::{PLENTIFUL, POPULAR, SCARCE, can_sell_out};
-use crate::history::{Answer, Cart, Item, Line, State, Terms, Verb, View};
+use super::{Clients, carts};
+use crate::catalog::{FIRST_DROP, POPULAR, SCARCE, can_sell_out};
+use crate::history::{Answer, Cart, State, Verb};
 
 pub async fn shop(clients: &Clients, mut random: SmallRng) -> Result<()> {
     while !clients.is_closing.get() {
-        let order = clients.place(|number| choose_cart(number, clients.drop.get(), &mut random));
-        Visit { clients, order, random: &mut random }.run().await?;
+        let (order, cart) = clients.place(|number| carts::choose(clients, number, &mut random));
+        Visit { clients, order, cart, random: &mut random }.run().await?;
     }
     Ok(())
-}
-
-fn choose_cart(order: u32, drop: Item, random: &mut SmallRng) -> Cart {
-    let units = random.random_range(1..=2);
-    let (some, one, none) = (|item| Line { item, units }, |item| Line { item, units: 1 }, Line::default());
-    let (sale, lines, waitlist) = match random.random_range(0..100) {
-        0..30 => (Some(POPULAR), [some(POPULAR), none], false),
-        30..45 => (None, [some(PLENTIFUL[0]), none], false),
-        45..57 => (None, PLENTIFUL.map(some), false),
-        57..65 => (None, [one(PLENTIFUL[1]), some(SCARCE)], false),
-        65..70 => (None, [one(SCARCE), none], true),
-        _ => (Some(drop), [one(drop), none], random.random_bool(0.2)),
-    };
-    // Neighbouring orders share buyers, and so race for one limit.
-    let buyer = order / 8 + random.random_range(0..3);
-    Cart { terms: Terms { buyer, sale, lines }, hold_seconds: random.random_range(1..=2), waitlist }
 }
 
 struct Visit<'a> {
     clients: &'a Clients,
     order: u32,
+    cart: Cart,
     random: &'a mut SmallRng,
 }
 
@@ -53,6 +38,15 @@ impl Visit<'_> {
         Ok(())
     }
 
+    /// Version 0.1.0 has no exchange, and no key for an amendment.
+    async fn maybe_new(&mut self, chance: f64, verb: Verb) -> Result<()> {
+        if !self.clients.is_old_version.get() && self.random.random_bool(chance) {
+            self.ask(verb).await?;
+            self.maybe(0.3, verb).await?;
+        }
+        Ok(())
+    }
+
     async fn run(mut self) -> Result<()> {
         let view = match self.ask(Verb::Reserve).await? {
             Answer::Done { view, .. } => view,
@@ -62,21 +56,27 @@ impl Visit<'_> {
         self.maybe(0.03, Verb::Reserve).await?;
         if view.state == State::Queued && !self.wait_in_queue().await? {
             self.maybe(0.03, Verb::Confirm(0)).await?;
-            return self.maybe(0.9, Verb::Release).await;
+            return self.maybe(0.8, Verb::Release).await;
+        }
+        if self.cart.amended.iter().next().is_some() {
+            self.maybe_new(0.15, Verb::Amend).await?;
         }
         match self.random.random_range(0..100) {
-            0..55 => self.pay(view).await?,
+            0..55 => self.pay().await?,
             55..83 => self.maybe(1.0, Verb::Release).await?,
             83..87 => {
                 let (clients, order, mut other) = (self.clients, self.order, SmallRng::from_rng(self.random));
-                tokio::try_join!(self.pay(view), clients.ask(order, Verb::Release, &mut other))?;
+                tokio::try_join!(self.pay(), clients.ask(order, Verb::Release, &mut other))?;
             }
             // At about the deadline, for a hold of one second.
             87..90 => {
                 sleep(Duration::from_millis(self.random.random_range(900..1300))).await;
-                self.pay(view).await?;
+                self.pay().await?;
             }
-            _ => return Ok(()),
+            _ => {
+                self.clients.leave_unpaid(self.order, &self.cart);
+                return Ok(());
+            }
         }
         self.maybe(0.02, Verb::Reserve).await?;
         self.maybe(0.03, Verb::Read).await
@@ -94,18 +94,25 @@ impl Visit<'_> {
         Ok(false)
     }
 
-    async fn pay(&mut self, view: View) -> Result<()> {
+    async fn pay(&mut self) -> Result<()> {
         let answer = self.ask(Verb::Confirm(0)).await?;
         self.maybe(0.03, Verb::Confirm(0)).await?;
         self.maybe(0.02, Verb::Confirm(1)).await?;
-        let line = view.terms.lines[0];
-        // Refunds keep scarce units moving.
-        let chance = if can_sell_out(line.item) { 0.5 } else { 0.04 };
-        if matches!(answer, Answer::Done { .. }) && self.random.random_bool(chance) {
-            // At times one more than was bought.
-            for key in 0..self.random.random_range(1..=line.units + 1) {
-                self.ask(Verb::Refund(key)).await?;
-                self.maybe(0.5, Verb::Refund(key)).await?;
+        let line = self.cart.first_line();
+        let chance = if can_sell_out(line.item) { 0.7 } else { 0.15 };
+        if !matches!(answer, Answer::Done { .. }) || !self.random.random_bool(chance) {
+            return Ok(());
+        }
+        // At times one more than was bought. Refunds and returns keep scarce units moving.
+        for key in 0..self.random.random_range(1..=line.units.quantity + 1) {
+            let verbs: &[Verb] =
+                if self.random.random_bool(0.6) { &[Verb::Refund(key)] } else { &[Verb::Ship(key), Verb::Return(key)] };
+            for &verb in &verbs[..self.random.random_range(1..=verbs.len())] {
+                self.ask(verb).await?;
+                self.maybe(0.5, verb).await?;
+            }
+            if key == 0 && !matches!(line.item, SCARCE | POPULAR) {
+                self.maybe_new(if line.item >= FIRST_DROP { 0.1 } else { 0.5 }, Verb::Exchange).await?;
             }
         }
         Ok(())

@@ -42,7 +42,7 @@ pub async fn follow(clients: &Clients) -> Result<Followed> {
         let (after, wait) = (last_position(&followed.events), followed.pages.len() % 2);
         let text = read(clients, format!("after={after}&limit={PAGE}&wait={wait}"), Duration::from_secs(3)).await?;
         let start = followed.events.len();
-        followed.events.extend(wire::events(&text)?);
+        followed.events.extend(wire::page(&text)?);
         let range = start..followed.events.len();
         if range.len() < PAGE {
             tokio::time::sleep(Duration::from_millis(50)).await;
@@ -61,14 +61,13 @@ pub async fn read_again(clients: &Clients, followed: &Followed) -> Result<Vec<Ev
         if wire::digest(&text) == *digest {
             feed.extend_from_slice(before);
         } else {
-            let now = wire::events(&text)?;
+            let now = wire::page(&text)?;
             ensure!(now != before, "the events after {after} have changed, in a field that the checker does not read");
             feed.extend(now);
         }
     }
     loop {
-        let rest =
-            wire::events(&read(clients, format!("after={}&limit={PAGE}", last_position(&feed)), TIMEOUT).await?)?;
+        let rest = wire::page(&read(clients, format!("after={}&limit={PAGE}", last_position(&feed)), TIMEOUT).await?)?;
         if rest.is_empty() {
             return Ok(feed);
         }

@@ -1,12 +1,14 @@
 //! The clients. They retry as real ones do, and record every answer.
 
 pub mod buyer;
+mod carts;
 pub mod feed;
+pub mod followers;
 pub mod http;
 pub mod manager;
 pub mod probe;
 pub mod psql;
-mod requests;
+pub mod requests;
 
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
@@ -17,13 +19,15 @@ use rand::rngs::SmallRng;
 
 use self::http::{Api, Request};
 use self::psql::Psql;
-use crate::catalog::FIRST_DROP;
-use crate::history::{Answer, Attempt, Cart, Item, Order, Route, Verb};
-use crate::system::TIMEOUT;
+use self::requests::Call;
+use crate::catalog::{Catalog, FIRST_DROP};
+use crate::history::{Answer, Attempt, Cart, Item, Line, Order, Route, State, Verb};
+use crate::system::{TIMEOUT, until};
 use crate::wire;
 
 pub struct Clients {
-    apis: Vec<Api>,
+    pub catalog: Catalog,
+    pub apis: Vec<Api>,
     pub psql: Psql,
     /// The share of attempts that go through psql, and of those that hang up early. Both cost a
     /// database session, so a larger crowd makes no more of them.
@@ -34,14 +38,19 @@ pub struct Clients {
     pub operations: Cell<u64>,
     /// What requests that cannot be refused were answered instead.
     pub surprises: RefCell<Vec<String>>,
-    /// The drop that buyers are after.
-    drop: Cell<Item>,
+    /// The drops that buyers are after.
+    drops: RefCell<Vec<Item>>,
+    /// Holds in drops that were left to lapse. They are paid once their sale has ended.
+    unpaid: RefCell<Vec<(Item, u32)>>,
+    /// Until then, clients ask for nothing that version 0.1.0 lacks.
+    pub is_old_version: Cell<bool>,
     pub is_closing: Cell<bool>,
 }
 
 impl Clients {
-    pub fn new(apis: Vec<Api>, psql: Psql, crowd: usize) -> Self {
+    pub fn new(catalog: Catalog, apis: Vec<Api>, psql: Psql, crowd: usize) -> Self {
         Self {
+            catalog,
             apis,
             psql,
             rare: (3.0 / crowd as f64).min(0.5),
@@ -49,7 +58,9 @@ impl Clients {
             orders: RefCell::default(),
             operations: Cell::new(0),
             surprises: RefCell::default(),
-            drop: Cell::new(FIRST_DROP),
+            drops: RefCell::default(),
+            unpaid: RefCell::default(),
+            is_old_version: Cell::new(catalog.first_new_sale > 0),
             is_closing: Cell::new(false),
         }
     }
@@ -58,12 +69,21 @@ impl Clients {
         self.started.elapsed()
     }
 
-    /// Gives the next order's number to `cart`, and answers it.
-    fn place(&self, cart: impl FnOnce(u32) -> Cart) -> u32 {
+    /// Gives the next order's number to `cart`.
+    fn place(&self, cart: impl FnOnce(u32) -> Cart) -> (u32, Cart) {
         let mut orders = self.orders.borrow_mut();
         let number = orders.len() as u32;
-        orders.push(Order { cart: cart(number), attempts: Vec::new() });
-        number
+        (number, orders.push_mut(Order { cart: cart(number), attempts: Vec::new() }).cart)
+    }
+
+    /// For a buyer who has no other order.
+    pub fn place_alone(&self, line: Line, hold_seconds: u16) -> u32 {
+        self.place(|order| Cart { hold_seconds, ..Cart::new((1 << 31) + order, line) }).0
+    }
+
+    fn leave_unpaid(&self, order: u32, cart: &Cart) {
+        let drops = cart.lines.iter().filter_map(Line::sale).filter(|sale| *sale >= FIRST_DROP);
+        self.unpaid.borrow_mut().extend(drops.map(|sale| (sale, order)));
     }
 
     fn choose_route(&self, random: &mut SmallRng) -> Route {
@@ -105,19 +125,41 @@ impl Clients {
             let order = &self.orders.borrow()[order as usize];
             (order.cart, order.attempts.len())
         };
+        let call = Call::new(self.catalog, order, &cart, verb);
         let answer = match route {
             Route::Api(api) => {
-                let reply = self.apis[api].send(&requests::http(order, &cart, verb), limit).await;
+                let reply = self.apis[api].send(&call.http(), limit).await;
                 reply.map(|reply| wire::http_answer(reply.status, reply.is_replay, &reply.body))
             }
-            Route::Psql => {
-                self.psql.call(&requests::sql(order, &cart, verb), limit).await?.map(|row| wire::sql_answer(&row))
-            }
+            Route::Psql => self.psql.call(&call.sql(), limit).await?.map(|row| wire::sql_answer(&row)),
         };
         let answer = answer.unwrap_or(Answer::Unknown("no answer"));
         let attempt = Attempt { verb, route, follows, ended: self.elapsed(), answer };
         self.orders.borrow_mut()[order as usize].attempts.push(attempt);
         Ok(answer)
+    }
+
+    /// Never gives up, and takes the routes in turn. None for a refusal.
+    async fn persist(&self, order: u32, verb: Verb, routes: &[Route], limit: Duration) -> Result<Option<State>> {
+        let started = Instant::now();
+        for &route in routes.iter().cycle() {
+            match self.attempt(order, verb, route, limit).await? {
+                Answer::Done { view, .. } => return Ok(Some(view.state)),
+                Answer::Refused(_) => break,
+                Answer::Unknown(_) => tokio::time::sleep(Duration::from_millis(50)).await,
+            }
+            ensure!(started.elapsed() < TIMEOUT, "{verb:?} of order-{order} gets no answer");
+        }
+        Ok(None)
+    }
+
+    async fn wait_for_turn(&self, order: u32, routes: &[Route], limit: Duration) -> Result<()> {
+        let is_served = async || Ok(self.persist(order, Verb::Read, routes, limit).await? != Some(State::Queued));
+        until(&format!("order-{order} has had its turn"), is_served).await
+    }
+
+    fn api_routes(&self) -> Vec<Route> {
+        (0..self.apis.len()).map(Route::Api).collect()
     }
 
     /// For a request that must succeed. It goes to each process in turn, and answers the body, unless it is refused.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::system::process::{open_log, tether};
 use crate::system::programs::Programs;
@@ -41,6 +41,13 @@ impl Psql {
 
     pub fn has_room(&self) -> bool {
         self.turns.available_permits() > 0
+    }
+
+    /// No call is made until the answer is dropped.
+    pub async fn stop(&self) -> Result<SemaphorePermit<'_>> {
+        let all_turns = self.turns.acquire_many(SESSIONS as u32).await?;
+        self.idle.borrow_mut().clear();
+        Ok(all_turns)
     }
 
     /// The row as JSON, or None after an error or past the limit.

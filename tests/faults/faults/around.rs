@@ -1,11 +1,12 @@
 //! Faults of Earmark's processes and of the network.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use nix::sys::signal::Signal;
 
 use super::{Fault, Kind};
+use crate::system::cluster::Cluster;
 use crate::system::process::Process;
 use crate::system::proxy::{Mode, Proxy};
 use crate::system::services::Services;
@@ -17,11 +18,11 @@ const FIRST_CUTS: u64 = 8;
 pub struct Harm<'a> {
     length: Duration,
     paused: Option<&'a mut Process>,
-    cutting: Vec<Proxy>,
+    proxies: Vec<Proxy>,
 }
 
 pub async fn strike(fault: Fault, services: &mut Services, client_proxies: Vec<Proxy>) -> Result<Harm<'_>> {
-    let mut harm = Harm { length: fault.length, paused: None, cutting: Vec::new() };
+    let mut harm = Harm { length: fault.length, paused: None, proxies: Vec::new() };
     let api = fault.choice % services.apis.len();
     let victim = match fault.kind {
         Kind::KillWorker | Kind::PauseWorker => &mut services.worker,
@@ -36,17 +37,36 @@ pub async fn strike(fault: Fault, services: &mut Services, client_proxies: Vec<P
         Kind::CutApiAnswers => harm.cut(vec![services.addresses[api].proxy.clone()], Mode::CutAnswers).await?,
         Kind::CutDatabaseRequests => harm.cut(client_proxies, Mode::CutRequests).await?,
         Kind::CutDatabaseAnswers => harm.cut(client_proxies, Mode::CutAnswers).await?,
+        Kind::SlowDatabaseLink => {
+            harm.proxies = client_proxies;
+            harm.proxies.iter().for_each(|proxy| proxy.switch(Mode::Slow));
+        }
         kind => unreachable!("{kind} is a fault of the database"),
     }
     Ok(harm)
 }
 
+/// Ends somewhere in the start of a process, which takes several connections in turn.
+pub async fn restart(fault: Fault, services: &mut Services, cluster: &Cluster) -> Result<()> {
+    let count = services.all().count();
+    services.all().nth(fault.choice % count).context("no such process")?.process = None;
+    let proxy = &cluster.primary.client_proxy;
+    let (enough, started) = (proxy.connections() + 1 + (fault.choice / count % 4) as u64, Instant::now());
+    services.start_the_dead()?;
+    // A pooler may have connections to spare.
+    while proxy.connections() < enough && started.elapsed() < Duration::from_millis(200) {
+        tokio::time::sleep(Duration::from_millis(1)).await;
+    }
+    tokio::time::sleep(Duration::from_millis(fault.choice as u64 % 11)).await;
+    Ok(())
+}
+
 impl Harm<'_> {
     async fn cut(&mut self, proxies: Vec<Proxy>, mode: Mode) -> Result<()> {
-        self.cutting = proxies;
-        let cuts = || self.cutting.iter().map(Proxy::cuts).sum::<u64>();
+        self.proxies = proxies;
+        let cuts = || self.proxies.iter().map(Proxy::cuts).sum::<u64>();
         let enough = cuts() + FIRST_CUTS;
-        self.cutting.iter().for_each(|proxy| proxy.switch(mode));
+        self.proxies.iter().for_each(|proxy| proxy.switch(mode));
         until("connections are cut", async || Ok(cuts() >= enough)).await
     }
 
@@ -55,6 +75,6 @@ impl Harm<'_> {
         if let Some(process) = self.paused {
             process.signal(Signal::SIGCONT);
         }
-        self.cutting.iter().for_each(|proxy| proxy.switch(Mode::Pass));
+        self.proxies.iter().for_each(|proxy| proxy.switch(Mode::Pass));
     }
 }

@@ -43,8 +43,24 @@ pub async fn play(Fault { kind, length, .. }: Fault, cluster: &mut Cluster) -> R
         Kind::PausePostgres => pause(&mut cluster.primary, length).await?,
         Kind::PauseStandby => pause(&mut cluster.standby, length).await?,
         Kind::FullDisk => fill_disk(&mut cluster.primary, length).await?,
+        Kind::KillPooler => {
+            let pooler = cluster.primary.pooler.as_mut().context("there is no pooler")?;
+            pooler.process = None;
+            sleep(length).await;
+            pooler.start().await?;
+        }
+        Kind::SlowStandbyLink => {
+            cluster.primary.link.switch(Mode::Slow);
+            sleep(length).await;
+            cluster.primary.link.switch(Mode::Pass);
+        }
+        Kind::ClockAhead | Kind::ClockBehind => {
+            let clock = cluster.clock.as_mut().context("there is no clock to set")?;
+            if kind == Kind::ClockAhead { clock.jump_ahead() } else { clock.set_behind(true) }?;
+            sleep(Duration::from_secs(1) + length).await;
+        }
         // Like a machine that is gone, it closes no connection. It stays so until service is back.
-        Kind::PromoteOverFrozen => {
+        Kind::PromoteOverFrozen | Kind::FreezeDuringStart => {
             cluster.primary.process()?.signal(Signal::SIGSTOP);
             sleep(length).await;
             cluster.promote().await?;

@@ -2,6 +2,8 @@
 
 mod around;
 mod database;
+pub mod loss;
+pub mod upgrade;
 
 use std::fmt;
 use std::time::Duration;
@@ -25,6 +27,7 @@ pub enum Kind {
     CutApiAnswers,
     CutDatabaseRequests,
     CutDatabaseAnswers,
+    SlowDatabaseLink,
     // From here on, they are faults of the database.
     KillBackend,
     KillPostgres,
@@ -32,10 +35,17 @@ pub enum Kind {
     PausePostgres,
     PauseStandby,
     FullDisk,
+    KillPooler,
+    SlowStandbyLink,
+    ClockAhead,
+    ClockBehind,
     PromoteOverFrozen,
     PromoteOverRunning,
     PromoteAfterCancels,
     PromoteAfterRestart,
+    // These two have a round to themselves. The second loses answers, so it comes once, after all else.
+    FreezeDuringStart,
+    PromoteAsynchronous,
 }
 
 impl fmt::Display for Kind {
@@ -61,16 +71,18 @@ pub struct Round {
 /// Deals from a shuffled deck of the kinds, and from another when that is used up.
 pub fn schedule(kinds: &[Kind], count: usize, random: &mut SmallRng) -> Vec<Round> {
     let mut rounds: Vec<Round> = Vec::new();
-    let mut deck = kinds.to_vec();
-    for dealt in (0..count).step_by(kinds.len()) {
+    let mut deck: Vec<Kind> = kinds.iter().copied().filter(|kind| *kind != Kind::PromoteAsynchronous).collect();
+    let count = if deck.is_empty() { 0 } else { count - (kinds.len() - deck.len()) };
+    for dealt in (0..count).step_by(deck.len().max(1)) {
         deck.shuffle(random);
         let first = rounds.len();
         for &kind in deck.iter().take(count - dealt) {
             // Some outlast every timeout of a few seconds. The first deck has none, to keep the short run short.
             let millis = if dealt > 0 && random.random_bool(0.08) { 4000 } else { random.random_range(400..1200) };
             let fault = Fault { kind, length: Duration::from_millis(millis), choice: random.random::<u16>().into() };
-            let may_overlap = random.random_bool(0.9);
-            let partner = rounds[first..].iter_mut().map(|round| round.place_for(kind)).find(|place| place.is_none());
+            let may_overlap = random.random_bool(0.9) && kind != Kind::FreezeDuringStart;
+            let open = rounds[first..].iter_mut().filter(|round| round.kinds().all(|k| k != Kind::FreezeDuringStart));
+            let partner = open.map(|round| round.place_for(kind)).find(|place| place.is_none());
             match partner {
                 Some(place) if may_overlap => *place = Some(fault),
                 _ => *rounds.push_mut(Round::default()).place_for(kind) = Some(fault),
@@ -91,6 +103,9 @@ impl Round {
 
     /// Ends as soon as the database takes writes again and every process has been started or woken.
     pub async fn play(&self, cluster: &mut Cluster, services: &mut Services) -> Result<()> {
+        if let Some(fault @ Fault { kind: Kind::FreezeDuringStart, .. }) = self.database {
+            around::restart(fault, services, cluster).await?;
+        }
         let harm = match self.around {
             Some(fault) => Some(around::strike(fault, services, cluster.client_proxies()).await?),
             None => None,

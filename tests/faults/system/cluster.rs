@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::node::Node;
+use super::clock::Clock;
+use super::node::{Fittings, Node};
 use super::programs::Programs;
 use super::proxy::Proxy;
 
@@ -16,20 +17,28 @@ pub struct Cluster {
     pub standby: Node,
     /// It names both servers, so after every other promotion the standby comes first.
     pub url: String,
+    /// The same through their poolers, where they have them.
+    pub pooled_url: String,
+    pub clock: Option<Clock>,
     pub is_synchronous: bool,
     has_standby: bool,
 }
 
 impl Cluster {
-    pub async fn start(programs: &Programs, folder: &Path, can_fill: bool, is_synchronous: bool) -> Result<Self> {
-        let mut primary = Node::new(programs, folder, "postgres-a", can_fill)?;
-        let standby = Node::new(programs, folder, "postgres-b", can_fill)?;
+    pub async fn start(programs: &Programs, folder: &Path, fittings: Fittings, is_synchronous: bool) -> Result<Self> {
+        let mut primary = Node::new(programs, folder, "postgres-a", &fittings).await?;
+        let standby = Node::new(programs, folder, "postgres-b", &fittings).await?;
         primary.create().await?;
         let owner = format!("create role shop login password '{}'", programs.password);
         primary.ask(&format!("{owner}; alter database postgres owner to shop")).await?;
-        let hosts = format!("127.0.0.1:{},127.0.0.1:{}", primary.client_proxy.port(), standby.client_proxy.port());
-        let url = format!("postgres://shop:{}@{hosts}/postgres", programs.password);
-        let mut cluster = Self { primary, standby, url, is_synchronous, has_standby: false };
+        let url_of = |port: fn(&Node) -> u16| {
+            let hosts = format!("127.0.0.1:{},127.0.0.1:{}", port(&primary), port(&standby));
+            format!("postgres://shop:{}@{hosts}/postgres", programs.password)
+        };
+        let url = url_of(|node| node.client_proxy.port());
+        let pooled_url = url_of(|node| node.pooler.as_ref().map_or(node.client_proxy.port(), |pooler| pooler.port));
+        let clock = fittings.clock;
+        let mut cluster = Self { primary, standby, url, pooled_url, clock, is_synchronous, has_standby: false };
         cluster.restore_standby().await?;
         Ok(cluster)
     }

@@ -9,7 +9,9 @@ use anyhow::{Context, Result, ensure};
 use nix::libc;
 use tokio_postgres::{Client, NoTls, SimpleQueryMessage, SimpleQueryRow};
 
+use super::clock::Clock;
 use super::disk::Disk;
+use super::pooler::Pooler;
 use super::process::Process;
 use super::programs::Programs;
 use super::proxy::Proxy;
@@ -31,6 +33,13 @@ const SETTINGS: &str = "
     log_min_error_statement = panic
 ";
 
+/// What only some kinds of fault need.
+pub struct Fittings {
+    pub can_fill: bool,
+    pub has_poolers: bool,
+    pub clock: Option<Clock>,
+}
+
 pub struct Node {
     /// None while it is dead. It comes before the disk, to be dropped first.
     pub server: Option<Process>,
@@ -40,19 +49,27 @@ pub struct Node {
     pub client_proxy: Proxy,
     /// Its standby connects through this.
     pub link: Proxy,
-    port: u16,
+    /// It connects through `client_proxy` too.
+    pub pooler: Option<Pooler>,
+    pub port: u16,
+    clock: Option<Clock>,
     programs: Programs,
     session: Option<Client>,
 }
 
 impl Node {
-    pub fn new(programs: &Programs, folder: &Path, name: &str, can_fill: bool) -> Result<Self> {
-        let disk = Disk::new(folder.join(name), can_fill)?;
+    pub async fn new(programs: &Programs, folder: &Path, name: &str, fittings: &Fittings) -> Result<Self> {
+        let disk = Disk::new(folder.join(name), fittings.can_fill)?;
         programs.hand_over(&disk.folder)?;
         let port = free_port()?;
         let (client_proxy, link) = (Proxy::new(port, 11)?, Proxy::new(port, 1)?);
         let log = folder.join(format!("{name}.log"));
-        Ok(Self { server: None, disk, log, client_proxy, link, port, programs: programs.clone(), session: None })
+        let pooler = match fittings.has_poolers {
+            true => Some(Pooler::new(programs, folder, client_proxy.port()).await?),
+            false => None,
+        };
+        let (clock, programs) = (fittings.clock.clone(), programs.clone());
+        Ok(Self { server: None, disk, log, client_proxy, link, pooler, port, clock, programs, session: None })
     }
 
     fn data(&self) -> PathBuf {
@@ -91,11 +108,18 @@ impl Node {
     }
 
     async fn run(&self, command: &mut Command) -> Result<()> {
-        let mut process = Process::start(command, &self.log)?;
-        let name = command.get_program().display().to_string();
-        until(&format!("{name} ends"), async || Ok(process.exit().is_some())).await?;
-        ensure!(process.exit().is_some_and(|status| status.success()), "{name} failed: see {}", self.log.display());
+        let has_succeeded = Process::start(command, &self.log)?.succeeds().await?;
+        ensure!(has_succeeded, "{} failed: see {}", command.get_program().display(), self.log.display());
         Ok(())
+    }
+
+    /// Everything in the database, as lines of SQL.
+    pub async fn dump(&self) -> Result<Vec<String>> {
+        let (mut dump, file) = (self.programs.command("pg_dump"), self.disk.folder.join("dump.sql"));
+        let source = format!("host=127.0.0.1 port={} user=postgres", self.port);
+        self.run(dump.args(["--dbname", &source, "--file"]).arg(&file)).await?;
+        // Its commands to psql have a random key.
+        Ok(fs::read_to_string(file)?.lines().filter(|line| !line.starts_with('\\')).map(Into::into).collect())
     }
 
     pub fn kill(&mut self) {
@@ -123,6 +147,7 @@ impl Node {
                 if self.server.as_mut().is_none_or(|server| server.exit().is_some()) {
                     let mut postgres = self.programs.command("postgres");
                     postgres.arg("-D").arg(self.data()).args(["-p", &self.port.to_string()]);
+                    self.clock.iter().for_each(|clock| clock.impose_on(&mut postgres));
                     self.server = Some(Process::start(&mut postgres, &self.log)?);
                 }
                 match self.ask_once(sql).await {
@@ -155,6 +180,10 @@ impl Node {
             .into_iter()
             .filter_map(|m| if let SimpleQueryMessage::Row(row) = m { Some(row) } else { None })
             .collect())
+    }
+
+    pub async fn value(&mut self, sql: &str) -> Result<String> {
+        Ok(self.ask(sql).await?.first().and_then(|row| row.get(0)).context("no value")?.to_owned())
     }
 
     pub async fn until_true(&mut self, condition: &str) -> Result<()> {

@@ -41,6 +41,11 @@ impl Process {
         self.0.try_wait().ok().flatten()
     }
 
+    pub async fn succeeds(mut self) -> Result<bool> {
+        super::until("a command ends", async || Ok(self.exit().is_some())).await?;
+        Ok(self.exit().is_some_and(|status| status.success()))
+    }
+
     /// Postgres puts each child in a process group of its own, so they are found by their parent.
     pub fn children(&self) -> Vec<Pid> {
         let child = |entry: fs::DirEntry| {

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use nix::unistd::{Uid, User};
 
-const NEEDED: [&str; 4] = ["postgres", "initdb", "pg_basebackup", "psql"];
+const NEEDED: [&str; 5] = ["postgres", "initdb", "pg_basebackup", "pg_dump", "psql"];
 
 #[derive(Clone)]
 pub struct Programs {
@@ -33,7 +33,11 @@ impl Programs {
     }
 
     pub fn command(&self, name: &str) -> Command {
-        let mut command = Command::new(self.bin.join(name));
+        self.as_server(&self.bin.join(name))
+    }
+
+    pub fn as_server(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
         command.current_dir("/").env("PGPASSWORD", &self.password).env("LC_ALL", "C");
         if let Some(user) = &self.user {
             command.uid(user.uid.as_raw()).gid(user.gid.as_raw());

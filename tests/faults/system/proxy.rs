@@ -1,11 +1,14 @@
-//! A TCP proxy that cuts connections, or holds back what a server sends. It has threads of its own, so
-//! that busy clients do not slow the commits that pass through it.
+//! A TCP proxy that cuts or slows connections, or holds back what a server sends. It has threads of its
+//! own, so that busy clients do not slow the commits that pass through it.
 
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
+use std::time::Duration;
+
+const SLOW_STEP: Duration = Duration::from_millis(150);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -16,6 +19,8 @@ pub enum Mode {
     CutAnswers,
     /// Lets nothing from the server through. When it ends, what was held back is lost with its connection.
     Hold,
+    /// Passes 64 KiB at most in each direction, for each `SLOW_STEP`.
+    Slow,
 }
 
 #[derive(Clone)]
@@ -29,6 +34,7 @@ struct Shared {
     switched: Condvar,
     requests: AtomicU64,
     cuts: AtomicU64,
+    connections: AtomicU64,
 }
 
 impl Proxy {
@@ -42,11 +48,13 @@ impl Proxy {
             switched: Condvar::new(),
             requests: AtomicU64::new(0),
             cuts: AtomicU64::new(0),
+            connections: AtomicU64::new(0),
         }));
         let accepting = proxy.clone();
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
                 let proxy = accepting.clone();
+                proxy.0.connections.fetch_add(1, SeqCst);
                 thread::spawn(move || proxy.relay(&client));
             }
         });
@@ -59,6 +67,10 @@ impl Proxy {
 
     pub fn cuts(&self) -> u64 {
         self.0.cuts.load(SeqCst)
+    }
+
+    pub fn connections(&self) -> u64 {
+        self.0.connections.load(SeqCst)
     }
 
     pub fn mode(&self) -> Mode {
@@ -99,6 +111,7 @@ impl Proxy {
                     return server.write_all(&buffer[..if is_whole { length } else { length / 2 }]);
                 }
                 Mode::CutAnswers if is_chosen => is_doomed.store(true, SeqCst),
+                Mode::Slow => thread::sleep(SLOW_STEP),
                 _ => {}
             }
             server.write_all(&buffer[..length])?;
@@ -116,6 +129,9 @@ impl Proxy {
             if self.mode() == Mode::Hold {
                 drop(self.0.switched.wait_while(self.0.mode.lock().unwrap(), |mode| *mode == Mode::Hold));
                 break;
+            }
+            if self.mode() == Mode::Slow {
+                thread::sleep(SLOW_STEP);
             }
             client.write_all(&buffer[..length])?;
         }

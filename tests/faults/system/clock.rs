@@ -1,0 +1,52 @@
+//! The clock of both Postgres servers, by libfaketime. Each of their processes sees a jump within a second.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+const JUMP_SECONDS: u32 = 600;
+
+#[derive(Clone)]
+pub struct Clock {
+    library: PathBuf,
+    file: PathBuf,
+    jumps_ahead: i64,
+    pub is_behind: bool,
+}
+
+impl Clock {
+    pub fn new(folder: &Path) -> Result<Self> {
+        let library = PathBuf::from(format!("/usr/lib/{}-linux-gnu/faketime/libfaketime.so.1", std::env::consts::ARCH));
+        ensure!(library.exists(), "found no {}: pass `--without clock-ahead,clock-behind`", library.display());
+        let clock = Self { library, file: folder.join("clock"), jumps_ahead: 0, is_behind: false };
+        clock.write().map(|()| clock)
+    }
+
+    /// Without the cache it would read the file in Postgres's signal handlers, which is not safe.
+    pub fn impose_on(&self, command: &mut Command) {
+        command.env("LD_PRELOAD", &self.library).env("FAKETIME_TIMESTAMP_FILE", &self.file);
+        command
+            .envs(["FAKETIME_CACHE_DURATION", "FAKETIME_DONT_FAKE_MONOTONIC", "NO_FAKE_STAT"].map(|name| (name, "1")));
+    }
+
+    pub fn jump_ahead(&mut self) -> Result<()> {
+        self.jumps_ahead += 1;
+        self.write()
+    }
+
+    /// It has to be put right again, or holds from before would outlast the run.
+    pub fn set_behind(&mut self, is_behind: bool) -> Result<()> {
+        self.is_behind = is_behind;
+        self.write()
+    }
+
+    fn write(&self) -> Result<()> {
+        let (next, jumps) = (self.file.with_extension("next"), self.jumps_ahead - i64::from(self.is_behind));
+        fs::write(&next, format!("{:+}\n", jumps * i64::from(JUMP_SECONDS)))?;
+        fs::set_permissions(&next, Permissions::from_mode(0o644))?;
+        Ok(fs::rename(next, &self.file)?)
+    }
+}
