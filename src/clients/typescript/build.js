@@ -8,7 +8,10 @@ import openapiTS, { astToString } from "openapi-typescript";
 process.chdir(fileURLToPath(new URL(".", import.meta.url)));
 const spec = JSON.parse(readFileSync("../openapi.json", "utf8"));
 const routes = Object.entries(spec.paths).flatMap(([path, methods]) =>
-  Object.entries(methods).map(([method, { operationId }]) => [operationId, [method.toUpperCase(), path]]),
+  Object.entries(methods).map(([method, { operationId, responses }]) => {
+    const mediaTypes = new Set(Object.values(responses).flatMap(({ content = {} }) => Object.keys(content)));
+    return [operationId, [method.toUpperCase(), path, [...mediaTypes]]];
+  }),
 );
 const table = JSON.stringify(Object.fromEntries(routes));
 const types = astToString(await openapiTS(spec, { defaultNonNullable: false }));

@@ -3,7 +3,7 @@
 import type { Earmark } from "./client.js";
 import { RefusedError } from "./errors.js";
 import { backoffMs, sleep } from "./time.js";
-import type { EarmarkEvent } from "./types.js";
+import type { EarmarkEvent, Schemas } from "./types.js";
 
 export type Handler = (event: EarmarkEvent) => unknown;
 
@@ -14,6 +14,11 @@ export interface FollowOptions {
   signal?: AbortSignal | undefined;
   /** Hears of each failure of the handler or the connection, before the next try. Throw to stop. Default: logs it. */
   onError?: ((error: unknown, event: EarmarkEvent | undefined) => unknown) | undefined;
+}
+
+interface Progress {
+  through: string | undefined;
+  failure?: { error: unknown; event: EarmarkEvent };
 }
 
 const WAIT_SECONDS = 30;
@@ -29,29 +34,38 @@ export async function follow(earmark: Earmark, name: string, handle: Handler, op
   let failures = 0;
 
   while (!signal?.aborted) {
-    let inHand: EarmarkEvent | undefined;
+    let failedEvent: EarmarkEvent | undefined;
     try {
       const page = await earmark.call("read_consumer", { path, query: { type: types, wait: WAIT_SECONDS }, signal });
-      let through: string | undefined;
-      try {
-        for (const event of page.data) {
-          if (signal?.aborted) return;
-          inHand = event;
-          await handle(event);
-          [inHand, through, failures] = [undefined, event.sequence, 0];
-        }
-        // It also passes the events that the filter left out, which retention would otherwise keep.
-        [through, failures] = [page.next, 0];
-      } finally {
-        if (through !== undefined) await acknowledge(earmark, name, through);
+      const { through, failure } = await handlePage(page, handle, signal);
+      if (through !== undefined) {
+        await acknowledge(earmark, name, through);
+        failures = 0;
       }
+      failedEvent = failure?.event;
+      if (failure) throw failure.error;
     } catch (error) {
       if (signal?.aborted && error === signal.reason) return;
-      if (!inHand && isFinal(error)) throw error;
-      await onError(error, inHand);
+      if (!failedEvent && isFinal(error)) throw error;
+      await onError(error, failedEvent);
       await sleep(backoffMs(failures++, MOST_BACKOFF_MS), signal);
     }
   }
+}
+
+async function handlePage(page: Schemas["EventPage"], handle: Handler, signal?: AbortSignal): Promise<Progress> {
+  let through: string | undefined;
+  for (const event of page.data) {
+    if (signal?.aborted) return { through };
+    try {
+      await handle(event);
+    } catch (error) {
+      return { through, failure: { error, event } };
+    }
+    through = event.sequence;
+  }
+  // It also passes the events that the filter left out, which retention would otherwise keep.
+  return { through: page.next };
 }
 
 async function acknowledge(earmark: Earmark, name: string, through: string): Promise<void> {

@@ -17,26 +17,42 @@ export interface Prepared {
   headers: Headers;
   body: string | Blob | undefined;
   idempotencyKey: string | undefined;
+  /** Those that a success can have. */
+  mediaTypes: readonly string[];
   /** How long a long poll may rightly stay silent. */
   waitMs: number;
 }
 
+const INPUT_FIELDS = ["path", "query", "body", "idempotencyKey", "headers", "timeoutMs", "signal"];
+
 export function prepare(base: string, operation: Operation, input: AnyInput): Prepared {
   if (!Object.hasOwn(routes, operation)) throw new TypeError(`there is no operation ${operation}`);
-  const [method, template] = routes[operation];
+  // Passed over, a refund's `lines` beside its `body` would refund everything.
+  const stranger = Object.keys(input).find((name) => !INPUT_FIELDS.includes(name));
+  if (stranger) throw new TypeError(`a call takes no ${stranger}, only ${INPUT_FIELDS.join(", ")}`);
+  const [method, template, mediaTypes] = routes[operation];
   // Otherwise it would be held, and could be neither confirmed nor released.
   if (operation === "reserve") refuseDots("id", (input.body as { id?: unknown } | undefined)?.id);
   const path = template.replace(/\{(\w+)\}/g, (_, name: string) => segment(name, input.path?.[name]));
-  const body = input.body instanceof Blob ? input.body : toJson(input.body);
+  const body = encode(input.body);
 
   const headers = new Headers(input.headers);
   if (headers.has("If-None-Match")) throw new TypeError("If-None-Match cannot be sent: a call always has its answer");
   if (typeof body === "string") headers.set("Content-Type", "application/json");
-  const idempotencyKey = input.idempotencyKey ?? headers.get("Idempotency-Key") ?? madeKey(method, operation);
+  const idempotencyKey =
+    input.idempotencyKey ?? headers.get("Idempotency-Key") ?? madeKey(method, operation, input.body);
   if (idempotencyKey !== undefined) headers.set("Idempotency-Key", asBytes(idempotencyKey));
 
   const waitMs = (Number(input.query?.wait) || 0) * 1000;
-  return { operation, method, url: base + path + queryString(input.query), headers, body, idempotencyKey, waitMs };
+  const url = base + path + queryString(input.query);
+  return { operation, method, url, headers, body, idempotencyKey, mediaTypes, waitMs };
+}
+
+function encode(body: unknown): string | Blob | undefined {
+  if (typeof body === "string" || ArrayBuffer.isView(body) || body instanceof ArrayBuffer) {
+    throw new TypeError("body must be an object, or for a file a Blob");
+  }
+  return body instanceof Blob ? body : toJson(body);
 }
 
 function segment(name: string, value: string | undefined): string {
@@ -59,7 +75,11 @@ function queryString(query: AnyInput["query"]): string {
   return pairs.length > 0 ? `?${pairs.join("&")}` : "";
 }
 
-function madeKey(method: string, operation: Operation): string | undefined {
+function madeKey(method: string, operation: Operation, body: unknown): string | undefined {
+  // It moves on from there, so a retry would be refused, and its secret lost.
+  if (operation === "create_webhook" && (body as { after?: unknown } | undefined)?.after != null) {
+    throw new TypeError("a webhook with `after` needs an idempotencyKey");
+  }
   // Without a key a webhook is known by its settings, so a shop that creates it at every start has only one.
   if (method === "GET" || operation === "create_webhook") return undefined;
   // A page served over plain HTTP has no `randomUUID`.

@@ -27,13 +27,14 @@ export async function send(request: Prepared, sender: Sender): Promise<Answer<un
   let mayHaveWritten = false;
 
   for (let failures = 0; ; failures++) {
-    const key = await sender.key().catch((cause: unknown) => {
+    const key = await keyWithin(sender, deadline - performance.now()).catch((cause: unknown) => {
+      signal?.throwIfAborted();
       throw mayHaveWritten ? unknownOutcome(request, failures, `there is no key for another: ${cause}`, cause) : cause;
     });
     if (key !== undefined) request.headers.set("Authorization", `Bearer ${key}`);
     signal?.throwIfAborted();
     // Half of the time, so that a connection that hangs leaves room for another.
-    const limitMs = Math.min(timeoutMs / 2 + request.waitMs, deadline - performance.now());
+    const limitMs = Math.min(timeoutMs / 2, deadline - performance.now()) + request.waitMs;
     let cause: unknown;
     const received = await attempt(request, sender, limitMs).catch((error: unknown) => {
       signal?.throwIfAborted();
@@ -41,7 +42,7 @@ export async function send(request: Prepared, sender: Sender): Promise<Answer<un
       return undefined;
     });
 
-    const answer = received && judge(received);
+    const answer = received && judge(request, received);
     // These two are said before Earmark looks for an earlier attempt's work.
     const wasTurnedAway = received?.status === 401 || received?.status === 429;
     const isTransient = !received || [408, 429, 502, 503, 504].includes(received.status);
@@ -52,6 +53,22 @@ export async function send(request: Prepared, sender: Sender): Promise<Answer<un
     }
     mayHaveWritten ||= !wasTurnedAway && request.method !== "GET";
     await sleep(pauseMs, signal);
+  }
+}
+
+async function keyWithin({ key, signal }: Sender, limitMs: number): Promise<string | undefined> {
+  signal?.throwIfAborted();
+  let giveUp = (): void => {};
+  const late = new Promise<never>((_, reject) => {
+    giveUp = () => reject(new Error("the key did not come in time"));
+  });
+  const timer = setTimeout(giveUp, Math.max(limitMs, 0));
+  signal?.addEventListener("abort", giveUp);
+  try {
+    return await Promise.race([key(), late]);
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", giveUp);
   }
 }
 
@@ -83,9 +100,8 @@ async function attempt(request: Prepared, { fetch, signal }: Sender, limitMs: nu
 }
 
 /** Earmark's yes or no, if that is what it is. A proxy's own page is neither. */
-function judge({ status, headers, body }: Received): Answer<unknown> | undefined {
-  const isPage = headers.get("Content-Type")?.startsWith("text/html");
-  if (status >= 200 && status < 300 && !isPage) {
+function judge({ mediaTypes }: Prepared, { status, headers, body }: Received): Answer<unknown> | undefined {
+  if (status >= 200 && status < 300 && mediaTypes.some((type) => headers.get("Content-Type")?.startsWith(type))) {
     return { ok: true, data: body, replayed: headers.get("Idempotent-Replayed") === "true", status, headers };
   }
   const isRefusal = status >= 400 && status < 500 && problemIn(headers, body);

@@ -8,13 +8,14 @@ import type { EarmarkEvent } from "./types.js";
  */
 export function verifyWebhook(
   secret: string,
-  body: string | Uint8Array,
+  body: string | Uint8Array | ArrayBuffer,
   headers: Headers | Record<string, string | string[] | undefined>,
 ): EarmarkEvent[] {
-  if (typeof body !== "string" && !ArrayBuffer.isView(body)) {
+  if (typeof body !== "string" && !ArrayBuffer.isView(body) && !(body instanceof ArrayBuffer)) {
     throw new TypeError("a webhook's body must be the text or bytes that came, not parsed JSON");
   }
   const fields = Symbol.iterator in headers ? Object.fromEntries(headers as Headers) : headers;
-  new Webhook(secret).verify(body, fields as Record<string, string>, { jsonParse: false });
-  return [parseJson(typeof body === "string" ? body : new TextDecoder().decode(body))].flat() as EarmarkEvent[];
+  const text = typeof body === "string" ? body : new TextDecoder().decode(body);
+  new Webhook(secret).verify(text, fields as Record<string, string>, { jsonParse: false });
+  return [parseJson(text)].flat() as EarmarkEvent[];
 }

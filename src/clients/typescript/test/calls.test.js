@@ -43,6 +43,8 @@ test("what a URL or JSON would turn into another request is not sent", async (t)
   await assert.rejects(earmark.call("put_sale", sale), /limit_per_buyer is NaN/);
   await assert.rejects(earmark.call("get_me", { timeoutMs: Infinity }), /timeoutMs must be/);
   await assert.rejects(earmark.call("list_items", { headers: { "if-none-match": "*" } }), /If-None-Match cannot/);
+  await assert.rejects(earmark.call("refund", { path: { id: "o" }, lines: [] }), /a call takes no lines/);
+  await assert.rejects(earmark.call("import_stock", { body: Buffer.from("sku") }), /body must be an object, or/);
   await assert.rejects(earmark.call("toString"), /there is no operation toString/);
   assert.equal(requests.length, 0);
 });
@@ -77,6 +79,8 @@ test("a waiter hears when the unit comes back, after a poll that ended without i
 test("files go in and out, and a stream ends with its signal", async () => {
   await earmark.call("import_stock", { body: new Blob(["sku,quantity\nFILED,7\n"]) });
   assert.match(await (await earmark.call("export_stock")).text(), /FILED,,main,7/);
+  for (const format of ["tsv", "xlsx"]) assert.ok((await earmark.call("export_stock", { query: { format } })).size);
+  assert.match(await (await earmark.call("get_metrics")).text(), /earmark_/);
 
   const stop = new AbortController();
   const stream = await earmark.call("stream_events", { query: { subject: "FILED" }, signal: stop.signal });

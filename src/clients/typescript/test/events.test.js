@@ -42,6 +42,16 @@ test("a follower outlasts an outage and a restore, and moves past filtered event
   assert.equal((await direct.call("get_consumer", { path })).lag, 0);
 });
 
+test("a follower that cannot acknowledge backs off, and does not blame the event", async (t) => {
+  const { key } = await shopWithOrders("a", "b");
+  const rounds = Array(5).fill([pass, page(500)]);
+  const { earmark, requests } = await proxy(t, key, [...rounds.flat(), pass, problem(403, "forbidden")]);
+  const handle = ({ subject }) => assert.equal(subject, "a");
+  const onError = (_, event) => assert.equal(event, undefined);
+  await assert.rejects(earmark.follow("erp", handle, { types, onError }), /forbidden/);
+  assert.ok(requests[10].at - requests[9].at >= 800);
+});
+
 test("a follower does not skip a gap", async () => {
   const { earmark, shop } = await shopWithOrders("a");
   assert.deepEqual(await unread(earmark), ["a"]);
@@ -61,10 +71,13 @@ test("a delivery is verified, alone or as a batch, and a changed one is not", as
       deliver([await buffer(request), request.headers]);
       response.end();
     });
-    const { secret } = await earmark.call("create_webhook", { body: { url, types, batch_size, after: 0 } });
+    const webhook = { body: { url, types, batch_size, after: 0 } };
+    await assert.rejects(earmark.call("create_webhook", webhook), /needs an idempotencyKey/);
+    const { secret } = await earmark.call("create_webhook", { ...webhook, idempotencyKey: url });
     const [body, headers] = await delivery;
     assert.equal(verifyWebhook(secret, body, headers)[0].subject, "订单");
     assert.equal(verifyWebhook(secret, String(body), new Headers(headers)).length, 1);
+    assert.equal(verifyWebhook(secret, await new Response(body).arrayBuffer(), headers).length, 1);
     assert.throws(() => verifyWebhook(secret, `${body} `, headers), WebhookVerificationError);
     assert.throws(() => verifyWebhook(secret, body, {}), WebhookVerificationError);
     assert.throws(() => verifyWebhook(secret, JSON.parse(body), headers), /not parsed JSON/);
@@ -72,8 +85,8 @@ test("a delivery is verified, alone or as a batch, and a changed one is not", as
 });
 
 test("creating a webhook at every start makes one", async (t) => {
-  const { earmark } = await newShop();
+  const { earmark } = await proxy(t, (await newShop()).key, [dropAnswer]);
   const body = { url: await listen(t, (_, response) => response.end()) };
-  for (const _ of [1, 2]) await earmark.call("create_webhook", { body });
+  for (const _ of [1, 2]) assert.match((await earmark.call("create_webhook", { body })).secret, /^whsec_/);
   assert.equal((await earmark.call("list_webhooks")).data.length, 1);
 });

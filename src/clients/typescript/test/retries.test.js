@@ -24,6 +24,11 @@ test("a connection that hangs is given up for another", async (t) => {
   assert.equal(requests.length, 2);
 });
 
+test("a long poll that is sent again gets its whole wait", async (t) => {
+  const { earmark } = await proxy(t, key, [() => {}], { timeoutMs: 4000 });
+  assert.deepEqual((await earmark.call("list_events", { query: { subject: "quiet", wait: 2 } })).data, []);
+});
+
 test("Retry-After is waited out", async (t) => {
   const { earmark, requests } = await proxy(t, key, [problem(429, "rate_limited", { "Retry-After": "1" })]);
   await earmark.call("get_me");
@@ -57,8 +62,15 @@ test("a token that cannot be renewed does not hide that a write may have arrived
   await assert.rejects(earmark.call("reserve", order("renewed")), { message: "signed out" });
 });
 
+test("a token that never comes does not outlast the timeout or the signal", { timeout: 10_000 }, async (t) => {
+  const { earmark } = await proxy(t, () => new Promise(() => {}), []);
+  await assert.rejects(earmark.call("get_me", { timeoutMs: 50 }), /key did not come in time/);
+  await assert.rejects(earmark.call("get_me", { signal: AbortSignal.timeout(50) }), { name: "TimeoutError" });
+});
+
 test("what is not Earmark's answer is neither a yes nor a no", async (t) => {
   const faults = [page(200), page(404), page(301, { Location: "/v1/reservations" }), problem(500, "internal_error")];
+  faults.push(page(200, { "Content-Type": "text/plain" }), (response) => response.end());
   const { earmark, requests } = await proxy(t, key, [...faults]);
   for (const _ of faults) await assert.rejects(earmark.tryCall("reserve", order("odd")), unknown(/after 1 attempt/));
   assert.equal(requests.length, faults.length);
