@@ -2,6 +2,7 @@ package io.earmark.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.earmark.client.model.CreateWebhookRequest;
 import io.earmark.client.model.ReserveRequest;
 import java.io.InputStream;
 import java.net.URI;
@@ -101,6 +102,10 @@ public class Call<T> {
         StringJoiner pairs = new StringJoiner("&", "?", "").setEmptyValue("");
         query.forEach((name, values) -> values.forEach(value -> pairs.add(name + "=" + encode(value.toString()))));
         HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(base + path + pairs));
+        // It moves on from there, so a retry would be refused, and its secret lost.
+        if (body instanceof CreateWebhookRequest hook && hook.getAfter() != null && !headers.containsKey(KEY_HEADER)) {
+            throw new IllegalArgumentException("a webhook with `after` needs an idempotencyKey");
+        }
         // Without a key a webhook is known by its settings, so a shop that creates it at every start has only one.
         if (!method.equals("GET") && !operation.equals("createWebhook")) {
             request.setHeader(KEY_HEADER, UUID.randomUUID().toString());

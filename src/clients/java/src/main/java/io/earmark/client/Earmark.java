@@ -2,6 +2,7 @@ package io.earmark.client;
 
 import io.earmark.client.model.Reservation;
 import io.earmark.client.model.ReservationState;
+import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.time.Duration;
@@ -36,6 +37,9 @@ public final class Earmark {
         if (url == null || !url.matches("(?i)https?://[^/@?#\\s]+(/[^?#\\s]*)?")) {
             throw new IllegalArgumentException("url must be http:// or https://, without user, password or query");
         }
+        if (URI.create(url).getHost() == null) {
+            throw new IllegalArgumentException("url must have a host that HttpClient takes, so without \"_\"");
+        }
         // The error of HttpRequest would quote it.
         if (key != null && !key.strip().matches("[!-~]+")) {
             throw new IllegalArgumentException("key must be ASCII without spaces");
@@ -65,14 +69,17 @@ public final class Earmark {
                 .flatMap(page -> entries.apply(page).stream());
     }
 
-    /** The reservation, once it is no longer queued: read its state. An interrupt keeps its place in the queue. */
-    public Reservation waitInQueue(String id) {
-        while (true) {
-            Reservation reservation = call(Calls.getReservation(id).waitSeconds(QUEUE_WAIT_SECONDS));
-            if (reservation.getState() != ReservationState.QUEUED) {
-                return reservation;
-            }
-        }
+    /** The reservation, once it is no longer queued or {@code most} has passed: read its state. It keeps its place. */
+    public Reservation waitInQueue(String id, Duration most) {
+        long start = System.nanoTime();
+        Duration left = most;
+        Reservation reservation;
+        do {
+            long seconds = Math.max(Math.min(left.toSeconds(), QUEUE_WAIT_SECONDS), 1);
+            reservation = call(Calls.getReservation(id).waitSeconds(seconds));
+            left = most.minusNanos(System.nanoTime() - start);
+        } while (reservation.getState() == ReservationState.QUEUED && !left.isNegative());
+        return reservation;
     }
 
     private <P> P pageAfter(Call<P> first, String after) {

@@ -19,7 +19,7 @@ public final class FeedFollower {
     private List<String> types;
     private BiConsumer<Exception, Event> onError = this::log;
     private int failures;
-    private Event inHand;
+    private Event failedEvent;
 
     /** It gets each event in order and at least once, and the same event again until it succeeds. */
     @FunctionalInterface
@@ -62,6 +62,7 @@ public final class FeedFollower {
 
     private void handle(EventPage page, Handler handler) throws Exception {
         String through = null;
+        Event inHand = null;
         try {
             for (Event event : page.getData()) {
                 if (isStopped()) {
@@ -71,17 +72,18 @@ public final class FeedFollower {
                 handler.handle(event);
                 inHand = null;
                 through = event.getSequence();
-                failures = 0;
             }
             // It also passes the events that the filter left out, which retention would otherwise keep.
             through = page.getNext();
-            failures = 0;
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         } finally {
             if (through != null) {
                 acknowledge(through);
+                failures = 0;
             }
+            // Not where the acknowledgement has failed, whose error takes the place of the handler's.
+            failedEvent = inHand;
         }
     }
 
@@ -103,8 +105,8 @@ public final class FeedFollower {
     }
 
     private void recover(Exception failure) {
-        Event event = inHand;
-        inHand = null;
+        Event event = failedEvent;
+        failedEvent = null;
         if (event == null && failure instanceof RefusedException no && no.code() != ProblemCode.RATE_LIMITED) {
             throw no;
         } else if (isStopped()) {

@@ -14,7 +14,11 @@ import java.time.format.DateTimeParseException;
 import java.util.Map;
 
 /** What came of one attempt: a success, a problem document, or a proxy's own page, which is neither. */
-record Reply<T>(int status, HttpHeaders headers, T data, Problem problem, String description) {
+record Reply<T>(int status, HttpHeaders headers, T data, Problem problem, String description, Throwable cause) {
+    private Reply(int status, HttpHeaders headers, T data, Problem problem, String description) {
+        this(status, headers, data, problem, description, null);
+    }
+
     /** A problem's words, which keep a code that this client does not know. */
     private record Words(@JsonProperty("code") String code, @JsonProperty("detail") String detail) {
     }
@@ -46,7 +50,7 @@ record Reply<T>(int status, HttpHeaders headers, T data, Problem problem, String
     }
 
     static <T> Reply<T> lost(Throwable cause) {
-        return new Reply<>(0, HttpHeaders.of(Map.of(), (name, value) -> true), null, null, cause.toString());
+        return new Reply<>(0, HttpHeaders.of(Map.of(), (name, value) -> true), null, null, cause.toString(), cause);
     }
 
     boolean isRefusal() {

@@ -39,13 +39,12 @@ record Sender(HttpClient http, Duration timeout) {
     <T> Answer<T> send(Call<T> call, HttpRequest request) {
         Duration limit = call.timeoutOr(timeout);
         long deadline = System.nanoTime() + limit.plus(call.silence()).toNanos();
-        // Half of the time, so that a connection that hangs leaves room for another.
-        long attemptNanos = limit.dividedBy(2).plus(call.silence()).toNanos();
         String key = request.headers().firstValue(Call.KEY_HEADER).orElse(null);
         boolean mayHaveWritten = false;
         try {
             for (int failures = 0; true; failures++) {
-                long nanos = Math.min(attemptNanos, deadline - System.nanoTime());
+                // Half of the time, so that a connection that hangs leaves room for another.
+                long nanos = Math.min(limit.toNanos() / 2, deadline - System.nanoTime()) + call.silence().toNanos();
                 Reply<T> reply = attempt(request, call.answerType, nanos);
                 if (reply.data() != null) {
                     return new Answer<>(reply.data(), reply.status(), reply.headers());
@@ -56,7 +55,7 @@ record Sender(HttpClient http, Duration timeout) {
                         throw new RefusedException(reply.description(), reply.problem());
                     }
                     String message = call.operation + " has no known outcome after " + (failures + 1) + " attempt(s)";
-                    throw new UnknownOutcomeException(message + ": " + reply.description(), key, null);
+                    throw new UnknownOutcomeException(message + ": " + reply.description(), key, reply.cause());
                 }
                 mayHaveWritten |= !reply.wasTurnedAway() && !call.method.equals("GET");
                 Thread.sleep(pause.toMillis());

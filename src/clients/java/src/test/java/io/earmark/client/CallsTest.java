@@ -22,6 +22,7 @@ import io.earmark.client.model.ReservationState;
 import io.earmark.client.model.Sale;
 import java.io.InputStream;
 import java.math.BigDecimal;
+import java.time.Duration;
 import java.time.OffsetDateTime;
 import java.util.List;
 import java.util.Map;
@@ -54,7 +55,7 @@ class CallsTest {
         for (Executable mistake : List.<Executable>of(
                 () -> Calls.getItem(".."), () -> Calls.getItem(""), () -> Calls.reserve(order(".")),
                 () -> Calls.fulfill("o").idempotencyKey("clé"), () -> Calls.listItems().sku(List.of()),
-                () -> Calls.listItems().header("if-none-match", "*"),
+                () -> Calls.listItems().header("if-none-match", "*"), () -> new Earmark("http://earmark_api", "k"),
                 () -> new Earmark(Shop.URL, "secret\n1"), () -> new Earmark("http://user:secret@127.0.0.1", "k"))) {
             assertFalse(assertThrows(IllegalArgumentException.class, mistake).getMessage().contains("secret"));
         }
@@ -95,16 +96,17 @@ class CallsTest {
     }
 
     @Test
-    void aWaiterHearsWhenTheUnitComesBack() throws Exception {
+    void aWaiterKeepsItsPlaceAfterItsTimeAndHearsWhenTheUnitComesBack() throws Exception {
         Shop other = Shop.withShoes(1);
         other.earmark().call(Calls.reserve(order("first")));
         Reservation queued = other.earmark().call(Calls.reserve(order("second").waitlist(true)));
-        assertEquals(ReservationState.QUEUED, queued.getState());
+        assertEquals(ReservationState.QUEUED, other.earmark().waitInQueue("second", Duration.ofSeconds(1)).getState());
         try (Proxy proxy = new Proxy(exchange -> {
             other.earmark().call(Calls.release("first"));
             Proxy.answer(200, "application/json", queued.toString()).play(exchange);
         })) {
-            assertEquals(ReservationState.HELD, proxy.clientOf(other).waitInQueue("second").getState());
+            Reservation held = proxy.clientOf(other).waitInQueue("second", Duration.ofDays(1));
+            assertEquals(ReservationState.HELD, held.getState());
         }
     }
 

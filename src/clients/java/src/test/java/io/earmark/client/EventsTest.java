@@ -3,6 +3,7 @@ package io.earmark.client;
 import static io.earmark.client.Proxy.DROP_ANSWER;
 import static io.earmark.client.Proxy.PASS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -73,6 +74,23 @@ class EventsTest {
     }
 
     @Test
+    void aFollowerThatCannotAcknowledgeBacksOffAndDoesNotBlameTheEvent() throws Exception {
+        Shop shop = shopWithOrders("a", "b");
+        Proxy.Fault down = Proxy.page(500);
+        try (Proxy proxy = new Proxy(PASS, down, PASS, down, PASS, down, PASS, down, PASS, down,
+                PASS, Proxy.problem(403, "forbidden", 0))) {
+            var follower = new FeedFollower(proxy.clientOf(shop), "erp").types(HELD)
+                    .onError((error, event) -> assertNull(event));
+            assertThrows(RefusedException.class, () -> follower.run(event -> {
+                if (event.getSubject().equals("b")) {
+                    throw new IllegalStateException("the handler's own");
+                }
+            }));
+            assertTrue(proxy.arrivals.get(10) - proxy.arrivals.get(9) >= 8e8);
+        }
+    }
+
+    @Test
     void aFollowerDoesNotSkipAGap() throws Exception {
         Shop shop = shopWithOrders("a");
         assertEquals(List.of("a"), unread(shop));
@@ -93,12 +111,15 @@ class EventsTest {
                 delivered.complete(delivery);
             })) {
                 var webhook = new CreateWebhookRequest().url(receiver.url()).types(List.of(HELD)).after("0");
-                String secret = shop.earmark().call(Calls.createWebhook(webhook.batchSize(batchSize))).getSecret();
+                var create = Calls.createWebhook(webhook.batchSize(batchSize));
+                assertThrows(IllegalArgumentException.class, () -> shop.earmark().call(create));
+                String secret = shop.earmark().call(create.idempotencyKey(receiver.url())).getSecret();
                 byte[] body = delivered.get().body();
                 Headers headers = delivered.get().headers();
                 assertEquals("订单", Webhooks.verify(secret, body, headers::getFirst).get(0).getSubject());
                 var forged = WebhookVerificationException.class;
                 assertThrows(forged, () -> Webhooks.verify(secret, body, name -> null));
+                assertThrows(forged, () -> Webhooks.verify(secret, body, name -> "v1,?"));
                 body[20]++;
                 assertThrows(forged, () -> Webhooks.verify(secret, body, headers::getFirst));
             }

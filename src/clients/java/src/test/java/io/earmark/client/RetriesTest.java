@@ -8,6 +8,7 @@ import static io.earmark.client.Proxy.page;
 import static io.earmark.client.Proxy.problem;
 import static io.earmark.client.Shop.order;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -18,6 +19,7 @@ import io.earmark.client.model.Item;
 import io.earmark.client.model.ProblemCode;
 import io.earmark.client.model.PutSaleRequest;
 import io.earmark.client.model.ReservationList;
+import java.net.ConnectException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -92,6 +94,24 @@ class RetriesTest {
             assertEquals("admin", earmark.call(Calls.getMe().timeout(Duration.ofSeconds(5))).getRole());
             assertUnknown("no answer in time", earmark, Calls.getMe().timeout(Duration.ofMillis(300)));
         }
+    }
+
+    @Test
+    void aLongPollThatIsSentAgainGetsItsWholeWait() throws Exception {
+        try (Proxy proxy = new Proxy(HANG)) {
+            var poll = Calls.listEvents().subject("quiet").waitSeconds(2).timeout(Duration.ofSeconds(4));
+            assertEquals(List.of(), proxy.clientOf(shop).call(poll).getData());
+        }
+    }
+
+    @Test
+    void anUnknownOutcomeKeepsItsCause() throws Exception {
+        Earmark earmark;
+        try (Proxy gone = new Proxy()) {
+            earmark = gone.clientOf(shop);
+        }
+        var unknown = assertUnknown("ConnectException", earmark, Calls.getMe().timeout(Duration.ofSeconds(2)));
+        assertInstanceOf(ConnectException.class, unknown.getCause());
     }
 
     @Test
