@@ -15,10 +15,10 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.LinkedBlockingQueue;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import redis.clients.jedis.Jedis;
@@ -28,24 +28,6 @@ import redis.clients.jedis.Jedis;
 class ManualTest {
     private final Earmark earmark = new Earmark(System.getenv("EARMARK_URL"), System.getenv("EARMARK_KEY"));
     private final Instant now = Instant.now().truncatedTo(ChronoUnit.MILLIS);
-
-    private record Log(BlockingQueue<String> lines) implements Orders {
-        public void create(String id, String buyer) {
-            lines.add("create " + id + " " + buyer);
-        }
-
-        public void markPaid(String id) {
-            lines.add("paid " + id);
-        }
-
-        public void close(String id) {
-            lines.add("close " + id);
-        }
-
-        public void refund(String id, String payment) {
-            lines.add("refund " + id + " " + payment);
-        }
-    }
 
     @Test
     void theFirstSaleSellsOne() {
@@ -60,12 +42,11 @@ class ManualTest {
         Instant deadline = earmark.call(Calls.getReservation("unpaid")).getExpiresAt().toInstant();
         assertEquals(now.plus(Duration.ofMinutes(10)), deadline);
 
-        Log log = new Log(new LinkedBlockingQueue<>());
-        Thread feed = new Thread(new OrderFeed(earmark, log));
-        feed.start();
-        assertEquals("close overdue", log.lines().take());
-
         Checkout checkout = new Checkout(earmark);
+        checkout.paid("paid-meanwhile", "pay-meanwhile");
+        checkout.paid("paid", "pay-paid");
+        assertEquals("held", checkout.buy("unpaid", "buyer-of-unpaid"));
+        assertEquals("wrong_state", checkout.buy("cancelled", "buyer-of-cancelled"));
         for (String order : List.of("unpaid", "paid", "shipped")) {
             assertEquals("limit_reached", checkout.buy("second", "buyer-of-" + order));
         }
@@ -75,17 +56,52 @@ class ManualTest {
         assertEquals("held", checkout.buy("new-2", "ann"));
         assertEquals("sold_out", checkout.buy("new-3", "bob"));
         checkout.paid("overdue", "pay-late");
-        assertThrows(RefusedException.class, () -> checkout.paid("cancelled", "pay-stray"));
-        for (String line : List.of(
-                "paid unpaid", "create new-1 buyer-of-cancelled", "create new-2 ann", "refund overdue pay-late")) {
-            assertEquals(line, log.lines().take());
-        }
-        feed.interrupt();
-        feed.join();
+        assertThrows(RefusedException.class, () -> checkout.paid("mistyped", "pay-stray"));
+        checkout.paid("cancelled", "pay-last");
+
+        Map<String, List<String>> calls = followUntilRefunded("pay-last");
+        assertEquals(List.of("create buyer-of-unpaid", "paid"), calls.get("unpaid"));
+        assertEquals(List.of("create buyer-of-paid", "paid"), calls.get("paid"));
+        assertEquals(List.of("create buyer-of-overdue", "close", "refund pay-late"), calls.get("overdue"));
+        assertEquals(List.of("create buyer-of-cancelled"), calls.get("new-1"));
+        assertEquals(List.of("refund pay-last"), calls.get("cancelled"));
+        List<String> meanwhile = calls.get("paid-meanwhile");
+        assertEquals("paid", meanwhile.get(meanwhile.size() - 1));
 
         Item item = earmark.call(Calls.getItem("SHOE-42").header("Cache-Control", "no-cache"));
-        assertEquals(List.of(1504L, 2L, 1502L), List.of(item.getOnHand(), item.getHeld(), item.getCommitted()));
+        assertEquals(List.of(1505L, 2L, 1503L), List.of(item.getOnHand(), item.getHeld(), item.getCommitted()));
         assertEquals(List.of(), earmark.call(Calls.audit()).getFindings());
+    }
+
+    /** What the shop's code is told of each order. */
+    private Map<String, List<String>> followUntilRefunded(String lastPayment) {
+        Map<String, List<String>> calls = new HashMap<>();
+        new OrderFeed(earmark, new Orders() {
+            public void create(String id, String buyer) {
+                log(id, "create " + buyer);
+            }
+
+            public void markPaid(String id) {
+                log(id, "paid");
+            }
+
+            public void close(String id) {
+                log(id, "close");
+            }
+
+            public void refund(String id, String payment) {
+                log(id, "refund " + payment);
+                if (payment.equals(lastPayment)) {
+                    Thread.currentThread().interrupt();
+                }
+            }
+
+            private void log(String id, String call) {
+                calls.computeIfAbsent(id, order -> new ArrayList<>()).add(call);
+            }
+        }).run();
+        Thread.interrupted();
+        return calls;
     }
 
     /** It has an order in each state, more paid ones than one call adopts, and one unit left. */
@@ -99,10 +115,11 @@ class ManualTest {
         try {
             server.inputReader().lines().filter(line -> line.contains("Ready to accept")).findFirst().orElseThrow();
             try (Jedis redis = new Jedis("127.0.0.1", port, 60_000)) {
-                redis.set("drop:stock", "1505");
+                redis.set("drop:stock", "1506");
                 take(redis, "cancelled", 30, "cancelled");
                 redis.incr("drop:stock");
                 take(redis, "overdue", 20, "unpaid");
+                take(redis, "paid-meanwhile", 16, "unpaid");
                 take(redis, "unpaid", 5, "unpaid");
                 take(redis, "shipped", 30, "shipped");
                 take(redis, "paid", 30, "paid");
