@@ -72,6 +72,11 @@ export class Api {
     return data;
   }
 
+  /** Throws unless Earmark is there and takes the key. At a wrong URL, `not_found` would pass for its verdict. */
+  async probe(): Promise<void> {
+    await this.client.call("list_items", { query: { limit: 1 }, headers: FRESH, signal: this.stopping.signal });
+  }
+
   async pause(ms: number, signal = this.stopping.signal): Promise<void> {
     await setTimeout(ms, undefined, { signal }).catch(() => {});
   }
@@ -80,9 +85,8 @@ export class Api {
     if (this.isAway) return;
     this.isAway = true;
     Logger.error(`Checkout is closed until Earmark answers. ${cause}`, LOG);
-    const { signal } = this.stopping;
-    while (this.isAway && !signal.aborted) {
-      await this.client.call("list_items", { query: { limit: 1 }, headers: FRESH, signal }).then(
+    while (this.isAway && !this.stopping.signal.aborted) {
+      await this.probe().then(
         () => {
           this.isAway = false;
           Logger.info("Checkout is open again", LOG);

@@ -38,11 +38,11 @@ export class EarmarkOrder {
   @Column("jsonb") finished!: Record<number, Record<string, number>>;
   /** The attempts whose payment Earmark lists as unmatched. */
   @Column("jsonb") unmatched!: number[];
-  /** The deadline of a hold that is not yet confirmed. */
+  /** The deadline of the cart's hold. */
   @Column("timestamptz", { nullable: true }) expiresAt!: Date | null;
   @Column("boolean") wasExtended!: boolean;
   /** Why it was refused units that are paid for. Only staff make it ask again, since they may be refunding it. */
-  @Column("text", { nullable: true }) refusal!: string | null;
+  @Column("jsonb") refusals!: { sku: string; reason: string }[];
   /** What staff have been told. */
   @Column("text", { nullable: true }) problem!: string | null;
 }
@@ -60,10 +60,10 @@ export class EarmarkTask {
   @Column("int", { nullable: true }) delta!: number | null;
   /** Unlike `id`, it is not given out again after a restore. */
   @Column("text", { nullable: true }) idempotencyKey!: string | null;
-  /** A part of the variant's first sync, before whose end it is not sold. */
+  /** A first sync's edit, which makes the item, and yields to any stock that Earmark has. */
   @Column("boolean", { default: false }) isOpening!: boolean;
-  /** A cancelled fulfilment, whose units are free in Earmark for a moment, and are not sold meanwhile. */
-  @Column("boolean", { default: false }) isRetaking!: boolean;
+  /** From then until it is done, units that are free in Earmark may be a paid order's, so the variant is not sold. */
+  @Column("timestamptz", { nullable: true }) owedFrom!: Date | null;
   /** Set after a failure. */
   @Column("timestamptz", { nullable: true }) retryAt!: Date | null;
 }

@@ -15,7 +15,7 @@ import { In } from "typeorm";
 import { Catalogue, NOT_SHIPPED, skuFault } from "./catalogue.js";
 import { EarmarkItem, type EarmarkTask } from "./entities.js";
 import { LOG } from "./options.js";
-import { edit, Tasks } from "./tasks.js";
+import { AT_ONCE, edit, Tasks } from "./tasks.js";
 
 const VARIANTS_AT_ONCE = 1000;
 /** For variants that came without an event, as from an import. */
@@ -57,19 +57,30 @@ export class FirstSync {
     if (links.length === 0) return true;
 
     const ids = links.map((link) => link.variantId);
-    const levels = await this.connection.getRepository(ctx, StockLevel).findBy({ productVariantId: In(ids) });
-    const onHand = new Map(levels.map((level) => [level.productVariantId, Math.max(level.stockOnHand, 0)]));
-    const tasks = [
-      ...links.map((link) => edit(link, onHand.get(link.variantId) ?? 0)),
-      ...(await this.unshipped(ctx, ids)),
-    ];
+    const tasks = [...(await this.openings(ctx, links)), ...(await this.unshipped(ctx, ids))];
     await this.connection.getRepository(ctx, EarmarkItem).insert(links);
     await this.tasks.add(
       ctx,
-      tasks.map((task) => ({ ...task, isOpening: true })),
+      tasks.map((task) => ({ ...task, owedFrom: AT_ONCE })),
     );
     Logger.info(`Bringing the stock of ${links.length} variant(s) over`, LOG);
     return links.length < wanted.size;
+  }
+
+  /** Where a deleted variant had the SKU, the new one's stock replaces what that had not sold. */
+  private async openings(ctx: RequestContext, links: EarmarkItem[]): Promise<Partial<EarmarkTask>[]> {
+    const skus = links.map(({ sku }) => sku);
+    const deleted = await this.connection.getRepository(ctx, EarmarkItem).findBy({ sku: In(skus) });
+    const ids = [...links, ...deleted].map(({ variantId }) => variantId);
+    const found = await this.connection.getRepository(ctx, StockLevel).findBy({ productVariantId: In(ids) });
+    const levels = new Map(found.map((level) => [level.productVariantId, level]));
+    return links.flatMap((link) => {
+      const own = edit(link, Math.max(levels.get(link.variantId)?.stockOnHand ?? 0, 0));
+      const former = deleted.find(({ sku }) => sku === link.sku);
+      if (!former) return [{ ...own, isOpening: true }];
+      const { stockOnHand = 0, stockAllocated = 0 } = levels.get(former.variantId) ?? {};
+      return [edit(former, Math.min(stockAllocated - stockOnHand, 0)), own];
+    });
   }
 
   /** SKUs by the variant's id. Of two variants with one SKU, the older has it. */

@@ -15,6 +15,7 @@ import {
   type RequestContext,
   StockLocationEvent,
   StockMovementEvent,
+  StockMovementService,
   type Type,
   UserInputError,
   type VendureEvent,
@@ -25,10 +26,10 @@ import { dropHold } from "./attempts.js";
 import { Catalogue } from "./catalogue.js";
 import { Checkout } from "./checkout.js";
 import { LOG } from "./options.js";
-import { type OpenOrder, Orders } from "./orders.js";
+import { type OpenOrder, Orders, PAID_STATES } from "./orders.js";
 import { Settlement } from "./settlement.js";
 import { Stock } from "./stock.js";
-import { Tasks } from "./tasks.js";
+import { AT_ONCE, Tasks } from "./tasks.js";
 
 export const ONE_LOCATION = "Earmark's plugin needs a store with one stock location. Keep warehouses in Earmark";
 
@@ -51,6 +52,7 @@ export class Hooks {
     private readonly catalogue: Catalogue,
     private readonly checkout: Checkout,
     private readonly events: EventBus,
+    private readonly movements: StockMovementService,
     private readonly orders: Orders,
     private readonly payments: PaymentService,
     private readonly settlement: Settlement,
@@ -77,6 +79,11 @@ export class Hooks {
       if (reason) return new IneligiblePaymentMethodError({ eligibilityCheckerMessage: reason });
       return createPayment(ctx, order, ...rest);
     };
+
+    // Vendure works out an edit's difference without a lock, so a form that is saved twice at once would count twice.
+    const adjust = this.movements.adjustProductVariantStock.bind(this.movements);
+    this.movements.adjustProductVariantStock = (ctx, ...rest) =>
+      this.tasks.locked(ctx, "edits", (inner) => adjust(inner, ...rest));
   }
 
   /** Answers why the transition is refused, if it is. */
@@ -98,15 +105,18 @@ export class Hooks {
         if (record.attempts.length > 0) return;
       }
       if (record.stage === "cart" && ["AddingItems", "Draft", "Cancelled"].includes(to)) dropHold(record);
-      if (from === "Modifying" && record.refusal !== null) Object.assign(record, { refusal: null, stage: "accepted" });
-      await this.tasks.orderChanged(ctx, record);
+      if (from === "Modifying" && record.refusals[0]) Object.assign(record, { refusals: [], stage: "accepted" });
+      const isPaidNow = record.stage === "cart" && PAID_STATES.includes(to);
+      await this.tasks.orderChanged(ctx, record, isPaidNow ? (record.expiresAt ?? AT_ONCE) : undefined);
     };
     return this.orders.open(ctx, code, work).catch(reasonOf);
   }
 
   async beforeFulfillmentTransition(ctx: RequestContext, orders: Order[], to: FulfillmentState): Promise<void> {
+    // A cancelled one's units are free in Earmark for a moment.
+    const owedFrom = to === "Cancelled" ? AT_ONCE : undefined;
     for (const code of codesOf(orders)) {
-      await this.orders.open(ctx, code, ({ record }) => this.tasks.orderChanged(ctx, record, to === "Cancelled"));
+      await this.orders.open(ctx, code, ({ record }) => this.tasks.orderChanged(ctx, record, owedFrom));
     }
   }
 
@@ -120,10 +130,10 @@ export class Hooks {
 
   private async orderEvent({ ctx, type, entity: { code } }: OrderEvent): Promise<void> {
     if (type !== "deleted" || !(await this.orders.isKnown(ctx, code))) return;
-    await this.orders.open(ctx, code, async ({ record }) => {
-      if (record.stage !== "cart") return;
-      dropHold(record);
-      await this.tasks.orderChanged(ctx, record);
+    await this.orders.open(ctx, code, async (open) => {
+      if (open.record.stage !== "cart") return;
+      dropHold(open.record);
+      await this.tasks.orderChanged(open.ctx, open.record);
     });
   }
 
@@ -133,7 +143,7 @@ export class Hooks {
       if (!open.record.variants[orderLine.productVariantId]) return;
       if (type === "updated") await this.settlement.holdAdded(open, orderLine.productVariantId);
       else await this.stock.mendCancellation(ctx, orderLine, open.returned);
-      await this.tasks.orderChanged(ctx, open.record);
+      await this.tasks.orderChanged(open.ctx, open.record);
     };
     // A cancelled line comes as it was before.
     await this.orders.open(ctx, order.code, work, orderLine);
@@ -146,8 +156,8 @@ export class Hooks {
         if (Object.keys(record.variants).length === 0) return;
         if (record.stage === "cart") throw new Declined("not_paid", `order ${code} is not paid`);
         if (record.problem !== null) throw new Declined("flagged", record.problem);
-        if (record.expiresAt !== null && record.expiresAt <= new Date()) {
-          throw new Declined("unconfirmed", `the hold of order ${code} has ended, and Earmark has yet to confirm it`);
+        if (record.stage === "paid" && Number(record.expiresAt) <= Date.now()) {
+          throw new Declined("unconfirmed", `order ${code} has no hold, and Earmark has yet to confirm it`);
         }
       });
     }

@@ -37,6 +37,10 @@ export interface Need {
   firstAttempt: number;
 }
 
+type Work<T> = (open: OpenOrder) => Promise<T>;
+
+export const PAID_STATES = ["PaymentAuthorized", "PaymentSettled"];
+
 export const orderLock = (code: string): string => `order/${code}`;
 
 export function needsOf({ record, units }: OpenOrder): Need[] {
@@ -52,7 +56,7 @@ export function needsOf({ record, units }: OpenOrder): Need[] {
 }
 
 const isPaid = (order: Order | null): boolean =>
-  order != null && (order.orderPlacedAt != null || ["PaymentAuthorized", "PaymentSettled"].includes(order.state));
+  order != null && (order.orderPlacedAt != null || PAID_STATES.includes(order.state));
 
 @Injectable()
 export class Orders {
@@ -66,8 +70,15 @@ export class Orders {
    * Locks the order, and saves its record even if `work` is declined. Call it before a change to what is shipped, or
    * else pass the line as it was: the first call notes what was shipped without Earmark.
    */
-  async open<T>(ctx: RequestContext, code: string, work: (open: OpenOrder) => Promise<T>, was?: OrderLine): Promise<T> {
-    await this.tasks.lock(ctx, orderLock(code));
+  open<T>(ctx: RequestContext, code: string, work: Work<T>, was?: OrderLine): Promise<T> {
+    return this.tasks.locked(ctx, orderLock(code), (inner) => this.openLocked(inner, code, work, was));
+  }
+
+  isKnown(ctx: RequestContext, code: string): Promise<boolean> {
+    return this.connection.getRepository(ctx, EarmarkOrder).existsBy({ code });
+  }
+
+  private async openLocked<T>(ctx: RequestContext, code: string, work: Work<T>, was?: OrderLine): Promise<T> {
     const order = await this.connection.getRepository(ctx, Order).findOne({
       where: { code },
       relations: { lines: true, customer: true },
@@ -85,10 +96,6 @@ export class Orders {
     } finally {
       if (JSON.stringify(record) !== stored) await records.upsert(record, ["code"]);
     }
-  }
-
-  isKnown(ctx: RequestContext, code: string): Promise<boolean> {
-    return this.connection.getRepository(ctx, EarmarkOrder).existsBy({ code });
   }
 
   private async count(open: OpenOrder, was: OrderLine | undefined): Promise<void> {
@@ -151,7 +158,7 @@ function newRecord(code: string, wasPaid: boolean): EarmarkOrder {
     unmatched: [],
     expiresAt: null,
     wasExtended: false,
-    refusal: null,
+    refusals: [],
     problem: null,
   };
 }

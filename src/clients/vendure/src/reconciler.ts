@@ -17,7 +17,7 @@ import { LOG } from "./options.js";
 import { type OpenOrder, Orders, orderLock } from "./orders.js";
 import { Settlement } from "./settlement.js";
 import { Stock } from "./stock.js";
-import { BATCH, SELLABLE, Tasks } from "./tasks.js";
+import { BATCH, Tasks } from "./tasks.js";
 
 const POLL_MS = 1000;
 const RETRY_MS = 10_000;
@@ -67,6 +67,7 @@ export class Reconciler {
         this.isFailing = false;
         if (!hasWorked) await this.api.pause(POLL_MS, this.woken.signal);
       } catch (error) {
+        if (this.api.stopping.signal.aborted) return;
         if (!this.isFailing) Logger.error(`Orders and stock edits wait for Earmark. ${error}`, LOG);
         this.isFailing = true;
         await this.api.pause(POLL_MS);
@@ -78,7 +79,15 @@ export class Reconciler {
   private async round(ctx: RequestContext): Promise<boolean> {
     if (this.firstSync.dueAt <= Date.now()) await this.alone(ctx, "stock", (inner) => this.firstSync.scan(inner));
     if (!(await this.tasks.in(ctx).exists())) return false;
-    const done = [await this.alone(ctx, "stock", (inner) => this.stock.sendEdits(inner))];
+    await this.api.probe();
+    const failures: unknown[] = [];
+    // While Earmark is there, a step on which it fails holds up no other.
+    const passOver = async (error: unknown): Promise<false> => {
+      failures.push(error);
+      await this.api.probe();
+      return false;
+    };
+    const done = [await this.alone(ctx, "stock", (inner) => this.stock.sendEdits(inner)).catch(passOver)];
     const due = await this.tasks.in(ctx).find({
       where: { orderCode: Not(IsNull()), retryAt: Raw((at) => `(${at} is null or ${at} <= now())`) },
       order: { id: "ASC" },
@@ -87,9 +96,10 @@ export class Reconciler {
     for (const code of new Set(due.flatMap(({ orderCode }) => orderCode ?? []))) {
       if (this.api.stopping.signal.aborted) return false;
       const settling = this.alone(ctx, orderLock(code), (inner) => this.settle(inner, code));
-      done.push(await settling.catch((error: unknown) => this.putOff(ctx, code, error)));
+      done.push(await settling.catch((error: unknown) => this.putOff(ctx, code, error)).catch(passOver));
     }
     done.push(await this.alone(ctx, "stock", (inner) => this.stock.copyFigures(inner)));
+    if (failures.length > 0) throw failures[0];
     return done.includes(true);
   }
 
@@ -108,7 +118,7 @@ export class Reconciler {
       try {
         const short = await this.settlement.settle(open);
         if (!short) return false;
-        await this.flag(open, short.length > 0 ? tooLate(short, open.record.refusal) : null);
+        await this.flag(open, short.length > 0 ? tooLate(short) : null);
         await this.tasks.finish(ctx, tasks);
         return true;
       } catch (error) {
@@ -123,7 +133,7 @@ export class Reconciler {
   private async putOff(ctx: RequestContext, orderCode: string, error: unknown): Promise<false> {
     if (isOutage(error)) throw error;
     Logger.error(`Order ${orderCode} will be tried again. ${error}`, LOG);
-    await this.tasks.in(ctx).update({ orderCode }, { retryAt: new Date(Date.now() + RETRY_MS), ...SELLABLE });
+    await this.tasks.in(ctx).update({ orderCode }, { retryAt: new Date(Date.now() + RETRY_MS), owedFrom: null });
     return false;
   }
 
@@ -141,9 +151,9 @@ export class Reconciler {
   }
 }
 
-function tooLate(short: string[], refusal: string | null): string {
+function tooLate(short: string[]): string {
   return (
-    `Paid, but Earmark has not set aside ${short.join(", ")} (${refusal}). ` +
+    `Paid, but Earmark has not set aside ${short.join(", ")}. ` +
     "Cancel and refund that, or add stock and move the order to Modifying and back."
   );
 }

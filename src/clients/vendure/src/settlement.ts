@@ -21,6 +21,9 @@ function addShippedBefore(record: EarmarkOrder, attempt: number, units: Record<s
   }
 }
 
+const refusalOf = ({ refusals }: EarmarkOrder, { sku }: Need): string | undefined =>
+  refusals.find((refusal) => refusal.sku === sku)?.reason;
+
 @Injectable()
 export class Settlement {
   constructor(
@@ -30,7 +33,7 @@ export class Settlement {
     private readonly tasks: Tasks,
   ) {}
 
-  /** Answers the SKUs that are still short, or undefined where stock edits have to reach Earmark first. */
+  /** Answers what is still short and why, or undefined where stock edits have to reach Earmark first. */
   async settle(open: OpenOrder): Promise<string[] | undefined> {
     const { ctx, record } = open;
     await this.collectStrays(record);
@@ -43,8 +46,8 @@ export class Settlement {
     for (const need of needs) await this.meet(open, parts, need);
     Object.assign(record, { stage: "accepted", finished: parts.finished() });
     const short = needs.filter((need) => parts.missing(need) > 0);
-    if (short.length === 0) await this.forgetRefusal(record);
-    return short.map((need) => `${parts.missing(need)} × "${need.sku}"`);
+    if (short.length === 0) await this.forgetRefusals(record);
+    return short.map((need) => `${parts.missing(need)} × "${need.sku}" (${refusalOf(record, need)})`);
   }
 
   /** Holds the units that staff are adding to a paid order, in their own request. It throws `Declined`. */
@@ -81,7 +84,7 @@ export class Settlement {
 
   private async confirm(record: EarmarkOrder): Promise<Parts> {
     const found = await this.read(record);
-    for (const [attempt, { id, state }] of found) {
+    for (const [attempt, { id, state, lines }] of found) {
       if (state === "confirmed") continue;
       try {
         found.set(attempt, await this.api.client.call("confirm", { path: { id }, body: { payment: id } }));
@@ -91,10 +94,10 @@ export class Settlement {
         found.delete(attempt);
         record.attempts = [...found.keys()];
         record.unmatched.push(attempt);
-        record.refusal = error.message;
+        record.refusals.push(...lines.map(({ sku }) => ({ sku, reason: error.message })));
+        record.expiresAt = null;
       }
     }
-    record.expiresAt = null;
     return new Parts(this.api, found);
   }
 
@@ -115,8 +118,8 @@ export class Settlement {
       await this.take(open, parts, need, [null]);
       await parts.send("take_return", need, back);
     }
-    const refusal = await this.take(open, parts, need);
-    open.record.refusal ??= refusal;
+    const reason = await this.take(open, parts, need);
+    if (reason) open.record.refusals.push({ sku: need.sku, reason });
     await parts.send("fulfill", need, need.shipped - parts.shipped(need));
     await parts.send("refund", need, -parts.missing(need));
   }
@@ -125,7 +128,7 @@ export class Settlement {
   private async take(open: OpenOrder, parts: Parts, need: Need, sales?: (string | null)[]): Promise<string | null> {
     const { record } = open;
     const line = { sku: need.sku, quantity: parts.missing(need) };
-    if (line.quantity <= 0 || record.refusal !== null) return null;
+    if (line.quantity <= 0 || refusalOf(record, need)) return null;
     try {
       const reservation =
         record.stage === "accepted"
@@ -148,13 +151,13 @@ export class Settlement {
     return [...new Set([null, await this.saleOf(need)])];
   }
 
-  private async forgetRefusal(record: EarmarkOrder): Promise<void> {
+  private async forgetRefusals(record: EarmarkOrder): Promise<void> {
     for (const attempt of record.unmatched) {
       const id = idOf(record, attempt);
       const body = { reservation: id, note: "the order was cancelled or given other units in Vendure" };
       // Its one refusal is for a payment that a restore has lost.
       await this.api.client.tryCall("settle_payment", { path: { payment: id }, body });
     }
-    Object.assign(record, { unmatched: [], refusal: null });
+    Object.assign(record, { unmatched: [], refusals: [] });
   }
 }

@@ -191,11 +191,27 @@ test("a provider's late payment is confirmed while the units last, and is otherw
   assert.deepEqual((await world.earmark.call("list_unmatched_payments", { query: { settled: false } })).data, []);
 });
 
-test("a provider's payment for a cart that cannot be held is kept and flagged", async () => {
+test("no newcomer gets the units of a lapsed hold that is paid for and yet to be confirmed", async () => {
+  const shoe = await world.variant(1);
+  await world.sale(shoe, 1, { hold_seconds: 1 });
+  const [newcomer, late] = [await world.cart(shoe), await world.holder(shoe)];
+  await world.reaches(late.order, "expired");
+  const confirming = wire.trap("request", /confirm$/);
+  assert.equal(await late.payElsewhere(), "PaymentSettled");
+  const confirm = await confirming;
+  assert.match(await newcomer.go().finally(confirm.pass), /^unavailable: /);
+  await world.expect(shoe, { committed: 1 });
+  assert.match(await newcomer.go(), /^sold_out: /);
+});
+
+test("a provider's payment for a cart that cannot be held is kept and flagged, and never shipped", async () => {
   const shoe = await world.variant(3);
   await world.sale(shoe, 3);
   const greedy = await world.cart(shoe, 2);
+  wire.failing = new RegExp(`/${greedy.order.code}-1`);
   assert.equal(await greedy.payElsewhere(), "PaymentSettled");
+  const shipping = staff.ship(greedy.order, 2).finally(() => Object.assign(wire, { failing: undefined }));
+  await assert.rejects(shipping, /unconfirmed: /);
   await world.expect(shoe, { in_sales: 3 });
   assert.match((await staff.flagOf(greedy.order)).problem, /limit_reached/);
 });

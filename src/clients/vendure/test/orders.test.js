@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { firstLine } from "./support/people.js";
+import { firstLine, parcelOf } from "./support/people.js";
 import { eventually, sql } from "./support/processes.js";
 import { World } from "./support/world.js";
 
@@ -39,6 +39,40 @@ test("a step whose answer is lost is taken once", async () => {
     (await answering).drop();
   }
   await world.expect(shoe, { on_hand: 12, committed: 2 });
+});
+
+test("a store's own code can ship and cancel outside a transaction", async () => {
+  const shoe = await world.variant(5);
+  const order = await world.paidOrder(shoe, 3);
+  order.lines[0].id = Number(order.lines[0].id);
+  async function job(method, input) {
+    const query = new URLSearchParams({ method, input: JSON.stringify(input) });
+    return (await fetch(`${world.vendure.url}/job?${query}`)).json();
+  }
+  assert.equal(await job("createFulfillment", parcelOf(order, 1)), "Pending");
+  assert.equal(await job("cancelOrder", { orderId: order.id, lines: firstLine(order, 1) }), "PaymentSettled");
+  await world.expect(shoe, { on_hand: 4, committed: 1 });
+});
+
+test("an order on which Earmark fails holds up no other", async () => {
+  const shoe = await world.variant(2);
+  const [first, second] = [await world.holder(shoe), await world.holder(shoe)];
+  wire.failing = new RegExp(`${first.order.code}-1/confirm`);
+  for (const buyer of [first, second]) assert.equal(await buyer.pay(), "PaymentSettled");
+  await world.reaches(second.order, "confirmed").finally(() => Object.assign(wire, { failing: undefined }));
+  await world.expect(shoe, { committed: 2 });
+});
+
+test("nothing is lost while the url is wrong, and all is answered with not_found", async () => {
+  const shoe = await world.variant(5);
+  const order = await world.paidOrder(shoe, 2);
+  await world.expect(shoe, { committed: 2 });
+  wire.target = `${world.server.url}/v1`;
+  await staff.ship(order, 1);
+  await staff.edit(shoe, { stockOnHand: 9 });
+  for (const _ of [1, 2]) (await wire.trap("answer", /GET \/v1\/items/)).pass();
+  wire.target = world.server.url;
+  await world.expect(shoe, { on_hand: 9, committed: 1 });
 });
 
 test("a cancelled order's units go back to the sale, and its buyer may buy again", async () => {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { sql, stop } from "./support/processes.js";
+import { Buyer } from "./support/people.js";
+import { connect, sql, stop } from "./support/processes.js";
 import { World } from "./support/world.js";
 
 const world = new World("stock", null);
@@ -15,12 +16,14 @@ test("the first sync brings stock and unshipped orders over, even if it is cut s
     await staff.createVariant("", 3),
     await staff.createVariant("SHOE", 4),
   ];
-  const oversold = await staff.createVariant("OVERSOLD", 1);
+  const [oversold, socks] = [await staff.createVariant("OVERSOLD", 1), await staff.createVariant("SOCKS", 5)];
   const [partly, shipped] = [await world.paidOrder(shoe, 3), await world.paidOrder(shoe, 2)];
   await staff.ship(partly, 1);
   await staff.ship(shipped, 2);
   const paying = await world.holder(shoe);
-  const both = [await world.holder(oversold), await world.holder(oversold)];
+  const mixed = [oversold, socks].map((variant) => [variant, 1]);
+  const both = [await new Buyer(world).fill(mixed), await new Buyer(world).fill(mixed)];
+  for (const buyer of both) await buyer.go();
   for (const buyer of both) await buyer.pay();
   const newcomer = await world.cart(shoe);
   await world.earmark.call("put_item", { path: { sku: "KNOWN" } });
@@ -38,8 +41,9 @@ test("the first sync brings stock and unshipped orders over, even if it is cut s
   await world.expect(shoe, { on_hand: 7, committed: 2 });
   await world.expect(known, { on_hand: 8 });
   await world.expect(oversold, { on_hand: 1, committed: 1 });
+  await world.expect(socks, { on_hand: 5, committed: 2 });
   assert.equal((await staff.flagOf(both[0].order)).problem, null);
-  assert.match((await staff.flagOf(both[1].order)).problem, /sold_out/);
+  assert.match((await staff.flagOf(both[1].order)).problem, /aside 1 × "OVERSOLD" \(sold_out/);
 
   assert.equal(await paying.pay(), "PaymentSettled");
   await staff.ship(partly, 1);
@@ -71,7 +75,7 @@ test("an edit in Vendure is kept beside sales and changes in Earmark that it has
 
 test("a copy of Earmark's figures does not overwrite an edit that came meanwhile", async () => {
   const shoe = await world.variant(10);
-  const reading = wire.trap("answer", /GET \/v1\/items\?/);
+  const reading = wire.trap("answer", /GET \/v1\/items\?sku/);
   await adjust(shoe.sku, 5);
   const read = await reading;
   await staff.edit(shoe, { stockOnHand: 30 });
@@ -81,6 +85,27 @@ test("a copy of Earmark's figures does not overwrite an edit that came meanwhile
   assert.equal((await staff.stockOf(shoe)).on_hand, 30);
   adjustment.pass();
   await world.expect(shoe, { on_hand: 35 });
+});
+
+test("an edit that is saved twice at once counts once", async () => {
+  const shoe = await world.variant(10);
+  const blocker = await connect(world.database);
+  await blocker.query(`begin; select from stock_level where "productVariantId" = ${shoe.id} for update`);
+  const saves = [1, 2].map(() => staff.edit(shoe, { stockOnHand: 15 }));
+  await world.isBlocked(2).finally(() => blocker.end());
+  await Promise.all(saves);
+  await world.expect(shoe, { on_hand: 15 });
+});
+
+test("a variant that is deleted and made anew has its new stock, and the old one's orders keep theirs", async () => {
+  const old = await world.variant(100);
+  const order = await world.paidOrder(old, 2);
+  await world.expect(old, { committed: 2, on_hand: 100 });
+  await staff.ask(`mutation { deleteProductVariant(id: ${old.id}) { result } }`);
+  const anew = await staff.createVariant(old.sku, 5);
+  await world.expect(anew, { on_hand: 7, committed: 2, available: 5 });
+  await staff.ship(order, 2);
+  await world.expect(anew, { on_hand: 5 });
 });
 
 test("Vendure shows what changes in Earmark, over all of its locations", async () => {

@@ -24,7 +24,19 @@ async function webhook(request, response) {
   });
   response.json(result.state ?? result.errorCode);
 }
-config.apiOptions.middleware = [{ route: "/webhook", handler: webhook }];
+
+/** A store's own code, which calls Vendure's order service outside any transaction. */
+async function job({ query: { method, input } }, response) {
+  const ctx = await app.get(RequestContextService).create({ apiType: "admin" });
+  const orders = app.get(OrderService);
+  const result = await orders[method](ctx, JSON.parse(input)).catch((error) => error);
+  response.json(result.state ?? result.message);
+}
+
+config.apiOptions.middleware = [
+  { route: "/webhook", handler: webhook },
+  { route: "/job", handler: job },
+];
 
 const app = await (settings.isWorker ? bootstrapWorker : bootstrap)(config);
 process.send(settings.isWorker ? "ready" : await app.getUrl());

@@ -117,9 +117,7 @@ export class Staff extends Visitor {
   }
 
   ship(order, quantity) {
-    const handler = { code: "manual-fulfillment", arguments: [{ name: "method", value: "Post" }] };
-    handler.arguments.push({ name: "trackingCode", value: "1" });
-    const input = { lines: firstLine(order, quantity), handler };
+    const input = parcelOf(order, quantity);
     return this.change("addFulfillmentToOrder", "FulfillOrderInput", input, `... on Fulfillment { id } ${ERROR}`);
   }
 
@@ -150,3 +148,9 @@ export class Staff extends Visitor {
 }
 
 export const firstLine = (order, quantity) => [{ orderLineId: order.lines[0].id, quantity }];
+
+export function parcelOf(order, quantity) {
+  const handler = { code: "manual-fulfillment", arguments: [{ name: "method", value: "Post" }] };
+  handler.arguments.push({ name: "trackingCode", value: "1" });
+  return { lines: firstLine(order, quantity), handler };
+}

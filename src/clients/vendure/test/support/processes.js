@@ -9,9 +9,14 @@ import pg from "pg";
 
 export const postgres = (database) => ({ ...JSON.parse(process.env.TEST_POSTGRES), database });
 
-export async function sql(database, text) {
+export async function connect(database) {
   const client = new pg.Client(postgres(database));
   await client.connect();
+  return client;
+}
+
+export async function sql(database, text) {
+  const client = await connect(database);
   return (await client.query(text).finally(() => client.end())).rows;
 }
 

@@ -10,6 +10,8 @@ export class Wire {
   missing;
   /** Requests that match it never arrive. */
   barred;
+  /** Requests that match it get a 500. */
+  failing;
   /** Is sent in place of Vendure's. */
   key;
   /** "METHOD path" of each request. */
@@ -55,6 +57,7 @@ export class Wire {
     this.seen.push(line);
     await this.#stopAt("request", line);
     if (this.barred?.test(line)) return response.destroy();
+    if (this.failing?.test(line)) return response.writeHead(500).end();
     if (url.startsWith("/charge/")) return response.end();
     const [answer] = await once(
       forward(`${this.target}${url}${url === this.missing ? "-gone" : ""}`, { method, headers, agent: false }).end(

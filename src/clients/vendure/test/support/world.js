@@ -113,9 +113,9 @@ export class World {
     });
   }
 
-  /** Waits until a request of Vendure's is waiting for a lock. */
-  isBlocked() {
+  /** Waits until so many requests of Vendure's are waiting for a lock. */
+  isBlocked(requests = 1) {
     const query = `select from pg_stat_activity where datname = '${this.database}' and wait_event_type = 'Lock'`;
-    return eventually(async () => assert.ok((await sql("earmark", query)).length > 0));
+    return eventually(async () => assert.ok((await sql("earmark", query)).length >= requests));
   }
 }
