@@ -23,12 +23,16 @@ group by l.shop, l.sku, l.location, l.sale
 union all
 select m.shop, m.sku, m.location, m.sale, 0, 0, m.sold from removed_sales m;
 
+-- Summed over a counter's units, it tells whether they are of the same items, on which groups' and items' limits rest.
+create or replace function sku_weight(p_sku text) returns numeric language sql immutable return hashtext(p_sku);
+
 -- What the reservations take of each counter: in all, and in those that its row includes.
 create or replace view holder_sums as
 select r.shop, coalesce(r.limit_id, r.sale) as scope,
        case when r.limit_id is not null then 'limit ' || h.kind else h.kind end collate "C" as kind, h.holder,
        sum(r.units) as units, coalesce(sum(r.units) filter (where h.is_counted or not r.is_own), 0) as counted_units,
-       count(*) filter (where (h.is_counted or not r.is_own) and r.is_hold and r.kind = 'sale') as counted_holds
+       count(*) filter (where (h.is_counted or not r.is_own) and r.is_hold and r.kind = 'sale') as counted_holds,
+       coalesce(sum(r.weight) filter (where h.is_counted or not r.is_own), 0) as counted_weight
 from (select r.shop, s.kind, s.sale, s.limit_id, r.buyer, r.is_first,
              s.kind = 'sale' and s.sale is not distinct from r.sale as is_own,
              r.identities, r.counted_identities, r.code, r.expires_at is not null or r.state = 'queued' as is_hold,
@@ -38,7 +42,11 @@ from (select r.shop, s.kind, s.sale, s.limit_id, r.buyer, r.is_first,
                   when cardinality(r.lines) = 1 and (r.lines[1]).kit is null and (r.lines[1]).sale = s.sale
                   then (r.lines[1]).quantity - coalesce((r.lines[1]).restored, 0)
                   else (select coalesce(sum(l.quantity - l.restored), 0) from bought_lines(r.lines) l
-                        where l.sale = s.sale) end as units
+                        where l.sale = s.sale) end as units,
+             case when r.state not in ('held', 'confirmed', 'queued') or s.kind <> 'sale'
+                    or r.is_first and r.identities is null and s.sale = r.sale then 0
+                  else (select sum(sku_weight(l.sku) * (l.quantity - l.restored)) from bought_lines(r.lines) l
+                        where l.sale = s.sale) end as weight
       from reservations r,
       lateral (select 'sale' collate "C", r.sale, null collate "C", null::integer where r.sale is not null
                union all select (unnest(r.scopes)).*) s (kind, sale, limit_id, units)) r,
@@ -120,21 +128,25 @@ begin
     select case when c.agrees then 'over_limit' else 'buyer_vs_reservations' end, c.holder collate "default",
            (case when c.agrees then c.cap else c.units end)::bigint, (c.units - c.said + c.stored)::bigint,
            format('the %s %s has used %s in the %s, in %s; '
-                  'the reservations add up to %s in %s, and the limit was %s',
+                  'the reservations add up to %s in %s%s, and the limit was %s',
                   replace(c.kind, 'limit ', ''), quoted(c.holder), c.units - c.said + c.stored,
                   case when c.kind like 'limit %' then 'limit ' || quoted(
                            (select l.name from limits l where l.shop = p_shop and l.id = c.scope))
                        else 'sale ' || quoted(c.scope) end,
                   counted(c.stored_holds::bigint, 'further hold'), c.units, c.said_holds,
+                  case when c.weight <> 0 and c.said = c.stored then ', of other items' end,
                   coalesce(c.cap::text, 'none')) collate "default"
     from (select u.scope, u.kind, u.holder, sum(u.units) as units, sum(u.said) as said, sum(u.stored) as stored,
                  sum(u.said_holds) as said_holds, sum(u.stored_holds) as stored_holds, min(u.cap) as cap,
-                 sum(u.said) = sum(u.stored) and sum(u.said_holds) = sum(u.stored_holds) as agrees
+                 sum(u.weight) as weight,
+                 (sum(u.said), sum(u.said_holds), 0) = (sum(u.stored), sum(u.stored_holds), sum(u.weight)) as agrees
           from (select k.scope, k.kind, k.holder, 0 as units, 0 as said, k.units as stored, 0 as said_holds,
-                       k.holds as stored_holds, k.cap
+                       k.holds as stored_holds, k.cap,
+                       (select -coalesce(sum(sku_weight(i.sku) * i.units), 0)
+                        from unnest(k.skus, k.quantities) i (sku, units)) as weight
                 from quotas k where k.shop = p_shop
                 union all
-                select s.scope, s.kind, s.holder, s.units, s.counted_units, 0, s.counted_holds, 0, null
+                select s.scope, s.kind, s.holder, s.units, s.counted_units, 0, s.counted_holds, 0, null, s.counted_weight
                 from holder_sums s where s.shop = p_shop) u
           group by u.scope, u.kind, u.holder) c
     where not c.agrees or c.units > c.cap limit 10000;

@@ -89,14 +89,14 @@ begin
         select * into v from sales s where s.shop = p_shop and s.sale = p_sale for no key update skip locked;
     end if;
     v_now := clock_timestamp();
-    if v.admit_per_second is null or not is_open(v, v_now, true) or awaits_draw(v) then
+    if v.admit_per_second is null or not is_open(v, v_now, true) then
         return;
     end if;
     -- The clock may have gone back.
     v_from := least(v_now, greatest(
         v.paced_until, v_now - make_interval(secs => greatest(p_slack, 0.25 + 1.0 / v.admit_per_second))));
     v_allowed := floor(extract(epoch from v_now - v_from) * v.admit_per_second);
-    if v_allowed > 0 then
+    if v_allowed > 0 and not awaits_draw(v) then
         v_turns := next_turns(v, v_queues, least(v_allowed, waiters_per_step()));
         v_skus := array(select distinct t.sku from unnest(v_turns) t);
         stuck := lock_items_briefly(p_shop, v_skus, stuck);
@@ -107,10 +107,10 @@ begin
         end loop;
         again := v_skus && stuck or (holds_in(v_moves) > 0 and v_allowed > waiters_per_step());
     end if;
-    if v_moves is not null or v.paced_until > v_now then
+    v_ready := (select sum(q.waiting) from unnest(v_queues) q) - holds_in(v_moves);
+    if v_moves is not null or v.paced_until > v_now or v_ready is distinct from v.paced_waiting then
         perform announce_levels(p_shop, 'hold', v_moves, v_skus) where v_moves is not null;
         v_from := v_from + make_interval(secs => holds_in(v_moves)::numeric / v.admit_per_second);
-        v_ready := (select sum(q.waiting) from unnest(v_queues) q) - holds_in(v_moves);
         update sales s set paced_until = v_from, paced_waiting = v_ready where s.shop = p_shop and s.sale = p_sale;
     end if;
 end

@@ -30,9 +30,13 @@ begin
 end
 $$;
 
--- Why an order cannot be adopted as it was decided, or null.
-create or replace function adoption_refusal(o outcome, v adoption) returns outcome language sql stable as $$
-    select case when o.code not in ('ok', 'replayed') then o
+-- Why an order cannot be adopted as it was decided, or null. A lapsed hold that finds no units is left out.
+create or replace function adoption_refusal(o outcome, v adoption, p_now timestamptz) returns outcome
+language sql stable as $$
+    select case when o.code = 'sold_out' and v.state = 'held' and v.expires_at <= p_now then null
+                when o.code not in ('ok', 'replayed') then o
+                when o.code = 'replayed' and (o.reservation).state in ('queued', 'rejected')
+                then refusal('idempotency_conflict', format('it is here already, and %s', (o.reservation).state))
                 when o.code = 'replayed' and v.state = 'confirmed'
                      and ((o.reservation).state <> 'confirmed' or coalesce((o.reservation).payment, '') <> v.payment)
                 then refusal('idempotency_conflict', format(
@@ -115,7 +119,9 @@ declare
     v_rows reservations[];
     v_rest integer[];
     v_outcomes outcome[];
+    v_refusal outcome;
     v_count integer;
+    v_now timestamptz := clock_timestamp();
 begin
     -- A sale that has had no request is changed without the locks of its items.
     foreach v_sale in array array(select distinct s collate "C" from unnest(b.sales || b.own_sales) s order by 1) loop
@@ -126,6 +132,13 @@ begin
         perform lose_race('a kit has changed since it was read');
     end if;
     v_offers := with_parts(locked_offers(p_shop, 'adopt', v_all.sales, v_all.skus, null), null);
+    perform refuse('wrong_state', format('the sale %s has no units until its allocate_at: set that to null first',
+                                         quoted(o.sale)))
+    from unnest(v_offers) o where o.sale is not null and awaits_allocation(o.terms);
+    -- Counters are locked in two passes, and so in no one order. Adoptions that share any take turns.
+    perform limit_named(p_shop, k.name, true)
+    from (select distinct name_of_limit(p_shop, unnest((o.terms).limits)) collate "C" as name
+          from unnest(v_offers) o order by 1) k;
     if exists (select from unnest(v_offers) o where o.allowance is not null) then
         -- An ended sale shares its units with ordinary stock, which only admit() takes into account.
         v_rest := array(select generate_subscripts(p_requests, 1));
@@ -142,14 +155,16 @@ begin
         v_count := coalesce(v_count, 0) + coalesce(cardinality(v_rows), 0);
         exit when pass = 2 or cardinality(v_rest) = 0;
 
+        v_rest := array(select n from unnest(v_rest) n
+                        order by (p_orders[n]).state = 'held' and (p_orders[n]).expires_at <= v_now, n);
         v_outcomes := (admit(p_shop, 'adopt', array(select p_requests[n] from unnest(v_rest) n), '{}')).outcomes;
         v_rows := '{}';
         for k in 1 .. cardinality(v_rest) loop
-            if (v_outcomes[k]).code = 'contended' then
+            v_refusal := adoption_refusal(v_outcomes[k], p_orders[v_rest[k]], v_now);
+            if v_refusal.code = 'contended' then
                 raise sqlstate 'EM001';
-            elsif (adoption_refusal(v_outcomes[k], p_orders[v_rest[k]])).code is not null then
-                perform raise_refusal(of_order(v_rest[k], (p_requests[v_rest[k]]).id,
-                                               adoption_refusal(v_outcomes[k], p_orders[v_rest[k]])));
+            elsif v_refusal.code is not null then
+                perform raise_refusal(of_order(v_rest[k], (p_requests[v_rest[k]]).id, v_refusal));
             elsif (v_outcomes[k]).code = 'ok' then
                 v_rows := array_append(v_rows, as_adopted((v_outcomes[k]).reservation, p_orders[v_rest[k]]));
             end if;

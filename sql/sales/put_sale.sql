@@ -109,6 +109,8 @@ begin
     v_before := case when not v_created then settings_of(sale_result(shop, sale)) end;
     if coalesce(ends_at, 'infinity') > v_now and has_timed_out(v_old, v_now) and is_untouched(shop, sale) then
         v_former := reopen_sale(shop, sale);
+        -- They may have been deleted since.
+        limits := coalesce(limits, array(select name_of_limit(shop, unnest(v_old.limits))));
     end if;
     v_old := find_sale(shop, sale);
     v_ended := sale_state(v_old, v_now) = 'ended' and not awaits_resume(v_old);

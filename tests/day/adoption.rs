@@ -1,10 +1,11 @@
 //! Orders that another system has taken.
 
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use super::in_hours;
 use crate::access::snapshot::snapshot;
-use crate::flash_sale::steps::{RESERVE, cart, line, open_sale, steer, story};
+use crate::flash_sale::steps::{Gate, RESERVE, cart, deadlocks, line, open_sale, put_sale, steer, story};
 use crate::support::{Reply, World};
 
 fn order(id: &str, buyer: &str, state: &str, quantity: i64) -> Value {
@@ -122,5 +123,51 @@ async fn an_ended_sale_takes_back_no_more_than_it_handed_back() {
     assert_eq!(["sold", "held", "handed_back"].map(|figure| &item[figure]), [2, 1, 0]);
     world.release("b").await.expect(200);
     assert_eq!(world.figures("A").await, [4, 1, 0, 1, 2, 0]);
+    world.assert_audit_clean().await;
+}
+
+#[tokio::test]
+async fn a_lapsed_hold_takes_no_unit_from_an_order() {
+    let world = World::without_workers().await;
+    open_sale(&world, "drop", &["A"], 1, json!({})).await;
+    let orders =
+        [with(order("lapsed", "u", "held", 1), "expires_at", in_hours(-1).into()), order("paid", "v", "confirmed", 1)];
+    assert_eq!(adopt(&world, &orders).await.expect(200)["adopted"], 1);
+    assert_eq!(story(&world, "reservation.").await, ["adopted paid"]);
+    assert!(adopt(&world, &orders).await.replayed());
+    world.assert_audit_clean().await;
+}
+
+#[tokio::test]
+async fn it_is_refused_before_the_sale_has_its_units_and_over_a_waiter() {
+    let world = World::without_workers().await;
+    let terms = json!({"mode": "queue", "starts_at": in_hours(1), "allocate_at": in_hours(1)});
+    open_sale(&world, "drop", &["A"], 1, terms).await;
+    let orders = [order("o", "u", "held", 1)];
+    assert!(adopt(&world, &orders).await.body["detail"].as_str().unwrap().contains("allocate_at"));
+    put_sale(&world, "drop", json!({"starts_at": null, "allocate_at": null})).await.expect(200);
+    for (id, buyer) in [("ahead", "v"), ("o", "u")] {
+        world.reserve(id, buyer, Some("drop"), "A", 1).await.expect(202);
+    }
+    adopt(&world, &orders).await.refused(422, "idempotency_conflict");
+}
+
+#[tokio::test]
+async fn two_at_once_that_share_a_named_limit_do_not_deadlock() {
+    let world = World::without_workers().await;
+    world.api.put("/v1/limits/daily", json!({"limit_per_buyer": 9})).await.expect(201);
+    let mut calls = Vec::new();
+    for (side, sku) in ["A", "B"].into_iter().enumerate() {
+        open_sale(&world, sku, &[sku], 500, json!({"limits": ["daily"]})).await;
+        // Whoever comes twice is counted in the second pass.
+        let buyers = (0..200).flat_map(|buyer| (0..=(buyer + side) % 2).map(move |nth| (buyer, nth)));
+        let paid = |(buyer, nth)| cart(&format!("{sku}{buyer}-{nth}"), &format!("u{buyer}"), Some(sku), &[(sku, 1)]);
+        let orders: Value = buyers.map(paid).map(|order| with(order, "state", "confirmed".into())).collect();
+        calls.push((world.database.session().await, format!("adopt('{orders}')")));
+    }
+    let both = join_all(calls.iter().map(|(session, call)| session.call(call)));
+    let answers = Gate::on_items(&world).await.race(2, "commit", both).await;
+    assert!(answers.iter().all(|answer| answer["outcome"] == "ok"), "{answers:?}");
+    assert_eq!(deadlocks(&world).await, 0);
     world.assert_audit_clean().await;
 }

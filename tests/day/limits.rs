@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::delete;
 use crate::flash_sale::steps::{
-    Gate, RESERVE, amend, cart, deadlocks, insist, open_sale, put_sale, rush, second_process, steer, story, tally,
+    Gate, RESERVE, amend, cart, deadlocks, insist, open_sale, pass, put_sale, rush, second_process, steer, story, tally,
 };
 use crate::support::World;
-use crate::support::internals::clock;
+use crate::support::internals::{clock, damage};
 
 const SALES: [&str; 3] = ["morning", "noon", "evening"];
 
@@ -166,5 +166,32 @@ async fn retention_keeps_a_purchase_while_its_limit_has_a_live_sale() {
         .run("select earmark.end_sale('noon'), earmark.end_sale('evening'), earmark.set_retention(key_days => 2)")
         .await;
     assert_eq!(prune().await, 0);
+    world.assert_audit_clean().await;
+}
+
+#[tokio::test]
+async fn a_sale_that_is_reopened_joins_its_limits_afresh() {
+    let world = World::without_workers().await;
+    world.api.put("/v1/limits/daily", json!({"limit_per_buyer": 1})).await.expect(201);
+    open_sale(&world, "drop", &["A"], 5, json!({"limits": ["daily"], "limit_per_buyer": 9})).await;
+    pass(&world, "drop", "ends_at").await;
+    delete(&world, "/v1/limits/daily").await.expect(200);
+    put_sale(&world, "drop", json!({"ends_at": null})).await.refused(422, "unknown_limit");
+    world.api.put("/v1/limits/daily", json!({"limit_per_buyer": 1})).await.expect(201);
+    put_sale(&world, "drop", json!({"ends_at": null})).await.expect(200);
+    world.reserve("two", "u", Some("drop"), "A", 2).await.refused(409, "limit_reached");
+}
+
+#[tokio::test]
+async fn the_audit_finds_a_counter_that_has_the_wrong_items() {
+    let world = World::without_workers().await;
+    day(&world, 9).await;
+    for sku in ["HAT", "S"] {
+        world.reserve(sku, "u", Some("noon"), sku, 1).await.expect(201);
+    }
+    world.sql.run(damage::QUOTAS_OF_OTHER_ITEMS).await;
+    assert_eq!(world.sql.value("select kind from earmark.audit()").await, "buyer_vs_reservations");
+    world.sql.call("repair(dry_run => false)").await;
+    world.reserve("M", "u", Some("noon"), "M", 1).await.refused(409, "limit_reached");
     world.assert_audit_clean().await;
 }

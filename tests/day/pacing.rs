@@ -112,6 +112,11 @@ async fn a_draws_winners_are_paced_in_the_drawn_order() {
     let terms = json!({"mode": "draw", "draws_at": in_hours(1), "admit_per_second": 6});
     open_sale(&world, "drop", &SKUS, 50, terms).await;
     assert!(enter(&world, 0..30).await["estimated_wait_seconds"].as_i64().unwrap() > 3000);
+    // The last of B's eight has those of the other items ahead too.
+    maintain_after_a_second(&world).await;
+    let wait =
+        async |id| world.api.get(&format!("/v1/reservations/{id}")).await.body["estimated_wait_seconds"].as_i64();
+    assert!(wait("w29").await.unwrap() - wait("w1").await.unwrap() >= 3);
     put_sale(&world, "drop", json!({"draws_at": in_hours(0)})).await.expect(200);
     enter(&world, 30..34).await;
     assert!(holds(&world).await.is_empty());

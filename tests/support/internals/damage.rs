@@ -9,6 +9,7 @@ pub const NO_HOLD_EVENTS: &str = "delete from earmark_core.events where type = '
 pub const NO_QUOTAS: &str = "delete from earmark_core.quotas";
 pub const QUOTAS_WITHOUT_UNITS: &str = "update earmark_core.quotas set units = 0";
 pub const QUOTAS_WITHOUT_HOLDS: &str = "update earmark_core.quotas set holds = 0";
+pub const QUOTAS_OF_OTHER_ITEMS: &str = "update earmark_core.quotas set skus = '{HAT}' where kind = 'buyer'";
 pub const QUOTAS_CAPPED_AT_ONE: &str = "update earmark_core.quotas set cap = 1";
 /// The sales still count the units that the stock no longer sets aside.
 pub const NOTHING_SET_ASIDE: &str = "update earmark_core.stock set available = in_sales, in_sales = 0";
