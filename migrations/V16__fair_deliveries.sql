@@ -14,3 +14,5 @@ alter table endpoints add sent_ahead bigint[] not null default '{}';
 alter table endpoints add probed text[] not null default '{}';
 -- How many rounds in a row a broker has refused for a full queue.
 alter table endpoints add overflows integer not null default 0;
+-- When a worker last took, renewed or gave up the lease. One in the future says that the clock has gone back.
+alter table endpoints add leased_at timestamptz;

@@ -105,7 +105,7 @@ begin
             select c.position from cursors c
             where c.shop = p_shop and c.kind = v_endpoint.kind and c.name = v_endpoint.id)
                        order by e.last_position limit 1) is not false;
-        update endpoints e set lease_token = e.lease_token + 1, leased_until = v_now
+        update endpoints e set lease_token = e.lease_token + 1, leased_until = v_now, leased_at = v_now
         where e.shop = p_shop and e.id = v_endpoint.id;
     end loop;
     perform from feeds f where f.shop = p_shop for no key update;

@@ -14,6 +14,23 @@ lateral (select c.position < f.last_position and c.position < last_wanted(e.type
     n (has_news)
 where e.disabled_reason is null;
 
+-- Leases, rests and retries that were timed before the clock went back would last that much longer.
+create or replace function follow_clock_back(p_now timestamptz, p_until timestamptz) returns void
+language plpgsql as $$
+declare
+    v_ahead timestamptz := p_now + interval '5 seconds';
+    v record;
+begin
+    for v in select e.shop, e.id from endpoints e where coalesce(e.leased_at, e.created_at) > v_ahead loop
+        perform from endpoints e where e.shop = v.shop and e.id = v.id for update skip locked;
+        continue when not found;
+        update endpoints e set leased_at = p_now, leased_until = least(e.leased_until, p_until)
+        where e.shop = v.shop and e.id = v.id;
+        perform wake_endpoint(v.shop, v.id);
+    end loop;
+end
+$$;
+
 -- Claims webhooks, and the named brokers, that have work and no living lease: those served longest ago first.
 create or replace function claim_endpoints(p_brokers text[], p_most integer, p_lease_ms integer)
 returns table (shop text, id text, token bigint) language plpgsql set search_path = earmark_core, pg_temp as $$
@@ -26,7 +43,7 @@ begin
     if is_copy() then
         return;
     end if;
-    perform skip_unwanted_events(v_now);
+    perform follow_clock_back(v_now, v_until), skip_unwanted_events(v_now);
     for shop, id in
         select d.shop, d.id from due_endpoints d
         where d.leased_until <= v_now and d.due_at <= v_now and (d.kind = 'webhook' or d.id = any (p_brokers))
@@ -36,7 +53,8 @@ begin
         where e.shop = shop and e.id = id and e.leased_until <= v_now and coalesce(e.paused_until, v_now) <= v_now
         for update skip locked;
         continue when not found;
-        update endpoints e set lease_token = token, leased_until = v_until where e.shop = shop and e.id = id;
+        update endpoints e set lease_token = token, leased_until = v_until, leased_at = v_now
+        where e.shop = shop and e.id = id;
         return next;
     end loop;
 end
@@ -47,9 +65,12 @@ $$;
 create or replace function renew_lease(p_shop text, p_id text, p_token bigint, p_lease_ms integer) returns boolean
 language plpgsql set search_path = earmark_core, pg_temp set lock_timeout = '1s' as $$
 declare
-    v_until timestamptz := clock_timestamp() + p_lease_ms * interval '1 millisecond';
+    v_now timestamptz := clock_timestamp();
+    v_until timestamptz := v_now + p_lease_ms * interval '1 millisecond';
 begin
-    update endpoints e set leased_until = v_until, lease_token = p_token + (p_lease_ms = 0)::integer
+    update endpoints e
+    set leased_until = v_until, leased_at = greatest(e.leased_at, v_now),
+        lease_token = p_token + (p_lease_ms = 0)::integer
     where e.shop = p_shop and e.id = p_id and e.lease_token = p_token;
     return found;
 end

@@ -33,6 +33,23 @@ async fn another_worker_sends_what_a_killed_one_had_under_way() {
 }
 
 #[tokio::test]
+async fn deliveries_do_not_wait_for_a_clock_that_has_gone_back() {
+    let (world, receiver) = (world(&["--no-workers"]).await, Receiver::always(OK).await);
+    let webhook = Webhook::new(&world, &receiver, json!({})).await;
+    let mut first = worker(&world, &["--lease-seconds", "1"]);
+    hold(&world, 0..1).await;
+    webhook.caught_up().await;
+    first.signal(Signal::SIGKILL);
+    first.wait().await;
+
+    clock::age(&world.sql, clock::LEASES, "-1 day").await;
+    let _second = worker(&world, &["--lease-seconds", "1"]);
+    hold(&world, 1..2).await;
+    webhook.caught_up().await;
+    assert_eq!(receiver.requests().len(), 2);
+}
+
+#[tokio::test]
 async fn a_worker_that_stalled_cannot_undo_its_successors_work() {
     let (world, receiver) = (world(&["--no-workers"]).await, Receiver::always(Answer::Never).await);
     let webhook = Webhook::new(&world, &receiver, json!({})).await;
