@@ -39,7 +39,7 @@ pub struct Database {
 }
 
 enum Host {
-    Embedded(#[expect(dead_code, reason = "it runs until it is dropped")] Embedded),
+    Embedded(#[expect(dead_code, reason = "it runs until it is dropped")] Box<Embedded>),
     /// The server that was reached first.
     External(Server),
 }
@@ -109,7 +109,7 @@ impl DatabaseArgs {
             None => {
                 let data_dir = self.data_dir();
                 let embedded = Embedded::start(&data_dir).await.map_err(Fault::Unreachable)?;
-                (embedded.target(), format!("embedded, in {}", data_dir.display()), Host::Embedded(embedded))
+                (embedded.target(), format!("embedded, in {}", data_dir.display()), Host::Embedded(embedded.into()))
             }
         };
         Ok(Database { store: Store::new(Pool::new(&target, self.pool_size.into())?), target, place, host })

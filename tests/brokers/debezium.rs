@@ -7,7 +7,8 @@ use earmark::internals::{Embedded, migrate};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::servers::{Folder, Profile, free_port};
+use crate::servers::process::free_port;
+use crate::servers::{Folder, Profile};
 use crate::support::Session;
 
 const PAGE: &str = include_str!("../../docs/change-capture.md");
@@ -82,7 +83,9 @@ async fn each_event_passes_through_unchanged_and_in_order() {
 
     let expected = messages(&sql).await;
     assert_eq!(expected.iter().filter(|row| row["value"].as_str().unwrap().contains("34567890")).count(), 4);
-    for (host, fields) in [("connect", &["topic", "key", "value", "type", "shop"][..]), ("server", &["topic", "key", "value"])] {
+    for (host, fields) in
+        [("connect", &["topic", "key", "value", "type", "shop"][..]), ("server", &["topic", "key", "value"])]
+    {
         let pick = |message: &Value| json!(fields.iter().map(|field| &message[field]).collect::<Vec<_>>());
         let got: Vec<_> = arrived.iter().filter(|message| message["host"] == host).map(pick).collect();
         assert_eq!(got, expected.iter().map(pick).collect::<Vec<_>>(), "{host}");

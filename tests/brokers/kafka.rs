@@ -38,6 +38,7 @@ async fn logins(server: &Kafka) {
         accepted(by_properties),
         refused(login("SSL", "PLAIN", "", ""), "certificate verify failed"),
         refused(login("SASL_PLAINTEXT", "SCRAM-SHA-512", "earmark", "hush-wrong"), "the login was refused: check"),
+        refused(login("SASL_PLAINTEXT", "PLAIN", "", ""), "needs EARMARK_KAFKA_USERNAME"),
         refused(login("SASL_PLAINTEXT", "PLAIN", "stranger", PASSWORD), "grant it Write"),
     );
 }

@@ -40,6 +40,16 @@ async fn what_a_stream_refuses_is_not_taken_for_a_repeat(server: &Nats) {
 }
 
 #[tokio::test]
+async fn nats_has_a_subscriber_but_no_stream() {
+    let server = Nats::new(folder(), &[]);
+    let _running = server.start_with("").await;
+    let _subscriber = async_nats::connect(&server.address).await.unwrap().subscribe("earmark.>").await.unwrap();
+    let url = ("EARMARK_NATS_URL", format!("nats://{}", server.address));
+    let world = world(vec![url, ("EARMARK_DELIVERY_TIMEOUT_SECONDS", "1".into())]).await;
+    assert_reported(&world, "that a stream has the subjects earmark.>").await;
+}
+
+#[tokio::test]
 async fn nats_takes_a_token_over_tls() {
     let server = Nats::new(folder(), &[]);
     let settings = "authorization { token: hush }\ntls { cert_file: server.crt, key_file: server.key }";

@@ -83,9 +83,10 @@ pub async fn assert_no_secret(world: &World, secret: &str) {
     assert!(!shown.contains(secret), "{shown}");
 }
 
-/// The topic has these events, unchanged, and without its repeats each subject's are in order.
-pub async fn assert_arrived(server: &impl Server, topic: &str, expected: &[Value]) {
+/// The topic has these events, unchanged, and without its repeats each subject's are in order. Answers the repeats.
+pub async fn assert_arrived(server: &impl Server, topic: &str, expected: &[Value]) -> usize {
     let arrived = server.read(topic, expected.len()).await;
+    let repeats = arrived.len().saturating_sub(expected.len());
     let (arrived, expected) = (by_subject(&arrived), by_subject(expected));
     for (subject, events) in &expected {
         let ids = |events: &[&Value]| events.iter().map(|event| event["id"].clone()).collect::<Vec<_>>();
@@ -93,6 +94,7 @@ pub async fn assert_arrived(server: &impl Server, topic: &str, expected: &[Value
         assert!(arrived[subject] == *events, "an event of {subject:?} was changed");
     }
     assert_eq!(arrived.len(), expected.len());
+    repeats
 }
 
 fn by_subject(events: &[Value]) -> HashMap<[&Value; 2], Vec<&Value>> {

@@ -12,3 +12,12 @@ async fn a_brokers_address_is_never_ignored_or_shown() {
         assert!(!output.status.success() && printed.contains(name) && !printed.contains("hush"), "{printed}");
     }
 }
+
+#[tokio::test]
+async fn an_empty_variable_counts_as_none() {
+    let database = Database::new().await;
+    let names = ["KAFKA_BROKERS", "KAFKA_TLS", "KAFKA_MECHANISM", "KAFKA_TYPES", "NATS_URL", "NATS_CREDENTIALS"];
+    let mut process =
+        Process::spawn(Process::command(&database).envs(names.map(|name| (format!("EARMARK_{name}"), ""))));
+    assert!(process.url().await.starts_with("http://"));
+}

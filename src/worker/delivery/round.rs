@@ -199,7 +199,8 @@ async fn attempt(
 ) -> (Vec<usize>, Attempt, Option<Fault>) {
     let message = Message::new(indexes.iter().map(|&index| &events[index]).collect());
     let (at, started) = (Time(Utc::now()), Instant::now());
-    let too_slow = |_| Outcome::failed(format!("no answer within {} s", limit.as_secs()));
+    let advice = || sink.suspects().map(|suspects| format!(": check {suspects}")).unwrap_or_default();
+    let too_slow = |_| Outcome::failed(format!("no answer within {} s{}", limit.as_secs(), advice()));
     let Outcome { status, failure } = timeout(limit, sink.send(&message)).await.unwrap_or_else(too_slow);
     // Postgres cannot store a NUL, and a round that cannot be recorded would be sent for ever.
     let storable = |error: String| error.chars().filter(|c| !c.is_control()).take(300).collect();

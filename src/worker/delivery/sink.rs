@@ -72,6 +72,11 @@ impl<'a> Message<'a> {
 pub trait Sink: Sync {
     /// The caller bounds the time that this takes.
     fn send(&self, message: &Message<'_>) -> impl Future<Output = Outcome> + Send;
+
+    /// What to check where it does not answer.
+    fn suspects(&self) -> Option<&'static str> {
+        None
+    }
 }
 
 pub struct Outcome {

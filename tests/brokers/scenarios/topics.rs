@@ -10,7 +10,8 @@ pub async fn a_missing_topic_is_reported_and_not_made(server: &impl Server, advi
     sell(&world, 0..10).await;
     assert_reported(&world, advice).await;
     sell(&world, 10..20).await;
-    until(&world, "last_delivered_at is null").await;
+    // The whole endpoint rests, or each event would be tried by itself again and again.
+    until(&world, "last_delivered_at is null and resumes_at is not null").await;
 
     server.create(&["missing"]).await;
     assert_arrived(server, "missing", &caught_up(&world).await).await;
@@ -40,5 +41,5 @@ pub async fn any_name_can_be_a_shop_or_a_subject<S: Server>(server: &S) {
     until(&world, &format!("({confirmed}) = 20 and ({delivered}) = 2 and id = '{}'", S::NAME)).await;
     let feeds = "select e.event from earmark.shops s, earmark.read_events(max_rows => 1000, shop => s.shop) e";
     let events: Vec<Value> = world.sql.rows(feeds).await.into_iter().map(|mut row| row["event"].take()).collect();
-    assert_arrived(server, "names", &events).await;
+    assert!(assert_arrived(server, "names", &events).await < events.len() / 2, "events are sent twice");
 }

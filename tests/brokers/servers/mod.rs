@@ -3,7 +3,7 @@
 pub mod kafka;
 #[cfg(feature = "nats")]
 pub mod nats;
-mod process;
+pub mod process;
 #[cfg(feature = "rabbitmq")]
 pub mod rabbitmq;
 pub mod rocketmq;
@@ -11,7 +11,7 @@ pub mod rocketmq;
 use cloudevents::AttributesReader;
 use serde_json::Value;
 
-pub use self::process::{Folder, Group, free_port};
+pub use self::process::{Folder, Group};
 
 /// Every secret has this word in it.
 pub const SECRET: &str = "hush";

@@ -49,7 +49,7 @@ async fn what_is_recorded_still_holds_and_additions_are_recorded() {
     let others =
         [http::lines(&world.api).await, commands::lines().await, metrics()].into_iter().flatten().collect::<Lines>();
     let surface = async || &others | &sql::lines(&world.sql).await;
-    let mut now = surface().await;
+    let now = surface().await;
 
     let file = in_checkout("tests/release/surface/recorded.txt");
     let mut recorded: Lines = fs::read_to_string(&file).unwrap_or_default().lines().map(Into::into).collect();

@@ -6,8 +6,8 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use crate::worker::delivery::sink::Event;
 
-/// The fields of `data` that grow with the items.
-const LONG_FIELDS: [&str; 4] = ["items", "short", "before", "after"];
+/// The fields that grow with the items.
+const LONG_FIELDS: [&str; 3] = ["items", "kits", "short"];
 
 /// Its values stay text, so that numbers keep their digits.
 type Object = BTreeMap<String, Box<RawValue>>;
@@ -19,10 +19,17 @@ pub fn without_items(event: &Event) -> Option<Event> {
         return None;
     }
     let mut envelope: Object = serde_json::from_str(&event.body).ok()?;
-    let mut data: Object = serde_json::from_str(envelope.get("data")?.get()).ok()?;
-    data.retain(|field, _| !LONG_FIELDS.contains(&field.as_str()));
     let whole = format!("/v1/events?after={}&limit=1", event.position - 1);
-    envelope.insert("data".into(), to_raw_value(&data).ok()?);
+    envelope.insert("data".into(), shortened(envelope.get("data")?)?);
     envelope.insert("dataref".into(), to_raw_value(&whole).ok()?);
     Some(Event { body: serde_json::to_string(&envelope).ok()?, ..event.clone() })
+}
+
+fn shortened(json: &RawValue) -> Option<Box<RawValue>> {
+    let mut fields: Object = serde_json::from_str(json.get()).ok()?;
+    fields.retain(|field, _| !LONG_FIELDS.contains(&field.as_str()));
+    for (_, values) in fields.iter_mut().filter(|(field, _)| ["before", "after"].contains(&field.as_str())) {
+        *values = shortened(values)?;
+    }
+    to_raw_value(&fields).ok()
 }

@@ -21,6 +21,8 @@ pub trait Client: Send + Sync + 'static {
 
     /// See `Broker::concurrency`.
     const CONCURRENCY: i32;
+    /// See `Broker::suspects`.
+    const SUSPECTS: &str = "that the broker runs, and has disk and memory to spare";
 
     fn connect(&self) -> impl Future<Output = Result<Self::Connection, String>> + Send;
 
@@ -37,7 +39,9 @@ pub trait Client: Send + Sync + 'static {
     ) -> impl Future<Output = Result<(), Failure>> + Send;
 }
 
-pub fn broker(name: &'static str, types: Option<Vec<String>>, client: impl Client) -> Box<dyn Broker> {
+pub fn broker(name: &'static str, types: &[String], client: impl Client) -> Box<dyn Broker> {
+    let types: Vec<String> = types.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect();
+    let types = (!types.is_empty()).then_some(types);
     Box::new(Connected { name, types, client: Arc::new(client), dial: Mutex::default() })
 }
 
@@ -106,6 +110,10 @@ impl<C: Client> Broker for Connected<C> {
 
     fn concurrency(&self) -> i32 {
         C::CONCURRENCY
+    }
+
+    fn suspects(&self) -> &'static str {
+        C::SUSPECTS
     }
 
     fn publish<'a>(&'a self, shop: &'a str, event: &'a Event) -> BoxFuture<'a, Result<(), Failure>> {

@@ -35,6 +35,9 @@ pub trait Broker: Send + Sync {
     /// How many of one shop's publishes may be under way.
     fn concurrency(&self) -> i32;
 
+    /// What to check where a publish gets no answer.
+    fn suspects(&self) -> &'static str;
+
     /// Succeeds once the broker has acknowledged the event. Many calls run at once, never two for one subject, and
     /// each may be dropped at any point. What a dropped call has sent may still land, even after later events of its
     /// subject, but only as a repeat: those wait until a call for this event has succeeded.
@@ -78,5 +81,9 @@ impl Sink for Publisher<'_> {
     async fn send(&self, message: &Message<'_>) -> Outcome {
         // A broker's endpoint has no batch size, so each message is one event.
         Outcome { status: None, failure: self.publish(message.events[0]).await.err() }
+    }
+
+    fn suspects(&self) -> Option<&'static str> {
+        Some(self.broker.suspects())
     }
 }

@@ -22,7 +22,7 @@ pub fn configure(urls: &str, settings: &settings::Nats) -> anyhow::Result<Nats> 
         "EARMARK_NATS_URL must be like nats://host:4222, nats://token@host:4222 or tls://user:password@host:4222, \
          with commas between servers, and the login percent-encoded",
     )?;
-    let credentials = settings.nats_credentials.clone();
+    let credentials = settings::given(&settings.nats_credentials).map(PathBuf::from);
     credentials.as_deref().map(read_credentials).transpose()?;
     Ok(Nats { servers, login: logins.into_iter().flatten().next(), credentials })
 }
@@ -34,7 +34,8 @@ type Login = (String, Option<String>);
 fn parse(url: &str) -> Option<(ServerAddr, Option<Login>)> {
     let mut url = Url::parse(url.trim()).ok()?;
     let has_more = url.path().len() > 1 || url.query().or(url.fragment()).is_some();
-    if !["nats", "tls"].contains(&url.scheme()) || has_more {
+    let lacks_user = url.username().is_empty() && url.password().is_some();
+    if !["nats", "tls"].contains(&url.scheme()) || has_more || lacks_user {
         return None;
     }
     let decode = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
@@ -91,6 +92,8 @@ impl Client for Nats {
     type Connection = Connection;
 
     const CONCURRENCY: i32 = 1000;
+    // Any subscriber keeps the server from saying that no stream is there.
+    const SUSPECTS: &str = "that the server runs, and that a stream has the subjects earmark.>";
 
     async fn connect(&self) -> Result<Connection, String> {
         let options = match (&self.credentials, self.login.clone()) {
@@ -132,8 +135,10 @@ impl Client for Nats {
             trouble = connection.trouble.wait() => return Err(Fault::Failed.because(trouble)),
         };
         let answer = answer.map_err(|error| match error.kind() {
-            RequestErrorKind::NoResponders => Fault::Rejected
-                .because(format!("no stream takes {}: create one with the subjects earmark.>", event.r#type)),
+            RequestErrorKind::NoResponders => Fault::Failed.because(format!(
+                "no stream with a leader takes {}: create one with the subjects earmark.>",
+                event.r#type
+            )),
             RequestErrorKind::MaxPayloadExceeded => Fault::TooLarge.because("raise the NATS server's max_payload"),
             _ => Fault::Failed.because(format!("cannot publish: {error}")),
         })?;

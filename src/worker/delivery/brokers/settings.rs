@@ -1,9 +1,7 @@
 //! The brokers' flags. Every build has them all, and refuses a broker that it was built without.
 
-use std::path::PathBuf;
-
 use clap::Args;
-use clap::builder::BoolishValueParser;
+use clap::builder::{FalseyValueParser, PossibleValue};
 
 use super::Broker;
 
@@ -27,7 +25,7 @@ impl Settings {
                 given(&self.$module.$address).map(|_address| {
                     #[cfg(feature = $name)]
                     return super::$module::configure(_address, &self.$module)
-                        .map(|client| super::connection::broker($name, self.$module.$types.clone(), client));
+                        .map(|client| super::connection::broker($name, &self.$module.$types, client));
                     #[cfg(not(feature = $name))]
                     anyhow::bail!(
                         "EARMARK_{} is set, but this build is without that broker: build it with --features {}",
@@ -69,7 +67,7 @@ pub struct RocketMq {
     pub rocketmq_secret_key: Option<String>,
     /// Publish only these event types, as in reservation.*,payment.unmatched
     #[arg(long, env = "EARMARK_ROCKETMQ_TYPES", value_delimiter = ',')]
-    rocketmq_types: Option<Vec<String>>,
+    rocketmq_types: Vec<String>,
 }
 
 #[derive(Args)]
@@ -82,7 +80,7 @@ pub struct Kafka {
     #[arg(long, env = "EARMARK_KAFKA_TOPIC", default_value = "earmark.events")]
     pub kafka_topic: String,
     /// Connect with TLS
-    #[arg(long, env = "EARMARK_KAFKA_TLS", value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "EARMARK_KAFKA_TLS", value_parser = FalseyValueParser::new())]
     pub kafka_tls: bool,
     /// Log in with SASL as this user
     #[arg(long, env = "EARMARK_KAFKA_USERNAME", hide_env_values = true)]
@@ -90,16 +88,16 @@ pub struct Kafka {
     /// That user's password
     #[arg(long, env = "EARMARK_KAFKA_PASSWORD", hide_env_values = true)]
     pub kafka_password: Option<String>,
-    /// The SASL mechanism
-    #[arg(long, env = "EARMARK_KAFKA_MECHANISM", default_value = "SCRAM-SHA-512")]
-    #[arg(value_parser = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"])]
-    pub kafka_mechanism: String,
+    /// The SASL mechanism [default: SCRAM-SHA-512]
+    #[arg(long, env = "EARMARK_KAFKA_MECHANISM")]
+    #[arg(value_parser = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", ""].map(|name| PossibleValue::new(name).hide(name.is_empty())))]
+    pub kafka_mechanism: Option<String>,
     /// Further properties of librdkafka, a name=value on each line
     #[arg(long, env = "EARMARK_KAFKA_PROPERTIES", hide_env_values = true)]
     pub kafka_properties: Option<String>,
     /// Publish only these event types
     #[arg(long, env = "EARMARK_KAFKA_TYPES", value_delimiter = ',')]
-    kafka_types: Option<Vec<String>>,
+    kafka_types: Vec<String>,
 }
 
 #[derive(Args)]
@@ -110,10 +108,10 @@ pub struct Nats {
     nats_url: Option<String>,
     /// Log in with this credentials file
     #[arg(long, env = "EARMARK_NATS_CREDENTIALS", value_name = "FILE", hide_env_values = true)]
-    pub nats_credentials: Option<PathBuf>,
+    pub nats_credentials: Option<String>,
     /// Publish only these event types
     #[arg(long, env = "EARMARK_NATS_TYPES", value_delimiter = ',')]
-    nats_types: Option<Vec<String>>,
+    nats_types: Vec<String>,
 }
 
 #[derive(Args)]
@@ -127,5 +125,5 @@ pub struct RabbitMq {
     pub rabbitmq_exchange: String,
     /// Publish only these event types
     #[arg(long, env = "EARMARK_RABBITMQ_TYPES", value_delimiter = ',')]
-    rabbitmq_types: Option<Vec<String>>,
+    rabbitmq_types: Vec<String>,
 }

@@ -81,7 +81,8 @@ public final class Recipe {
     private static Runnable asDebeziumServer(Properties server) {
         Properties settings = new Properties();
         for (String name : server.stringPropertyNames()) {
-            settings.put(name.replaceFirst("^debezium\\.(source\\.)?", ""), server.getProperty(name).replace("$$", "$"));
+            String value = server.getProperty(name).replace("$$", "$");
+            settings.put(name.replaceFirst("^debezium\\.(source\\.)?", ""), value);
         }
         var format = KeyValueHeaderChangeEventFormat.of(
                 FORMATS.get(settings.getProperty("format.key", "json")),

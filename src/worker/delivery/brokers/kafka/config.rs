@@ -52,7 +52,7 @@ pub fn configure(brokers: &str, settings: &settings::Kafka) -> anyhow::Result<Ka
     properties.push(("bootstrap.servers", brokers));
     let protocols = match (given(&settings.kafka_username), given(&settings.kafka_password)) {
         (Some(username), Some(password)) => {
-            let mechanism = settings.kafka_mechanism.as_str();
+            let mechanism = given(&settings.kafka_mechanism).unwrap_or("SCRAM-SHA-512");
             properties.extend([("sasl.username", username), ("sasl.password", password)]);
             properties.push(("sasl.mechanisms", mechanism));
             ["sasl_plaintext", "sasl_ssl"]
@@ -80,6 +80,7 @@ fn further_properties(lines: &str) -> anyhow::Result<Vec<(&str, &str)>> {
         let pair = line.split_once('=').filter(|(name, _)| is_name(name));
         let (name, value) = pair.context("EARMARK_KAFKA_PROPERTIES must have a name=value on each line")?;
         let (name, value) = (name.trim(), value.trim());
+        let value = if name.ends_with("acks") && value == "-1" { "all" } else { value };
         ensure!(
             FIXED.iter().all(|&(fixed, only)| fixed != name.trim_start_matches("topic.") || only == value),
             "EARMARK_KAFKA_PROPERTIES cannot change {name}, on which delivery and order rest"

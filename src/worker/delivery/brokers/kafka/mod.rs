@@ -47,7 +47,8 @@ impl ClientContext for Trouble {
 pub struct Connection {
     /// None only while it is dropped.
     producer: Option<FutureProducer<Trouble>>,
-    second_tries: tokio::sync::Mutex<()>,
+    /// First tries share it, and a second try has it alone.
+    turns: tokio::sync::RwLock<()>,
 }
 
 impl Drop for Connection {
@@ -65,7 +66,8 @@ fn open(config: &ClientConfig, topic: &str) -> Result<FutureProducer<Trouble>, S
     let producer: FutureProducer<Trouble> =
         config.create_with_context(trouble).map_err(|error| format!("check EARMARK_KAFKA_PROPERTIES: {error}"))?;
     let metadata = producer.client().fetch_metadata(Some(topic), METADATA_TIMEOUT).map_err(|error| {
-        latest.lock().unwrap_or_else(PoisonError::into_inner).take().unwrap_or_else(|| unreachable(error))
+        let silence = || format!("{}, and whether it needs EARMARK_KAFKA_USERNAME", unreachable(error));
+        latest.lock().unwrap_or_else(PoisonError::into_inner).take().unwrap_or_else(silence)
     })?;
     match metadata.topics().iter().find_map(|topic| topic.error()) {
         Some(code) => Err(failure(code.into(), topic).error),
@@ -105,18 +107,22 @@ impl Client for Kafka {
     type Connection = Connection;
 
     const CONCURRENCY: i32 = 1000;
+    const SUSPECTS: &str =
+        "that the brokers' advertised.listeners can be reached, and that enough replicas are in sync";
 
     async fn connect(&self) -> Result<Connection, String> {
         let (config, topic) = (self.config.clone(), self.topic.clone());
-        let connection = |producer| Connection { producer: Some(producer), second_tries: Default::default() };
+        let connection = |producer| Connection { producer: Some(producer), turns: Default::default() };
         spawn_blocking(move || open(&config, &topic).map(connection)).await.map_err(unreachable)?
     }
 
     async fn publish(&self, connection: &Connection, shop: &str, event: &Event) -> Result<(), Failure> {
+        let shared = connection.turns.read().await;
         match self.send(connection, shop, event).await {
             // Kafka refuses a whole batch. Its events go again one by one, so that only the culprit fails.
             Err(Failure { fault: Fault::TooLarge, .. }) => {
-                let _turn = connection.second_tries.lock().await;
+                drop(shared);
+                let _alone = connection.turns.write().await;
                 self.send(connection, shop, event).await
             }
             sent => sent,
