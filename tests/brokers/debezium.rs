@@ -66,6 +66,7 @@ async fn each_event_passes_through_unchanged_and_in_order() {
     let mut java = tokio::process::Command::new(&words[0]);
     java.args(&words[1..]).arg("Recipe");
     java.args([&folder.write("connect.properties", &connect), &folder.write("server.properties", &server)]);
+    java.stderr(std::fs::File::create(folder.path("engines.log")).unwrap());
     let mut engines = java.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
     let mut lines = BufReader::new(engines.stdout.take().unwrap()).lines();
     let mut arrived: Vec<Value> = Vec::new();

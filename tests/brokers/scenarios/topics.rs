@@ -5,13 +5,14 @@ use serde_json::{Value, json};
 use crate::servers::Server;
 use crate::site::{assert_arrived, assert_reported, caught_up, sell, until, world};
 
-pub async fn a_missing_topic_is_reported_and_not_made(server: &impl Server, advice: &str) {
+pub async fn a_missing_topic_is_reported_and_not_made<S: Server>(server: &S, advice: &str) {
     let world = world(server.settings("missing")).await;
     sell(&world, 0..10).await;
     assert_reported(&world, advice).await;
     sell(&world, 10..20).await;
-    // The whole endpoint rests, or each event would be tried by itself again and again.
-    until(&world, "last_delivered_at is null and resumes_at is not null").await;
+    // The whole endpoint rests, so that each event is not tried by itself. RabbitMQ's bindings go type by type.
+    until(&world, &format!("last_delivered_at is null and (resumes_at is not null or {})", S::NAME == "rabbitmq"))
+        .await;
 
     server.create(&["missing"]).await;
     assert_arrived(server, "missing", &caught_up(&world).await).await;
