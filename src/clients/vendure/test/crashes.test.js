@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { eventually, stop } from "./support/processes.js";
 import { World } from "./support/world.js";
 
-const world = new World("crashes", { timeoutMs: 4000 });
+const world = new World("crashes", { timeoutMs: 10_000 });
 const { staff, wire } = world;
 
 /** As a storefront would, since a loaded machine can outlast the short timeout. */

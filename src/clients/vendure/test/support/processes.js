@@ -50,13 +50,14 @@ export async function stop(child, signal = "SIGKILL") {
   if (child.kill(signal)) await once(child, "exit");
 }
 
-/** Repeats a check until it passes, for a minute at most. */
+/** Repeats a check until it passes, for a minute at most. It slows down, so as not to starve what it waits for. */
 export async function eventually(check) {
-  for (const deadline = Date.now() + 60_000; ; await setTimeout(50)) {
+  const started = Date.now();
+  for (; ; await setTimeout(100 + (Date.now() - started) / 4)) {
     try {
       return await check();
     } catch (error) {
-      if (Date.now() > deadline) throw error;
+      if (Date.now() - started > 60_000) throw error;
     }
   }
 }
