@@ -1,4 +1,3 @@
-drop function if exists earmark.export_stock(text);
 create or replace function earmark.export_stock(shop text default 'default', at timestamptz default null)
 returns table (
     sku text, name text, location text, on_hand bigint, available bigint, in_sales bigint, held bigint,

@@ -71,6 +71,15 @@ impl Database {
         self.while_answering(async || check_migrated(&self.target).await).await
     }
 
+    /// Sets up a new database, but upgrading a shared one is a deployment's decision.
+    pub async fn make_ready(&self) -> Result<()> {
+        if self.is_embedded() || !self.has_earmark().await? {
+            self.migrate().await
+        } else {
+            self.check_migrated().await
+        }
+    }
+
     /// Whatever build opens an embedded database is the one that its user wants.
     async fn migrate(&self) -> Result<()> {
         match self.host {
@@ -137,14 +146,10 @@ impl DatabaseArgs {
         Ok(database)
     }
 
-    /// For tools that write. They set up a new database, but upgrading a shared one is a deployment's decision.
+    /// For tools that write.
     pub async fn open(&self) -> Result<Database> {
         let database = self.reach().await?;
-        if database.is_embedded() || !database.has_earmark().await? {
-            database.migrate().await?;
-        } else {
-            database.check_migrated().await?;
-        }
+        database.make_ready().await?;
         Ok(database)
     }
 

@@ -15,7 +15,11 @@ pub struct PsqlArgs {
 }
 
 pub async fn run(database: &DatabaseArgs, args: PsqlArgs) -> Result<ExitCode> {
-    let database = database.open().await?;
+    let database = database.reach().await?;
+    // It is the tool with which to clear whatever stands in an upgrade's way.
+    if let Err(error) = database.make_ready().await {
+        tracing::warn!("psql opens the database as it is: {error:#}");
+    }
     // Ctrl-C is psql's to handle. This process stays, to keep an embedded server running.
     let _interrupts = signal(SignalKind::interrupt())?;
     let status = tokio::process::Command::from(database.target.psql()?)

@@ -83,7 +83,7 @@ async fn what_is_in_the_way_is_named_and_nothing_changes() {
         let before = fingerprint(&sql).await;
         fails(&mut earmark(&database, "migrate"), cause).await;
         assert_eq!(fingerprint(&sql).await, before, "{obstacle}");
-        sql.run(removal).await;
+        succeeds(earmark(&database, "psql -X -c").arg(removal)).await;
     }
 }
 
