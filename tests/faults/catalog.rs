@@ -78,7 +78,7 @@ pub fn items_of(sale: Item) -> std::ops::RangeInclusive<Item> {
 
 /// What an exchange gives for an item.
 pub fn substitute(item: Item) -> Item {
-    if item >= FIRST_DROP { item ^ 1 } else { SCARCE }
+    if item >= FIRST_DROP || item == PLENTIFUL[0] { item ^ 1 } else { SCARCE }
 }
 
 pub fn mode(sale: Item) -> Mode {

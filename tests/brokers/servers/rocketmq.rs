@@ -108,7 +108,16 @@ impl Server for RocketMq {
                 format!("updateSubGroup -g {topic} -o true"),
             ]
         };
-        self.admin(topics.iter().flat_map(commands)).await;
+        // Until the broker has registered, `mqadmin` finds none to make them in.
+        for _ in 0..10 {
+            self.admin(topics.iter().flat_map(commands)).await;
+            let output = self.folder.read("output");
+            if topics.iter().all(|topic| output.contains(&format!("[topicName={topic},"))) {
+                return;
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        panic!("no topic was made: {}", self.folder.read("output"));
     }
 
     fn settings(&self, topic: &str) -> Settings {

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 use tokio::time::sleep;
 
 use super::{Clients, carts};
-use crate::catalog::{FIRST_DROP, POPULAR, SCARCE, can_sell_out};
+use crate::catalog::{POPULAR, SCARCE, can_sell_out};
 use crate::history::{Answer, Cart, State, Verb};
 
 pub async fn shop(clients: &Clients, mut random: SmallRng) -> Result<()> {
@@ -103,6 +103,9 @@ impl Visit<'_> {
         if !matches!(answer, Answer::Done { .. }) || !self.random.random_bool(chance) {
             return Ok(());
         }
+        if !matches!(line.item, SCARCE | POPULAR) {
+            self.maybe_new(0.3, Verb::Exchange).await?;
+        }
         // At times one more than was bought. Refunds and returns keep scarce units moving.
         for key in 0..self.random.random_range(1..=line.units.quantity + 1) {
             let verbs: &[Verb] =
@@ -110,9 +113,6 @@ impl Visit<'_> {
             for &verb in &verbs[..self.random.random_range(1..=verbs.len())] {
                 self.ask(verb).await?;
                 self.maybe(0.5, verb).await?;
-            }
-            if key == 0 && !matches!(line.item, SCARCE | POPULAR) {
-                self.maybe_new(if line.item >= FIRST_DROP { 0.1 } else { 0.5 }, Verb::Exchange).await?;
             }
         }
         Ok(())

@@ -107,7 +107,9 @@ impl Upgrade<'_> {
         tokio::time::sleep(Duration::from_millis(50)).await;
         drop(migration);
         self.until_alone().await?;
-        ensure!(self.cluster.primary.dump().await? == before, "a killed migration has changed the database");
+        let after = self.cluster.primary.dump().await?;
+        let change = before.iter().zip(&after).find(|(before, after)| before != after);
+        ensure!(after == before, "a killed migration has changed the database: {change:?}");
         Ok(())
     }
 

@@ -118,8 +118,9 @@ impl Node {
         let (mut dump, file) = (self.programs.command("pg_dump"), self.disk.folder.join("dump.sql"));
         let source = format!("host=127.0.0.1 port={} user=postgres", self.port);
         self.run(dump.args(["--dbname", &source, "--file"]).arg(&file)).await?;
-        // Its commands to psql have a random key.
-        Ok(fs::read_to_string(file)?.lines().filter(|line| !line.starts_with('\\')).map(Into::into).collect())
+        // Its commands to psql have a random key, and no rollback gives a sequence its numbers back.
+        let is_kept = |line: &&str| !line.starts_with('\\') && !line.starts_with("SELECT pg_catalog.setval");
+        Ok(fs::read_to_string(file)?.lines().filter(is_kept).map(Into::into).collect())
     }
 
     pub fn kill(&mut self) {
