@@ -90,7 +90,9 @@ begin
     q.scopes := with_kept_shares(p_before, p_out, p_to);
     perform lock_for_change(p_before, q.cart);
     v := admit_one('exchange', p_before.shop, q);
-    if v.code <> 'ok' then
+    if v.code = 'sale_ended' and (request_for(v_given, without_ended_sales(p_before, p_to))).cart <> q.cart then
+        perform lose_race('the sale has ended since it was read');
+    elsif v.code <> 'ok' then
         return v;
     end if;
 

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{buy, exchange, fields, listed, refused_for, step};
 use crate::access::snapshot::snapshot;
-use crate::flash_sale::steps::{deadlocks, open_sale, outcome, put_sale, second_process, steer, tally};
+use crate::flash_sale::steps::{Gate, deadlocks, open_sale, outcome, put_sale, second_process, steer, tally};
 use crate::support::World;
 
 #[tokio::test]
@@ -176,5 +176,16 @@ async fn after_the_end_it_frees_no_named_limit() {
     step(&world, "o", "refunds", json!({})).await.expect(200);
     world.api.post("/v1/reservations/o/restore-limit", json!({})).await.expect(200);
     world.reserve("more", "u", Some("noon"), "N", 2).await.expect(201);
+    world.assert_audit_clean().await;
+}
+
+#[tokio::test]
+async fn one_that_waits_for_the_sales_end_takes_ordinary_stock() {
+    let world = World::without_workers().await;
+    open_sale(&world, "drop", &["M", "L"], 2, json!({})).await;
+    buy(&world, "o", "u", Some("drop"), &[("M", 1)]).await;
+    let ending = Gate::after(&world, "select earmark.end_sale('drop')").await;
+    let order = ending.race(1, "commit", exchange(&world, "o", "M", "L")).await.expect(200);
+    assert_eq!(fields(&order["lines"], "sale"), [json!(null)]);
     world.assert_audit_clean().await;
 }
