@@ -134,3 +134,15 @@ async fn a_rejected_event_gives_way_once_its_followers_fill_the_retries() {
     assert!(accepted.iter().filter_map(|event| event["data"]["n"].as_u64()).eq(1..=11_500));
     assert_eq!(accepted.len(), 11_502);
 }
+
+#[tokio::test]
+async fn a_batch_is_bounded_in_bytes() {
+    let (world, receiver) = (world(&[]).await, Receiver::always(OK).await);
+    let webhook = Webhook::new(&world, &receiver, json!({"batch_size": 1000, "concurrency": 1})).await;
+    let cart = r#"jsonb_build_object('id', n, 'buyer', 'u', 'metadata', repeat('x', 16000), 'lines', '[{"sku": "A"}]'::jsonb)"#;
+    world.sql.run(&format!("select earmark.reserve_many(jsonb_agg({cart})) from generate_series(1, 100) n")).await;
+    webhook.caught_up().await;
+    let largest = receiver.requests().iter().map(|request| request.body.len()).max().unwrap();
+    assert!((1_000_000..=1 << 20).contains(&largest), "{largest}");
+    assert_eq!(receiver.accepted().len(), 100);
+}

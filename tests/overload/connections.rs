@@ -41,6 +41,16 @@ async fn a_head_has_a_short_limit_which_more_bytes_do_not_extend() {
 }
 
 #[tokio::test]
+async fn a_body_that_never_ends_is_refused() {
+    let world = World::without_workers().await;
+    let mut client = Client::connect(&world).await;
+    let head = format!("PUT /v1/items/A HTTP/1.1\r\nauthorization: Bearer {ADMIN_KEY}\r\ncontent-length: 2\r\n\r\n");
+    client.send(&(head + "{")).await;
+    client.read_until("the body did not arrive within 30 seconds").await;
+    world.api.get("/v1/items/A").await.refused(404, "not_found");
+}
+
+#[tokio::test]
 async fn long_polls_and_quiet_streams_outlast_every_limit() {
     let limits = ["--head-timeout-seconds=2", "--idle-timeout-seconds=2", "--send-timeout-seconds=2"];
     let world = World::with(&limits).await;

@@ -148,6 +148,15 @@ fn styles_that_would_fill_memory_are_refused() {
 }
 
 #[test]
+fn styles_and_texts_are_bounded_before_they_are_parsed() {
+    assert_too_large(
+        edit_part(&one_row(), "xl/styles.xml", |xml| xml.to_owned() + &" ".repeat(16 << 20)),
+        "cell formats",
+    );
+    assert_too_large(edit_part(&one_row(), "xl/sharedStrings.xml", |_| "<".repeat(16_000_001)), "text");
+}
+
+#[test]
 fn other_zip_files_are_named() {
     for (part, words) in [
         ("content.xml", ".ods"),
