@@ -2,7 +2,7 @@
 
 use super::story::repeated;
 use super::{Check, Rule, Story};
-use crate::catalog::{COUNTED, FIRST_DROP, KIT, Mode, can_sell_out, mode};
+use crate::catalog::{COUNTED, FIRST_DROP, KIT, Mode, can_sell_out, mode, substitute};
 use crate::history::{Answer, Attempt, Line, Lines, State, Step, Verb};
 
 pub const CHECKS: &[Check<Story>] = &[
@@ -147,7 +147,7 @@ fn is_plausible(story: &Story, attempt: &Attempt) -> bool {
             !story.attempts[..attempt.follows].iter().any(is_shipment) || left.returned > 0
         }
         (Verb::Ship(_), "insufficient_stock") => matches!(first.item, COUNTED | KIT),
-        (Verb::Exchange, "sold_out") => true,
+        (Verb::Exchange, "sold_out") => can_sell_out(substitute(first.item)),
         // A client that gave up on its reserve tries to release it.
         (Verb::Release, "not_found") => true,
         _ => false,

@@ -62,7 +62,6 @@ struct Moment {
 struct Waiter {
     order: u32,
     joined: Moment,
-    /// None for one that was rejected, since its event may come long after.
     left: Option<Moment>,
     was_served: bool,
 }
@@ -83,7 +82,7 @@ fn passed_over(whole: &Whole) -> Option<String> {
                 let newcomer = Waiter { order: view.order, joined: now, left: None, was_served: false };
                 let waiter = queues.entry(line.item).or_default().entry(view.order).or_insert(newcomer);
                 waiter.was_served = view.state == State::Held;
-                waiter.left = matches!(view.state, State::Held | State::Released).then_some(now);
+                waiter.left = (view.state != State::Queued).then_some(now);
                 if waiter.was_served
                     && line.sale().is_some_and(|sale| mode(sale) == Mode::Draw && !draws.contains_key(&sale))
                 {

@@ -32,11 +32,15 @@ pub const CHECKS: &[Check<Story>] = &[
     Check {
         rule: Rule::Lost,
         find: |story| {
-            let is_early = |step: &Step| step.view.state == Expired && Some(step.micros) < step.view.expires_micros;
+            // The clock may go back between an expiry and its event.
+            let is_early = |Step { view, micros, .. }: &Step| {
+                view.state == Expired && (view.created_micros..view.expires_micros.unwrap_or(0)).contains(micros)
+            };
             story.steps.iter().any(is_early).then(|| "it expired early".into())
         },
         plant: |story| {
-            story.steps.iter_mut().find(|step| step.view.state == Expired)?.micros = 0;
+            let step = story.steps.iter_mut().find(|step| step.view.state == Expired)?;
+            step.micros = step.view.created_micros;
             Some(())
         },
     },

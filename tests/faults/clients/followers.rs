@@ -51,13 +51,13 @@ impl Follower {
         }
     }
 
-    /// False where nothing has come for too long.
+    /// False where one event stays away for too long.
     async fn catches_up(&self, position: usize) -> bool {
         let mut progress = (0, Instant::now());
         while self.inbox().whole_through < position && progress.1.elapsed() < LONGEST_SILENCE {
             tokio::time::sleep(Duration::from_millis(50)).await;
-            if self.inbox().arrivals.len() > progress.0 {
-                progress = (self.inbox().arrivals.len(), Instant::now());
+            if self.inbox().whole_through > progress.0 {
+                progress = (self.inbox().whole_through, Instant::now());
             }
         }
         self.inbox().whole_through >= position

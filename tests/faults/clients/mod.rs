@@ -153,9 +153,14 @@ impl Clients {
         Ok(None)
     }
 
-    async fn wait_for_turn(&self, order: u32, routes: &[Route], limit: Duration) -> Result<()> {
-        let is_served = async || Ok(self.persist(order, Verb::Read, routes, limit).await? != Some(State::Queued));
-        until(&format!("order-{order} has had its turn"), is_served).await
+    async fn wait_for_turn(&self, order: u32, routes: &[Route], limit: Duration) -> Result<Option<State>> {
+        let mut state = None;
+        until(&format!("order-{order} has had its turn"), async || {
+            state = self.persist(order, Verb::Read, routes, limit).await?;
+            Ok(state != Some(State::Queued))
+        })
+        .await?;
+        Ok(state)
     }
 
     fn api_routes(&self) -> Vec<Route> {

@@ -1,11 +1,11 @@
 //! Finds out when service is back: every API process takes a hold and a payment, and workers serve a queue.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
 
 use super::Clients;
 use crate::catalog::{PLENTIFUL, POPULAR, PROBE};
-use crate::history::{Line, Route, Verb};
+use crate::history::{Line, Route, State, Verb};
 use crate::system::TIMEOUT;
 
 pub async fn until_served(clients: &Clients) -> Result<()> {
@@ -26,5 +26,7 @@ async fn purchase(clients: &Clients, route: Route, line: Line) -> Result<()> {
 async fn pass_queue(clients: &Clients) -> Result<()> {
     let order = clients.place_alone(Line::of_sale(PROBE, 1), 1);
     clients.persist(order, Verb::Reserve, &[Route::Api(0)], TIMEOUT).await?;
-    clients.wait_for_turn(order, &[Route::Api(0)], TIMEOUT).await
+    let state = clients.wait_for_turn(order, &[Route::Api(0)], TIMEOUT).await?;
+    ensure!(matches!(state, Some(State::Held | State::Expired)), "the probe's turn in a queue ended as {state:?}");
+    Ok(())
 }

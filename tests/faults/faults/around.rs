@@ -48,8 +48,9 @@ pub async fn strike(fault: Fault, services: &mut Services, client_proxies: Vec<P
 
 /// Ends somewhere in the start of a process, which takes several connections in turn.
 pub async fn restart(fault: Fault, services: &mut Services, cluster: &Cluster) -> Result<()> {
-    let count = services.all().count();
-    services.all().nth(fault.choice % count).context("no such process")?.process = None;
+    // Not the worker, for which another would stand in unseen.
+    let count = services.apis.len();
+    services.apis[fault.choice % count].process = None;
     let proxy = &cluster.primary.client_proxy;
     let (enough, started) = (proxy.connections() + 1 + (fault.choice / count % 4) as u64, Instant::now());
     services.start_the_dead()?;

@@ -79,7 +79,8 @@ async fn lose_writes(cluster: &mut Cluster, clients: &Clients, crowd: &Crowd) ->
     cluster.primary.kill();
     link.switch(Mode::Pass);
 
-    cluster.standby.until_true("pg_last_wal_replay_lsn() >= pg_last_wal_receive_lsn()").await?;
+    let has_replayed_all = "exists (select from pg_stat_activity where wait_event = 'RecoveryRetrieveRetryInterval')";
+    cluster.standby.until_true(has_replayed_all).await?;
     let count = "select count(*) from earmark.reservations where sale = 'last'";
     let kept: i64 = cluster.standby.value(count).await?.parse()?;
     cluster.promote().await?;

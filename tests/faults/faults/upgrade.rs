@@ -29,8 +29,12 @@ const IN_FLIGHT: &str = "exists (select from earmark.reservations where state = 
 const IS_HALFWAY: &str = "exists (select from pg_locks l where mode = 'AccessExclusiveLock' and relation is not null
                                   and not exists (select from pg_class c where c.oid = l.relation))";
 
-/// Orders that span the upgrade, and are paid after it.
-pub struct InFlight(Vec<u32>);
+/// Orders that span the upgrade.
+pub struct InFlight {
+    holds: Vec<u32>,
+    waiter: u32,
+    entries: Vec<u32>,
+}
 
 impl InFlight {
     /// Holds, a queue whose units are all held, an undrawn draw, and a webhook that takes nothing.
@@ -41,8 +45,7 @@ impl InFlight {
         orders.extend(manager.open_drop(LONG_HOLD_SECONDS).await?);
         let waiter = manager.clients.place_alone(Line::of_sale(nth_drop(1), 1), 1);
         manager.each(&[waiter], Verb::Reserve).await?;
-        manager.open_drop(1).await?;
-        Ok(Self(orders))
+        Ok(Self { holds: orders, waiter, entries: manager.open_drop(1).await? })
     }
 }
 
@@ -83,8 +86,11 @@ impl Upgrade<'_> {
         webhook.inbox().is_refusing = false;
         manager.add_what_is_new().await?;
         clients.is_old_version.set(false);
-        manager.each(&in_flight.0, Verb::Confirm(0)).await?;
-        manager.serve(nth_drop(2), &[]).await
+        let (paid, given_up) = in_flight.holds.split_at(2);
+        manager.each(paid, Verb::Confirm(0)).await?;
+        manager.each(given_up, Verb::Release).await?;
+        manager.serve(nth_drop(1), &[in_flight.waiter]).await?;
+        manager.serve(nth_drop(2), &in_flight.entries).await
     }
 
     async fn stop_services(&mut self) -> Result<()> {

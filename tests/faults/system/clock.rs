@@ -1,4 +1,4 @@
-//! The clock of both Postgres servers, by libfaketime. Each of their processes sees a jump within a second.
+//! The clock of both Postgres servers, by libfaketime. A jump takes effect at the next full second.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -25,11 +25,10 @@ impl Clock {
         clock.write().map(|()| clock)
     }
 
-    /// Without the cache it would read the file in Postgres's signal handlers, which is not safe.
+    /// It reads the file at each new second. At every call, it would do so in signal handlers, which is not safe.
     pub fn impose_on(&self, command: &mut Command) {
         command.env("LD_PRELOAD", &self.library).env("FAKETIME_TIMESTAMP_FILE", &self.file);
-        command
-            .envs(["FAKETIME_CACHE_DURATION", "FAKETIME_DONT_FAKE_MONOTONIC", "NO_FAKE_STAT"].map(|name| (name, "1")));
+        command.envs([("FAKETIME_CACHE_DURATION", "0"), ("FAKETIME_DONT_FAKE_MONOTONIC", "1"), ("NO_FAKE_STAT", "1")]);
     }
 
     pub fn jump_ahead(&mut self) -> Result<()> {
