@@ -18,7 +18,7 @@ where e.disabled_reason is null;
 create or replace function follow_clock_back(p_now timestamptz, p_until timestamptz) returns void
 language plpgsql as $$
 declare
-    v_ahead timestamptz := p_now + interval '5 seconds';
+    v_ahead timestamptz := clock_timestamp() + interval '5 seconds';
     v record;
 begin
     for v in select e.shop, e.id from endpoints e where coalesce(e.leased_at, e.created_at) > v_ahead loop

@@ -108,26 +108,31 @@ begin
 end
 $$;
 
--- Answers how many are new.
-create or replace function adopt_orders(p_shop text, b cart_batch, p_requests request[], p_orders adoption[])
-returns integer language plpgsql as $$
+create or replace function adopt_orders(
+    p_shop text, b cart_batch, p_requests request[], p_orders adoption[], out adopted integer, out left_out integer
+) language plpgsql as $$
 declare
     v_all record := with_components(p_shop, b.sales, b.skus, null);
     v_sale text;
+    v_limits text[];
     v_offers offer[];
     v_decided reservations[];
     v_rows reservations[];
     v_rest integer[];
     v_outcomes outcome[];
     v_refusal outcome;
-    v_count integer;
     v_now timestamptz := clock_timestamp();
 begin
     -- A sale that has had no request is changed without the locks of its items.
     foreach v_sale in array array(select distinct s collate "C" from unnest(b.sales || b.own_sales) s order by 1) loop
         perform from sales s where s.shop = p_shop and s.sale = v_sale for no key update;
+        v_limits := v_limits || (select s.limits from sales s where s.shop = p_shop and s.sale = v_sale);
     end loop;
-    perform lock_and_reclaim(p_shop, v_all.skus);
+    perform lock_items(p_shop, v_all.skus);
+    -- Counters are locked in several passes, and so in no one order. Adoptions that share any take turns.
+    perform limit_named(p_shop, k.name, true)
+    from (select distinct name_of_limit(p_shop, unnest(v_limits)) collate "C" as name order by 1) k;
+    perform reclaim(p_shop, v_all.skus, clock_timestamp());
     if not (with_components(p_shop, b.sales, b.skus, null)).skus <@ v_all.skus then
         perform lose_race('a kit has changed since it was read');
     end if;
@@ -135,10 +140,6 @@ begin
     perform refuse('wrong_state', format('the sale %s has no units until its allocate_at: set that to null first',
                                          quoted(o.sale)))
     from unnest(v_offers) o where o.sale is not null and awaits_allocation(o.terms);
-    -- Counters are locked in two passes, and so in no one order. Adoptions that share any take turns.
-    perform limit_named(p_shop, k.name, true)
-    from (select distinct name_of_limit(p_shop, unnest((o.terms).limits)) collate "C" as name
-          from unnest(v_offers) o order by 1) k;
     if exists (select from unnest(v_offers) o where o.allowance is not null) then
         -- An ended sale shares its units with ordinary stock, which only admit() takes into account.
         v_rest := array(select generate_subscripts(p_requests, 1));
@@ -152,7 +153,7 @@ begin
         if cardinality(v_rows) > 0 then
             perform claim_payments(p_shop, v_rows), store_adopted(p_shop, v_rows);
         end if;
-        v_count := coalesce(v_count, 0) + coalesce(cardinality(v_rows), 0);
+        adopted := coalesce(adopted, 0) + coalesce(cardinality(v_rows), 0);
         exit when pass = 2 or cardinality(v_rest) = 0;
 
         v_rest := array(select n from unnest(v_rest) n
@@ -170,7 +171,7 @@ begin
             end if;
         end loop;
     end loop;
-    return v_count;
+    left_out := (select count(*) from unnest(v_outcomes) o where o.code = 'sold_out');
 end
 $$;
 
@@ -182,7 +183,7 @@ set work_mem = '64MB' as $$
 declare
     v_read record;
     v_batch cart_batch;
-    v_count integer;
+    v_done record;
     v_constraint text;
 begin
     perform check_access(shop, 'admin');
@@ -199,12 +200,15 @@ begin
 
     for try in 1 .. max_tries() loop
         begin
-            v_count := adopt_orders(shop, v_batch, v_read.requests, v_read.orders);
+            v_done := adopt_orders(shop, v_batch, v_read.requests, v_read.orders);
             exit when dry_run is not true;
             -- A dry run does the same work, and undoes it.
             raise sqlstate 'EM004';
         exception when sqlstate 'EM004' then
             exit;
+        -- With a reserve in another sale of a named limit.
+        when deadlock_detected then
+            perform may_retry(try, 'EM001', null, sqlerrm);
         when unique_violation or internal_error or sqlstate 'EM001' or sqlstate 'EM002' then
             get stacked diagnostics v_constraint = constraint_name;
             if not may_retry(try, sqlstate, v_constraint, sqlerrm) then
@@ -212,8 +216,9 @@ begin
             end if;
         end;
     end loop;
-    return row(case v_count when 0 then 'replayed' else 'ok' end, null::text, jsonb_build_object(
-        'dry_run', dry_run is true, 'adopted', v_count, 'unchanged', jsonb_array_length(reservations) - v_count));
+    return row(case v_done.adopted when 0 then 'replayed' else 'ok' end, null::text, jsonb_build_object(
+        'dry_run', dry_run is true, 'adopted', v_done.adopted, 'left_out', v_done.left_out,
+        'unchanged', jsonb_array_length(reservations) - v_done.adopted - v_done.left_out));
 exception when sqlstate 'EM000' then
     return refused(null::earmark.result, sqlerrm);
 end

@@ -12,10 +12,11 @@ declare
     v limits;
 begin
     if p_lock then
-        perform from limits l where l.name = p_name and l.shop = p_shop and l.limit_per_buyer is not null
-        for no key update;
+        perform from limits l
+        where l.name = p_name and l.shop = p_shop collate "POSIX" and l.limit_per_buyer is not null for no key update;
     end if;
-    select * into v from limits l where l.name = p_name and l.shop = p_shop and l.limit_per_buyer is not null;
+    select * into v from limits l
+    where l.name = p_name and l.shop = p_shop collate "POSIX" and l.limit_per_buyer is not null;
     return v;
 end
 $$;

@@ -121,7 +121,7 @@ type Buyer = {
   removed_reservations: unknown[];
   unmatched_payments: UnmatchedPayment[];
 };
-type Adopted = { dry_run: boolean; adopted: number; unchanged: number };
+type Adopted = { dry_run: boolean; adopted: number; unchanged: number; left_out: number };
 
 type Change = {
   sku: string;

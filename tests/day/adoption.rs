@@ -49,7 +49,10 @@ async fn they_take_units_and_count_against_limits_that_do_not_refuse_them() {
     let before = snapshot(&world.sql, "default").await;
     let dry_run = world.api.post("/v1/adoptions", json!({"reservations": orders, "dry_run": true})).await.expect(200);
     assert_eq!((&dry_run["adopted"], snapshot(&world.sql, "default").await), (&json!(5), before));
-    assert_eq!(adopt(&world, &orders).await.expect(200), json!({"dry_run": false, "adopted": 5, "unchanged": 0}));
+    assert_eq!(
+        adopt(&world, &orders).await.expect(200),
+        json!({"dry_run": false, "adopted": 5, "unchanged": 0, "left_out": 0})
+    );
     assert_eq!([world.figures("A").await, world.figures("SOCKS").await], [[20, 0, 13, 3, 4, 0], [5, 3, 0, 0, 2, 0]]);
     let mut events = story(&world, "reservation.").await;
     events.sort();
@@ -132,7 +135,8 @@ async fn a_lapsed_hold_takes_no_unit_from_an_order() {
     open_sale(&world, "drop", &["A"], 1, json!({})).await;
     let orders =
         [with(order("lapsed", "u", "held", 1), "expires_at", in_hours(-1).into()), order("paid", "v", "confirmed", 1)];
-    assert_eq!(adopt(&world, &orders).await.expect(200)["adopted"], 1);
+    let counts = adopt(&world, &orders).await.expect(200);
+    assert_eq!([&counts["adopted"], &counts["left_out"], &counts["unchanged"]], [1, 1, 0]);
     assert_eq!(story(&world, "reservation.").await, ["adopted paid"]);
     assert!(adopt(&world, &orders).await.replayed());
     world.assert_audit_clean().await;

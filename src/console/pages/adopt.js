@@ -40,8 +40,12 @@ const adopt = (reservations, dry_run) =>
   });
 
 /** @param {Adopted} answer */
-const summary = ({ dry_run, adopted, unchanged }) =>
-  tiles(tile(dry_run ? "To adopt" : "Adopted", number(adopted)), tile("Here already", number(unchanged)));
+const summary = ({ dry_run, adopted, unchanged, left_out }) =>
+  tiles(
+    tile(dry_run ? "To adopt" : "Adopted", number(adopted)),
+    tile("Here already", number(unchanged)),
+    tile("Lapsed and left out", number(left_out)),
+  );
 
 /** @param {Page} page */
 export function adoptPage({ root }) {

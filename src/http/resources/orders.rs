@@ -33,12 +33,14 @@ pub struct ReservationStep {
 
 /// What one call adopted.
 #[derive(Deserialize, Serialize, JsonSchema)]
-#[schemars(example = json!({"dry_run": false, "adopted": 1, "unchanged": 0}))]
+#[schemars(example = json!({"dry_run": false, "adopted": 1, "unchanged": 0, "left_out": 0}))]
 pub struct Adopted {
     dry_run: bool,
     adopted: i64,
     /// Those that were here already.
     unchanged: i64,
+    /// Holds that had lapsed, and for which no units were free.
+    left_out: i64,
 }
 
 /// A payment that did not buy a reservation: that share of it is owed until this is settled.
