@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use crate::check::{self, Violation};
+use crate::check::{self, Story, Violation};
 use crate::clients::requests::function;
 use crate::faults::Kind;
 use crate::history::{Answer, Route, State, Verb};
@@ -115,8 +115,9 @@ fn list(violations: &[Violation], observed: &Observed, folder: &Path) -> Result<
     let mut text = String::new();
     for (rule, violations) in by_rule {
         println!("VIOLATED    {rule:?} ({}): {}", violations.len(), violations[0].detail);
-        for Violation { detail, order, .. } in violations.into_iter().take(STORIES_KEPT) {
-            let story = order.map(|order| observed.stories[order].tell()).unwrap_or_default();
+        for Violation { detail, .. } in violations.into_iter().take(STORIES_KEPT) {
+            let named = detail.split("order-").skip(1).filter_map(|rest| rest.split([' ', ':']).next()?.parse().ok());
+            let story: String = named.filter_map(|order: usize| observed.stories.get(order)).map(Story::tell).collect();
             text += &format!("{rule:?}: {detail}\n{story}\n");
         }
     }

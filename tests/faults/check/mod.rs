@@ -96,7 +96,6 @@ struct Check<T> {
 pub struct Violation {
     pub rule: Rule,
     pub detail: String,
-    pub order: Option<usize>,
 }
 
 fn checks_of_a_story() -> Vec<&'static Check<Story>> {
@@ -113,12 +112,12 @@ fn checks_of_the_whole(whole: &Whole) -> Vec<&'static Check<Whole>> {
 pub fn violations(whole: &Whole, stories: &[Story]) -> Vec<Violation> {
     let mut found = Vec::new();
     for Check { rule, find, .. } in checks_of_the_whole(whole) {
-        found.extend(find(whole).map(|detail| Violation { rule: *rule, detail, order: None }));
+        found.extend(find(whole).map(|detail| Violation { rule: *rule, detail }));
     }
     for Check { rule, find, .. } in checks_of_a_story() {
         for (order, story) in stories.iter().enumerate() {
             if let Some(detail) = find(story) {
-                found.push(Violation { rule: *rule, detail: format!("order-{order}: {detail}"), order: Some(order) });
+                found.push(Violation { rule: *rule, detail: format!("order-{order}: {detail}") });
             }
         }
     }

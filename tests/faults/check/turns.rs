@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Check, Rule, Whole};
 use crate::catalog::{FIRST_DROP, Mode, mode};
-use crate::history::{Change, Item, Line, State, Step};
+use crate::history::{Change, Item, Line, State, Step, View};
 
 pub const CHECKS: &[Check<Whole>] = &[
     Check {
@@ -66,15 +66,43 @@ struct Waiter {
     was_served: bool,
 }
 
+/// When all of an item was paid for. Its waiters are rejected then, though their events may come later.
+#[derive(Default)]
+struct Sellouts {
+    paid: HashMap<Item, i64>,
+    moments: HashMap<Item, Vec<Moment>>,
+}
+
+impl Sellouts {
+    fn advance(&mut self, whole: &Whole, before: Option<&View>, after: &View, now: Moment) {
+        let views = before.map(|view| (view, -1)).into_iter().chain([(after, 1)]);
+        for (view, sign) in views.filter(|(view, _)| view.state == State::Confirmed) {
+            for Line { item, units, .. } in view.lines.iter().filter(|line| line.is_in_sale) {
+                let paid = self.paid.entry(item).or_default();
+                *paid += sign * i64::from(units.quantity - units.refunded);
+                if sign > 0 && *paid >= whole.catalog.sale_units(item) {
+                    self.moments.entry(item).or_default().push(now);
+                }
+            }
+        }
+    }
+
+    fn first_since(&self, item: Item, joined: Moment) -> Option<Moment> {
+        self.moments.get(&item)?.iter().copied().find(|moment| moment.position > joined.position)
+    }
+}
+
 fn passed_over(whole: &Whole) -> Option<String> {
     let mut queues: BTreeMap<Item, HashMap<u32, Waiter>> = BTreeMap::new();
     let mut draws: HashMap<Item, (usize, &str)> = HashMap::new();
+    let mut sellouts = Sellouts::default();
     for (event, before) in whole.replay() {
         match &event.change {
             Change::Drawn { sale, seed } => drop(draws.insert(*sale, (event.position, seed))),
             Change::Reservation(step @ Step { view, micros, .. }) => {
-                let Some(line) = drop_waited_for(step) else { continue };
                 let now = Moment { position: event.position, micros: *micros };
+                sellouts.advance(whole, before, view, now);
+                let Some(line) = drop_waited_for(step) else { continue };
                 if before.is_some_and(|view| view.state != State::Queued) {
                     continue;
                 }
@@ -82,7 +110,11 @@ fn passed_over(whole: &Whole) -> Option<String> {
                 let newcomer = Waiter { order: view.order, joined: now, left: None, was_served: false };
                 let waiter = queues.entry(line.item).or_default().entry(view.order).or_insert(newcomer);
                 waiter.was_served = view.state == State::Held;
-                waiter.left = (view.state != State::Queued).then_some(now);
+                waiter.left = match view.state {
+                    State::Queued => None,
+                    State::Rejected => sellouts.first_since(line.item, waiter.joined).or(Some(now)),
+                    _ => Some(now),
+                };
                 if waiter.was_served
                     && line.sale().is_some_and(|sale| mode(sale) == Mode::Draw && !draws.contains_key(&sale))
                 {
@@ -112,7 +144,8 @@ fn first_to_pass(waiters: &[Waiter], drawn_at: usize) -> Option<String> {
         if let Some((ahead, left)) = last_to_leave {
             let is_early = |served: Moment| served.position < left.position && served.micros != left.micros;
             if let Some(waiter) = batch.iter().find(|waiter| waiter.was_served && waiter.left.is_some_and(is_early)) {
-                return Some(format!("order-{} was served while order-{ahead} was ahead of it", waiter.order));
+                let (order, until) = (waiter.order, left.position);
+                return Some(format!("order-{order} was served while order-{ahead} was ahead, until event {until}"));
             }
         }
         let leavers = batch.iter().filter_map(|waiter| Some((waiter.order, waiter.left?)));
