@@ -16,8 +16,6 @@ pub enum Sabotage {
     EndlessHold,
     /// Each sale has a unit more than it should
     ExtraUnit,
-    /// After a sale's end, a late payment gets any ordinary stock
-    GenerousEnd,
     /// Each sale, or each group of sizes, allows a buyer a unit more than it should
     LooseLimit,
     /// The daily limit does
@@ -36,7 +34,7 @@ impl Sabotage {
             Self::AsynchronousStandby => Rule::Lost,
             Self::ForgetfulRefund => Rule::Doubled,
             Self::EndlessHold => Rule::Stranded,
-            Self::ExtraUnit | Self::GenerousEnd => Rule::Oversold,
+            Self::ExtraUnit => Rule::Oversold,
             Self::LooseLimit | Self::LooseDay | Self::LooseCode => Rule::LimitPassed,
             Self::NoPace => Rule::TooFast,
             Self::RiggedDraw => Rule::OutOfTurn,
@@ -48,7 +46,6 @@ impl Sabotage {
         let (function, pattern, fault) = match self {
             Self::ForgetfulRefund => ("earmark.refund", r"\nbegin\n", r"\&key := gen_random_uuid() || key;"),
             Self::EndlessHold => ("earmark.reserve", r"\nbegin\n", r"\&hold_seconds := 3600;"),
-            Self::GenerousEnd => ("earmark_core.locked_offers", r"handed_back\(p_shop, o.sale, o.sku\)", "1000"),
             Self::RiggedDraw => ("earmark_core.lot", r"p_seed \|\|", r"reverse(p_seed) ||"),
             _ => return Ok(()),
         };

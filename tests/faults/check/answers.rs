@@ -132,7 +132,7 @@ fn is_plausible(story: &Story, attempt: &Attempt) -> bool {
         (Verb::Amend, "expired") => story.steps.iter().any(|Step { view, micros, .. }| {
             view.expires_micros.is_some_and(|deadline| !(view.created_micros..deadline).contains(micros))
         }),
-        (Verb::Amend, "wrong_state") => has_been(State::Confirmed) || has_been(State::Released),
+        (Verb::Amend, "wrong_state") => [State::Confirmed, State::Released, State::Rejected].into_iter().any(has_been),
         (Verb::Confirm(_), "expired") => {
             has_been(State::Expired) && story.stored.is_some_and(|view| is_short(view.lines) || is_in_sale(view.lines))
         }

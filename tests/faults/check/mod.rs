@@ -81,7 +81,7 @@ impl Whole {
 
     /// Plants a further reservation, or a further version of one.
     fn append(&mut self, view: View) {
-        let change = Change::Reservation(Step { view, cause: None, micros: 0 });
+        let change = Change::Reservation(Step { view, cause: None, micros: self.feed.len() as i64 });
         self.feed.push(Event { position: self.feed.len() + 1, digest: 0, subject_digest: 0, change });
     }
 }

@@ -5,20 +5,20 @@ use std::collections::{BTreeMap, HashMap};
 use sha2::{Digest, Sha256};
 
 use super::{Check, Rule, Whole};
-use crate::catalog::{FIRST_DROP, Mode, mode};
-use crate::history::{Change, Item, Line, State, Step, View};
+use crate::catalog::{FIRST_DROP, Mode, mode, nth_drop};
+use crate::history::{Change, Item, Line, Lines, State, Step, View};
 
 pub const CHECKS: &[Check<Whole>] = &[
     Check {
         rule: Rule::OutOfTurn,
         find: passed_over,
+        // A queue that the run did not have serves all but its first waiter.
         plant: |whole| {
-            // The first whom a queue served is served last.
-            let is_it = |change: &Change| matches!(change, Change::Reservation(step) if is_served(step, Mode::Queue));
-            let index = whole.feed.iter().position(|event| is_it(&event.change))?;
-            let Change::Reservation(Step { view, .. }) = whole.feed[index].change else { return None };
-            whole.feed.retain(|event| !matches!(event.change, Change::Reservation(s) if s.view.order == view.order && s.view.version > 1));
-            whole.append(view);
+            let last = *whole.reservations.iter().max_by_key(|view| view.order)?;
+            let (lines, units) = (Lines::of(&[Line::of_sale(nth_drop(20_001), 1)]), whole.catalog.drop_units as u32);
+            for (state, places) in [(State::Queued, 0..=units), (State::Held, 1..=units), (State::Rejected, 0..=0)] {
+                places.for_each(|place| whole.append(View { order: last.order + 1 + place, state, lines, ..last }));
+            }
             Some(())
         },
     },
@@ -63,59 +63,71 @@ struct Waiter {
     order: u32,
     joined: Moment,
     left: Option<Moment>,
-    was_served: bool,
+    /// One who is ahead may be served later, as when its row was locked, so long as a unit is kept for it.
+    took_the_last: bool,
 }
 
-/// When all of an item was paid for. Its waiters are rejected then, though their events may come later.
+/// What has become of each item in its sale.
 #[derive(Default)]
-struct Sellouts {
+struct Supplies {
+    held: HashMap<Item, i64>,
     paid: HashMap<Item, i64>,
-    moments: HashMap<Item, Vec<Moment>>,
+    /// When all was paid for. The waiters are rejected then, though their events may come later.
+    sellouts: HashMap<Item, Vec<Moment>>,
 }
 
-impl Sellouts {
+impl Supplies {
     fn advance(&mut self, whole: &Whole, before: Option<&View>, after: &View, now: Moment) {
-        let views = before.map(|view| (view, -1)).into_iter().chain([(after, 1)]);
-        for (view, sign) in views.filter(|(view, _)| view.state == State::Confirmed) {
+        for (view, sign) in before.map(|view| (view, -1)).into_iter().chain([(after, 1)]) {
+            let counts = match view.state {
+                State::Held => &mut self.held,
+                State::Confirmed => &mut self.paid,
+                _ => continue,
+            };
             for Line { item, units, .. } in view.lines.iter().filter(|line| line.is_in_sale) {
-                let paid = self.paid.entry(item).or_default();
-                *paid += sign * i64::from(units.quantity - units.refunded);
-                if sign > 0 && *paid >= whole.catalog.sale_units(item) {
-                    self.moments.entry(item).or_default().push(now);
+                let count = counts.entry(item).or_default();
+                *count += sign * i64::from(units.quantity - units.refunded);
+                if (sign, view.state) == (1, State::Confirmed) && *count >= whole.catalog.sale_units(item) {
+                    self.sellouts.entry(item).or_default().push(now);
                 }
             }
         }
     }
 
-    fn first_since(&self, item: Item, joined: Moment) -> Option<Moment> {
-        self.moments.get(&item)?.iter().copied().find(|moment| moment.position > joined.position)
+    fn is_all_taken(&self, whole: &Whole, item: Item) -> bool {
+        [&self.held, &self.paid].iter().filter_map(|counts| counts.get(&item)).sum::<i64>()
+            >= whole.catalog.sale_units(item)
+    }
+
+    fn sellout_since(&self, item: Item, joined: Moment) -> Option<Moment> {
+        self.sellouts.get(&item)?.iter().copied().find(|moment| moment.position > joined.position)
     }
 }
 
 fn passed_over(whole: &Whole) -> Option<String> {
     let mut queues: BTreeMap<Item, HashMap<u32, Waiter>> = BTreeMap::new();
     let mut draws: HashMap<Item, (usize, &str)> = HashMap::new();
-    let mut sellouts = Sellouts::default();
+    let mut supplies = Supplies::default();
     for (event, before) in whole.replay() {
         match &event.change {
             Change::Drawn { sale, seed } => drop(draws.insert(*sale, (event.position, seed))),
             Change::Reservation(step @ Step { view, micros, .. }) => {
                 let now = Moment { position: event.position, micros: *micros };
-                sellouts.advance(whole, before, view, now);
+                supplies.advance(whole, before, view, now);
                 let Some(line) = drop_waited_for(step) else { continue };
                 if before.is_some_and(|view| view.state != State::Queued) {
                     continue;
                 }
                 // One that is held at once has joined and left.
-                let newcomer = Waiter { order: view.order, joined: now, left: None, was_served: false };
+                let newcomer = Waiter { order: view.order, joined: now, left: None, took_the_last: false };
                 let waiter = queues.entry(line.item).or_default().entry(view.order).or_insert(newcomer);
-                waiter.was_served = view.state == State::Held;
+                waiter.took_the_last = view.state == State::Held && supplies.is_all_taken(whole, line.item);
                 waiter.left = match view.state {
                     State::Queued => None,
-                    State::Rejected => sellouts.first_since(line.item, waiter.joined).or(Some(now)),
+                    State::Rejected => supplies.sellout_since(line.item, waiter.joined).or(Some(now)),
                     _ => Some(now),
                 };
-                if waiter.was_served
+                if view.state == State::Held
                     && line.sale().is_some_and(|sale| mode(sale) == Mode::Draw && !draws.contains_key(&sale))
                 {
                     return Some(format!("order-{} was served before its draw", view.order));
@@ -143,7 +155,8 @@ fn first_to_pass(waiters: &[Waiter], drawn_at: usize) -> Option<String> {
     for batch in waiters.chunk_by(is_one_batch) {
         if let Some((ahead, left)) = last_to_leave {
             let is_early = |served: Moment| served.position < left.position && served.micros != left.micros;
-            if let Some(waiter) = batch.iter().find(|waiter| waiter.was_served && waiter.left.is_some_and(is_early)) {
+            if let Some(waiter) = batch.iter().find(|waiter| waiter.took_the_last && waiter.left.is_some_and(is_early))
+            {
                 let (order, until) = (waiter.order, left.position);
                 return Some(format!("order-{order} was served while order-{ahead} was ahead, until event {until}"));
             }
