@@ -21,6 +21,9 @@ async fn it_notices_each_fault_of_the_server() {
     let server = Embedded::start_with(&data_dir, &careless).await.unwrap();
     migrate(&server.target()).await.unwrap();
     let sql = Session::open(&server.target()).await;
+    // A slot begins at the last checkpoint, which must lie in the one segment that is kept.
+    sql.run("select pg_switch_wal()").await;
+    sql.run("checkpoint").await;
     sql.run("select pg_create_physical_replication_slot('forgotten', true)").await;
     sql.run("begin; prepare transaction 'left'").await;
     Diagnosis::of(&server.target(), &["--max-transaction-seconds=0"]).await.expect(&[

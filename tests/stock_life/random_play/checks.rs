@@ -52,7 +52,10 @@ impl Game<'_> {
         } else if function == "adopt" {
             let ids = list(&args["reservations"]).iter().map(|order| text(&order["id"]));
             let (known, new): (Vec<_>, Vec<_>) = ids.partition(|id| before.orders.contains_key(id));
-            assert_eq!(*answer, json!({"dry_run": args["dry_run"], "adopted": new.len(), "unchanged": known.len()}));
+            assert_eq!(
+                *answer,
+                json!({"dry_run": args["dry_run"], "adopted": new.len(), "unchanged": known.len(), "left_out": 0})
+            );
         } else if function == "create_codes" {
             assert_eq!(answer["codes"], args["codes"]);
         } else if function == "revoke_code" {
