@@ -91,7 +91,7 @@ impl<'a> Run<'a> {
         let fittings = Fittings {
             can_fill: has(Kind::FullDisk),
             has_poolers: has(Kind::KillPooler),
-            clock: (has(Kind::ClockAhead) || has(Kind::ClockBehind)).then(|| Clock::new(folder)).transpose()?,
+            clock: has(Kind::ClockJumps).then(|| Clock::new(folder)).transpose()?,
         };
         let is_synchronous = options.plant != Some(Sabotage::AsynchronousStandby);
         let cluster = Cluster::start(&programs, folder, fittings, is_synchronous).await?;

@@ -54,9 +54,8 @@ pub async fn play(Fault { kind, length, .. }: Fault, cluster: &mut Cluster) -> R
             sleep(length).await;
             cluster.primary.link.switch(Mode::Pass);
         }
-        Kind::ClockAhead | Kind::ClockBehind => {
-            let clock = cluster.clock.as_mut().context("there is no clock to set")?;
-            if kind == Kind::ClockAhead { clock.jump_ahead() } else { clock.set_behind(true) }?;
+        Kind::ClockJumps => {
+            cluster.clock.as_mut().context("there is no clock to set")?.set_behind(true)?;
             sleep(Duration::from_secs(1) + length).await;
         }
         // Like a machine that is gone, it closes no connection. It stays so until service is back.

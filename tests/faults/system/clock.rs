@@ -13,15 +13,14 @@ const JUMP_SECONDS: u32 = 600;
 pub struct Clock {
     library: PathBuf,
     file: PathBuf,
-    jumps_ahead: i64,
     pub is_behind: bool,
 }
 
 impl Clock {
     pub fn new(folder: &Path) -> Result<Self> {
         let library = PathBuf::from(format!("/usr/lib/{}-linux-gnu/faketime/libfaketime.so.1", std::env::consts::ARCH));
-        ensure!(library.exists(), "found no {}: pass `--without clock-ahead,clock-behind`", library.display());
-        let clock = Self { library, file: folder.join("clock"), jumps_ahead: 0, is_behind: false };
+        ensure!(library.exists(), "found no {}: pass `--without clock-jumps`", library.display());
+        let clock = Self { library, file: folder.join("clock"), is_behind: false };
         clock.write().map(|()| clock)
     }
 
@@ -31,19 +30,15 @@ impl Clock {
         command.envs([("FAKETIME_CACHE_DURATION", "0"), ("FAKETIME_DONT_FAKE_MONOTONIC", "1"), ("NO_FAKE_STAT", "1")]);
     }
 
-    pub fn jump_ahead(&mut self) -> Result<()> {
-        self.jumps_ahead += 1;
-        self.write()
-    }
-
-    /// It has to be put right again, or holds from before would outlast the run.
+    /// It jumps ahead again to the true time, and never past it. libfaketime shows signal handlers the true time, so
+    /// none of Postgres's timeouts would fire on a clock that is ahead.
     pub fn set_behind(&mut self, is_behind: bool) -> Result<()> {
         self.is_behind = is_behind;
         self.write()
     }
 
     fn write(&self) -> Result<()> {
-        let (next, jumps) = (self.file.with_extension("next"), self.jumps_ahead - i64::from(self.is_behind));
+        let (next, jumps) = (self.file.with_extension("next"), -i64::from(self.is_behind));
         fs::write(&next, format!("{:+}\n", jumps * i64::from(JUMP_SECONDS)))?;
         fs::set_permissions(&next, Permissions::from_mode(0o644))?;
         Ok(fs::rename(next, &self.file)?)
