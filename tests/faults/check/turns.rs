@@ -123,7 +123,8 @@ fn passed_over(whole: &Whole) -> Option<String> {
                 let waiter = queues.entry(line.item).or_default().entry(view.order).or_insert(newcomer);
                 waiter.took_the_last = view.state == State::Held && supplies.is_all_taken(whole, line.item);
                 waiter.left = match view.state {
-                    State::Queued => None,
+                    // Its release may have been under way, with its row locked, when it was passed.
+                    State::Queued | State::Released => None,
                     State::Rejected => supplies.sellout_since(line.item, waiter.joined).or(Some(now)),
                     _ => Some(now),
                 };
