@@ -28,8 +28,8 @@ begin
         perform close_sale(p_new.shop, p_new.sale, actor());
     elsif awaits_draw(p_new) and p_new.draws_at <= p_now and p_new.ended_at is null
         and not (p_new.paused and p_new.draws_at is not distinct from p_old.draws_at) then
-        -- A draw whose time is moved into the past still includes everyone who has entered.
-        perform draw(p_new, case when p_new.draws_at = p_old.draws_at then p_new.draws_at else p_now end);
+        -- A draw whose time is moved into the past includes everyone who has entered, whatever the clock says now.
+        perform draw(p_new, case when p_new.draws_at = p_old.draws_at then p_new.draws_at else 'infinity' end);
     end if;
 end
 $$;

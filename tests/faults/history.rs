@@ -21,6 +21,13 @@ pub struct Units {
     pub returned: u8,
 }
 
+impl Units {
+    /// Those that count against a sale's quantity.
+    pub fn kept(self) -> i64 {
+        i64::from(self.quantity - self.refunded)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, Hash, PartialEq)]
 pub struct Line {
     pub item: Item,

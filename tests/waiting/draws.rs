@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::{enter, enter_many, maintain, open, statuses, until_count};
 use crate::flash_sale::steps::{earmark, pass, put_sale, steer, story};
-use crate::support::internals::stubs;
+use crate::support::internals::{clock, stubs};
 use crate::support::{Database, World};
 
 const LATER: &str = "2999-01-01T00:00:00Z";
@@ -161,6 +161,16 @@ async fn a_pause_puts_the_draw_off() {
         maintain(&world).await;
         assert_eq!(statuses(&world, &["a"]).await, if moved { "1" } else { "held" });
     }
+}
+
+#[tokio::test]
+async fn a_draw_at_once_includes_those_who_entered_before_the_clock_went_back() {
+    let world = World::without_workers().await;
+    open(&world, 1, json!({"mode": "draw", "draws_at": LATER})).await;
+    enter_many(&world, 5).await;
+    clock::age(&world.sql, clock::QUEUE_ENTRIES, "-10 minutes").await;
+    let drawn = put_sale(&world, "drop", json!({"draws_at": "2020-01-01T00:00:00Z"})).await.expect(200);
+    assert_eq!(drawn["draw"]["entries"], 5);
 }
 
 #[tokio::test]

@@ -92,12 +92,12 @@ fn name((item, location): (Item, Location)) -> String {
     format!("SKU-{item} at location {location}")
 }
 
-/// The lines that have units, each with -1 where it is replaced, and else 1.
-fn signed_lines<'a>(before: Option<&'a View>, after: &'a View) -> impl Iterator<Item = (Line, i64)> {
+/// The lines that have units, each with its state, and with -1 where it is replaced, else 1.
+pub fn signed_lines<'a>(before: Option<&'a View>, after: &'a View) -> impl Iterator<Item = (State, Line, i64)> {
     let views = before.map(|view| (view, -1)).into_iter().chain([(after, 1)]);
     views
         .filter(|(view, _)| matches!(view.state, State::Held | State::Confirmed))
-        .flat_map(|(view, sign)| view.lines.iter().map(move |line| (line, sign)))
+        .flat_map(|(view, sign)| view.lines.iter().map(move |line| (view.state, line, sign)))
 }
 
 /// Orders count against their sale's quantity even where they are paid after its end.
@@ -105,9 +105,9 @@ fn sale_oversold(whole: &Whole) -> Option<String> {
     let mut taken: HashMap<Item, i64> = HashMap::new();
     for (event, before) in whole.replay() {
         let Change::Reservation(Step { view, .. }) = &event.change else { continue };
-        for (Line { item, units, .. }, sign) in signed_lines(before, view).filter(|(line, _)| line.is_in_sale) {
+        for (_, Line { item, units, .. }, sign) in signed_lines(before, view).filter(|(_, line, _)| line.is_in_sale) {
             let (taken, there) = (taken.entry(item).or_default(), whole.catalog.sale_units(item));
-            *taken += sign * i64::from(units.quantity - units.refunded);
+            *taken += sign * units.kept();
             if *taken > there {
                 return Some(format!("at event {}, {taken} of a sale's {there} SKU-{item} are taken", event.position));
             }
@@ -157,7 +157,7 @@ impl Shelves {
     /// A count may take promised units away. Nothing more may be promised then.
     fn advance(&mut self, before: Option<&View>, view: &View, position: usize) {
         let mut promised: Vec<((Item, Location), i64)> = Vec::new();
-        for (Line { item, location, units, .. }, sign) in signed_lines(before, view) {
+        for (_, Line { item, location, units, .. }, sign) in signed_lines(before, view) {
             let itself = [(item, 1)];
             for &(item, each) in if item == KIT { &COMPONENTS[..] } else { &itself } {
                 let shelf = self.all.entry((item, location)).or_default();

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use sha2::{Digest, Sha256};
 
+use super::stock::signed_lines;
 use super::{Check, Rule, Whole};
 use crate::catalog::{FIRST_DROP, Mode, mode, nth_drop};
 use crate::history::{Change, Item, Line, Lines, State, Step, View};
@@ -78,18 +79,14 @@ struct Supplies {
 
 impl Supplies {
     fn advance(&mut self, whole: &Whole, before: Option<&View>, after: &View, now: Moment) {
-        for (view, sign) in before.map(|view| (view, -1)).into_iter().chain([(after, 1)]) {
-            let counts = match view.state {
-                State::Held => &mut self.held,
-                State::Confirmed => &mut self.paid,
-                _ => continue,
-            };
-            for Line { item, units, .. } in view.lines.iter().filter(|line| line.is_in_sale) {
-                let count = counts.entry(item).or_default();
-                *count += sign * i64::from(units.quantity - units.refunded);
-                if (sign, view.state) == (1, State::Confirmed) && *count >= whole.catalog.sale_units(item) {
-                    self.sellouts.entry(item).or_default().push(now);
-                }
+        for (state, Line { item, units, .. }, sign) in
+            signed_lines(before, after).filter(|(_, line, _)| line.is_in_sale)
+        {
+            let counts = if state == State::Held { &mut self.held } else { &mut self.paid };
+            let count = counts.entry(item).or_default();
+            *count += sign * units.kept();
+            if (sign, state) == (1, State::Confirmed) && *count >= whole.catalog.sale_units(item) {
+                self.sellouts.entry(item).or_default().push(now);
             }
         }
     }
@@ -123,8 +120,7 @@ fn passed_over(whole: &Whole) -> Option<String> {
                 let waiter = queues.entry(line.item).or_default().entry(view.order).or_insert(newcomer);
                 waiter.took_the_last = view.state == State::Held && supplies.is_all_taken(whole, line.item);
                 waiter.left = match view.state {
-                    // Its release may have been under way, with its row locked, when it was passed.
-                    State::Queued | State::Released => None,
+                    State::Queued => None,
                     State::Rejected => supplies.sellout_since(line.item, waiter.joined).or(Some(now)),
                     _ => Some(now),
                 };
