@@ -146,7 +146,8 @@ begin
                         from unnest(k.skus, k.quantities) i (sku, units)) as weight
                 from quotas k where k.shop = p_shop
                 union all
-                select s.scope, s.kind, s.holder, s.units, s.counted_units, 0, s.counted_holds, 0, null, s.counted_weight
+                select s.scope, s.kind, s.holder, s.units, s.counted_units, 0, s.counted_holds, 0, null,
+                       s.counted_weight
                 from holder_sums s where s.shop = p_shop) u
           group by u.scope, u.kind, u.holder) c
     where not c.agrees or c.units > c.cap limit 10000;

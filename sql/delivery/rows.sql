@@ -14,7 +14,8 @@ select e.shop, e.id, e.kind, shown_url(e.url) as url, e.description, e.types, e.
             when e.retrying > 0 and exists (
                 select from retries r
                 where r.shop = e.shop and r.endpoint = e.id
-                  and (now() - r.first_failed_at > interval '1 minute' or e.kind = 'broker' and r.attempts > 1)) then 'failing'
+                  and (now() - r.first_failed_at > interval '1 minute' or e.kind = 'broker' and r.attempts > 1))
+            then 'failing'
             else 'active' end as state,
        e.disabled_reason, c.position, c.lag, e.retrying,
        (select count(*) from dead_letters d where d.shop = e.shop and d.endpoint = e.id) as dead, e.skipped,

@@ -30,10 +30,13 @@ begin
 end
 $$;
 
+create or replace function has_lapsed(v adoption, p_now timestamptz) returns boolean language sql immutable
+return v.state = 'held' and v.expires_at <= p_now;
+
 -- Why an order cannot be adopted as it was decided, or null. A lapsed hold that finds no units is left out.
 create or replace function adoption_refusal(o outcome, v adoption, p_now timestamptz) returns outcome
 language sql stable as $$
-    select case when o.code = 'sold_out' and v.state = 'held' and v.expires_at <= p_now then null
+    select case when o.code = 'sold_out' and has_lapsed(v, p_now) then null
                 when o.code not in ('ok', 'replayed') then o
                 when o.code = 'replayed' and (o.reservation).state in ('queued', 'rejected')
                 then refusal('idempotency_conflict', format('it is here already, and %s', (o.reservation).state))
@@ -108,20 +111,12 @@ begin
 end
 $$;
 
-create or replace function adopt_orders(
-    p_shop text, b cart_batch, p_requests request[], p_orders adoption[], out adopted integer, out left_out integer
-) language plpgsql as $$
+-- Locks the batch's sales, items and named limits, and answers its offers.
+create or replace function lock_for_adoption(p_shop text, b cart_batch) returns offer[] language plpgsql as $$
 declare
     v_all record := with_components(p_shop, b.sales, b.skus, null);
     v_sale text;
     v_limits text[];
-    v_offers offer[];
-    v_decided reservations[];
-    v_rows reservations[];
-    v_rest integer[];
-    v_outcomes outcome[];
-    v_refusal outcome;
-    v_now timestamptz := clock_timestamp();
 begin
     -- A sale that has had no request is changed without the locks of its items.
     foreach v_sale in array array(select distinct s collate "C" from unnest(b.sales || b.own_sales) s order by 1) loop
@@ -136,7 +131,22 @@ begin
     if not (with_components(p_shop, b.sales, b.skus, null)).skus <@ v_all.skus then
         perform lose_race('a kit has changed since it was read');
     end if;
-    v_offers := with_parts(locked_offers(p_shop, 'adopt', v_all.sales, v_all.skus, null), null);
+    return with_parts(locked_offers(p_shop, 'adopt', v_all.sales, v_all.skus, null), null);
+end
+$$;
+
+create or replace function adopt_orders(
+    p_shop text, b cart_batch, p_requests request[], p_orders adoption[], out adopted integer, out left_out integer
+) language plpgsql as $$
+declare
+    v_decided reservations[];
+    v_rows reservations[];
+    v_rest integer[];
+    v_outcomes outcome[];
+    v_refusal outcome;
+    v_now timestamptz := clock_timestamp();
+    v_offers offer[] := lock_for_adoption(p_shop, b);
+begin
     perform refuse('wrong_state', format('the sale %s has no units until its allocate_at: set that to null first',
                                          quoted(o.sale)))
     from unnest(v_offers) o where o.sale is not null and awaits_allocation(o.terms);
@@ -156,8 +166,7 @@ begin
         adopted := coalesce(adopted, 0) + coalesce(cardinality(v_rows), 0);
         exit when pass = 2 or cardinality(v_rest) = 0;
 
-        v_rest := array(select n from unnest(v_rest) n
-                        order by (p_orders[n]).state = 'held' and (p_orders[n]).expires_at <= v_now, n);
+        v_rest := array(select n from unnest(v_rest) n order by has_lapsed(p_orders[n], v_now), n);
         v_outcomes := (admit(p_shop, 'adopt', array(select p_requests[n] from unnest(v_rest) n), '{}')).outcomes;
         v_rows := '{}';
         for k in 1 .. cardinality(v_rest) loop
