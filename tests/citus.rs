@@ -63,12 +63,9 @@ async fn an_installation_is_distributed_with_its_data_and_runs_drops_on_two_node
     let mut nodes = Vec::new();
     for shop in &shops {
         let home = node_of(&sql, &format!("select * from earmark_core.stock where shop = '{shop}'")).await.unwrap();
-        for call in [
-            format!("reserve_batch('{shop}'{})", ", null".repeat(20)),
-            format!("confirm_batch('{shop}'{})", ", null".repeat(8)),
-            format!("release_batch('{shop}'{})", ", null".repeat(6)),
-            format!("work('{shop}', 'expiry', null)"),
-        ] {
+        for function in ["reserve_batch", "confirm_batch", "release_batch", "settle_batch", "work"] {
+            let nulls = format!("select repeat(', null', pronargs - 1) from pg_proc where proname = '{function}'");
+            let call = format!("{function}('{shop}'{})", sql.value(&nulls).await.as_str().unwrap());
             let plan = sql.0.query_typed(&format!("explain select earmark_core.{call}"), &[]).await.unwrap();
             assert!(plan[0].get::<_, &str>(0).contains("Citus"), "{call} is not delegated");
         }
@@ -85,6 +82,10 @@ async fn an_installation_is_distributed_with_its_data_and_runs_drops_on_two_node
         assert_eq!(["available", "held", "sold"].map(|figure| sale["items"][0][figure].clone()), [0, 50, 1]);
     }
     earmark(&database, &["audit"]).await;
+    // Across shops, Citus plans a view in another way than for one.
+    for view in sql.rows("select viewname from pg_views where schemaname = 'earmark'").await {
+        sql.run(&format!("select * from earmark.{}", view["viewname"].as_str().unwrap())).await;
+    }
 }
 
 #[tokio::test]

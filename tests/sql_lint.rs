@@ -1,4 +1,4 @@
-//! plpgsql_check on every function.
+//! What the text of the SQL must keep to: plpgsql_check on every function, and the rules for Citus.
 
 use crate::support::Database;
 
@@ -37,4 +37,21 @@ async fn no_table_depends_on_itself_as_citus_sees_it() {
     let database = Database::new().await;
     let cycles = database.session().await.rows(cycles).await;
     assert!(cycles.is_empty(), "see the rules for Citus in docs/architecture.md: {cycles:?}");
+}
+
+/// Most runs of the suite have no Citus to object.
+#[tokio::test]
+async fn no_statement_on_a_table_has_what_a_citus_node_cannot_run() {
+    let database = Database::new().await;
+    let sql = database.admin().await;
+    sql.run("set search_path = earmark_core; set jit = off").await;
+    let faults = sql.rows(include_str!("citus_rules.sql")).await;
+    assert!(faults.is_empty(), "see the rules for Citus in docs/architecture.md: {faults:#?}");
+
+    sql.run(
+        "create function broken() returns void language plpgsql as 'declare v sales[];\nbegin
+             v := array(select row(s.*)::sales from sales s where awaits_draw(s) and has_kits(s.shop)); end'",
+    )
+    .await;
+    assert_eq!(sql.rows(include_str!("citus_rules.sql")).await.len(), 3, "the check itself works");
 }

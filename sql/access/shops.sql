@@ -52,7 +52,7 @@ language plpgsql set search_path = earmark_core, pg_temp as $$
 declare
     v_table regclass;
 begin
-    perform set_config('earmark.dropping_shop', p_shop, true);
+    perform set_for_transaction('earmark.dropping_shop', p_shop);
     delete from api_keys k where k.shop = p_shop;
     delete from grants g where g.shop = p_shop;
     -- Workers lock these rows first, so none can work in the shop from here on.

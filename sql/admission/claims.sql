@@ -73,7 +73,7 @@ begin
                           as claimed
           from (select k.n, c.scope collate "C", c.kind collate "C", c.holder collate "C", (k.s).units,
                        case c.kind when 'code' then coalesce((
-                           select uses_allowed(a, p_now) from access_codes a
+                           select uses_allowed(row(a.*)::access_codes, p_now) from access_codes a
                            where a.shop = p_shop and a.sale = c.scope and a.code = c.holder), 0)
                        else (k.s).cap end as cap
                 from (select k.*, unnest((p_shares[k.cart]).shares) as s

@@ -13,11 +13,12 @@ begin
     if not has_kits(p_shop) and not has_kit(p_own_lines) then
         return;
     end if;
-    v_kits := array(
+    select array(
         select row(k.sale, k.sku, null, null, null, null,
                    (select i.components from items i where i.shop = p_shop and i.sku = k.sku), null, null, null, null,
                    null, null, null)::offer
-        from (select unnest(v_sales) as sale, unnest(v_skus) as sku) k);
+        from (select unnest(v_sales) as sale, unnest(v_skus) as sku) k)
+    into v_kits;
     select v_sales || array_agg(p.sale), v_skus || array_agg(p.sku) into sales, skus
     from (select o.sale, (unnest(case when p_own_lines is null then o.components
                                       else makeup(p_own_lines, o.sale, o.sku, o.components) end)).sku

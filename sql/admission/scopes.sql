@@ -10,10 +10,11 @@ return case when applies('code', p_way)
 -- not inline it.
 create or replace function scopes_of(p_way text, p_sale sales, p_own_sale text, p_has_code boolean, p_now timestamptz)
 returns setof scope language sql immutable as $$
-    select (scope(k.kind, p_sale.sale, k.limit_id)).*
+    select (earmark_core.scope(k.kind, p_sale.sale, k.limit_id)).*
     from (select 'sale', null where p_sale.sale <> coalesce(p_own_sale, '')
           union all select 'limit', unnest(p_sale.limits)
-          union all select 'code', null where p_has_code and needs_code(p_way, p_sale, p_now)) k (kind, limit_id)
+          union all select 'code', null where p_has_code and earmark_core.needs_code(p_way, p_sale, p_now)
+         ) k (kind, limit_id)
 $$;
 
 -- The offers of the lines of which a request asks for more than its reservation has.

@@ -1,12 +1,8 @@
 -- What the ledger and the reservations each say that the figures should be.
 create or replace view ledger_sums as
-select e.shop, e.sku, e.location, e.sale, -sum(flow('outside', e.source, e.target, e.quantity)) as on_hand,
-       sum(flow('available', e.source, e.target, e.quantity)) as available,
-       sum(flow('in_sales', e.source, e.target, e.quantity)) as in_sales,
-       sum(flow('held', e.source, e.target, e.quantity)) as held,
-       sum(flow('committed', e.source, e.target, e.quantity)) as committed,
-       -sum(flow('shortfall', e.source, e.target, e.quantity)) as shortfall
-from ledger e group by e.shop, e.sku, e.location, e.sale;
+select e.shop, e.sku, e.location, e.sale, sum(e.on_hand) as on_hand, sum(e.available) as available,
+       sum(e.in_sales) as in_sales, sum(e.held) as held, sum(e.committed) as committed, sum(e.shortfall) as shortfall
+from ledger_flows e group by e.shop, e.sku, e.location, e.sale;
 
 -- An account may have two rows: its reservations, and those that retention has removed. An order counts in the sale
 -- that it was made in, wherever its units came from.

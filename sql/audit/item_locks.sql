@@ -3,11 +3,20 @@
 create or replace function may_be_multixact(p_xmax xid) returns boolean language sql stable
 return mxid_age(p_xmax) between 1 and 100000;
 
--- The open transaction, if any, that a row's xmax stands for.
-create or replace function running_locker(p_xmax xid)
-returns xid language plpgsql set search_path = earmark_core, pg_temp as $$
+-- The full id that is nearest to the snapshot's, and ends in these 32 bits. Unlike an age, it can be compared with one
+-- that another transaction has read, and on Citus each read of a node may be one.
+create or replace function full_xid(p_xid xid) returns bigint language plpgsql stable as $$
 declare
     v_next bigint := pg_snapshot_xmax(pg_current_snapshot())::text::bigint;
+begin
+    return v_next + (p_xid::text::bigint - v_next % 4294967296 + 6442450944) % 4294967296 - 2147483648;
+end
+$$;
+
+-- The open transaction, if any, that a row's xmax stands for.
+create or replace function running_locker(p_xmax xid)
+returns bigint language plpgsql set search_path = earmark_core, pg_temp as $$
+declare
     v_ids xid[] := array[p_xmax];
     v_id xid;
 begin
@@ -20,10 +29,8 @@ begin
     end if;
     foreach v_id in array v_ids loop
         begin
-            -- The full id is the one nearest to the snapshot's that ends in these 32 bits.
-            if pg_xact_status((v_next + (v_id::text::bigint - v_next % 4294967296 + 6442450944) % 4294967296
-                               - 2147483648)::text::xid8) = 'in progress' then
-                return v_id;
+            if pg_xact_status(full_xid(v_id)::text::xid8) = 'in progress' then
+                return full_xid(v_id);
             end if;
         exception when invalid_parameter_value then
             null; -- There is no such transaction.
@@ -33,15 +40,15 @@ begin
 end
 $$;
 
--- The sessions that have touched `items`, side by side with the ages of their transactions' ids. On a
--- Citus node the table is a shard, and a session's name ends in the pid of the client that it works for.
-create or replace function item_lockers(out pids integer[], out ages integer[])
+-- The sessions that have touched `items`, side by side with their transactions' ids. On a Citus node the table is a
+-- shard, and a session's name ends in the pid of the client that it works for.
+create or replace function item_lockers(out pids integer[], out xids bigint[])
 language plpgsql set search_path = earmark_core, pg_temp as $$
 begin
     select array_agg(coalesce((select right(a.application_name, 10)::integer from pg_stat_activity a
                                where a.pid = l.pid and a.application_name ~ '^citus_internal gpid=[0-9]+00[0-9]{8}$'),
                               l.pid)),
-           array_agg(age(l.transactionid)) into pids, ages
+           array_agg(full_xid(l.transactionid)) into pids, xids
     from pg_locks l
     where l.locktype = 'transactionid' and l.granted and l.pid in (
         select r.pid from pg_locks r
@@ -57,30 +64,32 @@ create or replace function item_locks(p_shop text) returns table (sku text, pids
 language plpgsql security definer set search_path = earmark_core, pg_temp as $$
 declare
     v_pids integer[];
-    v_ages integer[];
+    v_xids bigint[];
+    v_oldest xid;
     v_item record;
-    v_age integer;
+    v_xid bigint;
 begin
     if not may(p_shop, 'read') then
         return;
     end if;
-    select (l.lockers).pids, (l.lockers).ages into v_pids, v_ages
+    select (l.lockers).pids, (l.lockers).xids into v_pids, v_xids
     from (select item_lockers() as lockers from shops s where s.shop = p_shop offset 0) l;
     if v_pids is null then
         return;
     end if;
 
+    v_oldest := (select min(x) % 4294967296 from unnest(v_xids) x)::text::xid;
     for v_item in
         select i.sku, i.xmax from items i
-        where i.shop = p_shop and (age(i.xmax) <= (select max(a) from unnest(v_ages) a) or may_be_multixact(i.xmax))
+        where i.shop = p_shop and (age(i.xmax) <= age(v_oldest) or may_be_multixact(i.xmax))
         order by i.sku
     loop
-        select age(running_locker(v_item.xmax)) into v_age from shops s where s.shop = p_shop;
-        continue when v_age is null;
+        select running_locker(v_item.xmax) into v_xid from shops s where s.shop = p_shop;
+        continue when v_xid is null;
         sku := v_item.sku;
-        pids := array(select h.pid from unnest(v_pids, v_ages) h (pid, age)
-                      where h.age = v_age or (h.age > v_age and v_age <> all (v_ages))
-                      group by h.pid order by min(h.age));
+        pids := array(select h.pid from unnest(v_pids, v_xids) h (pid, xid)
+                      where h.xid = v_xid or (h.xid < v_xid and v_xid <> all (v_xids))
+                      group by h.pid order by max(h.xid) desc);
         continue when cardinality(pids) = 0;
         return next;
     end loop;

@@ -122,8 +122,8 @@ begin
         u := (lock_counters(p_shop,
                             array[row(no_quota(p_shop, v_key.scope, v_key.kind, v_key.holder), null)::tally]))[1];
         if u.kind = 'code' then
-            v_rows := array(select row(r.*)::reservations from reservations r
-                            where r.shop = p_shop and r.code = v_key.holder);
+            select array(select row(r.*)::reservations from reservations r
+                         where r.shop = p_shop and r.code = v_key.holder) into v_rows;
         else
             v_rows := reservations_of(u, true);
         end if;

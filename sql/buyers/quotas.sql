@@ -131,7 +131,7 @@ begin
                             where i.shop = p_shop and i.sale = h.scope and i.identity = h.holder order by i.n limit 1))
                end as earliest,
                case when h.kind = 'code' then coalesce((
-                        select uses_allowed(c, p_now) from access_codes c
+                        select uses_allowed(row(c.*)::access_codes, p_now) from access_codes c
                         where c.shop = p_shop and c.sale = h.scope and c.code = h.holder), 0)
                     when h.kind not in ('buyer', 'identity') then (
                         select l.limit_per_buyer from limits l where l.shop = p_shop and l.id = h.scope)

@@ -147,3 +147,8 @@ begin
     return p_lines;
 end
 $$;
+
+create or replace function cart_text(p_lines anyarray) returns text language sql stable as $$
+    select string_agg(format('%s x %s%s', l.quantity, l.sku, ' @ ' || l.location), ', ' order by l.n)
+    from earmark_core.bought_lines(p_lines) l
+$$;

@@ -194,6 +194,7 @@ declare
     v_buyer text := f.buyer;
     v_payment text := f.payment;
     v_state state := f.state;
+    v_ids text[];
     -- Pointers come before it.
     v_after text collate "C" := greatest(f.after_id, ' ');
     v_is_timed boolean := f.newest_first or num_nonnulls(f.sku, f.since, f.until) > 0
@@ -210,13 +211,13 @@ begin
     end if;
 
     if v_payment is not null then
-        return matching_among(p_shop, array(select p.reservation from payments p
-                                            where p.shop = p_shop and p.payment = v_payment), f, p_max_rows);
+        v_ids := array(select p.reservation from payments p where p.shop = p_shop and p.payment = v_payment);
+        return matching_among(p_shop, v_ids, f, p_max_rows);
     elsif v_buyer is not null then
-        return matching_among(p_shop, array(
-            select r.id from reservations r
-            where r.buyer = v_buyer and r.shop = p_shop collate "POSIX" and (r.id > v_after) is true
-              and r.state = coalesce(v_state, r.state)), f, p_max_rows);
+        v_ids := array(select r.id from reservations r
+                       where r.buyer = v_buyer and r.shop = p_shop collate "POSIX" and (r.id > v_after) is true
+                         and r.state = coalesce(v_state, r.state));
+        return matching_among(p_shop, v_ids, f, p_max_rows);
     elsif f.sku is not null and f.sale is null and f.state is distinct from 'held' then
         return ids_of_item(p_shop, f, p_max_rows);
     elsif v_is_timed then

@@ -106,6 +106,7 @@ set search_path = earmark_core, pg_temp set enable_seqscan = on as $$
 declare
     v_shops text[] := array(select f.shop from feeds f, jsonb_populate_recordset(null::feeds, p_facts -> 'feeds') k
                             where (k.shop, k.uid) = (f.shop, f.uid));
+    v_sale record;
 begin
     if cardinality(v_shops) = 0 then
         return;
@@ -116,6 +117,8 @@ begin
     update access_codes c set revoked_at = k.revoked_at
     from facts_of(null::access_codes, p_facts, 'revoked_codes', v_shops) k
     where (c.shop, c.sale, c.code) = (k.shop, k.sale, k.code) and c.revoked_at is null;
-    perform reseed(s.shop, s.sale) from sales s where s.drawn_at is null and p_facts -> 'seeds' ? s.seed;
+    for v_sale in select s.shop, s.sale from sales s where s.drawn_at is null and p_facts -> 'seeds' ? s.seed loop
+        perform reseed(v_sale.shop, v_sale.sale);
+    end loop;
 end
 $$;

@@ -148,8 +148,8 @@ begin
         return array(select row(a.sku, nullif(a.location, ''), a.quantity)::stock_line
                      from unnest(take_plans(v_shop, v_sale)) a);
     end if;
-    v_units := array(select row(i.sku, i.location, i.available)::stock_line from sale_items i
-                     where i.shop = v_shop and i.sale = v_sale and i.available > 0);
+    select array(select row(i.sku, i.location, i.available)::stock_line from sale_items i
+                 where i.shop = v_shop and i.sale = v_sale and i.available > 0) into v_units;
     perform set_aside(v_shop, v_sale, row(u.sku, u.location, 0)::stock_line, false) from unnest(v_units) u;
     return v_units;
 end

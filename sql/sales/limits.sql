@@ -136,9 +136,9 @@ declare
 begin
     perform check_access(shop, 'read');
     perform check_number('max_rows', max_rows, 1, 10000);
-    v_limits := array(select row(l.*)::limits from limits l
-                      where l.shop = shop and l.name > coalesce(after, '') and l.limit_per_buyer > 0
-                      order by l.name limit max_rows);
+    select array(select row(l.*)::limits from limits l
+                 where l.shop = shop and l.name > coalesce(after, '') and l.limit_per_buyer > 0
+                 order by l.name limit max_rows) into v_limits;
     return query select l.name collate "default", l.limit_per_buyer, sales_of_limit(shop, l.id) collate "default"
                  from unnest(v_limits) l;
 end

@@ -14,9 +14,10 @@ return p_sale.ends_at <= p_now and coalesce(p_sale.ended_at, p_sale.ends_at) = p
 -- Takes the end off a sale, which is locked. It comes back without units: the answer is the quantities that it had.
 create or replace function reopen_sale(p_shop text, p_sale text) returns stock_line[] language plpgsql as $$
 declare
+    v_skus text[] := skus_of_sale(p_shop, p_sale);
     -- Those that are withdrawn, or have since been deleted or made kits, stay as the end left them.
     v_gone text[] := array(
-        select k.sku from unnest(skus_of_sale(p_shop, p_sale)) k (sku)
+        select k.sku from unnest(v_skus) k (sku)
         where (select t.withdrawn from sale_terms t where t.shop = p_shop and t.sale = p_sale and t.sku = k.sku)
            or (select i.components is null from items i where i.shop = p_shop and i.sku = k.sku) is not true);
     v_former stock_line[];

@@ -37,14 +37,12 @@ declare
     v_by_item boolean := 'item' = any (v_by);
     v_by_hour boolean := 'hour' = any (v_by);
     v_created_at timestamptz;
-    v_skus text[];
 begin
     perform check_access(shop, 'read');
     if not v_by <@ '{item,hour}' or v_by = '{}' then
         perform refuse('invalid_request', 'by must be item, hour or item,hour');
     end if;
     v_created_at := (find_sale(shop, sale)).created_at;
-    v_skus := skus_of_sale(shop, sale);
     return query
     select case when v_by_item then k.sku end, case when v_by_hour then m.hour end, coalesce(sum(m.held), 0)::bigint,
            coalesce(sum(m.expired), 0)::bigint, coalesce(sum(m.released), 0)::bigint,
@@ -52,9 +50,9 @@ begin
            coalesce(sum(m.fulfilled), 0)::bigint, coalesce(sum(m.refunded), 0)::bigint,
            coalesce(sum(m.returned), 0)::bigint, coalesce(sum(m.exchanged_in), 0)::bigint,
            coalesce(sum(m.exchanged_out), 0)::bigint
-    from unnest(v_skus) k (sku)
+    from (select distinct i.shop, i.sku from sale_items i where i.shop = shop and i.sale = sale) k
     left join lateral (select * from sale_movements m
-                       where m.shop = shop and m.sku = k.sku and m.at >= v_created_at
+                       where m.shop = k.shop and m.sku = k.sku and m.at >= v_created_at
                          and m.sale = sale offset 0) m on true
     where m.hour is not null or not v_by_hour
     group by 1, 2 order by 2, min(k.sku collate "C");

@@ -22,6 +22,7 @@ declare
     v_shop text := v.shop;
     v_sku text := v.sku;
     v_found text;
+    v_on_hand text;
 begin
     if exists (select from stock s where s.shop = v_shop and s.sku = v_sku and s.held + s.committed > 0)
        or exists (select from queues q where q.shop = v_shop and q.sku = v_sku and q.waiting > 0) then
@@ -42,10 +43,10 @@ begin
     if not found and v.former_components is not null then
         v_found := live_sale_with_kit(v_shop, v_sku);
     end if;
-    return coalesce(
-        'it is in the live sale ' || quoted(v_found), 'it is a component of ' || quoted(kit_with(v_shop, v_sku)),
-        (select format('it has %s at %s: count them to 0 first', counted(s.on_hand, 'unit'), quoted(s.location))
-         from stock s where s.shop = v_shop and s.sku = v_sku and s.on_hand > 0 limit 1));
+    select format('it has %s at %s: count them to 0 first', counted(s.on_hand, 'unit'), quoted(s.location))
+    into v_on_hand from stock s where s.shop = v_shop and s.sku = v_sku and s.on_hand > 0 limit 1;
+    return coalesce('it is in the live sale ' || quoted(v_found),
+                    'it is a component of ' || quoted(kit_with(v_shop, v_sku)), v_on_hand);
 end
 $$;
 
@@ -85,6 +86,8 @@ declare
     v_priority integer;
     v_skus text[];
     v_sku text;
+    v_sale text;
+    v_ids text[];
 begin
     perform check_access(shop, 'stock');
     perform refuse_deletion(check_name('location', location), case location when 'main' then 'every shop has it' end);
@@ -101,11 +104,11 @@ begin
     select s.sku into v_sku from stock s
     where s.shop = shop and s.location = location and s.on_hand + s.shortfall > 0 order by s.sku limit 1;
     perform refuse_deletion(location, quoted(v_sku) || ' has units or open orders there');
-    perform refuse_deletion(location, 'the live sale ' || quoted(min(i.sale)) || ' has items there')
-    from sale_items i where i.shop = shop and i.location = location and i.live;
+    select min(i.sale) into v_sale from sale_items i where i.shop = shop and i.location = location and i.live;
+    perform refuse_deletion(location, 'the live sale ' || quoted(v_sale) || ' has items there');
+    v_ids := array(select unnest(e.ids) from queue_entries e where e.shop = shop and location = any (e.locations));
     perform refuse_deletion(location, 'someone waits for units there, such as ' || quoted(min(r.id)))
-    from unnest(with_queue_status(read_reservations(shop, array(
-        select unnest(e.ids) from queue_entries e where e.shop = shop and location = any (e.locations))))) r
+    from unnest(with_queue_status(read_reservations(shop, v_ids))) r
     where r.state = 'queued' and (r.lines[1]).location = location;
     delete from stock s where s.shop = shop and s.location = location;
     return row('ok'::text, null::text, jsonb_build_object('location', location, 'priority', v_priority));

@@ -19,7 +19,13 @@ begin
                coalesce(s.committed, 0), coalesce(s.shortfall, 0), i.low_stock_threshold, at
         from (select i.sku, i.name, i.low_stock_threshold from items i where i.shop = shop and i.components is null
               union all select unnest(v_deleted), null, null) i
-        left join lateral figures_at(shop, i.sku, at) s on true order by i.sku, s.location collate "C";
+        -- As figures_at(), which on Citus would cost a round trip for each item.
+        left join lateral (
+            select e.location, sum(e.on_hand)::bigint as on_hand, sum(e.available)::bigint as available,
+                   sum(e.in_sales)::bigint as in_sales, sum(e.held)::bigint as held,
+                   sum(e.committed)::bigint as committed, sum(e.shortfall)::bigint as shortfall
+            from ledger_flows e where e.shop = shop and e.sku = i.sku and e.at <= at group by e.location) s on true
+        order by i.sku, s.location;
         return;
     end if;
     return query

@@ -1,15 +1,24 @@
 -- Stock as it was at a past time, summed from the ledger.
 
+-- What each entry adds to the figures of its item and location.
+create or replace view ledger_flows as
+select e.shop, e.sku, e.location, e.sale, e.at, -flow('outside', e.source, e.target, e.quantity) as on_hand,
+       flow('available', e.source, e.target, e.quantity) as available,
+       flow('in_sales', e.source, e.target, e.quantity) as in_sales,
+       flow('held', e.source, e.target, e.quantity) as held,
+       flow('committed', e.source, e.target, e.quantity) as committed,
+       -flow('shortfall', e.source, e.target, e.quantity) as shortfall
+from ledger e;
+
 create or replace function figures_at(p_shop text, p_sku text, p_at timestamptz) returns table (
     location text, on_hand bigint, available bigint, in_sales bigint, held bigint, committed bigint, shortfall bigint
-) language sql stable as $$
-    select e.location, -sum(flow('outside', e.source, e.target, e.quantity))::bigint,
-           sum(flow('available', e.source, e.target, e.quantity))::bigint,
-           sum(flow('in_sales', e.source, e.target, e.quantity))::bigint,
-           sum(flow('held', e.source, e.target, e.quantity))::bigint,
-           sum(flow('committed', e.source, e.target, e.quantity))::bigint,
-           -sum(flow('shortfall', e.source, e.target, e.quantity))::bigint
-    from earmark_core.ledger e where e.shop = p_shop and e.sku = p_sku and e.at <= p_at group by e.location
+) language plpgsql as $$
+begin
+    return query
+    select e.location collate "default", sum(e.on_hand)::bigint, sum(e.available)::bigint, sum(e.in_sales)::bigint,
+           sum(e.held)::bigint, sum(e.committed)::bigint, sum(e.shortfall)::bigint
+    from ledger_flows e where e.shop = p_shop and e.sku = p_sku and e.at <= p_at group by e.location;
+end
 $$;
 
 -- The SKUs after p_after, and up to any p_until, of the items that had units at that time and have been deleted since.

@@ -1,9 +1,10 @@
 create or replace view earmark.kits with (security_barrier) as
 select i.shop, i.sku, i.name, to_jsonb(i.components) as components,
-       (select min(div((select coalesce(sum(s.available), 0) from stock s where s.shop = i.shop and s.sku = c.sku),
-                       c.quantity))::bigint from unnest(i.components) c) as available,
+       min(div((select coalesce(sum(s.available), 0) from stock s where s.shop = i.shop and s.sku = c.sku),
+               c.quantity))::bigint as available,
        i.stopped
-from items i where i.components is not null and i.shop in (select v.shop from visible_shops v);
+from items i, unnest(i.components) c where i.components is not null and i.shop in (select v.shop from visible_shops v)
+group by i.shop, i.sku, i.name, to_jsonb(i.components), i.stopped;
 
 comment on view earmark.kits is 'Each kit. It has no units of its own, so earmark.stock leaves it out.';
 comment on column earmark.kits.shop is 'The shop.';

@@ -1,7 +1,5 @@
 create or replace view earmark.reservations with (security_barrier) as
-select r.shop, r.id, r.state::text as state, r.buyer, r.sale, r.version,
-       (select string_agg(format('%s x %s%s', l.quantity, l.sku, ' @ ' || l.location), ', ' order by l.n)
-        from bought_lines(r.lines) l) collate "C" as cart,
+select r.shop, r.id, r.state::text as state, r.buyer, r.sale, r.version, cart_text(r.lines) collate "C" as cart,
        r.created_at, r.expires_at, r.payment, lines_json(r.lines) as lines, r.metadata, r.reason, r.identities,
        r.confirmed_at
 from reservations r where not is_pointer(r.id) and r.shop in (select v.shop from visible_shops v);

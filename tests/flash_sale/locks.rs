@@ -61,9 +61,9 @@ async fn a_confirm_waits_its_turn_at_an_item_that_a_long_batch_has() {
     let world = World::without_workers().await;
     world.stock("A", 10_000).await;
     let batch = world.database.session().await;
-    // One statement, which keeps the item until the gate opens.
-    let long_batch =
-        format!("begin isolation level read committed; {}; select pg_advisory_xact_lock(1); commit", locks::item("A"));
+    // One statement, on Citus too, which keeps the item until the gate lets it have another.
+    world.stock("B", 1).await;
+    let long_batch = format!("begin isolation level read committed; {}; commit", locks::ITEMS);
     // A batch's first wait ends after 50 ms. On Citus the wait is on a worker, so the statement's age stands for it.
     let long_waits = "
         select count(*) from pg_stat_activity a left join pg_locks l on l.pid = a.pid and not l.granted
@@ -79,7 +79,7 @@ async fn a_confirm_waits_its_turn_at_an_item_that_a_long_batch_has() {
         round += 1;
         let id = format!("o-{round}");
         world.reserve(&id, "u", None, "A", 1).await.expect(201);
-        let gate = Gate::after(&world, "select pg_advisory_xact_lock(1)").await;
+        let gate = Gate::after(&world, &locks::item("B")).await;
         let pay = async {
             gate.until_met(1).await;
             let mut confirm = pin!(world.confirm(&id, None));

@@ -128,16 +128,17 @@ impl Game<'_> {
         let views = [all("*", "stock"), all("*", "sale_items"), all("id, state, version", "reservations")].join(", ");
         let guarded = || self.model.sales.iter().filter(|(_, sale)| !sale.codes.is_empty());
         let codes = format!(
-            "(select json_object_agg(s || '/' || c.code, c.uses) from unnest(array{:?}::text[]) s,
-              earmark.find_codes(s, shop => '{}') c) as codes",
+            "select json_object_agg(s || '/' || c.code, c.uses)
+             from unnest(array{:?}::text[]) s, earmark.find_codes(s, shop => '{}') c",
             guarded().map(|(name, _)| name).collect::<Vec<_>>(),
             self.shop
         );
-        let now = &self.sql.rows(&format!("select {views}, {}, {NOW} as time", codes.replace('"', "'"))).await[0];
+        let uses = self.sql.value(&codes.replace('"', "'")).await;
+        let now = &self.sql.rows(&format!("select {views}, {NOW} as time")).await[0];
         for (name, sale) in guarded() {
             for (key, code) in &sale.codes {
                 let code = format!("{name}/{}", text(&code.shown));
-                assert_eq!(now["codes"][&code], self.model.uses(name, key), "the uses of {code}");
+                assert_eq!(uses[&code], self.model.uses(name, key), "the uses of {code}");
             }
         }
         assert_eq!(by_key(&now["stock"], &["sku", "location"], &STOCK_FIGURES), self.model.stock(None));
