@@ -28,7 +28,7 @@ pub async fn run(database: &DatabaseArgs, args: AuditArgs) -> Result<ExitCode> {
             return output::print("No findings: counters, reservations, limits and the ledger agree.\n");
         }
         output::table(&findings, &["shop", "kind", "detail"])?;
-        eprintln!("To see what a repair would change: earmark psql -c 'select * from earmark.repair()'");
+        output::remark("To see what a repair would change: earmark psql -c 'select * from earmark.repair()'");
         Ok(())
     })?;
     Ok(if findings.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

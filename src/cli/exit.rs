@@ -24,9 +24,9 @@ pub enum Fault {
 }
 
 pub fn report(error: &anyhow::Error, as_json: bool) -> ExitCode {
-    eprintln!("error: {error:#}");
+    output::remark(&format!("error: {error:#}"));
     if format!("{error:#}").contains("permission denied for ") {
-        eprintln!("This command needs the Postgres role that owns Earmark's schema. A grant does not cover it.");
+        output::remark("This command needs the Postgres role that owns Earmark's schema. A grant does not cover it.");
     }
     let cause = error.downcast_ref::<Error>();
     let (status, code) = match (error.downcast_ref::<Fault>(), cause) {

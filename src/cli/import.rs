@@ -74,7 +74,7 @@ pub async fn run(database: &DatabaseArgs, args: ImportArgs) -> Result<ExitCode> 
     drop(progress);
     let mut answer = match outcome {
         Err(Error::Refused(refusal)) if refusal.fields.contains_key("errors") && !args.output.json => {
-            eprintln!("{}Nothing was imported.", by_line("line", &refusal.fields["errors"], "detail"));
+            output::remark(&(by_line("line", &refusal.fields["errors"], "detail") + "Nothing was imported."));
             return Ok(ExitCode::FAILURE);
         }
         outcome => outcome?,

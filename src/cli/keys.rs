@@ -52,11 +52,11 @@ pub async fn run(database: &DatabaseArgs, command: KeysCommand) -> Result<()> {
         KeysCommand::Create { role, name, shop, output } => {
             let call = Call::write("create_key").arg("role", role).opt("name", name);
             let key = store.call::<Value>(&Actor::command_line(&shop.shop), call).await?.body;
-            eprintln!(
+            output::remark(&format!(
                 "Made the {} key with the id {}. Keep it: it is shown only this once.",
                 output::cell(&key["role"]),
                 output::cell(&key["id"])
-            );
+            ));
             output.say(&key, &output::cell(&key["key"]))?;
         }
         KeysCommand::List { shop: ShopArg { shop }, output } => {

@@ -24,6 +24,8 @@ pub fn start(filter: &str, format: Format) -> Result<()> {
         );
     }
     let logger = tracing_subscriber::fmt().with_env_filter(EnvFilter::try_new(filter)?).with_writer(std::io::stderr);
+    // It would report a line that it cannot write on stderr too, and panic in whichever task was logging.
+    let logger = logger.log_internal_errors(false);
     match format {
         Format::Text => {
             let logger = logger.with_target(false).with_ansi(std::io::stderr().is_terminal());

@@ -45,6 +45,11 @@ pub fn print(text: &str) -> io::Result<()> {
     write(text.as_bytes())
 }
 
+/// A line for people, on stderr. If that cannot be written, there is nowhere to say so.
+pub fn remark(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
 /// A value as a cell. Users' text cannot steer the terminal.
 pub fn cell(value: &Value) -> String {
     match value {

@@ -65,7 +65,9 @@ pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
         Some(key) => admin_key::adopt(&database, key).await?,
         None => database.while_answering(async || admin_key::make_first(&database, &data_dir).await).await?,
     };
-    output::print(&greeting(&database, &listener, key)?)?;
+    if let Err(error) = output::print(&greeting(&database, &listener, key)?) {
+        tracing::warn!(%error, "cannot print the greeting");
+    }
 
     // The workers outlast the API, so that the last requests' events get their positions.
     let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());

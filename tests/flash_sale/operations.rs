@@ -1,12 +1,16 @@
 //! What an operator relies on: logs, probes and shutdown.
 
-use nix::sys::signal::Signal;
+use std::process::Stdio;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use reqwest::Method;
-use serde_json::Value;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::net::TcpStream;
 
 use super::steps::*;
-use crate::support::{Database, Host, Reply, World, eventually};
+use crate::support::{ADMIN_KEY, Api, Database, Host, Process, Reply, World, eventually};
 
 #[tokio::test]
 async fn each_request_has_an_id_in_its_answer_and_in_the_log() {
@@ -28,6 +32,24 @@ async fn each_request_has_an_id_in_its_answer_and_in_the_log() {
             assert_eq!(fields["request_id"] == id && fields["status"] == 400, format == "json", "{line}");
         }
     }
+}
+
+#[tokio::test]
+async fn a_log_that_cannot_be_written_stops_neither_requests_nor_a_shutdown() {
+    let database = Database::new().await;
+    let mut command = Process::command(&database);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(child.stderr.take());
+    let greeting = BufReader::new(child.stdout.take().unwrap()).lines().next_line().await.unwrap().unwrap();
+    let api = Api::new(greeting.split_once("listening on ").unwrap().1, ADMIN_KEY);
+    api.put("/v1/items/A", json!({})).await.expect(201);
+
+    kill(Pid::from_raw(child.id().unwrap() as i32), Signal::SIGTERM).unwrap();
+    assert!(eventually("it exits", async || child.try_wait().unwrap()).await.success());
+
+    let full_disk = std::fs::File::create("/dev/full").unwrap();
+    let ended = command.env("DATABASE_URL", "no url").stderr(full_disk).status().await.unwrap();
+    assert_eq!(ended.code(), Some(2));
 }
 
 #[tokio::test]

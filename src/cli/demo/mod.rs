@@ -73,7 +73,7 @@ pub async fn run(database: &DatabaseArgs, args: DemoArgs) -> Result<ExitCode> {
         ))?;
     } else if let Err(error) = remove_shop(store, name).await {
         if let Err(first) = result {
-            eprintln!("error: {first:#}");
+            super::output::remark(&format!("error: {first:#}"));
         }
         return Err(error).with_context(|| format!("cannot remove the demo's shop; to do so, run `{}`", removal(name)));
     }
