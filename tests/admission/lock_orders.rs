@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use serde_json::json;
 
 use crate::flash_sale::steps::{Gate, RESERVE, cart, insist, outcome, second_process, tally, unit};
-use crate::support::internals::{calls, clock};
+use crate::support::internals::{calls, clock, locks};
 use crate::support::{World, eventually};
 
 /// A batch as the API sends it, but which waits for its lock for as long as that takes.
@@ -137,4 +137,25 @@ async fn a_buyers_first_hold_and_a_second_cannot_both_take_the_last_of_a_limit()
     let second = gate.race(1, "commit", insist(&world.api, RESERVE, cart("second", "u", Some("drop"), &[("B", 1)])));
     assert_eq!(second.await.refused(409, "limit_reached")["reservations"], json!(["first"]));
     world.assert_audit_clean().await;
+}
+
+#[tokio::test]
+async fn a_cart_in_sql_takes_its_items_in_order_though_the_later_one_has_a_queue_to_serve() {
+    let world = World::without_workers().await;
+    world.stock("A", 1).await;
+    world.stock("B", 1).await;
+    world.sql.call("reserve('first', 'first', 'B')").await;
+    assert_eq!(world.sql.call("reserve('waiter', 'waiter', 'B', waitlist => true)").await["state"], "queued");
+    clock::age(&world.sql, clock::QUEUES_DUE, "1 year").await;
+
+    let (gate, caller) = (Gate::after(&world, &locks::item("A")).await, world.database.session().await);
+    let meanwhile = async {
+        until_one_waits(&world).await;
+        let free = world.sql.rows(&locks::item_if_free("B")).await;
+        gate.0.run("commit").await;
+        free.len()
+    };
+    let cart = r#"reserve('cart', 'cart', lines => '[{"sku": "A"}, {"sku": "B"}]')"#;
+    let (answer, free) = tokio::join!(caller.call(cart), meanwhile);
+    assert_eq!((&answer["outcome"], free), (&json!("sold_out"), 1));
 }

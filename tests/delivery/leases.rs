@@ -59,8 +59,13 @@ async fn a_worker_that_stalled_cannot_undo_its_successors_work() {
     stalled.signal(Signal::SIGSTOP);
 
     receiver.answer(OK);
-    clock::age(&world.sql, clock::LEASES, "1 hour").await;
     let _successor = worker(&world, &[]);
+    // Again and again, since a claim that the stalled one had already sent would take a new lease.
+    eventually("the successor takes over", async || {
+        clock::end_long_leases(&world.sql).await;
+        (receiver.requests().len() > 1).then_some(())
+    })
+    .await;
     world.confirm("o-0", None).await.expect(200);
     let settled = webhook.caught_up().await;
 

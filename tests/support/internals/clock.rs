@@ -13,6 +13,7 @@ pub const RESERVATIONS: Times = Times("reservations", &["created_at", "changed_a
 pub const RESERVATION_CHANGES: Times = Times("reservations", &["changed_at"]);
 pub const ARRIVALS: Times = Times("arrivals", &["created_at"]);
 pub const QUEUE_ENTRIES: Times = Times("queue_entries", &["since"]);
+pub const QUEUES_DUE: Times = Times("queues", &["due_at"]);
 pub const SPENT_PROOFS: Times = Times("spent_proofs", &["expires_at"]);
 pub const LEASES: Times = Times("endpoints", &["leased_until", "leased_at"]);
 pub const OLD_WEBHOOK_SECRETS: Times = Times("endpoints", &["old_secret_until"]);
@@ -71,6 +72,12 @@ pub fn unnoticed_deadline(id: &str) -> String {
 /// Makes the events up to a position a year older.
 pub fn year_old_events(before: i64) -> String {
     format!("update earmark_core.events set at = at - interval '1 year' where last_position < {before}")
+}
+
+/// Ends the leases that have over five minutes to run.
+pub async fn end_long_leases(sql: &Session) {
+    sql.run("update earmark_core.endpoints set leased_until = '2020-01-01Z' where leased_until > now() + '5 min'")
+        .await;
 }
 
 /// Every delivery that is being retried has failed for longer than any is kept up.
