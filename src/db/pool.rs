@@ -6,25 +6,25 @@ mod isolation;
 mod outages;
 mod receipts;
 mod scarcity;
+mod slow_start;
+mod turns;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use deadpool_postgres::{
-    Connect, Hook, HookError, Manager, ManagerConfig, Object, PoolError, Runtime, Status, TimeoutType, Timeouts,
+    Hook, HookError, Manager, ManagerConfig, Object, PoolError, Runtime, Status, TimeoutType, Timeouts,
 };
-use futures_util::future::BoxFuture;
 use tokio::sync::Semaphore;
-use tokio::task::JoinHandle;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
-use tokio_postgres::{Client, Config};
 
 pub use self::connection::Connection;
 use self::isolation::Isolation;
 use self::outages::SUSPICIOUS_SILENCE;
 use self::receipts::Receipts;
 use self::scarcity::Scarcity;
+use self::slow_start::SlowStart;
 use super::breaker::{Breaker, CONNECT_TIMEOUT};
 use super::server::Server;
 use super::target::Target;
@@ -46,11 +46,13 @@ pub enum Share {
     Reads,
     /// Audits, imports and exports.
     Reports,
+    /// A rehearsal, which is there to warm new connections.
+    Warming,
 }
 
 impl Share {
     fn name(self) -> &'static str {
-        ["any", "reserves", "writes", "reads", "reports"][self as usize]
+        ["any", "reserves", "writes", "reads", "reports", "warming"][self as usize]
     }
 }
 
@@ -97,12 +99,7 @@ struct Shared {
     isolation: Arc<Isolation>,
     receipts: Arc<Receipts>,
     scarcity: Scarcity,
-}
-
-impl Connect for Target {
-    fn connect(&self, _: &Config) -> BoxFuture<'_, Result<(Client, JoinHandle<()>), tokio_postgres::Error>> {
-        Box::pin(self.dial())
-    }
+    slow_start: Arc<SlowStart>,
 }
 
 impl Pool {
@@ -112,7 +109,9 @@ impl Pool {
         let isolation = Arc::new(Isolation::default());
         let receipts = Arc::new(Receipts::new(size));
         let observers = (isolation.clone(), breaker.clone(), receipts.clone());
-        let manager = Manager::from_connect(target.config().clone(), target.clone(), ManagerConfig::default());
+        let slow_start = Arc::new(SlowStart::default());
+        let manager =
+            Manager::from_connect(target.config().clone(), slow_start.dialler(target), ManagerConfig::default());
         let connections = deadpool_postgres::Pool::builder(manager)
             .max_size(size)
             // The connection used last has its plans made and its caches warm.
@@ -150,6 +149,7 @@ impl Pool {
             isolation,
             receipts,
             scarcity,
+            slow_start,
         })))
     }
 
@@ -189,15 +189,19 @@ impl Pool {
     }
 
     async fn wait_for_connection(&self, share: Share) -> Result<Connection, DbError> {
-        let permit = match (share as usize).checked_sub(1) {
-            None => None,
-            Some(index) => {
-                let acquire = self.0.shares[index].clone().acquire_owned();
+        let permit = match share {
+            Share::Any | Share::Warming => None,
+            capped => {
+                let acquire = self.0.shares[capped as usize - 1].clone().acquire_owned();
                 tokio::time::timeout(WAIT, acquire).await.map_err(|_| DbError::Exhausted)?.ok()
             }
         };
+        let is_urgent = matches!(share, Share::Any);
+        if !matches!(share, Share::Warming) {
+            self.0.slow_start.wait(is_urgent, || self.status().available > 0).await;
+        }
         let asked = Instant::now();
-        let got = self.0.scarcity.get(&self.0.connections, matches!(share, Share::Any)).await;
+        let got = self.0.scarcity.get(&self.0.connections, is_urgent).await;
         let client = got.map_err(|error| match error {
             PoolError::Timeout(TimeoutType::Wait) => DbError::Exhausted,
             other => DbError::unreachable(other),
@@ -206,6 +210,16 @@ impl Pool {
             self.breaker().note_connected(asked.elapsed());
         }
         Ok(Connection::new(client, self.clone(), permit))
+    }
+
+    fn take_back(&self, client: Object) {
+        if self.breaker().distrusts(Object::metrics(&client).created) {
+            // In the pool it would pass for a free one, and let its next borrower open another.
+            return drop(Object::take(client));
+        }
+        drop(client);
+        self.0.slow_start.turns.note_returned();
+        self.0.scarcity.turns.note_returned();
     }
 
     /// The breaker hears of the answer, if there is one.

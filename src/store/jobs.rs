@@ -29,7 +29,7 @@ impl Store {
     /// Has one connection make its plans and read the sale's pages.
     pub async fn warm(&self, shop: &str, sale: &str) -> Result<(), Error> {
         let params: [Param; _] = [(&shop, Type::TEXT), (&sale, Type::TEXT)];
-        let mut connection = self.pool().get(Share::Any).await?;
+        let mut connection = self.pool().get(Share::Warming).await?;
         connection.query("select earmark_core.warm($1, $2)", &params, Duration::from_secs(5)).await?;
         Ok(())
     }

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::steps::*;
+use crate::observing::scrape::Scrape;
 use crate::support::internals::stored;
 use crate::support::{World, eventually};
 
@@ -133,6 +134,9 @@ async fn a_sale_is_warmed_before_it_opens_and_no_trace_is_left() {
         |sale| world.process.printed().lines().any(|line| line.contains("about to open") && line.contains(sale));
     eventually("the sale is warm", async || warmed("soon").then_some(())).await;
     assert!(!warmed("later"));
+    let scrape = Scrape::of(&world.api).await;
+    let connections = |state| scrape.value(&format!("earmark_pool_connections{{state=\"{state}\"}}")).unwrap();
+    assert!(connections("idle") + connections("in_use") >= 6.0, "a third of the pool is warm: {}", scrape.text);
     assert_eq!(world.sql.value("select array_agg(shop) from earmark.shops").await, json!(["default"]));
     assert_eq!(stored::count(&world.sql, stored::RESERVATIONS).await, 0);
     assert_eq!(world.figures("A").await, [2, 0, 2, 0, 0, 0]);

@@ -143,9 +143,10 @@ fn lack_of_room(error: &Error) -> Option<DbError> {
 impl Drop for Connection {
     /// Dropping a query does not stop it, and the next borrower would wait behind it.
     fn drop(&mut self) {
-        let Some(client) = self.client.take().filter(|_| self.state != State::Idle) else {
-            return self.pool.0.scarcity.note_returned();
-        };
+        let Some(client) = self.client.take() else { return };
+        if self.state == State::Idle {
+            return self.pool.take_back(client);
+        }
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return drop(Object::take(client)) };
         let (pool, permit, state) = (self.pool.clone(), self.permit.take(), self.state);
         runtime.spawn(async move {

@@ -4,25 +4,19 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use deadpool_postgres::{Object, Pool, PoolError};
-use tokio::sync::{Mutex as Queue, Notify};
 use tokio::time::timeout;
 use tokio_postgres::error::SqlState;
 
 use super::WAIT;
+use super::turns::Turns;
 
 /// How long after a refusal no new connection is tried.
 const REDIAL_AFTER: Duration = Duration::from_secs(1);
-/// A connection that is discarded is never returned.
-const LOOK_EVERY: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub struct Scarcity {
     refused_at: Mutex<Option<Instant>>,
-    /// Whoever has this gets the next connection.
-    next: Queue<()>,
-    /// Those who are not urgent pass this first, so an urgent caller waits for one of them at most.
-    not_urgent: Queue<()>,
-    returned: Notify,
+    pub turns: Turns,
 }
 
 impl Scarcity {
@@ -33,22 +27,17 @@ impl Scarcity {
             return got;
         }
         let wait = async {
-            let _place = if is_urgent { None } else { Some(self.not_urgent.lock().await) };
-            let _turn = self.next.lock().await;
+            let turn = self.turns.take(is_urgent).await;
             loop {
                 if (pool.status().available > 0 || !self.is_on())
                     && let Some(got) = self.try_get(pool).await
                 {
                     return got;
                 }
-                let _ = timeout(LOOK_EVERY, self.returned.notified()).await;
+                turn.pause().await;
             }
         };
         timeout(WAIT, wait).await.unwrap_or(Err(PoolError::Timeout(deadpool_postgres::TimeoutType::Wait)))
-    }
-
-    pub fn note_returned(&self) {
-        self.returned.notify_one();
     }
 
     fn is_on(&self) -> bool {
