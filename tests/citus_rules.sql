@@ -29,7 +29,7 @@ with recursive names (tables, types, functions) as (
     select r.proname, r.arguments || split_part(r.body, E'\nbegin', 1) as declarations, s as text,
            (regexp_match(s, '^\s*(?:begin|else)?\s*(\w+)\S* := '))[1] as target
     from routines r, names n, regexp_split_to_table(r.body, ';|\s(loop|then)\n') s
-    where r.is_plpgsql and s ~ format('\m(from|join|update|into) (%s)\s+[a-z]', n.tables)
+    where r.is_plpgsql and s ~ format('\m(from|join|update|into) (%s)(\s+[a-z(]|\s*$|\))', n.tables)
 )
 select s.proname, 'assigns with :=' as fault, s.target as name from statements s, names n
 where s.declarations ~ format('\m%s (record|%s)\M', s.target, n.types) and s.target is not null
