@@ -1,10 +1,12 @@
 //! Which database a command works on.
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use clap::Args;
 use serde_json::json;
+use tokio::time::sleep;
 
 use super::exit::Fault;
 use super::output::JsonArg;
@@ -13,7 +15,9 @@ use crate::db::migrate::{check_migrated, is_installed, migrate, migrate_if_older
 use crate::db::pool::Pool;
 use crate::db::server::Server;
 use crate::db::target::Target;
-use crate::store::Store;
+use crate::store::{Error, Store};
+
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
 #[derive(Args)]
 #[command(next_help_heading = "Database")]
@@ -54,6 +58,22 @@ impl Database {
         match self.host {
             Host::Embedded(_) => work().await,
             Host::External(server) => self.target.while_answering(server, work).await.map_err(Fault::Unreachable)?,
+        }
+    }
+
+    /// For a step of a start that goes through the pool, and is safe to repeat. The pool gives up on a statement whose
+    /// server has gone, and counts on its caller to try again.
+    pub async fn outlasting_a_failover<T>(&self, step: impl AsyncFn() -> Result<T>) -> Result<T> {
+        let give_up_at = Instant::now() + self.target.connect_limit();
+        loop {
+            match step().await {
+                Err(error)
+                    if matches!(error.downcast_ref(), Some(Error::Unavailable(_))) && Instant::now() < give_up_at =>
+                {
+                    sleep(RETRY_PAUSE).await;
+                }
+                done => return done,
+            }
         }
     }
 

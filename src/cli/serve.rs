@@ -48,6 +48,10 @@ impl WorkerArgs {
     async fn open(&self, database: &DatabaseArgs) -> Result<Database> {
         if self.no_migrate { database.open_unchanged().await } else { database.open_and_migrate().await }
     }
+
+    async fn start(&self, database: &Database, tasks: &TaskTracker, stop: &CancellationToken) -> Result<()> {
+        database.outlasting_a_failover(async || worker::start(&database.store, tasks, stop, &self.delivery).await).await
+    }
 }
 
 pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
@@ -62,7 +66,7 @@ pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
 
     // Before the workers, which may take the database's last free connection.
     let key = match admin_key {
-        Some(key) => admin_key::adopt(&database, key).await?,
+        Some(key) => database.outlasting_a_failover(async || admin_key::adopt(&database, key).await).await?,
         None => database.while_answering(async || admin_key::make_first(&database, &data_dir).await).await?,
     };
     if let Err(error) = output::print(&greeting(&database, &listener, key)?) {
@@ -74,7 +78,7 @@ pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
     tasks.spawn(worker::warm::run(database.store.clone(), stop.clone()));
     tasks.spawn(worker::restores::run(database.store.clone(), stop.clone()));
     if !args.no_workers {
-        worker::start(&database.store, &tasks, &stop, &args.worker.delivery).await?;
+        args.worker.start(&database, &tasks, &stop).await?;
     }
 
     let settings =
@@ -93,7 +97,7 @@ pub async fn work(database: &DatabaseArgs, args: WorkerArgs) -> Result<()> {
     let database = args.open(database).await?;
     let (tasks, stop) = (TaskTracker::new(), on_signal()?);
     tasks.spawn(worker::restores::run(database.store.clone(), stop.clone()));
-    worker::start(&database.store, &tasks, &stop, &args.delivery).await?;
+    args.start(&database, &tasks, &stop).await?;
     tracing::info!(database = database.place, "the workers are running");
     tasks.close();
     tasks.wait().await;

@@ -1,7 +1,8 @@
 //! A database that goes silent while a process starts. The fault test does the same with a promotion.
 
 use super::proxy::{Mode, Proxy};
-use crate::support::{Process, eventually};
+use crate::support::internals::locks;
+use crate::support::{Database, Process, eventually};
 
 #[tokio::test]
 async fn a_start_waits_out_a_lock_but_not_a_silent_database() {
@@ -21,4 +22,17 @@ async fn a_start_waits_out_a_lock_but_not_a_silent_database() {
         eventually("it gives up", async || process.printed().contains("has not answered for 2 s").then_some(())).await;
         assert_eq!(process.wait().await.code(), Some(3));
     }
+}
+
+#[tokio::test]
+async fn a_start_outlasts_a_connection_that_is_lost_once_the_pool_is_in_use() {
+    let database = Database::new().await;
+    let (locker, admin) = (database.session().await, database.admin().await);
+    locker.run(&format!("begin; {}", locks::API_KEYS)).await;
+    let mut process = Process::spawn(Process::command(&database).args(["serve", "--no-migrate"]));
+    let end_it = "select count(pg_terminate_backend(pid, 30000)) from pg_stat_activity
+                  where datname = current_database() and wait_event = 'relation' and query ~ 'adopt_admin_key'";
+    eventually("it is cut off", async || (admin.value(end_it).await != 0).then_some(())).await;
+    locker.run("commit").await;
+    process.url().await;
 }

@@ -88,7 +88,7 @@ impl Target {
         outcome.with_context(|| format!("cannot connect to Postgres at {self}"))
     }
 
-    fn connect_limit(&self) -> Duration {
+    pub fn connect_limit(&self) -> Duration {
         let hosts = self.config.get_hosts().len() as u32;
         self.config.get_connect_timeout().map_or(Duration::MAX, |per_host| *per_host * hosts)
     }

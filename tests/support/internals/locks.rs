@@ -5,6 +5,7 @@ pub const ITEMS: &str = "select from earmark_core.items where shop = 'default' o
 pub const STOCK: &str = "select from earmark_core.stock where shop = 'default' for update";
 /// No reservation can be stored in any sale.
 pub const ARRIVALS: &str = "lock table earmark_core.arrivals in exclusive mode";
+pub const API_KEYS: &str = "lock table earmark_core.api_keys";
 /// In an empty database, holds up a migration until it is rolled back.
 pub const INSTALLATION: &str = "create schema earmark_core";
 
