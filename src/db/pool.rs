@@ -35,9 +35,9 @@ const WAIT: Duration = Duration::from_secs(3);
 pub type Param<'a> = (&'a (dyn ToSql + Sync), Type);
 
 /// What a connection is wanted for. No capped kind can starve the others.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Share {
-    /// Short calls that must get through: confirms, key checks and background steps.
+    /// Short calls that must get through: key checks and background steps.
     Any,
     /// Batches of reserves and of releases.
     Reserves,
@@ -46,13 +46,19 @@ pub enum Share {
     Reads,
     /// Audits, imports and exports.
     Reports,
-    /// A rehearsal, which is there to warm new connections.
+    /// As `Any`, and first while connections are cold.
+    Payments,
+    /// As `Any`, for a rehearsal, which is there to warm new connections.
     Warming,
 }
 
 impl Share {
     fn name(self) -> &'static str {
-        ["any", "reserves", "writes", "reads", "reports", "warming"][self as usize]
+        self.cap().map_or("any", |cap| ["reserves", "writes", "reads", "reports"][cap])
+    }
+
+    fn cap(self) -> Option<usize> {
+        [Self::Reserves, Self::Writes, Self::Reads, Self::Reports].iter().position(|capped| *capped == self)
     }
 }
 
@@ -189,19 +195,18 @@ impl Pool {
     }
 
     async fn wait_for_connection(&self, share: Share) -> Result<Connection, DbError> {
-        let permit = match share {
-            Share::Any | Share::Warming => None,
-            capped => {
-                let acquire = self.0.shares[capped as usize - 1].clone().acquire_owned();
+        let permit = match share.cap() {
+            None => None,
+            Some(cap) => {
+                let acquire = self.0.shares[cap].clone().acquire_owned();
                 tokio::time::timeout(WAIT, acquire).await.map_err(|_| DbError::Exhausted)?.ok()
             }
         };
-        let is_urgent = matches!(share, Share::Any);
-        if !matches!(share, Share::Warming) {
-            self.0.slow_start.wait(is_urgent, || self.status().available > 0).await;
+        if share != Share::Warming {
+            self.0.slow_start.wait(share == Share::Payments, || self.status().available > 0).await;
         }
         let asked = Instant::now();
-        let got = self.0.scarcity.get(&self.0.connections, is_urgent).await;
+        let got = self.0.scarcity.get(&self.0.connections, permit.is_none()).await;
         let client = got.map_err(|error| match error {
             PoolError::Timeout(TimeoutType::Wait) => DbError::Exhausted,
             other => DbError::unreachable(other),

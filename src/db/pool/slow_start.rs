@@ -7,7 +7,7 @@ use std::time::Duration;
 use deadpool_postgres::Connect;
 use futures_util::future::BoxFuture;
 use tokio::task::JoinHandle;
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 use tokio_postgres::{Client, Config};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -16,9 +16,9 @@ use crate::db::target::Target;
 
 const MOST_COLD: usize = 3;
 const COLD_FOR: Duration = Duration::from_secs(3);
-/// Where none comes back for this long, slow statements have them, and the next caller opens another after all.
-const STALL: Duration = Duration::from_millis(300);
+/// Then a caller opens another after all, since slow statements may be keeping those that there are.
 const PATIENCE: Duration = Duration::from_secs(1);
+const URGENT_PATIENCE: Duration = Duration::from_millis(300);
 
 #[derive(Default)]
 pub struct SlowStart {
@@ -42,13 +42,12 @@ impl SlowStart {
         let has_enough_cold = || Arc::strong_count(&self.cold) > MOST_COLD;
         let wait = async {
             let turn = self.turns.take(is_urgent).await;
-            let stalled_at = Instant::now() + STALL;
-            while has_enough_cold() && !is_one_free() && Instant::now() < stalled_at {
+            while has_enough_cold() && !is_one_free() {
                 turn.pause().await;
             }
         };
         if has_enough_cold() {
-            let _ = timeout(PATIENCE, wait).await;
+            let _ = timeout(if is_urgent { URGENT_PATIENCE } else { PATIENCE }, wait).await;
         }
     }
 }
@@ -72,26 +71,35 @@ impl Connect for Dialler {
 
 #[cfg(test)]
 mod tests {
+    use std::cell::Cell;
+
     use futures_util::future::join_all;
+    use tokio::time::{Instant, sleep};
 
     use super::*;
 
     /// The clock is tokio's paused one.
     #[tokio::test(start_paused = true)]
     async fn beside_enough_cold_connections_the_urgent_go_first_and_nobody_waits_long() {
-        let slow_start = SlowStart::default();
-        let waited = async |is_urgent, is_one_free| {
+        let (slow_start, is_one_free) = (SlowStart::default(), Cell::new(false));
+        let waited = async |is_urgent| {
             let started = Instant::now();
-            slow_start.wait(is_urgent, || is_one_free).await;
+            slow_start.wait(is_urgent, || is_one_free.take()).await;
             started.elapsed()
         };
         let mut cold = vec![slow_start.cold.clone(); MOST_COLD - 1];
-        assert_eq!(waited(false, false).await, Duration::ZERO);
+        assert_eq!(waited(false).await, Duration::ZERO);
         cold.push(slow_start.cold.clone());
-        assert_eq!(waited(false, true).await, Duration::ZERO);
+        assert_eq!(join_all([false, true].map(waited)).await, [PATIENCE, URGENT_PATIENCE]);
 
-        let waits = join_all([false, false, false, false, true].map(|is_urgent| waited(is_urgent, false))).await;
-        assert!(STALL <= waits[0] && waits[0] < waits[4] && waits[4] < waits[1], "{waits:?}");
-        assert_eq!(waits[3], PATIENCE);
+        let step = Duration::from_millis(90);
+        let (waits, ()) = tokio::join!(join_all([false, false, true].map(waited)), async {
+            for _ in 0..3 {
+                sleep(step).await;
+                is_one_free.set(true);
+                slow_start.turns.note_returned();
+            }
+        });
+        assert_eq!(waits, [step, 3 * step, 2 * step]);
     }
 }

@@ -21,7 +21,7 @@ pub struct Confirm {
 
 impl Batch for Confirms {
     type Request = Confirm;
-    const SHARE: Share = Share::Any;
+    const SHARE: Share = Share::Payments;
 
     fn actor(&self) -> &Actor {
         &self.0
