@@ -167,7 +167,8 @@ $$;
 -- to admit().
 create or replace function reserve_for_newcomers(
     p_shop text, p_actor text, p_batch cart_batch, p_lock_first boolean, inout stuck text[],
-    out holds reservation_snapshot[], out shared outcome[], out entries outcome[], out cart_of integer[]
+    out holds reservation_snapshot[], out shared outcome[], out entries outcome[], out cart_of integer[],
+    out has_locked_first boolean
 ) language plpgsql as $$
 declare
     b cart_batch := p_batch;
@@ -199,8 +200,8 @@ begin
         else
             v_offers := read_offers(p_shop, v_sales, v_skus, v_overdue);
         end if;
-        select bool_or(o.components is not null), bool_or((o.terms).limits is not null) into v_has_kits, v_has_limits
-        from unnest(v_offers) o;
+        select bool_or(o.components is not null), bool_or((o.terms).limits is not null), bool_or(o.is_locked)
+        into v_has_kits, v_has_limits, has_locked_first from unnest(v_offers) o;
         if v_has_kits then
             if not v_with_components then
                 v_with_components := true;

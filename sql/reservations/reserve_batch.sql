@@ -70,6 +70,7 @@ declare
                         case when p_codes is not null then code_keys(p_codes) end, p_is_repeat,
                         p_is_mixed)::cart_batch;
     v_done record;
+    v_stuck text[];
     v_rest outcome[];
     v_numbers integer[];
 begin
@@ -81,9 +82,13 @@ begin
     outcomes := v_done.entries;
     metadata := p_metadata;
     if array_position(cart_of, null) is not null then
-        -- A batch that is to wait for no lock waits for none here either.
+        -- A batch that is to wait for no lock waits for none here either. Nor does one that has its items: another
+        -- that has come to have units since would be out of order.
+        v_stuck := case when v_done.has_locked_first then v_done.stuck end;
         v_done := reserve_requests(p_shop, p_actor, unpack_rest(b, cart_of),
-                                   case when stuck is not null then v_done.stuck end);
+                                   case when stuck is not null and not v_done.has_locked_first then v_done.stuck end);
+        v_done.stuck := case when v_stuck <> '{}' then array(select unnest(v_stuck) union select unnest(v_done.stuck))
+                             else v_done.stuck end;
         v_rest := v_done.outcomes;
         v_numbers := array_positions(cart_of, null);
         outcomes := coalesce(outcomes, array_fill(null::outcome, array[cardinality(p_ids)]));

@@ -159,3 +159,22 @@ async fn a_cart_in_sql_takes_its_items_in_order_though_the_later_one_has_a_queue
     let (answer, free) = tokio::join!(caller.call(cart), meanwhile);
     assert_eq!((&answer["outcome"], free), (&json!("sold_out"), 1));
 }
+
+#[tokio::test]
+async fn a_batch_that_has_its_items_waits_for_no_earlier_one_that_has_come_to_have_units() {
+    let world = World::without_workers().await;
+    world.sql.call("put_item('A')").await;
+    world.stock("B", 1).await;
+    let (on_b, caller) = (Gate::after(&world, &locks::item("B")).await, world.database.session().await);
+    caller.run("set default_transaction_isolation = 'read committed'; set lock_timeout = '20s'").await;
+    let meanwhile = async {
+        until_one_waits(&world).await;
+        world.sql.call("adjust('delivery', 'A', 1)").await;
+        let on_a = Gate::after(&world, &locks::item("A")).await;
+        on_b.0.run("commit").await;
+        on_a
+    };
+    let batch = calls::reserve_batch_of_two("a", "b");
+    let (_, _on_a) = tokio::join!(caller.run(&batch), meanwhile);
+    assert_eq!(world.sql.value("select array_agg(id) from earmark.reservations").await, json!(["b"]));
+}

@@ -78,3 +78,12 @@ pub async fn backoff_seconds(sql: &Session, failing_for: &str, longest: &str) ->
     let query = format!("select extract(epoch from earmark_core.backoff('{failing_for}', '{longest}'))");
     sql.value(&query).await.as_f64().unwrap()
 }
+
+/// A batch in ordinary stock that locks first: one id asks for a unit of A, and another for one of B.
+pub fn reserve_batch_of_two(for_a: &str, for_b: &str) -> String {
+    format!(
+        "select earmark_core.reserve_batch('default', 'test', '{{null,null}}', '{{A,B}}', '{{1,1}}', '{{1,2}}',
+             '{{null,null}}', null, '{{f,f}}', '{{f,f}}', '{{1,2}}', null, '{{1,1}}', '{{{for_a},{for_b}}}',
+             '{{{for_a},{for_b}}}', '{{1,2}}', null, null, null, null, false, true, null, null, '{{}}')"
+    )
+}
