@@ -19,12 +19,15 @@ interface Received {
   body: unknown;
 }
 
+class Silence extends Error {}
+
 const MOST_BACKOFF_MS = 2000;
 
 export async function send(request: Prepared, sender: Sender): Promise<Answer<unknown>> {
   const { timeoutMs, signal } = sender;
   const deadline = performance.now() + timeoutMs + request.waitMs;
   let mayHaveWritten = false;
+  let lastHeard: { reason: string; cause: unknown } | undefined;
 
   for (let failures = 0; ; failures++) {
     const key = await keyWithin(sender, deadline - performance.now()).catch((cause: unknown) => {
@@ -47,10 +50,15 @@ export async function send(request: Prepared, sender: Sender): Promise<Answer<un
     const wasTurnedAway = received?.status === 401 || received?.status === 429;
     const isTransient = !received || [408, 429, 502, 503, 504].includes(received.status);
     const pauseMs = retryAfterMs(received) + backoffMs(failures, MOST_BACKOFF_MS);
+    const isSilence = cause instanceof Silence;
     if (!isTransient || performance.now() + pauseMs >= deadline) {
       if (answer && !(wasTurnedAway && mayHaveWritten)) return answer;
-      throw unknownOutcome(request, failures + 1, describe(received, cause), cause);
+      // An attempt may time out only for being the last, with a moment left. So the failure before it is told too.
+      const earlier = isSilence ? lastHeard : undefined;
+      const reason = describe(received, cause) + (earlier ? `; before that, ${earlier.reason}` : "");
+      throw unknownOutcome(request, failures + 1, reason, earlier?.cause ?? cause);
     }
+    if (!isSilence) lastHeard = { reason: describe(received, cause), cause };
     mayHaveWritten ||= !wasTurnedAway && request.method !== "GET";
     await sleep(pauseMs, signal);
   }
@@ -81,7 +89,7 @@ function unknownOutcome(request: Prepared, attempts: number, reason: string, cau
 async function attempt(request: Prepared, { fetch, signal }: Sender, limitMs: number): Promise<Received> {
   const controller = new AbortController();
   const abort = (): void => controller.abort(signal?.reason);
-  const timer = setTimeout(() => controller.abort(new Error("no answer in time")), Math.max(limitMs, 0));
+  const timer = setTimeout(() => controller.abort(new Silence("no answer in time")), Math.max(limitMs, 0));
   signal?.addEventListener("abort", abort);
   let isStream = false;
   try {

@@ -91,6 +91,11 @@ test("the deadline ends a call that nobody answers", async (t) => {
   await assert.rejects(earmark.call("get_me"), unknown(/no answer in time/));
 });
 
+test("a last attempt that runs out of time hides no earlier failure", async (t) => {
+  const { earmark } = await proxy(t, key, [problem(503, "busy", { "Retry-After": "3" }), () => {}], { timeoutMs: 5000 });
+  await assert.rejects(earmark.call("get_me"), unknown(/busy/));
+});
+
 test("a signal ends a call, in flight or between attempts", async (t) => {
   for (const fault of [() => {}, problem(503, "busy", later)]) {
     const stop = new AbortController();

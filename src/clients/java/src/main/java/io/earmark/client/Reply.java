@@ -12,6 +12,7 @@ import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeParseException;
 import java.util.Map;
+import java.util.concurrent.TimeoutException;
 
 /** What came of one attempt: a success, a problem document, or a proxy's own page, which is neither. */
 record Reply<T>(int status, HttpHeaders headers, T data, Problem problem, String description, Throwable cause) {
@@ -51,6 +52,19 @@ record Reply<T>(int status, HttpHeaders headers, T data, Problem problem, String
 
     static <T> Reply<T> lost(Throwable cause) {
         return new Reply<>(0, HttpHeaders.of(Map.of(), (name, value) -> true), null, null, cause.toString(), cause);
+    }
+
+    /** An attempt may time out only for being the last, with a moment left. So the failure before it is told too. */
+    Reply<T> after(Reply<T> earlier) {
+        if (!isSilence() || earlier == null) {
+            return this;
+        }
+        String both = description + "; before that, " + earlier.description;
+        return new Reply<>(status, headers, null, null, both, earlier.cause == null ? cause : earlier.cause);
+    }
+
+    boolean isSilence() {
+        return cause instanceof TimeoutException;
     }
 
     boolean isRefusal() {

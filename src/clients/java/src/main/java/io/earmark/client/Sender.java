@@ -41,6 +41,7 @@ record Sender(HttpClient http, Duration timeout) {
         long deadline = System.nanoTime() + limit.plus(call.silence()).toNanos();
         String key = request.headers().firstValue(Call.KEY_HEADER).orElse(null);
         boolean mayHaveWritten = false;
+        Reply<T> lastHeard = null;
         try {
             for (int failures = 0; true; failures++) {
                 // Half of the time, so that a connection that hangs leaves room for another.
@@ -55,8 +56,10 @@ record Sender(HttpClient http, Duration timeout) {
                         throw new RefusedException(reply.description(), reply.problem());
                     }
                     String message = call.operation + " has no known outcome after " + (failures + 1) + " attempt(s)";
-                    throw new UnknownOutcomeException(message + ": " + reply.description(), key, reply.cause());
+                    Reply<T> told = reply.after(lastHeard);
+                    throw new UnknownOutcomeException(message + ": " + told.description(), key, told.cause());
                 }
+                lastHeard = reply.isSilence() ? lastHeard : reply;
                 mayHaveWritten |= !reply.wasTurnedAway() && !call.method.equals("GET");
                 Thread.sleep(pause.toMillis());
             }

@@ -115,6 +115,13 @@ class RetriesTest {
     }
 
     @Test
+    void aLastAttemptThatRunsOutOfTimeHidesNoEarlierFailure() throws Exception {
+        try (Proxy proxy = new Proxy(problem(503, "busy", 3), HANG)) {
+            assertUnknown("busy", proxy.clientOf(shop), Calls.getMe().timeout(Duration.ofSeconds(5)));
+        }
+    }
+
+    @Test
     void beingTurnedAwayIsARefusalOnlyWhereNoEarlierAttemptMayHaveWritten() throws Exception {
         for (Proxy.Fault turnAway : List.of(problem(429, "rate_limited", 3600), problem(401, "unauthorized", 0))) {
             try (Proxy proxy = new Proxy(turnAway, DROP_ANSWER, turnAway)) {
