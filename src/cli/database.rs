@@ -12,7 +12,7 @@ use super::exit::Fault;
 use super::output::JsonArg;
 use crate::db::embedded::Embedded;
 use crate::db::migrate::{check_migrated, is_installed, migrate, migrate_if_older};
-use crate::db::pool::Pool;
+use crate::db::pool::{Pool, is_outage};
 use crate::db::server::Server;
 use crate::db::target::Target;
 use crate::store::{Error, Store};
@@ -53,7 +53,7 @@ impl Database {
         matches!(self.host, Host::Embedded(_))
     }
 
-    /// For work on a connection of its own, which is safe to repeat. The pool looks after its connections itself.
+    /// For work that is safe to repeat, and would wait for ever on a server that went silent.
     pub async fn while_answering<T>(&self, work: impl AsyncFn() -> Result<T>) -> Result<T> {
         match self.host {
             Host::Embedded(_) => work().await,
@@ -61,15 +61,12 @@ impl Database {
         }
     }
 
-    /// For a step of a start that goes through the pool, and is safe to repeat. The pool gives up on a statement whose
-    /// server has gone, and counts on its caller to try again.
+    /// For a step of a start, which is safe to repeat. It is repeated where its server goes away, too.
     pub async fn outlasting_a_failover<T>(&self, step: impl AsyncFn() -> Result<T>) -> Result<T> {
-        let give_up_at = Instant::now() + self.target.connect_limit();
+        let started = Instant::now();
         loop {
-            match step().await {
-                Err(error)
-                    if matches!(error.downcast_ref(), Some(Error::Unavailable(_))) && Instant::now() < give_up_at =>
-                {
+            match self.while_answering(&step).await {
+                Err(error) if has_lost_its_server(&error) && started.elapsed() < self.target.connect_limit() => {
                     sleep(RETRY_PAUSE).await;
                 }
                 done => return done,
@@ -84,11 +81,11 @@ impl Database {
     }
 
     async fn has_earmark(&self) -> Result<bool> {
-        self.while_answering(async || is_installed(&self.target.connect().await?).await).await
+        self.outlasting_a_failover(async || is_installed(&self.target.connect().await?).await).await
     }
 
     async fn check_migrated(&self) -> Result<()> {
-        self.while_answering(async || check_migrated(&self.target).await).await
+        self.outlasting_a_failover(async || check_migrated(&self.target).await).await
     }
 
     /// Sets up a new database, but upgrading a shared one is a deployment's decision.
@@ -104,9 +101,13 @@ impl Database {
     async fn migrate(&self) -> Result<()> {
         match self.host {
             Host::Embedded(_) => migrate(&self.target).await,
-            Host::External(_) => self.while_answering(async || migrate_if_older(&self.target).await).await,
+            Host::External(_) => self.outlasting_a_failover(async || migrate_if_older(&self.target).await).await,
         }
     }
+}
+
+fn has_lost_its_server(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(Error::Unavailable(_))) || error.downcast_ref().is_some_and(is_outage)
 }
 
 impl DatabaseArgs {

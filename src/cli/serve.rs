@@ -67,7 +67,7 @@ pub async fn serve(database: &DatabaseArgs, args: ServeArgs) -> Result<()> {
     // Before the workers, which may take the database's last free connection.
     let key = match admin_key {
         Some(key) => database.outlasting_a_failover(async || admin_key::adopt(&database, key).await).await?,
-        None => database.while_answering(async || admin_key::make_first(&database, &data_dir).await).await?,
+        None => database.outlasting_a_failover(async || admin_key::make_first(&database, &data_dir).await).await?,
     };
     if let Err(error) = output::print(&greeting(&database, &listener, key)?) {
         tracing::warn!(%error, "cannot print the greeting");

@@ -19,7 +19,7 @@ use tokio::sync::Semaphore;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 
-pub use self::connection::Connection;
+pub use self::connection::{Connection, is_outage};
 use self::isolation::Isolation;
 use self::outages::SUSPICIOUS_SILENCE;
 use self::receipts::Receipts;

@@ -9,7 +9,7 @@ async fn a_start_waits_out_a_lock_but_not_a_silent_database() {
     let (world, proxy) = Proxy::world(&["--no-workers"]).await;
     let (locker, url) = (world.database.session().await, format!("{} connect_timeout=2", proxy.url()));
     drop(world.process);
-    locker.run("begin; lock table earmark_core.migrations").await;
+    locker.run(&format!("begin; {}", locks::MIGRATIONS)).await;
     let commands: [&[&str]; 3] = [&["serve"], &["worker", "--no-migrate"], &["migrate"]];
     let mut processes =
         commands.map(|words| Process::spawn(Process::command(&world.database).args(words).env("DATABASE_URL", &url)));
@@ -25,14 +25,18 @@ async fn a_start_waits_out_a_lock_but_not_a_silent_database() {
 }
 
 #[tokio::test]
-async fn a_start_outlasts_a_connection_that_is_lost_once_the_pool_is_in_use() {
+async fn a_start_outlasts_a_connection_that_is_lost_before_or_once_the_pool_is_in_use() {
     let database = Database::new().await;
     let (locker, admin) = (database.session().await, database.admin().await);
-    locker.run(&format!("begin; {}", locks::API_KEYS)).await;
-    let mut process = Process::spawn(Process::command(&database).args(["serve", "--no-migrate"]));
-    let end_it = "select count(pg_terminate_backend(pid, 30000)) from pg_stat_activity
-                  where datname = current_database() and wait_event = 'relation' and query ~ 'adopt_admin_key'";
-    eventually("it is cut off", async || (admin.value(end_it).await != 0).then_some(())).await;
-    locker.run("commit").await;
-    process.url().await;
+    for (lock, step) in [(locks::MIGRATIONS, "migrations"), (locks::API_KEYS, "adopt_admin_key")] {
+        locker.run(&format!("begin; {lock}")).await;
+        let mut process = Process::spawn(Process::command(&database).args(["serve", "--no-migrate"]));
+        let end_it = format!(
+            "select count(pg_terminate_backend(pid, 30000)) from pg_stat_activity
+             where datname = current_database() and wait_event = 'relation' and query ~ '{step}'"
+        );
+        eventually("it is cut off", async || (admin.value(&end_it).await != 0).then_some(())).await;
+        locker.run("commit").await;
+        process.url().await;
+    }
 }

@@ -124,7 +124,7 @@ impl Connection {
     }
 }
 
-fn is_outage(error: &Error) -> bool {
+pub fn is_outage(error: &Error) -> bool {
     error.code().is_none_or(|code| {
         *code == SqlState::READ_ONLY_SQL_TRANSACTION
             || ["08", "57P", "58"].iter().any(|class| code.code().starts_with(class))

@@ -6,6 +6,7 @@ pub const STOCK: &str = "select from earmark_core.stock where shop = 'default' f
 /// No reservation can be stored in any sale.
 pub const ARRIVALS: &str = "lock table earmark_core.arrivals in exclusive mode";
 pub const API_KEYS: &str = "lock table earmark_core.api_keys";
+pub const MIGRATIONS: &str = "lock table earmark_core.migrations";
 /// In an empty database, holds up a migration until it is rolled back.
 pub const INSTALLATION: &str = "create schema earmark_core";
 
