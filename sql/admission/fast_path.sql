@@ -197,11 +197,12 @@ begin
             v_locked := lock_offers(p_shop, v_sales, v_skus, true = any (b.waitlist), v_overdue, stuck);
             stuck := v_locked.stuck;
             v_offers := v_locked.offers;
+            has_locked_first := v_locked.has_locks;
         else
             v_offers := read_offers(p_shop, v_sales, v_skus, v_overdue);
         end if;
-        select bool_or(o.components is not null), bool_or((o.terms).limits is not null), bool_or(o.is_locked)
-        into v_has_kits, v_has_limits, has_locked_first from unnest(v_offers) o;
+        select bool_or(o.components is not null), bool_or((o.terms).limits is not null)
+        into v_has_kits, v_has_limits from unnest(v_offers) o;
         if v_has_kits then
             if not v_with_components then
                 v_with_components := true;

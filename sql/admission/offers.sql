@@ -133,7 +133,7 @@ return (o.queue).is_due is true and not queues_everyone((o.terms).mode);
 -- losers neither write nor wait. See lock_items() for `stuck`.
 create or replace function lock_offers(
     p_shop text, p_sales text[], p_skus text[], p_may_wait boolean, p_overdue text[],
-    inout stuck text[], out offers offer[]
+    inout stuck text[], out offers offer[], out has_locks boolean
 ) language plpgsql as $$
 declare
     v_now timestamptz := clock_timestamp();
@@ -152,6 +152,7 @@ begin
         end if;
     end loop;
     stuck := lock_items(p_shop, v_wanted, stuck);
+    has_locks := not v_wanted <@ stuck;
     if cardinality(v_wanted) = 0 then
         return;
     end if;

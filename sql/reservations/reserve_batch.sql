@@ -86,7 +86,7 @@ begin
         -- that has come to have units since would be out of order.
         v_stuck := case when v_done.has_locked_first then v_done.stuck end;
         v_done := reserve_requests(p_shop, p_actor, unpack_rest(b, cart_of),
-                                   case when stuck is not null and not v_done.has_locked_first then v_done.stuck end);
+                                   case when stuck is not null and v_stuck is null then v_done.stuck end);
         v_done.stuck := case when v_stuck <> '{}' then array(select unnest(v_stuck) union select unnest(v_done.stuck))
                              else v_done.stuck end;
         v_rest := v_done.outcomes;
