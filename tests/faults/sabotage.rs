@@ -8,7 +8,7 @@ use crate::system::node::Node;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Sabotage {
-    /// Commits do not wait for the standby
+    /// Commits do not wait for the standby, and a loss stops no sale
     AsynchronousStandby,
     /// `earmark.refund` does not recognise its key
     ForgetfulRefund,
@@ -44,6 +44,7 @@ impl Sabotage {
     /// Puts a fault into the text of a function. The other kinds are in the set-up.
     pub async fn rewrite_function(self, primary: &mut Node) -> Result<()> {
         let (function, pattern, fault) = match self {
+            Self::AsynchronousStandby => ("earmark_core.stop_shop", r"\nbegin\n", r"\&return;"),
             Self::ForgetfulRefund => ("earmark.refund", r"\nbegin\n", r"\&key := gen_random_uuid() || key;"),
             Self::EndlessHold => ("earmark.reserve", r"\nbegin\n", r"\&hold_seconds := 3600;"),
             Self::RiggedDraw => ("earmark_core.lot", r"p_seed \|\|", r"reverse(p_seed) ||"),
