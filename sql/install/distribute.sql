@@ -58,7 +58,8 @@ begin
     loop
         execute format(case when v_function::oid::regproc::text in ('reserve_batch', 'confirm_batch', 'release_batch',
                                                                     'release_own_batch', 'settle_batch', 'spend_proofs',
-                                                                   'look_up', 'work', 'warm', 'drop_shop')
+                                                                    'look_up', 'may_be_stuck', 'work', 'warm',
+                                                                    'drop_shop')
                             then 'select create_distributed_function(%L, ''p_shop'', colocate_with => ''shops'')'
                             else 'select create_distributed_function(%L)' end, v_function);
     end loop;

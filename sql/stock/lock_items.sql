@@ -39,24 +39,43 @@ begin
 end
 $$;
 
--- Leaves out the items that are only hot: a statement that has just begun has them, or has had them.
+-- The other transactions that may have an item. A young one is a statement that began within the last second. An
+-- older one is slow, unless it is waiting for a row: then whoever has that row is to blame.
+create or replace function open_transactions(out xid xid, out is_young boolean, out is_slow boolean)
+returns setof record language plpgsql as $$
+begin
+    return query
+    select a.backend_xid, y.is_young, (y.is_young or a.wait_event in ('transactionid', 'tuple')) is not true
+    from pg_stat_get_activity(null) a,
+         lateral (select a.state = 'active' and a.xact_start > clock_timestamp() - interval '1 second') y (is_young)
+    where a.backend_xid is not null and a.pid <> pg_backend_pid()
+      and a.datid = (select d.oid from pg_database d where d.datname = current_database());
+end
+$$;
+
+-- Whether a wait that ran out may have met a stuck item. On Citus it runs on the shop's node.
+create or replace function may_be_stuck(p_shop text) returns boolean
+language plpgsql set search_path = earmark_core, pg_temp as $$
+begin
+    perform check_shop(p_shop);
+    return exists (select from open_transactions() t where t.is_slow);
+end
+$$;
+
+-- Leaves out the items that are only hot: a statement that has just begun may have them, or may have had them.
 -- Were those only tried, a stream of other writers would never leave a gap.
 create or replace function still_stuck(p_shop text, p_stuck text[]) returns text[] language plpgsql as $$
 declare
     v_lockers xid[] := array(select (select i.xmax from items i where i.shop = p_shop and i.sku = k.sku)
                              from (select unnest(p_stuck) as sku) k);
-    v_young xid[];
-    v_any_old boolean;
+    v_young_since integer;
+    v_any_slow boolean;
 begin
-    select array_agg(a.backend_xid) filter (where a.is_young), bool_or(a.is_young is not true) into v_young, v_any_old
-    from (select a.backend_xid,
-                 a.state = 'active' and a.xact_start > clock_timestamp() - interval '1 second' as is_young
-          from pg_stat_get_activity(null) a
-          where a.backend_xid is not null and a.pid <> pg_backend_pid()
-            and a.datid = (select d.oid from pg_database d where d.datname = current_database())) a;
-    -- A lock that was taken in a savepoint names no session, so any old transaction may have it.
+    select max(age(t.xid)) filter (where t.is_young), bool_or(t.is_slow) into v_young_since, v_any_slow
+    from open_transactions() t;
+    -- A lock that was taken in a savepoint names no session, but has a later xid than its transaction.
     return array(select k.sku from unnest(p_stuck, v_lockers) k (sku, locker)
-                 where v_any_old and (k.locker = any (v_young)) is not true);
+                 where v_any_slow and (age(k.locker) <= v_young_since) is not true);
 end
 $$;
 

@@ -7,10 +7,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::store::batches::Locking;
+use crate::store::{CROWDED_WAIT_MS, TURN_WAIT_MS};
 
-const TURN_WAIT_MS: i32 = 50;
-/// Where many writers take turns at an item, giving up early only sends a batch to the end of their line.
-const CROWDED_WAIT_MS: i32 = 500;
 const CROWDED_MEMORY: Duration = Duration::from_secs(10);
 /// For what cannot be skipped: a duplicate's uncommitted row in a unique index.
 const DUPLICATE_WAIT_MS: i32 = 5;

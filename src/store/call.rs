@@ -1,7 +1,7 @@
 //! One call of a public SQL function, by name and with named arguments, as psql users write it.
 
 use std::fmt::Write;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
@@ -10,13 +10,9 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use tokio_postgres::types::{Json, ToSql, Type};
 
-use super::{Actor, Error, LOCK_TIMEOUT, Refusal, Store, time};
+use super::{Actor, CROWDED_WAIT_MS, Error, LOCK_TIMEOUT, Refusal, Store, TURN_WAIT_MS, time};
 use crate::db::pool::{Param, Share};
 use crate::trace::{self, TraceParent};
-
-/// A try gives up its locks and its connection this soon, and is made again until `LOCK_TIMEOUT` ends.
-/// It is short because writes to other items queue for the same few connections.
-const LOCK_WAIT: Duration = Duration::from_millis(50);
 
 /// A value with its SQL type.
 pub trait Arg {
@@ -166,24 +162,28 @@ impl Store {
                  < {bytes} then entry end from ({sql} offset 0) entries (entry)"
             );
         }
-        let wait = if matches!(call.share, Share::Reports) { LOCK_TIMEOUT } else { LOCK_WAIT };
-        let wait_ms = wait.as_millis() as i32;
+        let mut wait_ms = if call.share == Share::Reports { LOCK_TIMEOUT.as_millis() as i32 } else { TURN_WAIT_MS };
         let trace = trace::current();
         let trace = trace.as_ref().map(TraceParent::as_str);
-        let mut params: Vec<Param> =
-            vec![(&actor.shop, Type::TEXT), (&actor.name, Type::TEXT), (&wait_ms, Type::INT4), (&trace, Type::TEXT)];
-        params.extend(call.args.iter().map(|(_, value, kind)| (&**value as &(dyn ToSql + Sync), kind.clone())));
 
         let started = Instant::now();
         let rows = loop {
+            let mut params: Vec<Param> = vec![
+                (&actor.shop, Type::TEXT),
+                (&actor.name, Type::TEXT),
+                (&wait_ms, Type::INT4),
+                (&trace, Type::TEXT),
+            ];
+            params.extend(call.args.iter().map(|(_, value, kind)| (&**value as &(dyn ToSql + Sync), kind.clone())));
             let result = match with_receipt {
                 true => self.write(call.share, &actor.shop, &sql, &params).await,
                 false => self.query(call.share, &sql, &params).await,
             };
             match result {
-                // Ever longer pauses leave the connections to calls that are not held up.
                 Err(Error::Contended) if started.elapsed() < LOCK_TIMEOUT => {
-                    tokio::time::sleep(started.elapsed() / 4).await
+                    // Ever longer pauses leave the connections to calls that are not held up.
+                    tokio::time::sleep(started.elapsed() / 4).await;
+                    wait_ms = if self.may_be_stuck(&actor.shop).await? { TURN_WAIT_MS } else { CROWDED_WAIT_MS };
                 }
                 result => break result,
             }
@@ -192,6 +192,11 @@ impl Store {
             self.note_write(&actor.shop);
         }
         Ok(rows?.iter().map(|row| row.try_get(0)).collect::<Result<_, _>>()?)
+    }
+
+    async fn may_be_stuck(&self, shop: &str) -> Result<bool, Error> {
+        let rows = self.query(Share::Reads, "select earmark_core.may_be_stuck($1)", &[(&shop, Type::TEXT)]).await?;
+        Ok(rows[0].try_get(0)?)
     }
 }
 

@@ -7,11 +7,12 @@ use futures_util::future::{join_all, select_all};
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
+use tokio::time::sleep;
 
 use super::steps::*;
 use crate::overload::client::Client;
 use crate::overload::proxy::{HELD_UP, Proxy};
-use crate::support::internals::{clock, filler, locks, stored};
+use crate::support::internals::{calls, clock, filler, locks, stored};
 use crate::support::{ADMIN_KEY, World, eventually};
 
 #[tokio::test]
@@ -56,6 +57,17 @@ async fn one_locked_item_stalls_no_other_item_and_no_event() {
     world.assert_audit_clean().await;
 }
 
+/// A first wait ends after 50 ms. On Citus the wait is on a worker, so the statement's age stands for it.
+async fn until_it_waits_its_turn(world: &World, function: &str) {
+    let long_waits = format!(
+        "select count(*) from pg_stat_activity a left join pg_locks l on l.pid = a.pid and not l.granted
+         where a.datname = current_database() and a.state = 'active' and a.pid <> pg_backend_pid()
+           and strpos(a.query, '{function}') > 0 and clock_timestamp() - interval '150 ms' >
+               case when current_setting('citus.version', true) is null then l.waitstart else a.query_start end"
+    );
+    eventually("it waits its turn", async || (world.sql.value(&long_waits).await != 0).then_some(())).await;
+}
+
 #[tokio::test]
 async fn a_confirm_waits_its_turn_at_an_item_that_a_long_batch_has() {
     let world = World::without_workers().await;
@@ -64,13 +76,6 @@ async fn a_confirm_waits_its_turn_at_an_item_that_a_long_batch_has() {
     // One statement, on Citus too, which keeps the item until the gate lets it have another.
     world.stock("B", 1).await;
     let long_batch = format!("begin isolation level read committed; {}; commit", locks::ITEMS);
-    // A batch's first wait ends after 50 ms. On Citus the wait is on a worker, so the statement's age stands for it.
-    let long_waits = "
-        select count(*) from pg_stat_activity a left join pg_locks l on l.pid = a.pid and not l.granted
-        where a.datname = current_database() and a.state = 'active' and strpos(a.query, 'confirm_' || 'batch') > 0
-          and clock_timestamp() - interval '150 ms' >
-              case when current_setting('citus.version', true) is null then l.waitstart else a.query_start end";
-    let waits_its_turn = async || (world.sql.value(long_waits).await != 0).then_some(());
 
     // After a second the long batch counts as an open transaction, for which nobody waits. So a slow machine may need
     // another round, but only a confirm that was seen to wait ends the test.
@@ -85,7 +90,7 @@ async fn a_confirm_waits_its_turn_at_an_item_that_a_long_batch_has() {
             let mut confirm = pin!(world.confirm(&id, None));
             let has_waited = tokio::select! {
                 _ = &mut confirm => false,
-                () = eventually("the confirm waits", waits_its_turn) => true,
+                () = until_it_waits_its_turn(&world, "confirm_batch") => true,
             };
             gate.0.run("commit").await;
             if has_waited { Some(confirm.await.expect(200)) } else { None }
@@ -94,6 +99,54 @@ async fn a_confirm_waits_its_turn_at_an_item_that_a_long_batch_has() {
     })
     .await;
     world.assert_audit_clean().await;
+}
+
+#[tokio::test]
+async fn a_single_write_waits_its_turn_at_a_hot_item_behind_an_old_transaction_that_only_waits() {
+    let world = World::without_workers().await;
+    world.stock("A", 1).await;
+    let (long_batch, waiter) = (world.database.session().await, world.database.session().await);
+    let keep_a = format!("select pg_sleep(0.9) from ({}) locked", locks::item("A"));
+    let wait_for_a = format!("{}; commit", locks::item("A"));
+    long_batch.run("set default_transaction_isolation = 'read committed'").await;
+
+    eventually("an adjustment waits its turn", async || {
+        waiter.run("begin isolation level read committed; select pg_current_xact_id(), pg_sleep(1)").await;
+        let adjust = async {
+            let mut adjustment = pin!(world.api.post_once("/v1/items/A/adjustments", json!({"delta": 1})));
+            tokio::select! {
+                _ = &mut adjustment => None,
+                () = until_it_waits_its_turn(&world, "earmark.adjust") => Some(adjustment.await.status),
+            }
+        };
+        let line_up = async {
+            sleep(Duration::from_millis(100)).await;
+            tokio::join!(waiter.run(&wait_for_a), adjust).1
+        };
+        tokio::join!(long_batch.run(&keep_a), line_up).1.filter(|status| *status < 300)
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn an_item_that_a_young_statement_has_locked_in_a_savepoint_is_not_stuck_beside_one_that_is() {
+    let world = World::without_workers().await;
+    world.stock("A", 1).await;
+    world.stock("B", 1).await;
+    let _on_b = Gate::after(&world, &locks::item("B")).await;
+    let (caller, judge) = (world.database.session().await, world.database.session().await);
+    caller.run("set default_transaction_isolation = 'read committed'").await;
+    // A call takes its locks in a savepoint, so that it can refuse.
+    let keep_a = "select pg_sleep(0.9) from earmark.adjust(gen_random_uuid()::text, 'A', 1)";
+
+    eventually("only B is stuck", async || {
+        let judged = async {
+            sleep(Duration::from_millis(300)).await;
+            calls::still_stuck(&judge, &["A", "B"]).await
+        };
+        (tokio::join!(caller.run(keep_a), judged).1 == json!(["B"])).then_some(())
+    })
+    .await;
 }
 
 #[tokio::test]

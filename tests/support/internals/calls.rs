@@ -87,3 +87,9 @@ pub fn reserve_batch_of_two(for_a: &str, for_b: &str) -> String {
              '{{{for_a},{for_b}}}', '{{1,2}}', null, null, null, null, false, true, null, null, '{{}}')"
     )
 }
+
+/// Which of these items a batch that could not lock them would remember as stuck.
+pub async fn still_stuck(sql: &Session, skus: &[&str]) -> Value {
+    sql.run("set search_path = earmark_core").await;
+    sql.value(&format!("select still_stuck('default', '{{{}}}')", skus.join(","))).await
+}
