@@ -63,10 +63,13 @@ impl Database {
 
     /// For a step of a start, which is safe to repeat. It is repeated where its server goes away, too.
     pub async fn outlasting_a_failover<T>(&self, step: impl AsyncFn() -> Result<T>) -> Result<T> {
-        let started = Instant::now();
+        let mut first_loss = None;
         loop {
             match self.while_answering(&step).await {
-                Err(error) if has_lost_its_server(&error) && started.elapsed() < self.target.connect_limit() => {
+                Err(error) if has_lost_its_server(&error) => {
+                    if first_loss.get_or_insert_with(Instant::now).elapsed() >= self.target.connect_limit() {
+                        return Err(Fault::Unreachable(error).into());
+                    }
                     sleep(RETRY_PAUSE).await;
                 }
                 done => return done,
