@@ -163,18 +163,36 @@ async fn a_cart_in_sql_takes_its_items_in_order_though_the_later_one_has_a_queue
 #[tokio::test]
 async fn a_batch_that_has_its_items_waits_for_no_earlier_one_that_has_come_to_have_units() {
     let world = World::without_workers().await;
-    world.sql.call("put_item('A')").await;
     world.stock("B", 1).await;
-    let (on_b, caller) = (Gate::after(&world, &locks::item("B")).await, world.database.session().await);
+    batch_while_a_gets_units(&world).await;
+    assert_eq!(world.sql.value("select array_agg(id) from earmark.reservations").await, json!(["b"]));
+}
+
+#[tokio::test]
+async fn a_batch_whose_item_is_kept_for_a_waiter_waits_for_no_earlier_one_either() {
+    let world = World::without_workers().await;
+    world.stock("B", 1).await;
+    world.sql.call("reserve('first', 'first', 'B')").await;
+    world.sql.call("reserve('waiter', 'waiter', 'B', waitlist => true)").await;
+    // A waiter that someone has locked cannot be served, so its queue stays due.
+    let _on_waiter = Gate::after(&world, &locks::reservation("waiter")).await;
+    world.sql.call("release('first')").await;
+    batch_while_a_gets_units(&world).await;
+    assert_eq!(world.sql.value("select count(*) from earmark.reservations where id in ('a', 'b')").await, 0);
+}
+
+/// While a batch for A and B waits for B, someone stocks A and then keeps it locked.
+async fn batch_while_a_gets_units(world: &World) {
+    world.sql.call("put_item('A')").await;
+    let (on_b, caller) = (Gate::after(world, &locks::item("B")).await, world.database.session().await);
     caller.run("set default_transaction_isolation = 'read committed'; set lock_timeout = '20s'").await;
     let meanwhile = async {
-        until_one_waits(&world).await;
+        until_one_waits(world).await;
         world.sql.call("adjust('delivery', 'A', 1)").await;
-        let on_a = Gate::after(&world, &locks::item("A")).await;
+        let on_a = Gate::after(world, &locks::item("A")).await;
         on_b.0.run("commit").await;
         on_a
     };
     let batch = calls::reserve_batch_of_two("a", "b");
-    let (_, _on_a) = tokio::join!(caller.run(&batch), meanwhile);
-    assert_eq!(world.sql.value("select array_agg(id) from earmark.reservations").await, json!(["b"]));
+    tokio::join!(caller.run(&batch), meanwhile);
 }

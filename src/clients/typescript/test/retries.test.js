@@ -92,8 +92,8 @@ test("the deadline ends a call that nobody answers", async (t) => {
 });
 
 test("a last attempt that runs out of time hides no earlier failure", async (t) => {
-  const { earmark } = await proxy(t, key, [problem(503, "busy", { "Retry-After": "3" }), () => {}], { timeoutMs: 5000 });
-  await assert.rejects(earmark.call("get_me"), unknown(/busy/));
+  const { earmark } = await proxy(t, key, [problem(503, "busy"), () => {}, () => {}], { timeoutMs: 8000 });
+  await assert.rejects(earmark.call("get_me"), unknown(/before that, busy/));
 });
 
 test("a signal ends a call, in flight or between attempts", async (t) => {

@@ -116,8 +116,8 @@ class RetriesTest {
 
     @Test
     void aLastAttemptThatRunsOutOfTimeHidesNoEarlierFailure() throws Exception {
-        try (Proxy proxy = new Proxy(problem(503, "busy", 3), HANG)) {
-            assertUnknown("busy", proxy.clientOf(shop), Calls.getMe().timeout(Duration.ofSeconds(5)));
+        try (Proxy proxy = new Proxy(problem(503, "busy", 0), HANG, HANG)) {
+            assertUnknown("before that, busy", proxy.clientOf(shop), Calls.getMe().timeout(Duration.ofSeconds(8)));
         }
     }
 
