@@ -183,7 +183,7 @@ impl Store {
                 Err(Error::Contended) if started.elapsed() < LOCK_TIMEOUT => {
                     // Ever longer pauses leave the connections to calls that are not held up.
                     tokio::time::sleep(started.elapsed() / 4).await;
-                    wait_ms = if self.may_be_stuck(&actor.shop).await? { TURN_WAIT_MS } else { CROWDED_WAIT_MS };
+                    wait_ms = if self.may_be_stuck(&actor.shop).await { TURN_WAIT_MS } else { CROWDED_WAIT_MS };
                 }
                 result => break result,
             }
@@ -194,9 +194,10 @@ impl Store {
         Ok(rows?.iter().map(|row| row.try_get(0)).collect::<Result<_, _>>()?)
     }
 
-    async fn may_be_stuck(&self, shop: &str) -> Result<bool, Error> {
-        let rows = self.query(Share::Reads, "select earmark_core.may_be_stuck($1)", &[(&shop, Type::TEXT)]).await?;
-        Ok(rows[0].try_get(0)?)
+    /// True where the database does not say, since that is no reason to fail the write.
+    async fn may_be_stuck(&self, shop: &str) -> bool {
+        let rows = self.query(Share::Reads, "select earmark_core.may_be_stuck($1)", &[(&shop, Type::TEXT)]).await;
+        rows.ok().and_then(|rows| rows[0].try_get(0).ok()).unwrap_or(true)
     }
 }
 
