@@ -11,6 +11,7 @@ use super::server::Server;
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Or three times what connecting takes, where the database is far away.
 const PROBE_LIMIT: Duration = Duration::from_millis(1500);
+const RECOVERY: Duration = Duration::from_secs(10);
 
 pub struct State {
     /// Why it is open.
@@ -23,6 +24,7 @@ pub struct State {
 
 pub struct Breaker {
     pub state: watch::Sender<State>,
+    started: Instant,
     answers: AtomicU64,
     pub is_checking: AtomicBool,
     /// The quickest since the last outage.
@@ -31,9 +33,10 @@ pub struct Breaker {
 
 impl Default for Breaker {
     fn default() -> Self {
-        let state = watch::Sender::new(State { outage: None, since: Instant::now(), primaries: Vec::new() });
+        let started = Instant::now();
         Self {
-            state,
+            state: watch::Sender::new(State { outage: None, since: started, primaries: Vec::new() }),
+            started,
             answers: AtomicU64::new(0),
             is_checking: AtomicBool::new(false),
             connect_ms: AtomicU64::new(CONNECT_TIMEOUT.as_millis() as u64),
@@ -48,6 +51,12 @@ impl Breaker {
 
     pub fn distrusts(&self, connected: Instant) -> bool {
         connected < self.state.borrow().since
+    }
+
+    /// Whether an outage or a failover has lately cost the pool all its connections.
+    pub fn is_recovering(&self) -> bool {
+        let since = self.state.borrow().since;
+        since > self.started && since.elapsed() < RECOVERY
     }
 
     /// For a connection that went silent for good: its siblings may have too. Work under way goes on.

@@ -100,7 +100,8 @@ pub struct Pool(Arc<Shared>);
 struct Shared {
     connections: deadpool_postgres::Pool,
     target: Target,
-    shares: [Arc<Semaphore>; 4],
+    /// Each with its size.
+    shares: [(Arc<Semaphore>, usize); 4],
     breaker: Arc<Breaker>,
     isolation: Arc<Isolation>,
     receipts: Arc<Receipts>,
@@ -144,8 +145,8 @@ impl Pool {
                 false => Ok(()),
             }))
             .build()?;
-        let share = |divisor: usize| Arc::new(Semaphore::new((size / divisor).max(1)));
-        let shares = [share(3), share(5), share(4), share(8)];
+        let shares =
+            [3, 5, 4, 8].map(|divisor| (size / divisor).max(1)).map(|most| (Arc::new(Semaphore::new(most)), most));
         let scarcity = Scarcity::default();
         Ok(Self(Arc::new(Shared {
             connections,
@@ -198,12 +199,15 @@ impl Pool {
         let permit = match share.cap() {
             None => None,
             Some(cap) => {
-                let acquire = self.0.shares[cap].clone().acquire_owned();
+                let (permits, most) = &self.0.shares[cap];
+                // Cold sessions that only wait in line for an item slow each other, so half as many go.
+                let is_halved = matches!(share, Share::Reserves | Share::Writes) && self.breaker().is_recovering();
+                let acquire = permits.clone().acquire_many_owned(if is_halved && *most > 1 { 2 } else { 1 });
                 tokio::time::timeout(WAIT, acquire).await.map_err(|_| DbError::Exhausted)?.ok()
             }
         };
         if share != Share::Warming {
-            self.0.slow_start.wait(share == Share::Payments, || self.status().available > 0).await;
+            self.0.slow_start.wait(share == Share::Payments, || self.status()).await;
         }
         let asked = Instant::now();
         let got = self.0.scarcity.get(&self.0.connections, permit.is_none()).await;

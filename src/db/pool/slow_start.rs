@@ -4,21 +4,23 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use deadpool_postgres::Connect;
+use deadpool_postgres::{Connect, Status};
 use futures_util::future::BoxFuture;
 use tokio::task::JoinHandle;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 use tokio_postgres::{Client, Config};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::turns::Turns;
 use crate::db::target::Target;
 
-const MOST_COLD: usize = 3;
-const COLD_FOR: Duration = Duration::from_secs(3);
-/// Then a caller opens another after all, since slow statements may be keeping those that there are.
-const PATIENCE: Duration = Duration::from_secs(1);
-const URGENT_PATIENCE: Duration = Duration::from_millis(300);
+/// So many may be cold while the pool has no more than that. Afterwards, one at a time.
+const FIRST: usize = 3;
+const COLD_FOR: Duration = Duration::from_secs(4);
+/// Where none comes back for this long, slow statements are keeping them, and the next in line opens another.
+const STALL: Duration = Duration::from_secs(1);
+/// Then any caller does, since it would soon be refused.
+const PATIENCE: Duration = Duration::from_millis(2500);
 
 #[derive(Default)]
 pub struct SlowStart {
@@ -38,16 +40,17 @@ impl SlowStart {
     }
 
     /// Ends when a connection is free, or another may be opened.
-    pub async fn wait(&self, is_urgent: bool, is_one_free: impl Fn() -> bool) {
-        let has_enough_cold = || Arc::strong_count(&self.cold) > MOST_COLD;
+    pub async fn wait(&self, is_urgent: bool, status: impl Fn() -> Status) {
+        let has_enough_cold = || Arc::strong_count(&self.cold) > if status().size <= FIRST { FIRST } else { 1 };
         let wait = async {
             let turn = self.turns.take(is_urgent).await;
-            while has_enough_cold() && !is_one_free() {
+            let stalled_at = Instant::now() + STALL;
+            while has_enough_cold() && status().available == 0 && Instant::now() < stalled_at {
                 turn.pause().await;
             }
         };
         if has_enough_cold() {
-            let _ = timeout(if is_urgent { URGENT_PATIENCE } else { PATIENCE }, wait).await;
+            let _ = timeout(if is_urgent { STALL } else { PATIENCE }, wait).await;
         }
     }
 }
@@ -74,29 +77,32 @@ mod tests {
     use std::cell::Cell;
 
     use futures_util::future::join_all;
-    use tokio::time::{Instant, sleep};
+    use tokio::time::sleep;
 
     use super::*;
 
     /// The clock is tokio's paused one.
     #[tokio::test(start_paused = true)]
     async fn beside_enough_cold_connections_the_urgent_go_first_and_nobody_waits_long() {
-        let (slow_start, is_one_free) = (SlowStart::default(), Cell::new(false));
+        let (slow_start, size, available) = (SlowStart::default(), Cell::new(FIRST), Cell::new(0));
         let waited = async |is_urgent| {
             let started = Instant::now();
-            slow_start.wait(is_urgent, || is_one_free.take()).await;
+            let status = || Status { max_size: 16, size: size.get(), available: available.get(), waiting: 0 };
+            slow_start.wait(is_urgent, status).await;
+            available.set(0);
             started.elapsed()
         };
-        let mut cold = vec![slow_start.cold.clone(); MOST_COLD - 1];
+        let _cold = vec![slow_start.cold.clone(); FIRST - 1];
         assert_eq!(waited(false).await, Duration::ZERO);
-        cold.push(slow_start.cold.clone());
-        assert_eq!(join_all([false, true].map(waited)).await, [PATIENCE, URGENT_PATIENCE]);
+        size.set(FIRST + 1);
+        assert_eq!(waited(true).await, STALL);
+        assert_eq!(join_all([false; 4].map(waited)).await, [STALL, 2 * STALL, PATIENCE, PATIENCE]);
 
         let step = Duration::from_millis(90);
         let (waits, ()) = tokio::join!(join_all([false, false, true].map(waited)), async {
             for _ in 0..3 {
                 sleep(step).await;
-                is_one_free.set(true);
+                available.set(1);
                 slow_start.turns.note_returned();
             }
         });
