@@ -131,9 +131,12 @@ impl<'a> Run<'a> {
             round.play(&mut self.cluster, &mut self.services).await.with_context(|| format!("in {round}"))?;
             let back = Instant::now();
             let served = self.while_alive(probe::until_served(&clients)).await;
-            served.with_context(|| format!("service did not resume after {round}"))?;
+            let last = served.with_context(|| format!("service did not resume after {round}"))?;
             let took = back.elapsed();
             println!("{at:6.1} s {operations:>8} done  {round:<46} resumed in {:.2} s", took.as_secs_f64());
+            if took > Duration::from_secs(self.options.resume_seconds) {
+                println!("         the last to be served was {last}");
+            }
             resumes.push(Resume { after: round.to_string(), took });
             if let Some(clock) = self.cluster.clock.as_mut().filter(|clock| clock.is_behind) {
                 let position = survey::last_position(&mut self.cluster.primary).await?;
@@ -194,7 +197,7 @@ impl<'a> Run<'a> {
     }
 
     /// Fails early where an Earmark process has ended.
-    async fn while_alive(&mut self, work: impl Future<Output = Result<()>>) -> Result<()> {
+    async fn while_alive<T>(&mut self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let watching = async {
             loop {
                 self.services.check_alive()?;

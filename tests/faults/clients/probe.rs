@@ -1,5 +1,8 @@
 //! Finds out when service is back: every API process takes a hold and a payment, and workers serve a queue.
 
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
 use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
 
@@ -8,19 +11,34 @@ use crate::catalog::{PLENTIFUL, POPULAR, PROBE};
 use crate::history::{Line, Route, State, Verb};
 use crate::system::TIMEOUT;
 
-pub async fn until_served(clients: &Clients) -> Result<()> {
+/// Answers what was served last.
+pub async fn until_served(clients: &Clients) -> Result<String> {
+    let last = RefCell::new(String::new());
+    let buy = async |route, stock, line| {
+        let held_after = purchase(clients, route, line).await?;
+        last.replace(format!("a purchase of {stock} by {route:?}, held after {held_after:.2?}"));
+        anyhow::Ok(())
+    };
+    let queue = async {
+        pass_queue(clients).await?;
+        last.replace("a turn in a queue".into());
+        Ok(())
+    };
     // The lanes that the crowd uses too, since one of them could be stuck by itself.
-    let lines = [Line::ordinary(PLENTIFUL[0], 1), Line::of_sale(POPULAR, 1)];
-    let purchases = clients.api_routes().into_iter().flat_map(|route| lines.map(|line| purchase(clients, route, line)));
-    tokio::try_join!(try_join_all(purchases), pass_queue(clients))?;
-    Ok(())
+    let lines = [("ordinary stock", Line::ordinary(PLENTIFUL[0], 1)), ("a sale's stock", Line::of_sale(POPULAR, 1))];
+    let routes = clients.api_routes();
+    let purchases = routes.into_iter().flat_map(|route| lines.map(|(stock, line)| buy(route, stock, line)));
+    tokio::try_join!(try_join_all(purchases), queue)?;
+    Ok(last.take())
 }
 
-/// The checker will object to a refusal.
-async fn purchase(clients: &Clients, route: Route, line: Line) -> Result<()> {
-    let order = clients.place_alone(line, 1);
+/// Answers how long the hold took. The checker will object to a refusal.
+async fn purchase(clients: &Clients, route: Route, line: Line) -> Result<Duration> {
+    let (order, started) = (clients.place_alone(line, 1), Instant::now());
     clients.persist(order, Verb::Reserve, &[route], TIMEOUT).await?;
-    clients.persist(order, Verb::Confirm(0), &[route], TIMEOUT).await.map(drop)
+    let held_after = started.elapsed();
+    clients.persist(order, Verb::Confirm(0), &[route], TIMEOUT).await?;
+    Ok(held_after)
 }
 
 async fn pass_queue(clients: &Clients) -> Result<()> {
