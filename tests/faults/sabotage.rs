@@ -51,9 +51,7 @@ impl Sabotage {
             _ => return Ok(()),
         };
         let text = format!("pg_get_functiondef('{function}'::regproc)");
-        primary
-            .ask(&format!("do $$ begin execute regexp_replace({text}, '{pattern}', '{fault}'); end $$"))
-            .await
-            .map(drop)
+        let rewrite = format!("execute regexp_replace({text}, '{pattern}', '{fault}')");
+        primary.ask(&format!("do $$ begin set local search_path = earmark_core; {rewrite}; end $$")).await.map(drop)
     }
 }
