@@ -111,3 +111,17 @@ impl Breaker {
         self.connect_ms.store(CONNECT_TIMEOUT.as_millis() as u64, Ordering::Relaxed);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pool_is_recovering_after_an_outage_but_not_at_its_start() {
+        let breaker = Breaker::default();
+        assert!(!breaker.is_recovering());
+        breaker.set(Some("down".into()));
+        breaker.set(None);
+        assert!(breaker.is_recovering());
+    }
+}
