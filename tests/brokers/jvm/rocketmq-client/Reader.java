@@ -11,6 +11,7 @@ import org.apache.rocketmq.client.apis.ClientServiceProvider;
 import org.apache.rocketmq.client.apis.StaticSessionCredentialsProvider;
 import org.apache.rocketmq.client.apis.consumer.FilterExpression;
 import org.apache.rocketmq.client.apis.consumer.SimpleConsumer;
+import org.apache.rocketmq.client.apis.consumer.SimpleConsumerBuilder;
 import org.apache.rocketmq.client.apis.message.MessageView;
 
 /** Reader ADDRESS PASSWORD TOPIC COUNT: prints a line for each message, until it has seen so many keys. */
@@ -33,13 +34,13 @@ public final class Reader {
                 .setRequestTimeout(PATIENCE)
                 .setCredentialProvider(new StaticSessionCredentialsProvider("earmark", args[1]))
                 .build();
-        SimpleConsumer consumer = ClientServiceProvider.loadService()
+        SimpleConsumerBuilder builder = ClientServiceProvider.loadService()
                 .newSimpleConsumerBuilder()
                 .setClientConfiguration(config)
                 .setConsumerGroup(args[2])
                 .setSubscriptionExpressions(Map.of(args[2], FilterExpression.SUB_ALL))
-                .setAwaitDuration(WAIT)
-                .build();
+                .setAwaitDuration(WAIT);
+        SimpleConsumer consumer = onceRegistered(builder);
         Set<String> keys = new HashSet<>();
         long deadline = System.nanoTime() + PATIENCE.toNanos();
         while (keys.size() < Integer.parseInt(args[3]) && System.nanoTime() < deadline) {
@@ -52,6 +53,21 @@ public final class Reader {
         }
         // Closing the consumer would take seconds.
         Runtime.getRuntime().halt(0);
+    }
+
+    /** A restarted proxy answers before the broker has told the name server of its topics. */
+    private static SimpleConsumer onceRegistered(SimpleConsumerBuilder builder) throws Exception {
+        long deadline = System.nanoTime() + PATIENCE.toNanos();
+        while (true) {
+            try {
+                return builder.build();
+            } catch (IllegalStateException failed) {
+                if (System.nanoTime() > deadline) {
+                    throw failed;
+                }
+                Thread.sleep(Duration.ofSeconds(1).toMillis());
+            }
+        }
     }
 
     private static void print(MessageView message) {
