@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use serde_json::json;
 
 use crate::flash_sale::steps::{Gate, RESERVE, cart, insist, outcome, second_process, tally, unit};
-use crate::support::internals::{calls, clock, locks};
+use crate::support::internals::{calls, clock, locks, stubs};
 use crate::support::{World, eventually};
 
 /// A batch as the API sends it, but which waits for its lock for as long as that takes.
@@ -195,4 +195,26 @@ async fn batch_while_a_gets_units(world: &World) {
     };
     let batch = calls::reserve_batch_of_two("a", "b");
     tokio::join!(caller.run(&batch), meanwhile);
+}
+
+/// Postgres sleeps by the wall clock, so a pause lasts as much longer as that goes back.
+#[tokio::test]
+async fn a_reserve_in_sql_has_no_item_while_it_pauses_between_tries() {
+    let world = World::without_workers().await;
+    world.stock("A", 1).await;
+    world.sql.call("reserve('first', 'first', 'A')").await;
+    assert_eq!(world.sql.call("reserve('waiter', 'waiter', 'A', waitlist => true)").await["state"], "queued");
+    let (gate, caller) = (Gate::after(&world, &locks::reservation("waiter")).await, world.database.session().await);
+    world.sql.call("release('first')").await;
+    stubs::pause_by_locking(&world.sql, &locks::reservation("waiter")).await;
+
+    let meanwhile = async {
+        until_one_waits(&world).await;
+        let free = world.sql.rows(&locks::item_if_free("A")).await;
+        gate.0.run("commit").await;
+        free.len()
+    };
+    let (answer, free) = tokio::join!(caller.call("reserve('late', 'late', 'A')"), meanwhile);
+    assert_eq!((&answer["outcome"], free), (&json!("sold_out"), 1));
+    assert_eq!(world.sql.call("get_reservation('waiter')").await["state"], "held");
 }

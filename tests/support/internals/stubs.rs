@@ -25,6 +25,12 @@ pub async fn slow_down(sql: &Session, hook: Hook, seconds: f64) {
     replace(sql, hook, &format!("perform pg_sleep({seconds})")).await;
 }
 
+/// A pause between tries lasts until it has this lock. By its argument's type, this `pg_sleep` wins over Postgres's.
+pub async fn pause_by_locking(sql: &Session, lock: &str) {
+    let body = format!("$$ begin execute $lock${lock}$lock$; end $$");
+    sql.run(&format!("create function earmark_core.pg_sleep(numeric) returns void language plpgsql as {body}")).await;
+}
+
 /// A batch of confirms answers with a type that Earmark cannot read.
 pub async fn garble_confirms(sql: &Session) {
     sql.run(
