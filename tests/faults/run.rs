@@ -131,6 +131,9 @@ impl<'a> Run<'a> {
             round.play(&mut self.cluster, &mut self.services).await.with_context(|| format!("in {round}"))?;
             let back = Instant::now();
             let served = self.while_alive(probe::until_served(&clients)).await;
+            if served.is_err() {
+                self.cluster.primary.print_open_transactions().await;
+            }
             let last = served.with_context(|| format!("service did not resume after {round}"))?;
             let took = back.elapsed();
             println!("{at:6.1} s {operations:>8} done  {round:<46} resumed in {:.2} s", took.as_secs_f64());

@@ -69,7 +69,7 @@ impl Upgrade<'_> {
         let stopped = Instant::now();
         self.stop_services().await?;
         let backup = self.folder.join("shop.backup");
-        let mut back_up = self.command(self.new_binary, "backup");
+        let mut back_up = self.command(&old_binary, "backup");
         ensure!(self.succeeds(back_up.arg(&backup)).await?, "the backup failed");
         ensure!(self.succeeds(&mut self.command(self.new_binary, "migrate")).await?, "the migration failed");
         for command in ["serve", "worker", "migrate"] {

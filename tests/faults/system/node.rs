@@ -191,6 +191,16 @@ impl Node {
         until(condition, async || Ok(!self.ask(&format!("select where {condition}")).await?.is_empty())).await
     }
 
+    /// For a service that is stuck: the logs show who gave up waiting, but not for whom.
+    pub async fn print_open_transactions(&mut self) {
+        let open = "select concat_ws(' ', pid, application_name, xact_start, state, wait_event, pg_blocking_pids(pid),
+                                     left(query, 200))
+                    from pg_stat_activity where backend_xid is not null";
+        if let Ok(Ok(rows)) = tokio::time::timeout(TIMEOUT, self.ask_once(open)).await {
+            rows.iter().filter_map(|row| row.get(0)).for_each(|session| println!("open        {session}"));
+        }
+    }
+
     /// Whether the server has ended the test's own session, as it does after any backend's crash.
     pub fn has_hung_up(&self) -> bool {
         self.session.as_ref().is_none_or(Client::is_closed)
