@@ -63,11 +63,16 @@ impl Database {
 
     /// For a step of a start, which is safe to repeat. It is repeated where its server goes away, too.
     pub async fn outlasting_a_failover<T>(&self, step: impl AsyncFn() -> Result<T>) -> Result<T> {
-        let mut first_loss = None;
+        let (limit, mut first_loss) = (self.target.connect_limit(), None);
         loop {
+            let started = Instant::now();
             match self.while_answering(&step).await {
                 Err(error) if has_lost_its_server(&error) => {
-                    if first_loss.get_or_insert_with(Instant::now).elapsed() >= self.target.connect_limit() {
+                    // A try lasts this long only while the server answers, so the earlier outage is over.
+                    if started.elapsed() >= limit {
+                        first_loss = None;
+                    }
+                    if first_loss.get_or_insert_with(Instant::now).elapsed() >= limit {
                         return Err(Fault::Unreachable(error).into());
                     }
                     sleep(RETRY_PAUSE).await;
