@@ -46,8 +46,8 @@ pub enum Share {
     Reads,
     /// Audits, imports and exports.
     Reports,
-    /// As `Any`, and first while connections are cold.
-    Payments,
+    /// As `Any`, and first while connections are cold: payments, and the readiness probe.
+    Urgent,
     /// As `Any`, for a rehearsal, which is there to warm new connections.
     Warming,
 }
@@ -207,7 +207,7 @@ impl Pool {
             }
         };
         if share != Share::Warming {
-            self.0.slow_start.wait(share == Share::Payments, || self.status()).await;
+            self.0.slow_start.wait(share == Share::Urgent, || self.status()).await;
         }
         let asked = Instant::now();
         let got = self.0.scarcity.get(&self.0.connections, permit.is_none()).await;

@@ -42,7 +42,7 @@ const DELIVERY: &[Gauge] = &[
 
 impl Store {
     pub async fn is_primary(&self) -> Result<bool, Error> {
-        Ok(self.query(Share::Any, "select not pg_is_in_recovery()", &[]).await?[0].try_get(0)?)
+        Ok(self.query(Share::Urgent, "select not pg_is_in_recovery()", &[]).await?[0].try_get(0)?)
     }
 
     /// What is behind or needs a person in one shop.

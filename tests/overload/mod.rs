@@ -2,6 +2,7 @@
 
 mod breaker;
 pub mod client;
+mod cold_pool;
 mod connections;
 mod few_connections;
 mod lossy_poolers;

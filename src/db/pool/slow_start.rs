@@ -19,7 +19,7 @@ const FIRST: usize = 3;
 const COLD_FOR: Duration = Duration::from_secs(4);
 /// Where none comes back for this long, slow statements are keeping them, and the next in line opens another.
 const STALL: Duration = Duration::from_secs(1);
-/// Then any caller does, since it would soon be refused.
+/// Then any caller does.
 const PATIENCE: Duration = Duration::from_millis(2500);
 
 #[derive(Default)]
@@ -94,6 +94,9 @@ mod tests {
         };
         let _cold = vec![slow_start.cold.clone(); FIRST - 1];
         assert_eq!(waited(false).await, Duration::ZERO);
+        let third = slow_start.cold.clone();
+        assert_eq!(waited(false).await, STALL);
+        drop(third);
         size.set(FIRST + 1);
         assert_eq!(waited(true).await, STALL);
         assert_eq!(join_all([false; 4].map(waited)).await, [STALL, 2 * STALL, PATIENCE, PATIENCE]);

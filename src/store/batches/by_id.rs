@@ -21,7 +21,7 @@ pub struct Confirm {
 
 impl Batch for Confirms {
     type Request = Confirm;
-    const SHARE: Share = Share::Payments;
+    const SHARE: Share = Share::Urgent;
 
     fn actor(&self) -> &Actor {
         &self.0
