@@ -1,13 +1,16 @@
-//! The clock of both Postgres servers, by libfaketime. A jump takes effect at the next full second.
+//! The clock of both Postgres servers. It is five minutes ahead of everyone else's, or five behind.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+#[expect(dead_code, reason = "Postgres calls it, as a library of its own")]
+mod preloaded;
+
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
-const JUMP_SECONDS: u32 = 600;
+const OFF_BY_MINUTES: i8 = 5;
 
 #[derive(Clone)]
 pub struct Clock {
@@ -18,29 +21,28 @@ pub struct Clock {
 
 impl Clock {
     pub fn new(folder: &Path) -> Result<Self> {
-        let library = PathBuf::from(format!("/usr/lib/{}-linux-gnu/faketime/libfaketime.so.1", std::env::consts::ARCH));
-        ensure!(library.exists(), "found no {}: pass `--without clock-jumps`", library.display());
-        let clock = Self { library, file: folder.join("clock"), is_behind: false };
-        clock.write().map(|()| clock)
+        let mut clock = Self { library: folder.join("clock.so"), file: folder.join("clock"), is_behind: false };
+        let source = folder.join("clock.rs");
+        fs::write(&source, include_str!("clock/preloaded.rs"))?;
+        let mut rustc = Command::new("rustc");
+        rustc.args(["--edition=2024", "--crate-type=cdylib", "-O", "-o"]).arg(&clock.library).arg(source);
+        ensure!(rustc.status().context("cannot run rustc")?.success(), "cannot build the clock");
+        File::create(&clock.file)?;
+        // Postgres may run as another user.
+        for path in [&clock.library, &clock.file] {
+            fs::set_permissions(path, Permissions::from_mode(0o644))?;
+        }
+        clock.set_behind(false).map(|()| clock)
     }
 
-    /// It reads the file at each new second. At every call, it would do so in signal handlers, which is not safe.
     pub fn impose_on(&self, command: &mut Command) {
-        command.env("LD_PRELOAD", &self.library).env("FAKETIME_TIMESTAMP_FILE", &self.file);
-        command.envs([("FAKETIME_CACHE_DURATION", "0"), ("FAKETIME_DONT_FAKE_MONOTONIC", "1"), ("NO_FAKE_STAT", "1")]);
+        command.env("LD_PRELOAD", &self.library).env(preloaded::FILE_VARIABLE, &self.file);
     }
 
-    /// It jumps ahead again to the true time, and never past it. libfaketime shows signal handlers the true time, so
-    /// none of Postgres's timeouts would fire on a clock that is ahead.
     pub fn set_behind(&mut self, is_behind: bool) -> Result<()> {
         self.is_behind = is_behind;
-        self.write()
-    }
-
-    fn write(&self) -> Result<()> {
-        let (next, jumps) = (self.file.with_extension("next"), -i64::from(self.is_behind));
-        fs::write(&next, format!("{:+}\n", jumps * i64::from(JUMP_SECONDS)))?;
-        fs::set_permissions(&next, Permissions::from_mode(0o644))?;
-        Ok(fs::rename(next, &self.file)?)
+        let minutes = if is_behind { -OFF_BY_MINUTES } else { OFF_BY_MINUTES };
+        // In place, since Postgres has it mapped.
+        Ok(File::options().write(true).open(&self.file)?.write_all_at(&minutes.to_ne_bytes(), 0)?)
     }
 }
