@@ -9,8 +9,6 @@ use std::time::{Duration, Instant};
 use crate::store::batches::Locking;
 use crate::store::{CROWDED_WAIT_MS, TURN_WAIT_MS};
 
-/// Where the line for a hot item is longer than a crowded wait, nobody who gave up and joined it again would be served.
-const LONGEST_WAIT_MS: i32 = 2000;
 const CROWDED_MEMORY: Duration = Duration::from_secs(10);
 /// For what cannot be skipped: a duplicate's uncommitted row in a unique index.
 const DUPLICATE_WAIT_MS: i32 = 5;
@@ -23,22 +21,8 @@ const MAX_STUCK: usize = 256;
 struct Shop {
     stuck: Vec<String>,
     wait_ms: i32,
-    /// The wait from the moment that an item turns out to be hot.
-    hot_wait_ms: i32,
     cautious_until: Instant,
     forget_at: Instant,
-}
-
-impl Shop {
-    fn calm(now: Instant) -> Self {
-        Self {
-            stuck: Vec::new(),
-            wait_ms: TURN_WAIT_MS,
-            hot_wait_ms: CROWDED_WAIT_MS,
-            cautious_until: now,
-            forget_at: now,
-        }
-    }
 }
 
 #[derive(Default)]
@@ -59,18 +43,19 @@ impl Contention {
         Locking { wait_ms, stuck: Some(stuck), first: shop.is_some() }
     }
 
-    pub fn note_timeout(&self, shop: &str, waited_ms: i32) {
+    pub fn note_timeout(&self, shop: &str) {
         let now = Instant::now();
-        let mut shops = self.shops();
-        let shop = shops.entry(shop.to_owned()).or_insert(Shop::calm(now));
-        let hot_wait_ms = if waited_ms >= CROWDED_WAIT_MS { LONGEST_WAIT_MS } else { shop.hot_wait_ms };
-        *shop = Shop { hot_wait_ms, cautious_until: now + CAUTION, forget_at: now + MEMORY, ..Shop::calm(now) };
+        self.shops().insert(
+            shop.to_owned(),
+            Shop { stuck: Vec::new(), wait_ms: TURN_WAIT_MS, cautious_until: now + CAUTION, forget_at: now + MEMORY },
+        );
     }
 
     pub fn note_lost_race(&self, shop: &str) {
         let now = Instant::now();
+        let calm = Shop { stuck: Vec::new(), wait_ms: TURN_WAIT_MS, cautious_until: now, forget_at: now };
         let mut shops = self.shops();
-        let shop = shops.entry(shop.to_owned()).or_insert(Shop::calm(now));
+        let shop = shops.entry(shop.to_owned()).or_insert(calm);
         shop.forget_at = shop.forget_at.max(now + MEMORY);
     }
 
@@ -81,13 +66,7 @@ impl Contention {
         let now = Instant::now();
         if blocked && stuck.is_empty() {
             // A wait ran out, yet what was in the way is only hot. So the next try waits its turn, for longer.
-            *shop = Shop {
-                stuck,
-                wait_ms: shop.hot_wait_ms,
-                cautious_until: now,
-                forget_at: now + CROWDED_MEMORY,
-                ..*shop
-            };
+            *shop = Shop { stuck, wait_ms: CROWDED_WAIT_MS, cautious_until: now, forget_at: now + CROWDED_MEMORY };
             return;
         }
         if shop.cautious_until > now {
@@ -120,25 +99,10 @@ mod tests {
             [("calm", false, vec![]), ("hot", true, vec![]), ("stuck", true, vec!["A".into()])]
         {
             if timed_out {
-                contention.note_timeout(shop, TURN_WAIT_MS);
+                contention.note_timeout(shop);
             }
             contention.note_stuck(shop, stuck, true);
             assert_eq!(wait_ms(shop) == CROWDED_WAIT_MS, shop == "hot", "{shop}");
         }
-    }
-
-    #[test]
-    fn a_line_that_outlasts_the_crowded_wait_is_waited_out_until_the_item_is_stuck() {
-        let contention = Contention::default();
-        let next_wait_ms = |waited_ms, stuck| {
-            contention.note_timeout("shop", waited_ms);
-            contention.note_stuck("shop", stuck, true);
-            contention.locking("shop", false).wait_ms
-        };
-        assert_eq!(next_wait_ms(TURN_WAIT_MS, vec![]), CROWDED_WAIT_MS);
-        assert_eq!(next_wait_ms(CROWDED_WAIT_MS, vec![]), LONGEST_WAIT_MS);
-        // A batch that was sent earlier comes back.
-        assert_eq!(next_wait_ms(TURN_WAIT_MS, vec![]), LONGEST_WAIT_MS);
-        assert_eq!(next_wait_ms(LONGEST_WAIT_MS, vec!["A".into()]), TURN_WAIT_MS);
     }
 }

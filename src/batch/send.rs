@@ -34,7 +34,6 @@ impl<B: Batch> Batcher<B> {
             }
             let requests: Vec<&B::Request> = jobs.iter().map(|job| &job.request).collect();
             let locking = self.contention.locking(shop, tries.has_failed);
-            let wait_ms = locking.wait_ms;
             let traces =
                 jobs.iter().filter_map(|job| Some((B::id(&job.request), job.trace.as_ref()?.as_str()))).collect();
             let error = match batch.send(Trip { connection, shop, locking, traces }, &requests).await {
@@ -54,7 +53,7 @@ impl<B: Batch> Batcher<B> {
                 }
             };
             if timed_out && !tries.has_failed {
-                self.contention.note_timeout(shop, wait_ms);
+                self.contention.note_timeout(shop);
             }
             match lost_race {
                 Err(outage) => fail(pending.drain(..).flat_map(|(jobs, _)| jobs).chain(jobs), &outage),

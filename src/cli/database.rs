@@ -68,8 +68,8 @@ impl Database {
             let started = Instant::now();
             match self.while_answering(&step).await {
                 Err(error) if has_lost_its_server(&error) => {
-                    // A try lasts this long only while the server answers, so the earlier outage is over.
-                    if started.elapsed() >= limit {
+                    // It has worked on a server for this long, so the earlier outage is over.
+                    if started.elapsed() >= limit && had_connected(&error) {
                         first_loss = None;
                     }
                     if first_loss.get_or_insert_with(Instant::now).elapsed() >= limit {
@@ -116,6 +116,10 @@ impl Database {
 
 fn has_lost_its_server(error: &anyhow::Error) -> bool {
     matches!(error.downcast_ref(), Some(Error::Unavailable(_))) || error.downcast_ref().is_some_and(is_outage)
+}
+
+fn had_connected(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<tokio_postgres::Error>().is_some_and(|error| error.is_closed() || error.code().is_some())
 }
 
 impl DatabaseArgs {
