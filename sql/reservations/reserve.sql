@@ -43,23 +43,27 @@ returns setof earmark.reservation_result language plpgsql as $$
 declare
     v_sale text := (p_requests[1]).sale;
     v_skus text[] := skus_for(p_shop, v_sale, array(select unnest(q.cart) from unnest(p_requests) q), null);
+    v_steps integer;
     v_outcomes outcome[];
     v_constraint text;
     v_result earmark.reservation_result;
 begin
     for try in 1 .. max_tries() loop
         begin
+            v_steps := 0;
             -- Waiters are served within the try, so that no item stays locked during a pause.
             if cardinality(awaited_skus(p_shop, null, v_skus)) > 0 and not exists (
                 select from sales s where s.shop = p_shop and s.sale = v_sale and queues_everyone(s.mode)
             ) then
                 -- Their item stays locked, so those that come before it in the order must be had first.
                 perform lock_items(p_shop, v_skus);
-                loop
-                    exit when not serve_awaited(p_shop, v_skus);
+                while serve_awaited(p_shop, v_skus) loop
+                    v_steps := v_steps + 1;
                 end loop;
             end if;
             v_outcomes := (reserve_requests(p_shop, actor(), p_requests, '{}')).outcomes;
+            -- A backlog is not served anew for each try: it stays served, and the answer is busy.
+            exit when v_steps > 1;
             perform undo_if_contended(try, v_outcomes);
             exit;
         exception when unique_violation or internal_error or sqlstate 'EM001' or sqlstate 'EM002' then

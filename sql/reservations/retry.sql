@@ -15,7 +15,7 @@ return p_sqlstate = 'EM002' or (p_sqlstate in ('23505', 'XX000') and coalesce(nu
     ~ '\m(reservations_pkey|one_first_per_buyer|identity_uses_pkey|quotas_pkey|payments_pkey)(_[0-9]+)?\M');
 
 -- In the handler of a try that failed: whether to try again, after a pause. EM001 is a try that undid itself, so that
--- its locks are free during the pause. No item may be locked outside a try: pg_sleep goes by the wall clock, and lasts
+-- its locks are free during the pause. So items are locked within a try: pg_sleep goes by the wall clock, and lasts
 -- as much longer as that goes back.
 create or replace function may_retry(p_try integer, p_sqlstate text, p_constraint text, p_message text) returns boolean
 language plpgsql as $$

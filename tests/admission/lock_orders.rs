@@ -206,7 +206,7 @@ async fn a_reserve_in_sql_has_no_item_while_it_pauses_between_tries() {
     assert_eq!(world.sql.call("reserve('waiter', 'waiter', 'A', waitlist => true)").await["state"], "queued");
     let (gate, caller) = (Gate::after(&world, &locks::reservation("waiter")).await, world.database.session().await);
     world.sql.call("release('first')").await;
-    stubs::pause_by_locking(&world.sql, &locks::reservation("waiter")).await;
+    stubs::pause_by(&world.sql, &locks::reservation("waiter")).await;
 
     let meanwhile = async {
         until_one_waits(&world).await;
@@ -217,4 +217,22 @@ async fn a_reserve_in_sql_has_no_item_while_it_pauses_between_tries() {
     let (answer, free) = tokio::join!(caller.call("reserve('late', 'late', 'A')"), meanwhile);
     assert_eq!((&answer["outcome"], free), (&json!("sold_out"), 1));
     assert_eq!(world.sql.call("get_reservation('waiter')").await["state"], "held");
+}
+
+#[tokio::test]
+async fn a_reserve_in_sql_serves_a_backlog_once_though_its_last_waiter_is_locked() {
+    let world = World::without_workers().await;
+    world.stock("A", 6).await;
+    world.sql.call("reserve('first', 'first', 'A', 6)").await;
+    for waiter in 1..=6 {
+        world.sql.call(&format!("reserve('w{waiter}', 'w{waiter}', 'A', waitlist => true)")).await;
+    }
+    stubs::serve_one_waiter_per_step(&world.sql).await;
+    stubs::pause_by(&world.sql, "select 'it tried again'::integer").await;
+    let _gate = Gate::after(&world, &locks::reservation("w6")).await;
+    world.sql.call("release('first')").await;
+    assert_eq!(world.sql.call("get_reservation('w3')").await["state"], "queued");
+
+    assert_eq!(world.sql.call("reserve('late', 'late', 'A')").await["outcome"], "busy");
+    assert_eq!(world.sql.call("get_reservation('w5')").await["state"], "held");
 }

@@ -25,10 +25,14 @@ pub async fn slow_down(sql: &Session, hook: Hook, seconds: f64) {
     replace(sql, hook, &format!("perform pg_sleep({seconds})")).await;
 }
 
-/// A pause between tries lasts until it has this lock. By its argument's type, this `pg_sleep` wins over Postgres's.
-pub async fn pause_by_locking(sql: &Session, lock: &str) {
-    let body = format!("$$ begin execute $lock${lock}$lock$; end $$");
+/// A pause between tries runs this statement instead. By its argument's type, this `pg_sleep` wins over Postgres's.
+pub async fn pause_by(sql: &Session, statement: &str) {
+    let body = format!("$$ begin execute $pause${statement}$pause$; end $$");
     sql.run(&format!("create function earmark_core.pg_sleep(numeric) returns void language plpgsql as {body}")).await;
+}
+
+pub async fn serve_one_waiter_per_step(sql: &Session) {
+    sql.run("create or replace function earmark_core.waiters_per_step() returns integer language sql return 1").await;
 }
 
 /// A batch of confirms answers with a type that Earmark cannot read.
