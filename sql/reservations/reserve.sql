@@ -43,6 +43,7 @@ returns setof earmark.reservation_result language plpgsql as $$
 declare
     v_sale text := (p_requests[1]).sale;
     v_skus text[] := skus_for(p_shop, v_sale, array(select unnest(q.cart) from unnest(p_requests) q), null);
+    v_awaited text[];
     v_steps integer;
     v_outcomes outcome[];
     v_constraint text;
@@ -51,8 +52,10 @@ begin
     for try in 1 .. max_tries() loop
         begin
             v_steps := 0;
+            -- By itself, since Citus would send it to a node with the query of sales.
+            v_awaited := awaited_skus(p_shop, null, v_skus);
             -- Waiters are served within the try, so that no item stays locked during a pause.
-            if cardinality(awaited_skus(p_shop, null, v_skus)) > 0 and not exists (
+            if cardinality(v_awaited) > 0 and not exists (
                 select from sales s where s.shop = p_shop and s.sale = v_sale and queues_everyone(s.mode)
             ) then
                 -- Their item stays locked, so those that come before it in the order must be had first.
