@@ -23,6 +23,7 @@ pub use cli::run;
 pub mod internals {
     pub use crate::db::embedded::Embedded;
     pub use crate::db::migrate::{distribute, migrate};
+    pub use crate::db::pool::{Pool, Share};
     pub use crate::db::target::Target;
     pub use crate::http::server::serve;
 }

@@ -3,6 +3,7 @@
 mod cancel;
 mod connection;
 mod isolation;
+mod line;
 mod outages;
 mod receipts;
 mod scarcity;
@@ -21,10 +22,9 @@ use tokio_postgres::types::{ToSql, Type};
 
 pub use self::connection::{Connection, is_outage};
 use self::isolation::Isolation;
+use self::line::Line;
 use self::outages::SUSPICIOUS_SILENCE;
 use self::receipts::Receipts;
-use self::scarcity::Scarcity;
-use self::slow_start::SlowStart;
 use super::breaker::{Breaker, CONNECT_TIMEOUT};
 use super::server::Server;
 use super::target::Target;
@@ -46,7 +46,7 @@ pub enum Share {
     Reads,
     /// Audits, imports and exports.
     Reports,
-    /// As `Any`, and first while connections are cold: payments, and the readiness probe.
+    /// As `Any`, and first while connections are cold or few: payments, and the readiness probe.
     Urgent,
     /// As `Any`, for a rehearsal, which is there to warm new connections.
     Warming,
@@ -105,8 +105,7 @@ struct Shared {
     breaker: Arc<Breaker>,
     isolation: Arc<Isolation>,
     receipts: Arc<Receipts>,
-    scarcity: Scarcity,
-    slow_start: Arc<SlowStart>,
+    line: Line,
 }
 
 impl Pool {
@@ -116,9 +115,9 @@ impl Pool {
         let isolation = Arc::new(Isolation::default());
         let receipts = Arc::new(Receipts::new(size));
         let observers = (isolation.clone(), breaker.clone(), receipts.clone());
-        let slow_start = Arc::new(SlowStart::default());
+        let line = Line::default();
         let manager =
-            Manager::from_connect(target.config().clone(), slow_start.dialler(target), ManagerConfig::default());
+            Manager::from_connect(target.config().clone(), line.slow_start.dialler(target), ManagerConfig::default());
         let connections = deadpool_postgres::Pool::builder(manager)
             .max_size(size)
             // The connection used last has its plans made and its caches warm.
@@ -147,17 +146,7 @@ impl Pool {
             .build()?;
         let shares =
             [3, 5, 4, 8].map(|divisor| (size / divisor).max(1)).map(|most| (Arc::new(Semaphore::new(most)), most));
-        let scarcity = Scarcity::default();
-        Ok(Self(Arc::new(Shared {
-            connections,
-            target: target.clone(),
-            shares,
-            breaker,
-            isolation,
-            receipts,
-            scarcity,
-            slow_start,
-        })))
+        Ok(Self(Arc::new(Shared { connections, target: target.clone(), shares, breaker, isolation, receipts, line })))
     }
 
     pub fn size(&self) -> usize {
@@ -206,12 +195,8 @@ impl Pool {
                 tokio::time::timeout(WAIT, acquire).await.map_err(|_| DbError::Exhausted)?.ok()
             }
         };
-        if share != Share::Warming {
-            self.0.slow_start.wait(share == Share::Urgent, || self.status()).await;
-        }
         let asked = Instant::now();
-        let got = self.0.scarcity.get(&self.0.connections, permit.is_none()).await;
-        let client = got.map_err(|error| match error {
+        let client = self.0.line.get(&self.0.connections, share).await.map_err(|error| match error {
             PoolError::Timeout(TimeoutType::Wait) => DbError::Exhausted,
             other => DbError::unreachable(other),
         })?;
@@ -227,8 +212,7 @@ impl Pool {
             return drop(Object::take(client));
         }
         drop(client);
-        self.0.slow_start.turns.note_returned();
-        self.0.scarcity.turns.note_returned();
+        self.0.line.note_returned();
     }
 
     /// The breaker hears of the answer, if there is one.

@@ -25,7 +25,7 @@ const SET_BY_FLAGS: [(&str, &str); 13] = [
 
 /// A limit, its source with `#` for the figure, and the test that reaches it. Without one, the page has a †.
 #[rustfmt::skip]
-const DECLARED: [(&str, &str, Option<&str>); 44] = [
+const DECLARED: [(&str, &str, Option<&str>); 46] = [
     ("A sale's report, over HTTP", "MAX_MEBIBYTES: usize = #;", None),
     ("Reservations listed with a buyer", "with_queue_status(read_reservations(shop, v_ids[:#]))", Some("a_buyers_reservations_and_an_audits_findings_are_cut_short")),
     ("Items that one search looks at", "c_stretch constant integer := #;", Some("a_search_takes_its_text_literally_and_reads_a_bounded_stretch")),
@@ -63,6 +63,8 @@ const DECLARED: [(&str, &str, Option<&str>); 44] = [
     ("Long polls and streams of events", "MAX_FOLLOWERS: usize = #;", None),
     ("Requests waiting in one [lane](overload.md#shedding)", "LANE_CAPACITY: usize = #;", Some("a_full_queue_is_busy_at_once_and_other_lanes_have_their_own_room")),
     ("Requests waiting in all lanes of a kind", "SHARED_CAPACITY: usize = #;", Some("room_depends_on_the_kind_the_delay_and_the_other_lanes")),
+    ("Waiting for a share of the pool", "const WAIT: Duration = Duration::from_secs(#);", Some("a_share_that_is_used_up_leaves_the_others_their_connections")),
+    ("Waiting while connections are [new](overload.md#when-the-database-is-down)", "const PATIENCE: Duration = Duration::from_millis(#);", Some("beside_enough_cold_connections_the_urgent_go_first_and_nobody_waits_long")),
     ("Waiting for a connection to the database", "const WAIT: Duration = Duration::from_secs(#);", Some("a_pool_that_is_used_up_does_not_open_it")),
     ("Waiting for a lock", "pub const LOCK_TIMEOUT: Duration = Duration::from_secs(#);", Some("one_locked_item_stalls_no_other_item_and_no_event")),
     ("A batch in the database", "TIME_LIMIT: Duration = Duration::from_secs(#);", None),

@@ -10,17 +10,15 @@ use crate::support::{Process, World, eventually};
 async fn the_readiness_probe_goes_before_the_calls_that_wait() {
     let world = World::without_workers().await;
     stubs::slow_down(&world.sql, stubs::ACCESS_CHECK, 10.0).await;
-    let sleepers = "from pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'";
-    let count = format!("select count(*) {sleepers}");
     // On a busy machine, connecting alone may outlast the probe's limit.
     eventually("a new process is ready while calls wait", async || {
-        world.sql.run(&format!("select pg_terminate_backend(pid, 30000) {sleepers}")).await;
+        world.sql.end_sleepers().await;
         let (_process, api) = Process::serve(&world.database, &["--no-workers"]).await;
         let read = async |sku| api.get(&format!("/v1/items/{sku}")).await;
         let adjust = async |sku| api.post_once(&format!("/v1/items/{sku}/adjustments"), json!({"delta": 1})).await;
         let calls = join(join_all(["A", "B", "C", "D"].map(read)), join_all(["A", "B", "C"].map(adjust)));
         let probe = async {
-            eventually("three run", async || (world.sql.value(&count).await.as_i64() >= Some(3)).then_some(())).await;
+            eventually("three run", async || (world.sql.sleepers().await >= 3).then_some(())).await;
             api.get("/readyz").await
         };
         let reply = tokio::select! {

@@ -1,14 +1,18 @@
-//! A Postgres that has room for one more connection.
+//! More callers than connections.
 
+use std::cell::RefCell;
+
+use earmark::internals::{Pool, Share};
 use futures_util::future::join_all;
-use serde_json::json;
 
-use crate::support::internals::stubs;
 use crate::support::{Database, Host, Process, World, eventually};
 
+/// A superuser is exempt from the limit.
+const NO_SUPERUSER: Host = Host { owner: true, serializable: false, pgbouncer: None };
+const NONE_FREE: &str = "no database connection is free";
+
 async fn with_one_connection() -> World {
-    // A superuser is exempt from the limit.
-    let database = Database::empty_on(Host { owner: true, serializable: false, pgbouncer: None }).await;
+    let database = Database::empty_on(NO_SUPERUSER).await;
     let (process, api) = Process::serve(&database, &[]).await;
     let world = World { api, sql: database.admin().await, process, database };
     world.stock("A", 1000).await;
@@ -36,32 +40,36 @@ async fn every_request_waits_for_the_connection_that_there_is() {
 }
 
 #[tokio::test]
-async fn a_payment_goes_before_the_calls_that_wait() {
-    let world = with_one_connection().await;
-    stubs::slow_down(&world.sql, stubs::ITEM_CHECK, 0.5).await;
-    let adjust = async |_| {
-        world.api.post_once("/v1/items/A/adjustments", json!({"delta": 1})).await;
+async fn an_urgent_call_waits_for_one_other_at_most() {
+    let database = Database::empty_on(NO_SUPERUSER).await;
+    let admin = database.admin().await;
+    admin.run(&format!("alter database {} connection limit 2", database.name)).await;
+    let pool = Pool::new(&database.target, 16).unwrap();
+    let only = pool.get(Share::Any).await.unwrap();
+    assert_eq!(pool.get(Share::Any).await.err().unwrap().to_string(), NONE_FREE);
+
+    let served = RefCell::new(Vec::new());
+    let take = async |share| {
+        let _connection = pool.get(share).await.unwrap();
+        served.borrow_mut().push(share);
     };
-    let sleepers =
-        "select count(*) from pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'";
-    let mut orders = (0..).map(|order| format!("o-{order}"));
-    // A payment can miss them by a second: on a busy machine, or while the connection is cold.
-    eventually("a payment passes an adjustment", async || {
-        let id = orders.next()?;
-        world.reserve(&id, &id, None, "A", 1).await.expect(201);
-        let pay = async {
-            eventually("one runs", async || (world.sql.value(sleepers).await == 1).then_some(())).await;
-            world.confirm(&id, Some(&id)).await.expect(200);
-        };
-        tokio::join!(join_all((0..3).map(adjust)), pay);
-        (world.sql.value("select kind from earmark.ledger order by at desc limit 1").await == "adjust").then_some(())
-    })
-    .await;
+    let calls = [Share::Writes, Share::Any, Share::Reads, Share::Urgent].map(take);
+    tokio::join!(biased; join_all(calls), async { drop(only) });
+    assert_eq!(served.take(), [Share::Writes, Share::Urgent, Share::Any, Share::Reads]);
+}
+
+#[tokio::test]
+async fn a_share_that_is_used_up_leaves_the_others_their_connections() {
+    let database = Database::empty().await;
+    let pool = Pool::new(&database.target, 8).unwrap();
+    let _report = pool.get(Share::Reports).await.unwrap();
+    assert_eq!(pool.get(Share::Reports).await.err().unwrap().to_string(), NONE_FREE);
+    assert!(pool.get(Share::Reads).await.is_ok());
 }
 
 #[tokio::test]
 async fn a_first_start_needs_only_one_connection() {
-    let database = Database::empty_on(Host { owner: true, serializable: false, pgbouncer: None }).await;
+    let database = Database::empty_on(NO_SUPERUSER).await;
     let admin = database.admin().await;
     admin.run(&format!("alter database {} connection limit 2", database.name)).await;
     let mut process = Process::spawn(Process::command(&database).env_remove("EARMARK_ADMIN_KEY"));

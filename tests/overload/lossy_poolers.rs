@@ -24,16 +24,14 @@ async fn a_new_connection_that_never_answers_hangs_nothing() {
 async fn postgres_ends_a_statement_whose_cancel_request_is_lost() {
     let (world, proxy) = Proxy::world(&["--no-workers"]).await;
     stubs::slow_down(&world.sql, stubs::ACCESS_CHECK, 600.0).await;
-    let sleepers =
-        "select count(*) from pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'";
     let cut_off = async {
-        eventually("it runs", async || (world.sql.value(sleepers).await == 1).then_some(())).await;
+        eventually("it runs", async || (world.sql.sleepers().await == 1).then_some(())).await;
         proxy.switch(Mode::Hang);
     };
     tokio::join!(world.api.get("/v1/items/A"), cut_off).0.refused(503, "busy");
     eventually("it has ended", async || {
         tokio::time::sleep(std::time::Duration::from_millis(200)).await;
-        (world.sql.value(sleepers).await == 0).then_some(())
+        (world.sql.sleepers().await == 0).then_some(())
     })
     .await;
 }

@@ -8,6 +8,7 @@ use tokio_postgres::{Client, Error};
 use super::Host;
 
 const MOST_TRIES: u32 = 1000;
+const SLEEPERS: &str = "from pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'";
 
 pub struct Session(pub Client);
 
@@ -68,6 +69,15 @@ impl Session {
         }
         // A transaction that an earlier statement began now refuses everything, or has ended with this one.
         !sql.contains("commit") && self.0.batch_execute("select").await.is_ok()
+    }
+
+    /// How many sessions of this database are in `pg_sleep`.
+    pub async fn sleepers(&self) -> i64 {
+        self.value(&format!("select count(*) {SLEEPERS}")).await.as_i64().unwrap()
+    }
+
+    pub async fn end_sleepers(&self) {
+        self.run(&format!("select pg_terminate_backend(pid, 30000) {SLEEPERS}")).await;
     }
 
     /// Whether any session of this database waits for a lock, on any node.

@@ -1,51 +1,26 @@
-//! While Postgres turns new connections away, callers take turns at those that the pool has.
+//! Whether Postgres turns new connections away.
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use deadpool_postgres::{Object, Pool, PoolError};
-use tokio::time::timeout;
 use tokio_postgres::error::SqlState;
 
-use super::WAIT;
-use super::turns::Turns;
-
 /// How long after a refusal no new connection is tried.
-const REDIAL_AFTER: Duration = Duration::from_secs(1);
+pub const REDIAL_AFTER: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Scarcity {
     refused_at: Mutex<Option<Instant>>,
-    pub turns: Turns,
 }
 
 impl Scarcity {
-    pub async fn get(&self, pool: &Pool, is_urgent: bool) -> Result<Object, PoolError> {
-        if !self.is_on()
-            && let Some(got) = self.try_get(pool).await
-        {
-            return got;
-        }
-        let wait = async {
-            let turn = self.turns.take(is_urgent).await;
-            loop {
-                if (pool.status().available > 0 || !self.is_on())
-                    && let Some(got) = self.try_get(pool).await
-                {
-                    return got;
-                }
-                turn.pause().await;
-            }
-        };
-        timeout(WAIT, wait).await.unwrap_or(Err(PoolError::Timeout(deadpool_postgres::TimeoutType::Wait)))
-    }
-
-    fn is_on(&self) -> bool {
-        self.refused_at.lock().is_ok_and(|at| at.is_some_and(|at| at.elapsed() < REDIAL_AFTER))
+    pub fn refused_within(&self, span: Duration) -> bool {
+        self.refused_at.lock().is_ok_and(|at| at.is_some_and(|at| at.elapsed() < span))
     }
 
     /// None where the server has no room.
-    async fn try_get(&self, pool: &Pool) -> Option<Result<Object, PoolError>> {
+    pub async fn try_get(&self, pool: &Pool) -> Option<Result<Object, PoolError>> {
         let got = pool.get().await;
         let refusal = match &got {
             Err(PoolError::Backend(error)) => error.as_db_error().filter(|error| is_no_room(error)),

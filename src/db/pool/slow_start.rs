@@ -26,7 +26,6 @@ const PATIENCE: Duration = Duration::from_millis(2500);
 pub struct SlowStart {
     /// Each cold connection has a clone, from its dialling on.
     cold: Arc<()>,
-    pub turns: Turns,
 }
 
 pub struct Dialler {
@@ -39,17 +38,20 @@ impl SlowStart {
         Dialler { target: target.clone(), slow_start: self.clone() }
     }
 
+    pub fn has_enough_cold(&self, status: Status) -> bool {
+        Arc::strong_count(&self.cold) > if status.size <= FIRST { FIRST } else { 1 }
+    }
+
     /// Ends when a connection is free, or another may be opened.
-    pub async fn wait(&self, is_urgent: bool, status: impl Fn() -> Status) {
-        let has_enough_cold = || Arc::strong_count(&self.cold) > if status().size <= FIRST { FIRST } else { 1 };
+    pub async fn wait(&self, turns: &Turns, is_urgent: bool, status: impl Fn() -> Status) {
         let wait = async {
-            let turn = self.turns.take(is_urgent).await;
+            let turn = turns.take(is_urgent).await;
             let stalled_at = Instant::now() + STALL;
-            while has_enough_cold() && status().available == 0 && Instant::now() < stalled_at {
+            while self.has_enough_cold(status()) && status().available == 0 && Instant::now() < stalled_at {
                 turn.pause().await;
             }
         };
-        if has_enough_cold() {
+        if self.has_enough_cold(status()) {
             let _ = timeout(if is_urgent { STALL } else { PATIENCE }, wait).await;
         }
     }
@@ -85,10 +87,11 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn beside_enough_cold_connections_the_urgent_go_first_and_nobody_waits_long() {
         let (slow_start, size, available) = (SlowStart::default(), Cell::new(FIRST), Cell::new(0));
+        let turns = Turns::default();
         let waited = async |is_urgent| {
             let started = Instant::now();
             let status = || Status { max_size: 16, size: size.get(), available: available.get(), waiting: 0 };
-            slow_start.wait(is_urgent, status).await;
+            slow_start.wait(&turns, is_urgent, status).await;
             available.set(0);
             started.elapsed()
         };
@@ -106,7 +109,7 @@ mod tests {
             for _ in 0..3 {
                 sleep(step).await;
                 available.set(1);
-                slow_start.turns.note_returned();
+                turns.note_returned();
             }
         });
         assert_eq!(waits, [step, 3 * step, 2 * step]);

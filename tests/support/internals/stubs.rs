@@ -8,8 +8,6 @@ pub struct Hook(&'static str);
 
 /// Every public function begins with it.
 pub const ACCESS_CHECK: Hook = Hook("check_access(p_shop text, p_needed text)");
-/// An adjustment runs it, and a confirm does not.
-pub const ITEM_CHECK: Hook = Hook("check_known(p_shop text, p_lines earmark_core.stock_line[])");
 /// Every read of the feed that finds events ends in it.
 pub const STANDBY_WAIT: Hook = Hook("await_standby(p_shop text)");
 
