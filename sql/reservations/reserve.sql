@@ -37,36 +37,45 @@ begin
 end
 $$;
 
--- The same for callers in SQL: tried until nobody's lock is in the way.
+-- Serves all who are due at the items, ahead of a newcomer to the sale. Answers how many steps that took.
+create or replace function serve_ahead_of(p_shop text, p_sale text, p_skus text[]) returns integer
+language plpgsql as $$
+declare
+    -- By itself, since Citus would send it to a node with the query of sales.
+    v_awaited text[] := awaited_skus(p_shop, null, p_skus);
+    v_steps integer := 0;
+begin
+    if cardinality(v_awaited) > 0 and not exists (
+        select from sales s where s.shop = p_shop and s.sale = p_sale and queues_everyone(s.mode)
+    ) then
+        -- Their item stays locked, so those that come before it in the order must be had first.
+        perform lock_items(p_shop, p_skus);
+        while serve_awaited(p_shop, p_skus) loop
+            v_steps := v_steps + 1;
+        end loop;
+    end if;
+    return v_steps;
+end
+$$;
+
+-- reserve_requests for callers in SQL: tried until nobody's lock is in the way.
 create or replace function reserve_with_retries(p_shop text, p_requests request[])
 returns setof earmark.reservation_result language plpgsql as $$
 declare
     v_sale text := (p_requests[1]).sale;
     v_skus text[] := skus_for(p_shop, v_sale, array(select unnest(q.cart) from unnest(p_requests) q), null);
-    v_awaited text[];
-    v_steps integer;
+    v_had_backlog boolean;
     v_outcomes outcome[];
     v_constraint text;
     v_result earmark.reservation_result;
 begin
     for try in 1 .. max_tries() loop
         begin
-            v_steps := 0;
-            -- By itself, since Citus would send it to a node with the query of sales.
-            v_awaited := awaited_skus(p_shop, null, v_skus);
             -- Waiters are served within the try, so that no item stays locked during a pause.
-            if cardinality(v_awaited) > 0 and not exists (
-                select from sales s where s.shop = p_shop and s.sale = v_sale and queues_everyone(s.mode)
-            ) then
-                -- Their item stays locked, so those that come before it in the order must be had first.
-                perform lock_items(p_shop, v_skus);
-                while serve_awaited(p_shop, v_skus) loop
-                    v_steps := v_steps + 1;
-                end loop;
-            end if;
+            v_had_backlog := serve_ahead_of(p_shop, v_sale, v_skus) > 1;
             v_outcomes := (reserve_requests(p_shop, actor(), p_requests, '{}')).outcomes;
             -- A backlog is not served anew for each try: it stays served, and the answer is busy.
-            exit when v_steps > 1;
+            exit when v_had_backlog;
             perform undo_if_contended(try, v_outcomes);
             exit;
         exception when unique_violation or internal_error or sqlstate 'EM001' or sqlstate 'EM002' then
