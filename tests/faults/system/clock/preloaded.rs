@@ -1,7 +1,6 @@
 //! Stands in for libc's wall clock within Postgres, and adds the minutes in a file of one byte.
 //!
-//! libfaketime will not do. It shows signal handlers the true time, so Postgres's timeouts fire early or never, and it
-//! allocates in them, which crashes a backend now and then.
+//! libfaketime will not do: it shows signal handlers the true time, so Postgres's timeouts fire early or never.
 
 use std::ffi::{c_int, c_void};
 use std::fs::File;
