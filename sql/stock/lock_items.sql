@@ -47,7 +47,9 @@ begin
     return query
     select a.backend_xid, y.is_young, (y.is_young or a.wait_event in ('transactionid', 'tuple')) is not true
     from pg_stat_get_activity(null) a,
-         lateral (select a.state = 'active' and a.xact_start > clock_timestamp() - interval '1 second') y (is_young)
+         -- A call that runs on a Citus coordinator is idle here between its statements.
+         lateral (select (a.state = 'active' or starts_with(a.application_name, 'citus_internal'))
+                         and a.xact_start > clock_timestamp() - interval '1 second') y (is_young)
     where a.backend_xid is not null and a.pid <> pg_backend_pid()
       and a.datid = (select d.oid from pg_database d where d.datname = current_database());
 end

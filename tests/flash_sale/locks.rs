@@ -134,7 +134,7 @@ async fn an_item_that_a_young_statement_has_locked_in_a_savepoint_is_not_stuck_b
     world.stock("A", 1).await;
     world.stock("B", 1).await;
     let _on_b = Gate::after(&world, &locks::item("B")).await;
-    let (caller, judge) = (world.database.session().await, world.database.session().await);
+    let (caller, judge) = (world.database.session().await, world.database.admin_at_the_shop().await);
     caller.run("set default_transaction_isolation = 'read committed'").await;
     // A call takes its locks in a savepoint, so that it can refuse.
     let keep_a = "select pg_sleep(0.9) from earmark.adjust(gen_random_uuid()::text, 'A', 1)";

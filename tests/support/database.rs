@@ -55,6 +55,19 @@ impl Database {
         Session::open(&self.as_admin()).await
     }
 
+    /// The same, on the node where the default shop's batches run.
+    pub async fn admin_at_the_shop(&self) -> Session {
+        let has_it = "select exists (select from pg_dist_placement join pg_dist_local_group using (groupid)
+                      where shardid = get_shard_id_for_distribution_column('earmark_core.shops', 'default'))";
+        for worker in &self.server.nodes[1..] {
+            let session = Session::open(&worker.with_database(&self.name)).await;
+            if session.value(has_it).await == true {
+                return session;
+            }
+        }
+        self.admin().await
+    }
+
     pub fn as_admin(&self) -> Target {
         self.server.nodes[0].with_database(&self.name)
     }
