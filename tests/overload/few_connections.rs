@@ -59,6 +59,24 @@ async fn an_urgent_call_waits_for_one_other_at_most() {
 }
 
 #[tokio::test]
+async fn once_there_is_room_again_nobody_waits_for_a_new_connection_to_warm() {
+    let database = Database::empty_on(NO_SUPERUSER).await;
+    let admin = database.admin().await;
+    let limit = async |most| admin.run(&format!("alter database {} connection limit {most}", database.name)).await;
+    limit(4).await;
+    let pool = Pool::new(&database.target, 16).unwrap();
+    let mut kept = Vec::new();
+    for _ in 0..5 {
+        kept.extend(pool.get(Share::Any).await);
+    }
+    assert_eq!(kept.len(), 3);
+
+    limit(-1).await;
+    let _cold = pool.get(Share::Any).await.unwrap();
+    assert!(pool.get(Share::Urgent).await.is_ok());
+}
+
+#[tokio::test]
 async fn a_share_that_is_used_up_leaves_the_others_their_connections() {
     let database = Database::empty().await;
     let pool = Pool::new(&database.target, 8).unwrap();

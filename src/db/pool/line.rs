@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use deadpool_postgres::{Object, Pool, PoolError, TimeoutType};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::scarcity::{REDIAL_AFTER, Scarcity};
-use super::slow_start::SlowStart;
+use super::slow_start::{STALL, SlowStart};
 use super::turns::Turns;
 use super::{Share, WAIT};
 
@@ -29,10 +29,11 @@ impl Line {
                 return got;
             }
         }
+        let stalled_at = Instant::now() + STALL;
         let wait = async {
             let turn = self.turns.take(is_urgent).await;
             loop {
-                if self.is_worth_asking(pool)
+                if self.is_worth_asking(pool, stalled_at)
                     && let Some(got) = self.scarcity.try_get(pool).await
                 {
                     return got;
@@ -47,8 +48,9 @@ impl Line {
         self.turns.note_returned();
     }
 
-    fn is_worth_asking(&self, pool: &Pool) -> bool {
+    fn is_worth_asking(&self, pool: &Pool, stalled_at: Instant) -> bool {
         let status = pool.status();
-        status.available > 0 || !(self.scarcity.refused_within(REDIAL_AFTER) || self.slow_start.has_enough_cold(status))
+        let is_too_soon = self.slow_start.has_enough_cold(status) && Instant::now() < stalled_at;
+        status.available > 0 || !(is_too_soon || self.scarcity.refused_within(REDIAL_AFTER))
     }
 }

@@ -18,7 +18,7 @@ use crate::db::target::Target;
 const FIRST: usize = 3;
 const COLD_FOR: Duration = Duration::from_secs(4);
 /// Where none comes back for this long, slow statements are keeping them, and the next in line opens another.
-const STALL: Duration = Duration::from_secs(1);
+pub const STALL: Duration = Duration::from_secs(1);
 /// Then any caller does.
 const PATIENCE: Duration = Duration::from_millis(2500);
 
