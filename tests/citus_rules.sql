@@ -47,3 +47,7 @@ from routines r, names n,
      regexp_matches(r.body || coalesce(pg_get_function_sqlbody(r.oid), ''),
                     format('(?i)\m(?:from|join) \(*(?:earmark_core\.)?(%s)\M', n.tables)) m
 where not r.is_plpgsql
+union all
+select r.proname, 'trusts the count of an insert that may skip rows', m[1]
+from routines r,
+     regexp_matches(r.body, 'insert into (\w+)[^;]*\mselect\M[^;]*on conflict[^;]*;[^;]*\m(?:row_count|found)\M', 'g') m

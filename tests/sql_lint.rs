@@ -50,9 +50,10 @@ async fn no_statement_on_a_table_has_what_a_citus_node_cannot_run() {
 
     sql.run(
         "create function broken() returns void language plpgsql as 'declare v sales[];\nbegin
-             v := array(select row(s.*)::sales from sales s where awaits_draw(s) and has_kits(s.shop)); end';
+             v := array(select row(s.*)::sales from sales s where awaits_draw(s) and has_kits(s.shop));
+             insert into shops select * from shops on conflict do nothing; assert found; end';
          create function unplannable() returns bigint language sql return (select count(*) from items)",
     )
     .await;
-    assert_eq!(sql.rows(include_str!("citus_rules.sql")).await.len(), 4, "the check itself works");
+    assert_eq!(sql.rows(include_str!("citus_rules.sql")).await.len(), 5, "the check itself works");
 }

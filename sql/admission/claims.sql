@@ -131,13 +131,14 @@ begin
                        unnest(c.holders) as holder, unnest(c.units) as units, unnest(c.caps) as cap) k
           where p_is_granted[k.n] group by k.scope, k.kind, k.holder order by k.scope, k.kind, k.holder) k;
     if v_scopes is not null then
-        insert into quotas as k
-        select p_shop, unnest(v_scopes), unnest(v_kinds), unnest(v_holders), 1, unnest(v_units), 0, '{}', '{}',
-               unnest(v_caps)
-        on conflict (shop, scope, kind, holder) do update
-        set version = k.version + 1, units = k.units + excluded.units, cap = excluded.cap
-        where (k.units + excluded.units > excluded.cap) is not true;
-        get diagnostics v_count = row_count;
+        with counted as (
+            insert into quotas as k
+            select p_shop, unnest(v_scopes), unnest(v_kinds), unnest(v_holders), 1, unnest(v_units), 0, '{}', '{}',
+                   unnest(v_caps)
+            on conflict (shop, scope, kind, holder) do update
+            set version = k.version + 1, units = k.units + excluded.units, cap = excluded.cap
+            where (k.units + excluded.units > excluded.cap) is not true returning 1)
+        select count(*) into v_count from counted;
         if v_count < cardinality(v_scopes) then
             perform lose_race('another reservation has been counted against the same limit');
         end if;

@@ -28,6 +28,6 @@ begin
     perform from locations l where l.shop = p_shop and l.location = 'main' for no key update;
     v_new := new_locations(p_shop, v_new);
     insert into locations (shop, location) select p_shop, unnest(v_new) on conflict do nothing;
-    return found;
+    return cardinality(v_new) > 0;
 end
 $$;

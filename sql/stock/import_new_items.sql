@@ -3,10 +3,11 @@ create or replace function create_items(p_shop text, p_rows import_row[]) return
 declare
     v_inserted bigint;
 begin
-    insert into items (shop, sku, name, low_stock_threshold)
-    select p_shop, r.sku, max(r.name), max(r.threshold) from unnest(p_rows) r group by r.sku order by r.sku
-    on conflict do nothing;
-    get diagnostics v_inserted = row_count;
+    with inserted as (
+        insert into items (shop, sku, name, low_stock_threshold)
+        select p_shop, r.sku, max(r.name), max(r.threshold) from unnest(p_rows) r group by r.sku order by r.sku
+        on conflict do nothing returning 1)
+    select count(*) into v_inserted from inserted;
     return v_inserted = (select count(distinct r.sku) from unnest(p_rows) r);
 end
 $$;
