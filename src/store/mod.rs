@@ -36,7 +36,7 @@ pub const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
 /// A first wait is this short, since the item may be stuck, and others are waiting for the batch or the connection.
 pub const TURN_WAIT_MS: i32 = 50;
 /// Where many writers take turns at an item, giving up early only sends one to the end of their line. This is as
-/// long as it can be: past Postgres's `deadlock_timeout` of a second, the API would no longer give way in a deadlock.
+/// long as it can be: past Postgres's `deadlock_timeout` of a second, a deadlock would outlast the API's wait.
 pub const CROWDED_WAIT_MS: i32 = 900;
 
 /// A shop, and who acts in it, as the ledger will name them.
