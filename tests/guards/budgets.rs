@@ -13,7 +13,8 @@ const MIB: usize = 1024 * KIB;
 const RESERVE: &str = "/v1/reservations";
 
 async fn world_with_sale() -> World {
-    let world = World::with(&["--no-workers", "--buyer-rate-limit", "off"]).await;
+    // On a slow machine the first to stall would be cut off before the last has begun.
+    let world = World::with(&["--no-workers", "--buyer-rate-limit", "off", "--send-timeout-seconds", "3600"]).await;
     world.stock("A", 1000).await;
     let terms = json!({"items": [{"sku": "A", "quantity": 1000}], "limit_per_buyer": null});
     world.api.put("/v1/sales/drop", terms).await.expect(201);

@@ -45,7 +45,10 @@ async fn shop(sql: &Session) {
     for id in ["shipped", "released", "lapsed"] {
         call(sql, &[&reserve(id, ", sale => 'drop'")]).await;
     }
-    call(sql, &[&reserve("old", ""), &reserve("rejected", ", sale => 'queue'"), "end_sale('queue')"]).await;
+    call(sql, &[&reserve("old", "")]).await;
+    // In one transaction, so that no worker serves the waiter first.
+    let waiter = reserve("rejected", ", sale => 'queue'");
+    sql.run(&format!("select earmark.{waiter}; select earmark.end_sale('queue')")).await;
     call(sql, &[r#"reserve('other', 'bo', 'A', sale => 'drop', metadata => '"kept"')"#, "confirm('other')"]).await;
     call(sql, &["confirm('shipped', 'pay-1')", "fulfill('k', 'shipped')", "release('released')", "release('old')"])
         .await;
