@@ -59,7 +59,7 @@ async fn an_urgent_call_waits_for_one_other_at_most() {
 }
 
 #[tokio::test]
-async fn once_there_is_room_again_nobody_waits_for_a_new_connection_to_warm() {
+async fn once_there_is_room_again_a_cold_connection_keeps_no_urgent_call_out() {
     let database = Database::empty_on(NO_SUPERUSER).await;
     let admin = database.admin().await;
     let limit = async |most| admin.run(&format!("alter database {} connection limit {most}", database.name)).await;

@@ -6,7 +6,7 @@ use deadpool_postgres::{Object, Pool, PoolError, TimeoutType};
 use tokio::time::{Instant, timeout};
 
 use super::scarcity::{REDIAL_AFTER, Scarcity};
-use super::slow_start::{STALL, SlowStart};
+use super::slow_start::{STALL, SlowStart, patience};
 use super::turns::Turns;
 use super::{Share, WAIT};
 
@@ -29,9 +29,10 @@ impl Line {
                 return got;
             }
         }
-        let stalled_at = Instant::now() + STALL;
+        let gives_up_at = Instant::now() + patience(is_urgent);
         let wait = async {
             let turn = self.turns.take(is_urgent).await;
+            let stalled_at = gives_up_at.min(Instant::now() + STALL);
             loop {
                 if self.is_worth_asking(pool, stalled_at)
                     && let Some(got) = self.scarcity.try_get(pool).await

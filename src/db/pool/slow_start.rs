@@ -52,9 +52,14 @@ impl SlowStart {
             }
         };
         if self.has_enough_cold(status()) {
-            let _ = timeout(if is_urgent { STALL } else { PATIENCE }, wait).await;
+            let _ = timeout(patience(is_urgent), wait).await;
         }
     }
+}
+
+/// How long a caller waits in all, before it opens a connection however many are cold.
+pub fn patience(is_urgent: bool) -> Duration {
+    if is_urgent { STALL } else { PATIENCE }
 }
 
 impl Connect for Dialler {
