@@ -1,3 +1,8 @@
+-- The clock may have gone back since p_due_by was read, and a hold made after that would look overdue at once.
+-- So ask this when the holds have been found.
+create or replace function still_due_by(p_due_by timestamptz) returns timestamptz language sql
+return least(p_due_by, clock_timestamp());
+
 -- Expires those of the reservations that are held past p_due_by, perhaps only those with one of
 -- p_skus. Answers the ones that it had to leave because of someone's lock. It waits for items only
 -- briefly, and with a null `stuck` not at all.
@@ -89,6 +94,7 @@ begin
         return null;
     end if;
 
+    v_due_by := still_due_by(v_due_by);
     v_chosen := array(select d.ctid from deadlines d
                       where d.ctid = any (v_chosen) and d.shop = p_shop collate "POSIX" and d.due_at <= v_due_by
                       for update skip locked);

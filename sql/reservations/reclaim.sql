@@ -19,6 +19,7 @@ begin
     if cardinality(v_rows) = 0 then
         return '{}'::text[];
     end if;
+    p_due_by := still_due_by(p_due_by);
     v_left := lock_items(p_shop, p_skus, null);
     v_skus := array(select unnest(p_skus) except select unnest(v_left));
     if cardinality(v_skus) = 0 then
@@ -136,6 +137,7 @@ declare
     v_rows reservations[] := array(select unnest(reservations_of(u, false)) from unnest(p_counters) u
                                    where u.kind <> 'code') || overdue_uses(p_shop, p_counters, p_due_by);
 begin
+    p_due_by := still_due_by(p_due_by);
     perform expire_ids(p_shop, array(select r.id from unnest(in_state(v_rows, 'held')) r), p_due_by, null, null)
     where not is_stopped(p_shop);
     perform reject(p_shop, array_agg(distinct r.id), r.reason)

@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use serde_json::json;
 
 use super::steps::*;
-use crate::support::internals::locks;
+use crate::support::internals::{calls, locks};
 use crate::support::{Process, World};
 
 #[tokio::test]
@@ -18,6 +18,20 @@ async fn workers_expire_a_hold_at_its_deadline() {
     until_figures(&world, "A", [2, 0, 1, 1, 0, 0]).await;
     assert_eq!(story(&world, "reservation.").await, ["held long", "held brief", "expired brief"]);
     world.assert_audit_clean().await;
+}
+
+#[tokio::test]
+async fn a_hold_outlasts_an_expiry_that_began_before_the_clock_went_back() {
+    let world = World::without_workers().await;
+    world.stock("A", 1).await;
+    world.reserve("o", "u", None, "A", 1).await.expect(201);
+    for expiry in calls::EXPIRIES_BY_A_FORMER_CLOCK {
+        world.database.session().await.run(expiry).await;
+        assert_eq!(world.figures("A").await, [1, 0, 0, 1, 0, 0], "{expiry}");
+    }
+    world.age_holds(1000).await;
+    world.sql.run("call earmark.maintain()").await;
+    assert_eq!(story(&world, "reservation.").await, ["held o", "expired o"]);
 }
 
 #[tokio::test]

@@ -16,6 +16,12 @@ pub fn job_step(job: &str) -> String {
     format!("select earmark_core.work('default', '{job}', '{{}}')")
 }
 
+/// A round of expiry, and a reserve that takes back units of `A`, which read the clock before it went back a day.
+pub const EXPIRIES_BY_A_FORMER_CLOCK: [&str; 2] = [
+    "select earmark_core.work('default', 'expiry', jsonb_build_object('due_by', now() + interval '1 day'))",
+    "set search_path = earmark_core; select reclaim('default', '{A}', now() + interval '1 day')",
+];
+
 /// What a worker does for each shop when it starts with a broker.
 pub const ATTACH_BROKER: &str = "select earmark_core.attach_broker('broker', null, 64)";
 /// Gives committed events their positions, as a read of the feed does.
