@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use deadpool_postgres::{Object, Pool, PoolError, TimeoutType};
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 
 use super::scarcity::{REDIAL_AFTER, Scarcity};
-use super::slow_start::{STALL, SlowStart, patience};
+use super::slow_start::{HeldBack, SlowStart};
 use super::turns::Turns;
 use super::{Share, WAIT};
 
@@ -29,12 +29,12 @@ impl Line {
                 return got;
             }
         }
-        let gives_up_at = Instant::now() + patience(is_urgent);
+        let mut held_back = self.slow_start.hold_back(is_urgent);
         let wait = async {
             let turn = self.turns.take(is_urgent).await;
-            let stalled_at = gives_up_at.min(Instant::now() + STALL);
+            held_back.note_turn();
             loop {
-                if self.is_worth_asking(pool, stalled_at)
+                if self.is_worth_asking(pool, &held_back)
                     && let Some(got) = self.scarcity.try_get(pool).await
                 {
                     return got;
@@ -49,9 +49,8 @@ impl Line {
         self.turns.note_returned();
     }
 
-    fn is_worth_asking(&self, pool: &Pool, stalled_at: Instant) -> bool {
+    fn is_worth_asking(&self, pool: &Pool, held_back: &HeldBack) -> bool {
         let status = pool.status();
-        let is_too_soon = self.slow_start.has_enough_cold(status) && Instant::now() < stalled_at;
-        status.available > 0 || !(is_too_soon || self.scarcity.refused_within(REDIAL_AFTER))
+        status.available > 0 || (held_back.may_open(status) && !self.scarcity.refused_within(REDIAL_AFTER))
     }
 }

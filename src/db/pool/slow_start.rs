@@ -7,7 +7,7 @@ use std::time::Duration;
 use deadpool_postgres::{Connect, Status};
 use futures_util::future::BoxFuture;
 use tokio::task::JoinHandle;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, timeout, timeout_at};
 use tokio_postgres::{Client, Config};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -18,7 +18,7 @@ use crate::db::target::Target;
 const FIRST: usize = 3;
 const COLD_FOR: Duration = Duration::from_secs(4);
 /// Where none comes back for this long, slow statements are keeping them, and the next in line opens another.
-pub const STALL: Duration = Duration::from_secs(1);
+const STALL: Duration = Duration::from_secs(1);
 /// Then any caller does.
 const PATIENCE: Duration = Duration::from_millis(2500);
 
@@ -26,6 +26,13 @@ const PATIENCE: Duration = Duration::from_millis(2500);
 pub struct SlowStart {
     /// Each cold connection has a clone, from its dialling on.
     cold: Arc<()>,
+}
+
+/// One caller, who opens no connection while enough are cold.
+pub struct HeldBack<'a> {
+    slow_start: &'a SlowStart,
+    /// From then on it does, however many are cold.
+    until: Instant,
 }
 
 pub struct Dialler {
@@ -38,28 +45,33 @@ impl SlowStart {
         Dialler { target: target.clone(), slow_start: self.clone() }
     }
 
-    pub fn has_enough_cold(&self, status: Status) -> bool {
-        Arc::strong_count(&self.cold) > if status.size <= FIRST { FIRST } else { 1 }
+    pub fn hold_back(&self, is_urgent: bool) -> HeldBack<'_> {
+        HeldBack { slow_start: self, until: Instant::now() + if is_urgent { STALL } else { PATIENCE } }
     }
 
     /// Ends when a connection is free, or another may be opened.
     pub async fn wait(&self, turns: &Turns, is_urgent: bool, status: impl Fn() -> Status) {
-        let wait = async {
-            let turn = turns.take(is_urgent).await;
-            let stalled_at = Instant::now() + STALL;
-            while self.has_enough_cold(status()) && status().available == 0 && Instant::now() < stalled_at {
-                turn.pause().await;
-            }
-        };
-        if self.has_enough_cold(status()) {
-            let _ = timeout(patience(is_urgent), wait).await;
+        let mut held_back = self.hold_back(is_urgent);
+        if held_back.may_open(status()) {
+            return;
+        }
+        let Ok(turn) = timeout_at(held_back.until, turns.take(is_urgent)).await else { return };
+        held_back.note_turn();
+        while status().available == 0 && !held_back.may_open(status()) {
+            turn.pause().await;
         }
     }
 }
 
-/// How long a caller waits in all, before it opens a connection however many are cold.
-pub fn patience(is_urgent: bool) -> Duration {
-    if is_urgent { STALL } else { PATIENCE }
+impl HeldBack<'_> {
+    pub fn note_turn(&mut self) {
+        self.until = self.until.min(Instant::now() + STALL);
+    }
+
+    pub fn may_open(&self, status: Status) -> bool {
+        let most_cold = if status.size <= FIRST { FIRST } else { 1 };
+        Arc::strong_count(&self.slow_start.cold) <= most_cold || Instant::now() >= self.until
+    }
 }
 
 impl Connect for Dialler {
