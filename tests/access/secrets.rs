@@ -15,7 +15,7 @@ use super::routes::send;
 use super::shop::{Shop, text};
 use crate::delivery::receiver::{Answer, OK, Receiver};
 use crate::support::internals::stored;
-use crate::support::{Api, Process, Session, eventually};
+use crate::support::{Api, Process, Session, eventually, free_port};
 
 /// In each secret that the test chooses.
 const CHOSEN: &str = "sesame";
@@ -52,7 +52,7 @@ fn earmark(database_url: &str) -> Command {
 #[tokio::test]
 async fn no_secret_shows_in_a_log_an_error_a_view_or_a_command_line() {
     let folder = TempDir::new().unwrap();
-    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+    let port = free_port().to_string();
     let settings = [
         ("listen_addresses", "127.0.0.1"),
         ("port", &port),

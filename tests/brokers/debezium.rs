@@ -7,9 +7,8 @@ use earmark::internals::{Embedded, migrate};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::servers::process::free_port;
 use crate::servers::{Folder, Profile};
-use crate::support::Session;
+use crate::support::{Session, free_port};
 
 const PAGE: &str = include_str!("../../docs/change-capture.md");
 /// All that a parser on the way would change.

@@ -13,7 +13,7 @@ use nix::unistd::{Pid, geteuid};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Api, eventually};
+use crate::support::{Api, eventually, free_port};
 
 /// The last visible match, within the dialog where one is open. A label stands for its control.
 const FIND: &str = "
@@ -47,13 +47,17 @@ impl Browser {
         let folder = tempfile::tempdir().unwrap();
         let log = folder.path().join("chromedriver.log");
         let mut command = Command::new("chromedriver");
-        command.arg("--port=0").env("TZ", "Asia/Tokyo").env("TMPDIR", folder.path()).process_group(0);
+        // By itself it picks one that is free for IPv6, and exits if that is taken for IPv4.
+        let port = free_port();
+        command.arg(format!("--port={port}")).env("TZ", "Asia/Tokyo").env("TMPDIR", folder.path()).process_group(0);
         let file = std::fs::File::create(&log).unwrap();
         command.stdout(file.try_clone().unwrap()).stderr(file);
-        let processes = Processes(command.spawn().expect("chromedriver must be on PATH"));
-        let port = eventually("chromedriver listens", async || {
+        let mut processes = Processes(command.spawn().expect("chromedriver must be on PATH"));
+        eventually("chromedriver listens", async || {
+            let has_ended = processes.0.try_wait().unwrap().is_some();
             let printed = std::fs::read_to_string(&log).unwrap();
-            Some(printed.split_once("successfully on port ")?.1.split_once('.')?.0.to_owned())
+            assert!(!has_ended, "chromedriver ended: {printed}");
+            printed.contains("successfully on port").then_some(())
         })
         .await;
 

@@ -1,7 +1,6 @@
 //! TLS against a real server with a private authority.
 
 use std::fs::{self, Permissions};
-use std::net::TcpListener;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::path::Path;
 
@@ -11,7 +10,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::assert_an_abandoned_statement_is_cancelled;
-use crate::support::{ADMIN_KEY, Api, Process, Session, eventually};
+use crate::support::{ADMIN_KEY, Api, Process, Session, eventually, free_port};
 
 const VERIFIED: &str = "sslmode=verify-full&sslrootcert=DIR/ca.crt";
 const CLIENT: &str = "sslcert=DIR/earmark.crt&sslkey=DIR/earmark.key";
@@ -70,7 +69,7 @@ impl Server {
     pub async fn start() -> Self {
         let (data, files) = (TempDir::new().unwrap(), TempDir::new_in("/tmp").unwrap());
         fs::set_permissions(&files, Permissions::from_mode(0o755)).unwrap();
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+        let port = free_port().to_string();
         let postgres =
             Embedded::start_with(data.path(), &[("listen_addresses", "127.0.0.1"), ("port", &port)]).await.unwrap();
         write_certificates(files.path(), data.path().join("postgres/data").metadata().unwrap().uid());

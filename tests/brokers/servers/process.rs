@@ -1,11 +1,9 @@
 //! A server's files and processes.
 
 use std::fs::{self, File};
-use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, killpg};
@@ -15,15 +13,6 @@ use tempfile::TempDir;
 use super::Profile;
 
 pub const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/brokers");
-
-/// It is below those that the system hands out, so that it stays free while its server is down.
-pub fn free_port() -> u16 {
-    static COUNT: AtomicU16 = AtomicU16::new(0);
-    let first = 10_000 + (std::process::id() % 200) as u16 * 100;
-    std::iter::repeat_with(|| first + COUNT.fetch_add(1, Ordering::Relaxed))
-        .find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok())
-        .unwrap()
-}
 
 /// A temporary folder, with `server.crt` and `server.key` for 127.0.0.1, and their authority `ca.crt`.
 pub struct Folder(TempDir);
