@@ -5,11 +5,16 @@ use std::cell::RefCell;
 use earmark::internals::{Pool, Share};
 use futures_util::future::join_all;
 
-use crate::support::{Database, Host, Process, World, eventually};
+use crate::support::{Database, Host, Process, Session, World, eventually};
 
 /// A superuser is exempt from the limit.
 const NO_SUPERUSER: Host = Host { owner: true, serializable: false, pgbouncer: None };
 const NONE_FREE: &str = "no database connection is free";
+
+/// The administrator's own connection counts.
+async fn limit_connections(admin: &Session, database: &Database, most: i32) {
+    admin.run(&format!("alter database {} connection limit {most}", database.name)).await;
+}
 
 async fn with_one_connection() -> World {
     let database = Database::empty_on(NO_SUPERUSER).await;
@@ -18,7 +23,7 @@ async fn with_one_connection() -> World {
     world.stock("A", 1000).await;
     let others = "from pg_stat_activity
                   where datname = current_database() and backend_type = 'client backend' and pid <> pg_backend_pid()";
-    world.sql.run(&format!("alter database {} connection limit 2", world.database.name)).await;
+    limit_connections(&world.sql, &world.database, 2).await;
     world.sql.run(&format!("select pg_terminate_backend(pid, 10000) {others}")).await;
     eventually("it serves again", async || (world.api.get("/v1/items/A").await.status == 200).then_some(())).await;
     assert_eq!(world.sql.value(&format!("select count(*) {others}")).await, 1);
@@ -43,7 +48,7 @@ async fn every_request_waits_for_the_connection_that_there_is() {
 async fn an_urgent_call_waits_for_one_other_at_most() {
     let database = Database::empty_on(NO_SUPERUSER).await;
     let admin = database.admin().await;
-    admin.run(&format!("alter database {} connection limit 2", database.name)).await;
+    limit_connections(&admin, &database, 2).await;
     let pool = Pool::new(&database.target, 16).unwrap();
     let only = pool.get(Share::Any).await.unwrap();
     assert_eq!(pool.get(Share::Any).await.err().unwrap().to_string(), NONE_FREE);
@@ -62,8 +67,7 @@ async fn an_urgent_call_waits_for_one_other_at_most() {
 async fn once_there_is_room_again_a_cold_connection_keeps_no_urgent_call_out() {
     let database = Database::empty_on(NO_SUPERUSER).await;
     let admin = database.admin().await;
-    let limit = async |most| admin.run(&format!("alter database {} connection limit {most}", database.name)).await;
-    limit(4).await;
+    limit_connections(&admin, &database, 4).await;
     let pool = Pool::new(&database.target, 16).unwrap();
     let mut kept = Vec::new();
     for _ in 0..5 {
@@ -71,7 +75,7 @@ async fn once_there_is_room_again_a_cold_connection_keeps_no_urgent_call_out() {
     }
     assert_eq!(kept.len(), 3);
 
-    limit(-1).await;
+    limit_connections(&admin, &database, -1).await;
     let _cold = pool.get(Share::Any).await.unwrap();
     assert!(pool.get(Share::Urgent).await.is_ok());
 }
@@ -89,7 +93,7 @@ async fn a_share_that_is_used_up_leaves_the_others_their_connections() {
 async fn a_first_start_needs_only_one_connection() {
     let database = Database::empty_on(NO_SUPERUSER).await;
     let admin = database.admin().await;
-    admin.run(&format!("alter database {} connection limit 2", database.name)).await;
+    limit_connections(&admin, &database, 2).await;
     let mut process = Process::spawn(Process::command(&database).env_remove("EARMARK_ADMIN_KEY"));
     process.url().await;
     assert!(process.first_key_file().await.is_some());

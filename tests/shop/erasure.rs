@@ -47,8 +47,9 @@ async fn shop(sql: &Session) {
     }
     call(sql, &[&reserve("old", "")]).await;
     // In one transaction, so that no worker serves the waiter first.
-    let waiter = reserve("rejected", ", sale => 'queue'");
-    sql.run(&format!("select earmark.{waiter}; select earmark.end_sale('queue')")).await;
+    sql.run("begin isolation level read committed").await;
+    call(sql, &[&reserve("rejected", ", sale => 'queue'"), "end_sale('queue')"]).await;
+    sql.run("commit").await;
     call(sql, &[r#"reserve('other', 'bo', 'A', sale => 'drop', metadata => '"kept"')"#, "confirm('other')"]).await;
     call(sql, &["confirm('shipped', 'pay-1')", "fulfill('k', 'shipped')", "release('released')", "release('old')"])
         .await;
