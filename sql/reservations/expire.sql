@@ -1,5 +1,5 @@
 -- The clock may have gone back since p_due_by was read, and a hold made after that would look overdue at once.
--- So ask this when the holds have been found.
+-- Call it after finding the holds, so that each was made before this reading of the clock.
 create or replace function still_due_by(p_due_by timestamptz) returns timestamptz language sql
 return least(p_due_by, clock_timestamp());
 

@@ -33,7 +33,7 @@ begin
         select d.ids into v_ids from deadlines d
         where d.ctid = v_tid and d.shop = p_shop collate "POSIX" and d.due_at <= p_due_by;
         if not found then
-            -- A worker has had it, and may have filed some of its holds again.
+            -- It is due no longer, or a worker has had it and may have filed some of its holds again.
             v_left := p_skus;
             continue;
         end if;
@@ -83,6 +83,7 @@ declare
     v_due_by timestamptz := case when is_stopped(p_shop) then '-infinity' else p_due_by end;
     v_left text[] := reclaim_holds(p_shop, p_skus, v_due_by);
 begin
+    v_due_by := still_due_by(v_due_by);
     v_left := v_left || hand_back_due(p_shop, p_skus, v_due_by);
     perform allocate_due(p_shop, p_skus, v_due_by), serve_awaited(p_shop, p_skus);
     return v_left;

@@ -21,17 +21,21 @@ async fn workers_expire_a_hold_at_its_deadline() {
 }
 
 #[tokio::test]
-async fn a_hold_outlasts_an_expiry_that_began_before_the_clock_went_back() {
+async fn a_hold_and_its_sale_outlast_an_expiry_that_began_before_the_clock_went_back() {
     let world = World::without_workers().await;
     world.stock("A", 1).await;
-    world.reserve("o", "u", None, "A", 1).await.expect(201);
-    for expiry in calls::EXPIRIES_BY_A_FORMER_CLOCK {
+    world.sql.call("put_limit('daily', 1)").await;
+    let terms = "limits => '{daily}', ends_at => now() + interval '2 hours'";
+    world.sql.call(&format!(r#"put_sale('drop', '[{{"sku": "A", "quantity": 1}}]', {terms})"#)).await;
+    for (number, expiry) in calls::EXPIRIES_BY_A_FORMER_CLOCK.into_iter().enumerate() {
+        let id = format!("o-{number}");
+        world.reserve(&id, "u", Some("drop"), "A", 1).await.expect(201);
         world.database.session().await.run(expiry).await;
-        assert_eq!(world.figures("A").await, [1, 0, 0, 1, 0, 0], "{expiry}");
+        assert_eq!(story(&world, "reservation.").await.last(), Some(&format!("held {id}")), "{expiry}");
+        world.age_holds(1000).await;
+        world.database.session().await.run(expiry).await;
+        assert_eq!(story(&world, "reservation.").await.last(), Some(&format!("expired {id}")), "{expiry}");
     }
-    world.age_holds(1000).await;
-    world.sql.run("call earmark.maintain()").await;
-    assert_eq!(story(&world, "reservation.").await, ["held o", "expired o"]);
 }
 
 #[tokio::test]

@@ -16,10 +16,13 @@ pub fn job_step(job: &str) -> String {
     format!("select earmark_core.work('default', '{job}', '{{}}')")
 }
 
-/// A round of expiry, and a reserve that takes back units of `A`, which read the clock before it went back a day.
-pub const EXPIRIES_BY_A_FORMER_CLOCK: [&str; 2] = [
+/// A round of expiry, a reserve that takes back units of `A`, and one that frees buyers' limits.
+/// Each read the clock before it went back a day.
+pub const EXPIRIES_BY_A_FORMER_CLOCK: [&str; 3] = [
     "select earmark_core.work('default', 'expiry', jsonb_build_object('due_by', now() + interval '1 day'))",
     "set search_path = earmark_core; select reclaim('default', '{A}', now() + interval '1 day')",
+    "set search_path = earmark_core;
+     select clear_stale_reservations('default', array(select q from quotas q), now() + interval '1 day')",
 ];
 
 /// What a worker does for each shop when it starts with a broker.
