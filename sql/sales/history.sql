@@ -1,5 +1,4 @@
--- The whole history is summed forward from the sale's creation. With `since` it is summed back from
--- the present figures instead, so that a poll reads only the newest ledger rows.
+-- It is summed back from the present figures, so that a poll reads only the newest ledger rows.
 create or replace function earmark.sale_history(
     sale text, since timestamptz default null, until timestamptz default null, points bigint default 120,
     shop text default 'default'
@@ -12,8 +11,6 @@ declare
     v_first timestamptz;
     v_last timestamptz;
     v_times timestamptz[];
-    v_read_after timestamptz;
-    v_read_to timestamptz;
 begin
     perform check_access(shop, 'read');
     perform check_time('since', since), check_time('until', until), check_number('points', points, 2, 1000);
@@ -34,8 +31,6 @@ begin
     v_times := array(
         select distinct v_first + make_interval(secs => extract(epoch from v_last - v_first) * n / (points - 1))
         from generate_series(0, points - 1) n order by 1);
-    v_read_after := case when since is null then v.created_at - interval '1 microsecond' else v_first end;
-    v_read_to := case when since is null then v_last else 'infinity' end;
 
     -- One statement, so that the figures and the ledger are of one moment. A change first shows at
     -- the point n; 0 stands for the present figures, less all that was read.
@@ -47,14 +42,12 @@ begin
                         flow('in_sales', e.source, e.target, e.quantity) as available,
                         flow('held', e.source, e.target, e.quantity) as held,
                         flow('committed', e.source, e.target, e.quantity) as sold
-                 from ledger e where e.shop = shop and e.sku = k.sku and e.at > v_read_after and e.at <= v_read_to
-                   and e.sale = sale offset 0) e
+                 from ledger e where e.shop = shop and e.sku = k.sku and e.at > v_first and e.sale = sale offset 0) e
         group by e.n
     ), steps as (
         select c.n, c.available, c.held, c.sold from changes c
-        union all select 0, -c.available, -c.held, -c.sold from changes c where since is not null
-        union all select 0, i.available, i.held, i.sold from sale_items i
-        where i.shop = shop and i.sale = sale and since is not null
+        union all select 0, -c.available, -c.held, -c.sold from changes c
+        union all select 0, i.available, i.held, i.sold from sale_items i where i.shop = shop and i.sale = sale
         union all select n, 0, 0, 0 from generate_subscripts(v_times, 1) n
     )
     select v_times[t.n], t.available::bigint, t.held::bigint, t.sold::bigint

@@ -36,13 +36,13 @@ declare
     v_by text[] := string_to_array(replace(coalesce("by", 'item'), 'both', 'item,hour'), ',');
     v_by_item boolean := 'item' = any (v_by);
     v_by_hour boolean := 'hour' = any (v_by);
-    v_created_at timestamptz;
+    v_earliest timestamptz;
 begin
     perform check_access(shop, 'read');
     if not v_by <@ '{item,hour}' or v_by = '{}' then
         perform refuse('invalid_request', 'by must be item, hour or item,hour');
     end if;
-    v_created_at := (find_sale(shop, sale)).created_at;
+    v_earliest := (find_sale(shop, sale)).created_at - clock_slack();
     return query
     select case when v_by_item then k.sku end, case when v_by_hour then m.hour end, coalesce(sum(m.held), 0)::bigint,
            coalesce(sum(m.expired), 0)::bigint, coalesce(sum(m.released), 0)::bigint,
@@ -52,7 +52,7 @@ begin
            coalesce(sum(m.exchanged_out), 0)::bigint
     from (select distinct i.shop, i.sku from sale_items i where i.shop = shop and i.sale = sale) k
     left join lateral (select * from sale_movements m
-                       where m.shop = k.shop and m.sku = k.sku and m.at >= v_created_at
+                       where m.shop = k.shop and m.sku = k.sku and m.at >= v_earliest
                          and m.sale = sale offset 0) m on true
     where m.hour is not null or not v_by_hour
     group by 1, 2 order by 2, min(k.sku collate "C");

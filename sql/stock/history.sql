@@ -12,6 +12,11 @@ select e.shop, e.at, e.sku, e.location, e.kind, coalesce(r.quantity, e.quantity)
 from ledger e
 left join lateral unnest(e.reservations, e.quantities) with ordinality r (id, quantity, n) on true;
 
+-- The clock may go back, so an entry can be dated this long before its order or sale was created, or after their last
+-- change. That reaches no former order with the same id, since retention keeps an order for a day at least.
+create or replace function clock_slack() returns interval language sql immutable
+return interval '1 hour';
+
 drop function if exists earmark.explain(text, text, text, bigint, boolean, text);
 create or replace function earmark.explain(
     item text default null, id text default null, after text default null, max_rows bigint default 100,
@@ -27,6 +32,7 @@ declare
     v_skus text[] := array[item];
     v_after bigint[];
     v_cursor_at timestamptz;
+    v_earliest timestamptz := '-infinity'::timestamptz;
     v_sign integer := case when newest_first then -1 else 1 end;
 begin
     perform check_access(shop, 'read');
@@ -42,6 +48,7 @@ begin
         perform check_item_has_history(shop, item);
     else
         v_reservation := find_reservation(shop, id);
+        v_earliest := v_reservation.created_at - clock_slack();
         v_skus := array(select distinct k.sku
                         from unnest(skus_of(v_reservation) || v_reservation.former_skus) k (sku)
                         where k.sku = coalesce(item, k.sku));
@@ -58,14 +65,14 @@ begin
     -- enabled, a plan made on a short ledger reads all of an item's rows instead.
     lateral ((select * from ledger_entries e
               where v_sign = 1 and e.shop = shop and e.sku = k.sku
-                and e.at >= greatest(v_cursor_at, v_reservation.created_at)
+                and e.at >= greatest(v_cursor_at, v_earliest)
                 and (e.at, e.row_id, e.part) > (v_cursor_at, v_after[2], v_after[3])
                 and (id is null or id = any (e.reservations)) and (id is null or e.reservation = id)
               order by e.at, e.row_id, e.part limit max_rows)
              union all
              (select * from ledger_entries e
               where v_sign = -1 and e.shop = shop and e.sku = k.sku
-                and e.at between coalesce(v_reservation.created_at, '-infinity') and v_cursor_at
+                and e.at between v_earliest and v_cursor_at
                 and (e.at, e.row_id, e.part) < (v_cursor_at, v_after[2], v_after[3])
                 and (id is null or id = any (e.reservations)) and (id is null or e.reservation = id)
               order by e.at desc, e.row_id desc, e.part desc limit max_rows)) e

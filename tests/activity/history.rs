@@ -12,7 +12,7 @@ fn figures(point: &Value) -> [i64; 3] {
 }
 
 #[tokio::test]
-async fn read_forward_or_back_it_has_the_figures_of_each_moment() {
+async fn whole_or_in_part_it_has_the_figures_of_each_moment() {
     let world = World::without_workers().await;
     world.sale("drop", "A", 10).await;
     world.sale("other", "A", 4).await;

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{buy, exchange, listed, refused_for, step};
+use super::{buy, exchange, fields, listed, refused_for, step};
 use crate::flash_sale::steps::{RESERVE, amend, cart, open_sale, steer};
 use crate::support::World;
+use crate::support::internals::clock;
 
 const FIGURES: [&str; 10] = [
     "held",
@@ -93,6 +94,38 @@ async fn it_agrees_with_the_orders_and_the_sales_figures() {
     let history = world.api.get("/v1/sales/drop/history").await.expect(200);
     let last = history["points"].as_array().unwrap().last().unwrap();
     assert_eq!([&last["available"], &last["held"], &last["sold"]], [0, 0, 13]);
+}
+
+#[tokio::test]
+async fn what_was_booked_after_the_clock_went_back_is_in_every_report() {
+    let world = World::without_workers().await;
+    world.sale("drop", "A", 2).await;
+    world.reserve("o", "u", Some("drop"), "A", 1).await.expect(201);
+    clock::age(&world.sql, clock::SALES, "-10 minutes").await;
+    clock::age(&world.sql, clock::RESERVATIONS, "-10 minutes").await;
+    world.confirm("o", None).await.expect(200);
+    world.sql.call("count('k', 'A', 0)").await;
+
+    let reported = json!({
+        "confirmed": listed(&world, "/v1/sales/drop/report", "confirmed").await,
+        "sold": fields(&world.api.get("/v1/sales/drop/history").await.expect(200)["points"], "sold").pop(),
+        "entries": listed(&world, "/v1/reservations/o/ledger", "kind").await,
+        "at risk": listed(&world, "/v1/items/A/at-risk", "id").await,
+    });
+    assert_eq!(reported, json!({"confirmed": [1], "sold": 1, "entries": ["hold", "confirm"], "at risk": ["o"]}));
+}
+
+#[tokio::test]
+async fn an_order_amended_before_and_after_the_clock_went_back_is_at_risk_once() {
+    let world = World::without_workers().await;
+    world.stock("A", 6).await;
+    for id in ["older", "amended"] {
+        world.reserve(id, id, None, "A", 2).await.expect(201);
+    }
+    amend(&world, "amended", json!([{"sku": "A", "quantity": 3}])).await.expect(200);
+    clock::age(&world.sql, clock::RESERVATION_CHANGES, "10 minutes").await;
+    world.sql.call("count('k', 'A', 0)").await;
+    assert_eq!(listed(&world, "/v1/items/A/at-risk", "id").await, ["amended", "older"]);
 }
 
 #[tokio::test]

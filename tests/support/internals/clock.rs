@@ -10,6 +10,7 @@ pub const EVENTS: Times = Times("events", &["at"]);
 pub const CURSOR_MOVES: Times = Times("cursors", &["moved_at"]);
 pub const IDEMPOTENCY_KEYS: Times = Times("request_keys", &["created_at"]);
 pub const RESERVATIONS: Times = Times("reservations", &["created_at", "changed_at"]);
+pub const SALES: Times = Times("sales", &["created_at"]);
 pub const RESERVATION_CHANGES: Times = Times("reservations", &["changed_at"]);
 pub const ARRIVALS: Times = Times("arrivals", &["created_at"]);
 pub const QUEUE_ENTRIES: Times = Times("queue_entries", &["since"]);
