@@ -1,13 +1,17 @@
--- Whether a reservation's units at a location are there by this ledger row, and by no later one.
-create or replace function is_last_arrival(r reservations, e ledger) returns boolean language plpgsql as $$
+-- Whether a reservation's units at a location are there by this part of a ledger row, and by no later one. Each line
+-- that has the item is a part of its own. Unless the lines have changed, all arrived at one time.
+create or replace function is_last_arrival(r reservations, e ledger, p_part integer) returns boolean
+language plpgsql as $$
 declare
-    v_latest timestamptz := r.changed_at + clock_slack();
+    v_latest timestamptz := case when r.lines_version is null then e.at else r.changed_at + clock_slack() end;
 begin
-    if r.lines_version is null then
+    if r.lines_version is null and cardinality(r.lines) = 1 then
         return true;
+    elsif array_position(e.reservations, r.id, p_part + 1) is not null then
+        return false;
     end if;
     return not exists (select from ledger k
-                       where k.shop = e.shop and k.sku = e.sku and k.at >= e.at and k.at < v_latest
+                       where k.shop = e.shop and k.sku = e.sku and k.at between e.at and v_latest
                          and (k.at, k.id) > (e.at, e.id) and k.location = e.location and k.target = e.target
                          and r.id = any (k.reservations));
 end
@@ -34,7 +38,7 @@ begin
             continue when account_of((v_rows[part]).state) is distinct from p_account;
             r := v_rows[part];
             entry := array[(extract(epoch from e.at) * 1000000)::bigint, e.id, part];
-            continue when entry >= p_before or e.at < r.created_at - clock_slack() or not is_last_arrival(r, e);
+            continue when entry >= p_before or e.at < r.created_at - clock_slack() or not is_last_arrival(r, e, part);
             units := least(p_units, (select coalesce(sum(open_units(l)), 0) from unnest(r.lines) l
                                      where l.sku = p_sku and l.location = p_location));
             continue when units = 0;

@@ -63,6 +63,26 @@ async fn a_shortfall_puts_holds_at_risk_before_paid_orders_and_the_newest_first(
 }
 
 #[tokio::test]
+async fn an_order_with_an_item_in_several_lines_is_at_risk_once() {
+    let world = World::without_workers().await;
+    world.sale("drop", "A", 1).await;
+    world.stock("A", 7).await;
+    world.api.put("/v1/items/KIT", json!({"components": [{"sku": "A"}]})).await.expect(201);
+    for (id, lines) in [
+        ("plain", json!([{"sku": "A", "quantity": 4}])),
+        ("kit", json!([{"sku": "KIT"}, {"sku": "A"}])),
+        ("mixed", json!([{"sku": "A", "sale": "drop"}, {"sku": "A"}])),
+    ] {
+        world.api.post("/v1/reservations", json!({"id": id, "buyer": id, "lines": lines})).await.expect(201);
+    }
+    world.api.post_once("/v1/items/A/counts", json!({"on_hand": 0})).await.expect(200);
+    let at_risk = async || brief(&paged(&world.api, "/v1/items/A/at-risk").await, "id quantity");
+    assert_eq!(at_risk().await, ["mixed 2", "kit 2", "plain 4"]);
+    prepare(&world.sql, &["confirm('plain')", "confirm('mixed')", "confirm('kit')"]).await;
+    assert_eq!(at_risk().await, ["kit 2", "mixed 2", "plain 4"]);
+}
+
+#[tokio::test]
 async fn no_call_fills_a_location_past_the_limit() {
     let world = World::without_workers().await;
     world.stock("A", 1_000_000_000).await;

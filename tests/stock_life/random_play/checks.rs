@@ -1,5 +1,7 @@
 //! Compares what Earmark shows with the model.
 
+use std::collections::HashSet;
+
 use chrono::DateTime;
 use serde_json::{Value, json};
 
@@ -218,6 +220,11 @@ impl Game<'_> {
             let at_risk = get(&format!("/v1/items/{sku}/at-risk?limit=1000")).await;
             let units: i64 = list(&at_risk["data"]).iter().map(|row| row["quantity"].as_i64().unwrap()).sum();
             assert_eq!(units, total(&self.model.stock(Some(sku)), "", 5), "{at_risk}");
+            let mut listed = HashSet::new();
+            assert!(
+                list(&at_risk["data"]).iter().all(|row| listed.insert([&row["id"], &row["location"]])),
+                "{at_risk}"
+            );
         }
         self.check_audit().await;
     }
