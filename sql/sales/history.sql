@@ -18,6 +18,11 @@ begin
         perform refuse('invalid_request', 'until must not be before since');
     end if;
     v := find_sale(shop, sale);
+    -- The ledger may have a deleted sale of this name then.
+    if until < v.created_at then
+        return query select until, 0::bigint, 0::bigint, 0::bigint;
+        return;
+    end if;
     v_skus := skus_of_sale(shop, sale);
     v_last := least(clock_timestamp(), v.ends_at, v.ended_at);
     -- Holds are still paid, and orders refunded, after the end.

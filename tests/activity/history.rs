@@ -58,6 +58,18 @@ async fn whole_or_in_part_it_has_the_figures_of_each_moment() {
 }
 
 #[tokio::test]
+async fn a_sale_has_none_of_the_figures_of_a_deleted_one_of_its_name() {
+    let world = World::without_workers().await;
+    world.sale("drop", "A", 3).await;
+    let before = list(&world.api, "/v1/sales/drop/history").await.pop().unwrap();
+    world.sql.run("select earmark.end_sale('drop')").await;
+    assert_eq!(world.sql.call("delete_sale('drop')").await["outcome"], "ok");
+    world.sale("drop", "A", 2).await;
+    let points = list(&world.api, &format!("/v1/sales/drop/history?until={}", before["at"].as_str().unwrap())).await;
+    assert_eq!(points.iter().map(figures).collect::<Vec<_>>(), [[0, 0, 0]]);
+}
+
+#[tokio::test]
 async fn a_sale_that_has_not_opened_has_one_point_and_bad_input_is_refused() {
     let world = World::without_workers().await;
     world.sale("drop", "A", 3).await;
