@@ -12,3 +12,5 @@ mod site;
 #[allow(dead_code, unused_imports, reason = "the suite uses the rest")]
 #[path = "../support/mod.rs"]
 mod support;
+
+use support::free_port;

@@ -3,6 +3,8 @@
 
 #![allow(dead_code, reason = "what is used depends on the features, and the tests use more of the servers")]
 
+#[path = "../../../tests/support/ports.rs"]
+mod ports;
 #[cfg(feature = "rocketmq")]
 pub mod rocketmq;
 #[path = "../../../tests/brokers/servers/mod.rs"]
@@ -12,6 +14,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
+use self::ports::free_port;
 use self::servers::{Folder, Profile, Server};
 use super::CONNECTIONS;
 use crate::load::traffic::{HOT, holds};

@@ -4,9 +4,9 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use super::free_port;
 use super::process::output_of;
 use super::{Folder, Group, PASSWORD, Profile, SMALL_MESSAGE_BYTES, Server, Settings, labelled_event, shop_of};
-use crate::support::free_port;
 
 const LISTENERS: [&str; 5] = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL", "CONTROLLER"];
 

@@ -12,6 +12,7 @@ use cloudevents::AttributesReader;
 use serde_json::Value;
 
 pub use self::process::{Folder, Group};
+use super::free_port;
 
 /// Every secret has this word in it.
 pub const SECRET: &str = "hush";

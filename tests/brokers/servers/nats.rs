@@ -7,8 +7,8 @@ use async_nats::{Client, ConnectOptions};
 use futures_util::StreamExt;
 use serde_json::{Value, json};
 
+use super::free_port;
 use super::{Folder, Group, PASSWORD, PASSWORD_IN_URL, Profile, SMALL_MESSAGE_BYTES, Server, Settings, labelled_event};
-use crate::support::free_port;
 
 /// Debian's is not on a user's path.
 const DEBIAN_PROGRAM: &str = "/usr/sbin/nats-server";

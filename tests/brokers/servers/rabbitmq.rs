@@ -9,10 +9,10 @@ use lapin::types::{AMQPValue, FieldTable};
 use lapin::{Channel, Connection, ConnectionProperties, ExchangeKind};
 use serde_json::Value;
 
+use super::free_port;
 use super::{
     Folder, Group, PASSWORD, PASSWORD_IN_URL, Profile, SMALL_MESSAGE_BYTES, Server, Settings, labelled_event, shop_of,
 };
-use crate::support::free_port;
 
 /// Debian's `rabbitmq-server` on the path is a wrapper for the system's own node.
 const DEBIAN_SCRIPT: &str = "/usr/lib/rabbitmq/bin/rabbitmq-server";

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::free_port;
 use super::process::{SOURCES, output_of};
 use super::{Folder, Group, PASSWORD, Profile, SMALL_MESSAGE_BYTES, Server, Settings, labelled_event, shop_of};
-use crate::support::free_port;
 
 const AUTH: &str = "org.apache.rocketmq.auth.authentication.provider";
 
